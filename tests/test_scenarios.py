@@ -1,14 +1,14 @@
 """Units, keys, paths and messages that all scenarios share."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 import pytest
 from pytest import approx
 
 from phugoid import InputError
 from phugoid.files.documents import read_document
+from phugoid.schema import Positive, Section, Vector3, validated
 from phugoid.studies import paths
-from phugoid.studies.schema import Positive, Section, Vector3, by_key, validated
 
 
 class Timer(Section):
@@ -22,7 +22,7 @@ class Apogee(Section):
 
 class Part(Section):
     name: str
-    trigger: Annotated[Timer | Apogee, *by_key("type")]
+    trigger: Timer | Apogee
 
 
 class Sample(Section):

@@ -27,8 +27,8 @@ from phugoid.math import (
     where,
 )
 from phugoid.model import Model
+from phugoid.schema import NonNegative, Section, Vector3
 from phugoid.world.atmosphere import Atmosphere, StandardAtmosphere
-from phugoid.world.description import Description, NonNegative, Vector3
 from phugoid.world.earth import Earth, Place
 from phugoid.world.wind import Wind
 
@@ -46,7 +46,7 @@ Latitude = Annotated[float, Field(ge=-90, le=90)]
 Climb = Annotated[float, Field(ge=-90, le=90)]
 
 
-class Start(Description):
+class Start(Section):
     """Where a flight starts, and how it moves then. What is left out is zero.
 
     Attributes

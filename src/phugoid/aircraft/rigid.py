@@ -21,9 +21,9 @@ from phugoid.math import (
     radians,
     sqrt,
 )
+from phugoid.schema import once
 from phugoid.world import rotations
 from phugoid.world.atmosphere import STANDARD_GRAVITY, Atmosphere
-from phugoid.world.description import once
 from phugoid.world.earth import Earth
 from phugoid.world.wind import Wind
 

@@ -13,10 +13,10 @@ from phugoid.aircraft.model import Aircraft, Climb, direction
 from phugoid.errors import InputError
 from phugoid.math import Expression, Value, array, as_expression, cos, cross, dot, radians, sin
 from phugoid.model import Group
+from phugoid.schema import Positive, Section
 from phugoid.solve import Batched, Trimmer, Trims
 from phugoid.world import rotations
 from phugoid.world.atmosphere import STANDARD_GRAVITY
-from phugoid.world.description import Description, Positive
 
 # In m/s² and rad/s². The Earth's rotation alone causes less than this in a symmetric vehicle.
 _ASYMMETRY = 1e-7
@@ -27,7 +27,7 @@ _STEEPEST_DEG = 89.9
 _LIFT_CONTROLS = ("alpha", "lift_coefficient", "load_factor")
 
 
-class Steady(Description):
+class Steady(Section):
     """A condition of steady flight. Speed, climb and turn are relative to the air.
 
     Attributes

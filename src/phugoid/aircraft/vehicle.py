@@ -10,13 +10,13 @@ from pydantic import Field, model_validator
 from phugoid.aircraft.terms import AXES, THRUST_COLUMNS, check_terms, read_term
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray, Value, array
-from phugoid.world.description import Description, NonNegative, Positive, Vector2, Vector3
+from phugoid.schema import NonNegative, Positive, Section, Vector2, Vector3
 
 MOST_AXES = 5
 MOST_TABLE_VALUES = 2_000_000
 
 
-class Surface(Description):
+class Surface(Section):
     """The travel of a control surface, and its actuator: a first-order lag with a top rate."""
 
     limits_deg: Vector2 = Field(default_factory=lambda: [-30.0, 30.0])
@@ -32,7 +32,7 @@ class Surface(Description):
         return self
 
 
-class Engine(Description):
+class Engine(Section):
     """Thrust, in proportion to a throttle from 0 to 1.
 
     Attributes
@@ -61,7 +61,7 @@ class Engine(Description):
     fuel_consumption_kg_N_s: NonNegative = 0.0
 
 
-class CoefficientTable(Description):
+class CoefficientTable(Section):
     """Aerodynamic terms or thrust on a grid. Beyond the grid, the edge values hold.
 
     Attributes
@@ -106,7 +106,7 @@ class CoefficientTable(Description):
         return np.stack(columns, axis=-1)
 
 
-class Vehicle(Description):
+class Vehicle(Section):
     """An aircraft, or any other body in the air. Body axes are x forward, y right and z down.
 
     What ``coefficients``, ``tables`` and ``loads`` give is added up.

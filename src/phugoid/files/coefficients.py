@@ -12,8 +12,8 @@ from phugoid.aircraft.terms import SURFACES, read_term
 from phugoid.errors import InputError
 from phugoid.files.table import Column, Table, read_table
 from phugoid.files.text import MEGABYTE, FileName
-from phugoid.files.units import convert
 from phugoid.math import FloatArray
+from phugoid.schema.units import convert
 
 MAX_BYTES = 64 * MEGABYTE
 

@@ -21,8 +21,8 @@ from phugoid.files.cells import seconds_between
 from phugoid.files.headings import Column, known_unit
 from phugoid.files.layout import COMMENT, Record, find_layout, is_comment, records
 from phugoid.files.text import MEGABYTE, FileName, read_text
-from phugoid.files.units import convert
 from phugoid.math import FloatArray
+from phugoid.schema.units import convert
 
 __all__ = ["Column", "MissingUnitError", "Table", "read_table"]
 

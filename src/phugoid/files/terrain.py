@@ -12,8 +12,8 @@ from phugoid.errors import InputError, unknown_name
 from phugoid.files.cells import NumberStyle
 from phugoid.files.table import Column, Table
 from phugoid.files.text import MEGABYTE, FileName, read_text
-from phugoid.files.units import convert
 from phugoid.math import FloatArray, Value
+from phugoid.schema.units import convert
 from phugoid.world.geodesy import to_east_north, to_lat_lon
 from phugoid.world.ground import Terrain
 

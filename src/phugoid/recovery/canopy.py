@@ -10,21 +10,21 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import Field, field_validator, model_validator
 
 from phugoid.errors import InputError
-from phugoid.world.description import Description, NonNegative, Positive
+from phugoid.schema import NonNegative, Positive, Section
 
 MOST_STAGES = 8
 FLAT_CIRCULAR_OVERSHOOT = 1.7
 """The usual opening-force coefficient of a flat circular canopy, which is on the high side."""
 
 
-class AtTime(Description):
+class AtTime(Section):
     """Fires when the clock, which starts with the flight, has reached a time."""
 
     type: Literal["time"] = "time"
     time_s: NonNegative
 
 
-class AtAltitude(Description):
+class AtAltitude(Section):
     """Fires at or below a height over the ground right below, or an altitude, unless climbing."""
 
     type: Literal["altitude"] = "altitude"
@@ -38,13 +38,13 @@ class AtAltitude(Description):
         return self
 
 
-class AtApogee(Description):
+class AtApogee(Section):
     """Fires as soon as the vehicle is not climbing."""
 
     type: Literal["apogee"] = "apogee"
 
 
-class After(Description):
+class After(Section):
     """Fires a while after an event of any canopy, such as ``"pilot.line_stretch"``."""
 
     type: Literal["after"] = "after"
@@ -52,7 +52,7 @@ class After(Description):
     delay_s: NonNegative = 0.0
 
 
-class Never(Description):
+class Never(Section):
     """Does not fire: the canopy stays packed."""
 
     type: Literal["never"] = "never"
@@ -61,21 +61,21 @@ class Never(Description):
 Trigger: TypeAlias = AtTime | AtAltitude | AtApogee | After | Never
 
 
-class TimedExtraction(Description):
+class TimedExtraction(Section):
     """The lines are stretched a fixed time after release. Best, if the time was measured."""
 
     law: Literal["time"] = "time"
     time_s: NonNegative
 
 
-class DistanceExtraction(Description):
+class DistanceExtraction(Section):
     """The lines are stretched when the vehicle has flown their length through the air."""
 
     law: Literal["distance"] = "distance"
     length_m: Positive
 
 
-class MoiseevExtraction(Description):
+class MoiseevExtraction(Section):
     """The law of Moiseev's published case. It pays out faster than a real pack can."""
 
     law: Literal["moiseev"] = "moiseev"
@@ -89,7 +89,7 @@ Extraction: TypeAlias = TimedExtraction | DistanceExtraction | MoiseevExtraction
 Law: TypeAlias = Literal["fill_distance", "fill_time", "instant", "moiseev"]
 
 
-class Inflation(Description):
+class Inflation(Section):
     """The drag area grows as σ to the ``exponent``, while σ goes from 0 to 1.
 
     Attributes
@@ -109,7 +109,7 @@ class Inflation(Description):
     clock_zero_s: float | None = None
 
 
-class Stage(Description):
+class Stage(Section):
     """A reefed stage, or the last.
 
     Attributes
@@ -128,7 +128,7 @@ class Stage(Description):
     fill_time_s: Positive | None = None
 
 
-class Canopy(Description):
+class Canopy(Section):
     """One parachute.
 
     Attributes

@@ -9,14 +9,14 @@ from pydantic import Field
 from phugoid.engine import sweep
 from phugoid.math import FloatArray, maximum
 from phugoid.model import Model
+from phugoid.schema import NonNegative, Positive, Section
 from phugoid.world.atmosphere import STANDARD_GRAVITY
-from phugoid.world.description import Description, NonNegative, Positive
 
 # A vehicle that has not left the ground after this many of the spring's time scales never will.
 _SETTLING = 12.0
 
 
-class SpringContact(Description):
+class SpringContact(Section):
     """A spring and damper. With ``clamp`` the ground only pushes; without, the damper may pull."""
 
     type: Literal["spring"] = "spring"
@@ -52,7 +52,7 @@ class SpringContact(Description):
         }
 
 
-class CrushContact(Description):
+class CrushContact(Section):
     """An airbag or crush pad. Its ``efficiency`` is the mean force over the peak force."""
 
     type: Literal["crush"] = "crush"

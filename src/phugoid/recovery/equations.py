@@ -15,13 +15,13 @@ from phugoid.model import Model
 from phugoid.recovery.canopy import AtAltitude, Canopy, TimedExtraction
 from phugoid.recovery.sequence import Motion, Rig, is_zero
 from phugoid.recovery.vehicle import START_FORMS
+from phugoid.schema import Section
 from phugoid.world.atmosphere import STANDARD_GRAVITY
-from phugoid.world.description import Description
 
 if TYPE_CHECKING:
     from phugoid.recovery.descent import Descent
 
-_Described = TypeVar("_Described", bound=Description)
+_Described = TypeVar("_Described", bound=Section)
 
 # At these values a number saves an event or a costly term, so it is built in unless it is varied.
 _PLAIN = {
@@ -60,9 +60,7 @@ class _Parameters:
     def of_canopy(self, canopy: Canopy) -> Canopy:
         path = f"canopies.{canopy.name}"
         parts: dict[str, Any] = {
-            key: self.of(part, f"{path}.{key}")
-            for key, part in canopy
-            if isinstance(part, Description)
+            key: self.of(part, f"{path}.{key}") for key, part in canopy if isinstance(part, Section)
         }
         parts["stages"] = [self.of(x, f"{path}.stages[{k}]") for k, x in enumerate(canopy.stages)]
         declared = self.of(canopy, path).model_copy(update=parts)

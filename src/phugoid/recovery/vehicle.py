@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from phugoid.errors import InputError, suggestion
 from phugoid.recovery.canopy import After, Canopy, MoiseevExtraction
 from phugoid.recovery.contact import Contact
+from phugoid.schema import Angle, Distance, NonNegative, Positive, Section
 from phugoid.world.atmosphere import STANDARD_GRAVITY
-from phugoid.world.description import Angle, Description, Distance, NonNegative, Positive
 from phugoid.world.ground import Ground, Terrain
 
 MOST_CANOPIES = 12
@@ -16,7 +16,7 @@ MOST_CANOPIES = 12
 _Speed = Annotated[float, Field(ge=-1e4, le=1e4)]
 
 
-class RecoverySystem(Description):
+class RecoverySystem(Section):
     """A vehicle and its canopies.
 
     Attributes

@@ -15,8 +15,7 @@ from phugoid.errors import printable
 from phugoid.files.text import FileName
 from phugoid.report import Report
 from phugoid.studies import paths
-from phugoid.studies.schema import Scenario
-from phugoid.studies.study import Findings
+from phugoid.studies.study import Findings, Scenario
 
 FORMAT_VERSION = 1
 _INPUTS_LISTED = 12

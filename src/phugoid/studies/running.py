@@ -8,10 +8,10 @@ from typing import Any
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.files.documents import read_document
 from phugoid.files.text import FileName
+from phugoid.schema import validated
 from phugoid.studies import paths
 from phugoid.studies.result import FORMAT_VERSION, Result
-from phugoid.studies.schema import Scenario, validated
-from phugoid.studies.study import STUDIES, Context, find_study
+from phugoid.studies.study import STUDIES, Context, Scenario, find_study
 
 
 def run(

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
+from pydantic import Field
+
 from phugoid.errors import unknown_name
 from phugoid.report import Report
-from phugoid.studies.schema import Scenario
+from phugoid.schema import Section
 
 # Each is a sub-package of that name that defines STUDY, and is imported only when it is run.
 STUDIES = (
@@ -23,6 +25,13 @@ STUDIES = (
     "guidance",
     "method-comparison",
 )
+
+
+class Scenario(Section):
+    """The keys that every study takes."""
+
+    study: str
+    title: str = Field("", max_length=200)
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from phugoid.studies.described import as_section
-from phugoid.studies.schema import File, validated
+from phugoid.schema import File, NonNegative, Positive, Section, validated
 from phugoid.world.atmosphere import Atmosphere, StandardAtmosphere
-from phugoid.world.description import Description, NonNegative, Positive
 from phugoid.world.extent import beyond_the_data
 from phugoid.world.wind import CALM, Wind
 
@@ -19,7 +17,7 @@ if TYPE_CHECKING:
 _APPLIED = {"temperature_offset_K", "roughness_m", "speed_factor", "rotation_deg"}
 
 
-class WeatherFile(Description):
+class WeatherFile(Section):
     """A sounding or forecast on disk. The other keys are the options of `read_sounding`."""
 
     type: Literal["file"] = "file"
@@ -53,8 +51,7 @@ class WindFile(WeatherFile):
     rotation_deg: float = 0.0
 
 
-@as_section
-class Weather(Description):
+class Weather(Section):
     """Inherit from this beside `Scenario`, and call `with_weather_read` before flying."""
 
     atmosphere: Atmosphere | AtmosphereFile = StandardAtmosphere()

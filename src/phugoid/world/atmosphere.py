@@ -14,7 +14,7 @@ from pydantic import Field, model_validator
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value, array, clip, exp, log, sqrt, where
 from phugoid.model import Model
-from phugoid.world.description import Description
+from phugoid.schema import Section
 
 STANDARD_GRAVITY = 9.80665
 GAS_CONSTANT = 8314.32 / 28.9644
@@ -125,7 +125,7 @@ def _standard_cells() -> tuple[FloatArray, FloatArray]:
     return np.array([2 * _LOWEST, *edges]), np.hstack(columns)
 
 
-class StandardAtmosphere(Description):
+class StandardAtmosphere(Section):
     """The U.S. Standard Atmosphere 1976, valid from −5 km to 86 km.
 
     The offset changes temperature and density, and leaves pressure as it is.
@@ -160,7 +160,7 @@ class StandardAtmosphere(Description):
         return at
 
 
-class ConstantAtmosphere(Description):
+class ConstantAtmosphere(Section):
     """The same air at every altitude."""
 
     type: Literal["constant"] = "constant"
@@ -190,7 +190,7 @@ class ConstantAtmosphere(Description):
         return self.declared(model, "atmosphere").at
 
 
-class MeasuredAtmosphere(Description):
+class MeasuredAtmosphere(Section):
     """Measured levels, between which temperature and the logarithm of pressure are linear.
 
     Beyond the levels, temperature keeps its distance from the standard one and pressure follows
@@ -262,7 +262,7 @@ class MeasuredAtmosphere(Description):
 Atmosphere: TypeAlias = StandardAtmosphere | ConstantAtmosphere | MeasuredAtmosphere
 
 
-def check_levels(profile: Description, heights: str, *others: str) -> None:
+def check_levels(profile: Section, heights: str, *others: str) -> None:
     """Refuse a profile whose lists differ in length, or that has a height twice."""
     levels = getattr(profile, heights)
     for key in others:

@@ -16,8 +16,8 @@ from pydantic import model_validator
 from phugoid.errors import InputError
 from phugoid.math import Value, array, atan2, cos, cross, dot, norm, sin, sqrt
 from phugoid.model import Model
+from phugoid.schema import NonNegative, Positive, Section, once
 from phugoid.world.atmosphere import STANDARD_GRAVITY
-from phugoid.world.description import Description, NonNegative, Positive, once
 
 EQUATORIAL_RADIUS = 6_378_137.0
 FLATTENING = 1 / 298.257223563
@@ -33,7 +33,7 @@ _DOWN = np.array([0.0, 0.0, 1.0])
 _SITE_EAST = np.array([0.0, 1e-13, 0.0])
 
 
-class Earth(Description):
+class Earth(Section):
     """Three separate choices: shape, rotation and gravitation.
 
     Attributes

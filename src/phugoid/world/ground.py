@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from phugoid.errors import InputError
 from phugoid.math import Value
 from phugoid.model import Model, Table
-from phugoid.world.description import Description, Distance, Vector2
+from phugoid.schema import Distance, Section, Vector2
 from phugoid.world.geodesy import to_lat_lon
 
 TERRAIN_TABLE = "terrain"
@@ -19,7 +19,7 @@ _Elevation = Annotated[float, Field(ge=-1000, le=9000)]
 _Slope = Annotated[list[Annotated[float, Field(ge=-10, le=10)]], Field(min_length=2, max_length=2)]
 
 
-class Terrain(Description):
+class Terrain(Section):
     """Elevations above mean sea level, bilinear between the points of a grid.
 
     ``elevation_m`` has a row for each of ``north_m`` and a column for each of ``east_m``.
@@ -60,7 +60,7 @@ class Terrain(Description):
         return across & (north >= np.min(self.north_m)) & (north <= np.max(self.north_m))
 
 
-class Ground(Description):
+class Ground(Section):
     """Where the flight takes place.
 
     Attributes

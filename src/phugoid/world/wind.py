@@ -13,8 +13,8 @@ from pydantic import Field, model_validator
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value, array, cos, exp, log, maximum, radians, sin, where
 from phugoid.model import Model
+from phugoid.schema import Angle, Distance, Positive, Section, once
 from phugoid.world.atmosphere import MOST_LEVELS, check_levels
-from phugoid.world.description import Angle, Description, Distance, Positive, once
 
 LEVELS_TABLE, ERROR_TABLE = "wind.levels", "wind.error"
 
@@ -60,7 +60,7 @@ def _logarithm(model: Model | None) -> Callable[[Value], Value]:
     return lambda ratio: log(where(above(ratio - 1), ratio, 1.0))
 
 
-class _Wind(Description):
+class _Wind(Section):
     """What all winds share: a factor on the speed, and a clockwise turn of the direction."""
 
     type: str

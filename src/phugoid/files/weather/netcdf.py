@@ -10,9 +10,9 @@ import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.files.headings import known_unit
-from phugoid.files.units import convert
 from phugoid.files.weather.levels import Levels, Request, bracket, check
 from phugoid.math import FloatArray
+from phugoid.schema.units import convert
 from phugoid.world.atmosphere import STANDARD_GRAVITY, geometric_altitude
 
 SIGNATURES = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")

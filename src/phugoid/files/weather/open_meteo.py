@@ -9,9 +9,9 @@ import numpy as np
 from phugoid.errors import InputError
 from phugoid.files.cells import read_time
 from phugoid.files.documents import parse_json
-from phugoid.files.units import convert
 from phugoid.files.weather.levels import NEARBY, Levels, Request, check, distance, velocity, zoned
 from phugoid.math import FloatArray
+from phugoid.schema.units import convert
 from phugoid.world.atmosphere import geometric_altitude
 
 _KEY = re.compile(

@@ -7,10 +7,10 @@ import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.files.cells import read_time
-from phugoid.files.units import convert
 from phugoid.files.weather.levels import NO_VALUE, Levels, Request, check, velocity
 from phugoid.files.weather.profile import station_elevation
 from phugoid.math import FloatArray
+from phugoid.schema.units import convert
 from phugoid.world.atmosphere import geometric_altitude
 
 HEADER = re.compile(r"^[ \t]*PRES[ \t]+HGHT[ \t]+TEMP[ \t].*", re.M | re.I)

@@ -1,7 +1,6 @@
 """The keys of the ``attitude-drift`` study."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -9,7 +8,8 @@ from phugoid.attitude import SAMPLED_METHODS, Coning, Harmonic, Motion
 from phugoid.attitude.drift import MAX_STEPS
 from phugoid.engine.methods import METHODS
 from phugoid.errors import InputError, unknown_name
-from phugoid.studies.schema import FaultyKeyError, Positive, Scenario, Section, by_key
+from phugoid.schema import FaultyKeyError, Positive, Section
+from phugoid.studies.study import Scenario
 
 MAX_METHODS = 12
 # Far beyond any vehicle, and small enough that nothing overflows.
@@ -40,15 +40,7 @@ class DriftScenario(Scenario):
     duration_s: Annotated[float, Field(gt=0, le=1e9)]
     step_s: Positive
     methods: list[str] = Field(["midpoint", "heun3", "rk38"], min_length=1, max_length=MAX_METHODS)
-    motion: Annotated[HarmonicLaw | ConingLaw, *by_key("law", "harmonic")]
-
-    @field_validator("motion", mode="before")
-    @classmethod
-    def _evidently_coning(cls, given: Any) -> Any:
-        keys = [str(key).lower() for key in given] if isinstance(given, Mapping) else []
-        return (
-            {"law": "coning", **given} if "half_angle_rad" in keys and "law" not in keys else given
-        )
+    motion: HarmonicLaw | ConingLaw
 
     @field_validator("methods")
     @classmethod

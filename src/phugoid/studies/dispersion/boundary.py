@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from phugoid.dispersion import Inside
 from phugoid.errors import InputError
 from phugoid.files import boundary as files
+from phugoid.schema import File, Section, Vector2
 from phugoid.studies.dispersion.protocol import Site
-from phugoid.studies.schema import File, Section, Vector2
 
 
 class BoundarySection(Section):

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from phugoid.errors import InputError, unknown_name
+from phugoid.schema import validated
 from phugoid.studies import paths
 from phugoid.studies.dispersion.schema import Failure
-from phugoid.studies.schema import validated
 
 STREAMER_FRACTION = 0.05
 """The share of its drag area that a streaming canopy keeps, unless the case says otherwise."""

@@ -7,8 +7,8 @@ from pydantic import Field, field_validator, model_validator
 
 from phugoid.dispersion.sampling import MAX_SAMPLES
 from phugoid.errors import InputError
-from phugoid.files.units import read_quantity, unit_of_key
-from phugoid.studies.schema import FaultyKeyError, NonNegative, Positive, Section, by_key
+from phugoid.schema import FaultyKeyError, NonNegative, Positive, Section
+from phugoid.schema.units import read_quantity, unit_of_key
 
 MAX_INPUTS, MAX_CORRELATIONS, MAX_FAILURES = 500, 5000, 50
 
@@ -62,7 +62,7 @@ class FromSciPy(_Distribution):
     scale: Positive = 1.0
 
 
-Uncertain = Annotated[Normal | Uniform | Triangular | FromSciPy, *by_key("distribution")]
+Uncertain = Normal | Uniform | Triangular | FromSciPy
 
 
 class Correlation(Section):

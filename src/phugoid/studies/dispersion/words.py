@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from phugoid.dispersion import Limit, Probability
-from phugoid.files.units import unit_of_key
 from phugoid.report import Headline, figures
+from phugoid.schema.units import unit_of_key
 
 _VERDICTS = {"pass": "Pass", "fail": "Fail", "undecided": "Undecided"}
 

@@ -6,11 +6,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
-from phugoid.studies.described import as_section
-from phugoid.studies.schema import FaultyKeyError, File, NonNegative, Positive, Scenario, Vector2
+from phugoid.schema import FaultyKeyError, File, NonNegative, Positive, Section, Vector2
+from phugoid.studies.study import Scenario
 from phugoid.studies.weather import Weather
 from phugoid.world.atmosphere import STANDARD_GRAVITY
-from phugoid.world.description import Description
 
 MOST_ROWS = 20_000
 """A longer log is cut to the descent and thinned, which costs a fit next to nothing."""
@@ -19,7 +18,7 @@ LOWEST, HIGHEST = -1000.0, 60_000.0
 FILE_KEYS = ("file", "time_column", "height_column", "time_unit", "height_unit")
 
 
-class Allowances(Description):
+class Allowances(Section):
     """Errors that last the whole descent, so that no log can show them. Each is plus or minus."""
 
     mass_fraction: Annotated[float, Field(ge=0, le=0.5)] = 0.01
@@ -28,7 +27,6 @@ class Allowances(Description):
     vertical_wind_m_s: Annotated[float, Field(ge=0, le=20)] = 0.2
 
 
-@as_section
 class DropTest(Weather, Scenario):
     mass_kg: Annotated[float, Field(ge=1e-4, le=1e6)]
     ground_elevation_m: Annotated[float, Field(ge=-500, le=9000)]

@@ -6,8 +6,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from phugoid.math import FloatArray
+from phugoid.schema import FaultyKeyError, Positive, Section, Vector2
 from phugoid.studies.flight.sections import AircraftSections
-from phugoid.studies.schema import FaultyKeyError, Positive, Scenario, Section, Vector2
+from phugoid.studies.study import Scenario
 
 MOST_STEPS = 300
 

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from phugoid.aircraft import Aircraft, doublet, step
 from phugoid.errors import InputError
-from phugoid.files.units import read_quantity, unit_of_key
 from phugoid.math import Value, clip
-from phugoid.studies.schema import NonNegative, Positive, Section, by_key
+from phugoid.schema import NonNegative, Positive, Section
+from phugoid.schema.units import read_quantity, unit_of_key
 
 MOST_POINTS = 1_000_000
 
@@ -47,7 +47,7 @@ class Doublet(Section):
 class Schedule(Section):
     """Values at times; if ``relative``, added to the trim. The end values hold."""
 
-    type: Literal["table"]
+    type: Literal["table"] = "table"
     time_s: list[float] = Field(min_length=2, max_length=MOST_POINTS)
     values: list[float]
     relative: bool = False
@@ -62,7 +62,7 @@ class Schedule(Section):
         return self
 
 
-_Signal = Annotated[Step | Doublet | Schedule, *by_key("type", "table")]
+_Signal = Step | Doublet | Schedule
 
 
 class Controls(Section):

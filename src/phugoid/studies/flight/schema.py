@@ -5,12 +5,12 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from phugoid.recovery import RecoverySystem
-from phugoid.studies.described import as_section
+from phugoid.schema import FaultyKeyError, NonNegative, Positive, Section
 from phugoid.studies.dispersion import DispersionSection
 from phugoid.studies.flight.controls import Controls
 from phugoid.studies.flight.sections import AircraftSections
 from phugoid.studies.recovery.limits import Limits
-from phugoid.studies.schema import FaultyKeyError, NonNegative, Positive, Scenario, Section
+from phugoid.studies.study import Scenario
 
 MOST_ROWS = 1_000_000
 
@@ -22,7 +22,6 @@ class EngineFailure(Section):
     glide_s: NonNegative | None = None
 
 
-@as_section
 class Recovery(RecoverySystem):
     """The parachutes that take over where the flight ends. Their clock starts at zero then."""
 

@@ -1,7 +1,7 @@
 """``[vehicle]``, ``[earth]``, ``[start]`` and ``[trim]``, for every study of an aircraft."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -20,16 +20,9 @@ from phugoid.aircraft.point import Steering
 from phugoid.aircraft.terms import read_term
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import Value
-from phugoid.studies.described import as_section
-from phugoid.studies.schema import FaultyKeyError, File, Positive, Section, validated
+from phugoid.schema import FaultyKeyError, File, Positive, Section, validated
 from phugoid.studies.weather import Weather
 from phugoid.world.wind import CALM
-
-if TYPE_CHECKING:
-    _Table = CoefficientTable
-    _Vehicle = Vehicle
-else:
-    _Table, _Vehicle = as_section(CoefficientTable), as_section(Vehicle)
 
 _MOTION_KEYS = ("velocity_ned_m_s", "airspeed_m_s", "attitude_deg", "body_rates_deg_s")
 
@@ -39,7 +32,7 @@ class _TableFile(Section):
     interpolation: Literal["linear", "smooth"] = "linear"
 
 
-class TableSection(_Table):
+class TableSection(CoefficientTable):
     """A table typed in, or ``{file = "..."}``, which is read at once."""
 
     @model_validator(mode="before")
@@ -54,7 +47,7 @@ class TableSection(_Table):
         return read_coefficients(source.file, interpolation=source.interpolation).model_dump()
 
 
-class VehicleSection(_Vehicle):
+class VehicleSection(Vehicle):
     """A `Vehicle`. It may start ``like`` one that ships, or come from ``daveml`` files."""
 
     like: str | None = None
@@ -112,7 +105,6 @@ def _merged(base: Mapping[str, Any], given: Mapping[str, Any], identity: Any) ->
     return merged
 
 
-@as_section
 class AircraftSections(Weather):
     """Inherit from this beside `Scenario`. Call `with_files_read` before `aircraft`."""
 

@@ -7,16 +7,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from phugoid import guidance
+from phugoid.schema import Angle, FaultyKeyError, NonNegative, Positive, Section, Vector2
 from phugoid.studies.dispersion import DispersionSection
-from phugoid.studies.schema import (
-    FaultyKeyError,
-    NonNegative,
-    Positive,
-    Scenario,
-    Section,
-    Vector2,
-)
-from phugoid.world.description import Angle
+from phugoid.studies.study import Scenario
 
 MOST_ROWS = 100_000
 MOST_POINTS = 1000

@@ -6,7 +6,8 @@ from pydantic import ConfigDict, Field, model_validator
 
 from phugoid.attitude.samples import MAX_GAP
 from phugoid.errors import InputError
-from phugoid.studies.schema import File, Positive, Scenario, Section, Vector2, Vector3
+from phugoid.schema import File, Positive, Section, Vector2, Vector3
+from phugoid.studies.study import Scenario
 
 FILE_KEYS = ("file", "columns", "unit", "time_column", "time_unit", "rate_Hz", "tick_s")
 """The keys that say how to read a file."""

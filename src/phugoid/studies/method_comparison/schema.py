@@ -10,8 +10,9 @@ from phugoid.accuracy.comparison import DEFAULT_METHODS
 from phugoid.engine.methods import find_method
 from phugoid.errors import InputError
 from phugoid.files.documents import read_document
+from phugoid.schema import Positive
 from phugoid.studies.running import load
-from phugoid.studies.schema import Positive, Scenario
+from phugoid.studies.study import Scenario
 
 MOST_METHODS = 64
 FLYING = ("recovery", "flight", "guidance")

@@ -5,8 +5,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
+from phugoid.schema import FaultyKeyError, Positive, Section, Vector2
 from phugoid.studies.flight.sections import AircraftSections
-from phugoid.studies.schema import FaultyKeyError, Positive, Scenario, Section, Vector2
+from phugoid.studies.study import Scenario
 
 
 class End(Section):

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from phugoid.dispersion import Inside
+from phugoid.schema import Positive, Section
 from phugoid.studies import paths
 from phugoid.studies.dispersion import BoundarySection
-from phugoid.studies.schema import Positive, Section
 
 
 class Subject(NamedTuple):

@@ -1,17 +1,16 @@
 """The keys of a recovery scenario: those of a `Descent`, with files, limits and a dispersion."""
 
 import functools
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import ValidationInfo, field_validator, model_validator
+from pydantic import model_validator
 
 from phugoid.recovery import Descent, RecoverySystem, Start
-from phugoid.studies.described import as_section
+from phugoid.schema import FaultyKeyError, File, Positive, Section, validated
 from phugoid.studies.dispersion import DispersionSection
 from phugoid.studies.recovery.limits import Limits
-from phugoid.studies.schema import FaultyKeyError, File, Positive, Scenario, Section, validated
+from phugoid.studies.study import Scenario
 from phugoid.studies.weather import Weather
 from phugoid.world.ground import Terrain
 
@@ -48,20 +47,10 @@ class _Questions(Scenario):
     dispersion: DispersionSection | None = None
 
 
-@as_section
 class RecoveryScenario(Weather, Start, RecoverySystem, _Questions):
     """One descent, and what is asked of it."""
 
     terrain: Terrain | TerrainFile | None = None  # type: ignore[assignment]
-
-    @field_validator("terrain", mode="before")
-    @classmethod
-    def _grid_or_file(cls, given: Any, info: ValidationInfo) -> Any:
-        """Choose the form first, so that a fault is told in the terms of the one meant."""
-        if not isinstance(given, Mapping):
-            return given
-        form = TerrainFile if "file" in map(str.lower, given) else as_section(Terrain)
-        return form.model_validate(given, context=info.context)
 
     @model_validator(mode="after")
     def _limits_have_subjects(self) -> Self:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from phugoid import recovery
 from phugoid.recovery import Descent, Design
 from phugoid.report import Report
+from phugoid.schema import validated
 from phugoid.studies.recovery import running, words
 from phugoid.studies.recovery.schema import RecoveryScenario
 from phugoid.studies.recovery_design.headlines import headlines, notes
 from phugoid.studies.recovery_design.schema import DesignScenario, Questions, Release
-from phugoid.studies.schema import validated
 from phugoid.studies.study import Context, Findings
 from phugoid.world.geodesy import to_east_north
 

@@ -5,8 +5,8 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
+from phugoid.schema import FaultyKeyError, Positive, Section
 from phugoid.studies.recovery.schema import RecoveryScenario
-from phugoid.studies.schema import FaultyKeyError, Positive, Section
 
 
 class Size(Section):

@@ -7,13 +7,14 @@ import numpy as np
 from pydantic import Field, create_model, model_serializer, model_validator
 
 from phugoid.errors import InputError
-from phugoid.files.units import read_quantity, unit_of_key
 from phugoid.math import FloatArray
+from phugoid.schema import FaultyKeyError, Positive, Section, Vector2
+from phugoid.schema.units import read_quantity, unit_of_key
 from phugoid.stability.handbook import LATERAL_COEFFICIENTS, LONGITUDINAL_COEFFICIENTS
 from phugoid.stability.polynomials import MAX_DEGREE
 from phugoid.stability.qualities import AircraftClass, Category
 from phugoid.studies.flight.sections import AircraftSections, VehicleSection
-from phugoid.studies.schema import FaultyKeyError, Positive, Scenario, Section, Vector2
+from phugoid.studies.study import Scenario
 
 MAX_SWEEP = 5000
 # Far beyond any vehicle, and small enough that products of a dozen of them are still floats.

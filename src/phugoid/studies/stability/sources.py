@@ -11,6 +11,7 @@ from phugoid.aircraft import Aircraft, Earth, Steady, trim_flight, trim_flights
 from phugoid.aircraft.envelope import why_untrimmed
 from phugoid.errors import InputError, suggestion
 from phugoid.math import FloatArray
+from phugoid.schema import validated
 from phugoid.solve import Trim
 from phugoid.stability import (
     Matrices,
@@ -23,7 +24,6 @@ from phugoid.stability import (
 )
 from phugoid.stability.naming import LATERAL, LONGITUDINAL
 from phugoid.studies import paths
-from phugoid.studies.schema import validated
 from phugoid.studies.stability.schema import StabilityScenario
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 

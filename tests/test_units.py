@@ -2,7 +2,7 @@ import pint
 import pytest
 
 from phugoid import InputError
-from phugoid.files.units import COMMON_CONVERSIONS, convert
+from phugoid.schema.units import COMMON_CONVERSIONS, convert
 
 
 def test_the_shortcuts_agree_with_pint():

@@ -1,0 +1,178 @@
+"""`Section`: named values that are checked when made, and can become a model's parameters."""
+
+import functools
+import math
+import typing
+from collections.abc import Container, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from phugoid.errors import InputError, suggestion
+from phugoid.math import Value, is_symbolic
+from phugoid.model import Model
+from phugoid.schema.faults import FaultyKeyError, first_fault, joined
+from phugoid.schema.units import KEY_UNITS
+from phugoid.schema.values import kinds_of, plain, read_value
+
+# A parameter's bounds are closed, so an open end moves in by this much.
+_OPEN_END = 1e-12
+_Schema = TypeVar("_Schema", bound="Section")
+
+
+class Section(BaseModel):
+    """A table of a scenario, or the same keys given in Python.
+
+    Keys and choices may be in any letter case. A number may be text in any unit that converts to
+    the one its key ends in; under a key with ``offset`` in it, temperatures are differences. A
+    validator reports a fault by raising `InputError` or `FaultyKeyError`.
+
+    Where a field is a union of sections, a `Literal` key that they share, such as ``type``, tells
+    them apart. A table without it is the first one that knows most of its keys.
+    """
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, defer_build=True)
+
+    if not TYPE_CHECKING:  # checkers keep the signature that the fields give
+
+        def __init__(self, /, **given):
+            try:
+                super().__init__(**given)
+            except ValidationError as failure:
+                where, complaint = first_fault(failure, given)
+                raise InputError(f"{joined(type(self).__name__, where)}: {complaint}") from None
+
+        __init__.__pydantic_base_init__ = True  # nested values are still checked in one pass
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        spellings = {key.lower(): key for key in cls.model_fields}
+        table = {}
+        for typed, value in given.items():
+            key = typed if typed in cls.model_fields else spellings.get(str(typed).lower())
+            if key is None:
+                raise InputError(f"unknown key {typed!r:.60}. {_advice(str(typed), cls)}")
+            if key in table:
+                raise InputError(f"{key!r} is given twice. Keep one.")
+            try:
+                table[key] = read_value(value, key, _kinds(cls, key))
+            except InputError as error:
+                raise FaultyKeyError(key, str(error)) from None
+        return table
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _the_section_meant(cls, given: Any, info: ValidationInfo) -> Any:
+        """Choose among sections first, so that a fault is told in the terms of the one meant."""
+        kinds = _kinds(cls, str(info.field_name))
+        forms = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)]
+        if len(forms) < 2:
+            return given
+        if dict in kinds and isinstance(given, Mapping):
+            return {key: _as_one_of(forms, x, info, key) for key, x in given.items()}
+        if isinstance(given, list):
+            return [_as_one_of(forms, x, info, f"[{index}]") for index, x in enumerate(given)]
+        return _as_one_of(forms, given, info, "")
+
+    def declared(
+        self, model: Model, path: str, *, vectors: Container[str] = (), fixed: Container[str] = ()
+    ) -> Self:
+        """Declare each number as the parameter ``path.key``, bounded by its valid range.
+
+        Returns a copy that holds the symbols, so one formula serves numbers and models. Of the
+        lists only ``vectors`` are declared, and the keys in ``fixed`` stay numbers.
+        """
+        symbols = {
+            key: model.parameter(joined(path, key), value, bounds=self.bounds(key))
+            for key, value in self
+            if isinstance(value, list if key in vectors else float) and key not in fixed
+        }
+        return self.model_copy(update=symbols)
+
+    def changed(self, **values: Any) -> Self:
+        """Return a copy with some values replaced, checked as a new one is."""
+        return type(self)(**{key: getattr(self, key) for key in self.model_fields_set} | values)
+
+    @classmethod
+    def bounds(cls, key: str) -> tuple[float, float]:
+        """Return the valid range of a number, or of the entries of a list."""
+        low, high = -math.inf, math.inf
+        field = cls.model_fields[key]
+        for rule in (*field.metadata, *_rules(field.annotation)):
+            low = max(low, getattr(rule, "ge", low), getattr(rule, "gt", -math.inf) + _OPEN_END)
+            high = min(high, getattr(rule, "le", high), getattr(rule, "lt", math.inf) - _OPEN_END)
+        return low, high
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        return ((key, value) for key, value in self if key in self.model_fields_set)
+
+
+def validated(schema: type[_Schema], given: Any, *, folder: Path = Path()) -> _Schema:
+    """Check a table against a schema. The error names the first faulty key."""
+    try:
+        return schema.model_validate(given, context={"folder": folder})
+    except ValidationError as failure:
+        where, complaint = first_fault(failure, given)
+        raise InputError(f"{where}: {complaint}" if where else complaint) from None
+
+
+def once(model: Model | None, name: str, formula: Value) -> Value:
+    """Keep a formula of parameters in a mode, so it is worked out once and not at each step."""
+    return model.mode(name, formula) if model and is_symbolic(formula) else formula
+
+
+@functools.cache
+def _kinds(section: type[Section], key: str) -> tuple[Any, ...]:
+    return tuple(kinds_of(section.model_fields[key].annotation))
+
+
+def _rules(annotation: Any) -> Iterator[Any]:
+    for argument in typing.get_args(annotation):
+        yield from getattr(argument, "metadata", ())
+        yield from _rules(argument)
+
+
+def _advice(typed: str, section: type[Section]) -> str:
+    for key in section.model_fields:
+        if key.removeprefix(typed.rpartition("_")[0] + "_") in KEY_UNITS:
+            return f'Did you mean {key!r}? Its value may be in any unit, as in "12 kt".'
+    return suggestion(typed, section.model_fields)
+
+
+def _as_one_of(forms: list[type[Section]], given: Any, info: ValidationInfo, path: str) -> Any:
+    if not isinstance(given, Mapping):
+        return given
+    form = _meant(forms, {str(key).lower(): value for key, value in given.items()}, path)
+    try:
+        return form.model_validate(given, context=info.context)
+    except ValidationError as failure:
+        where, complaint = first_fault(failure, given)
+        raise FaultyKeyError(joined(path, where), complaint) from None
+
+
+def _meant(forms: list[type[Section]], typed: dict[str, Any], path: str) -> type[Section]:
+    for key, field in forms[0].model_fields.items():
+        shared = all(key in form.model_fields for form in forms)
+        if not shared or typing.get_origin(field.annotation) is not Literal:
+            continue
+        named = {name: form for form in forms for name in _kinds(form, key)}
+        if key in typed:
+            if (name := plain(str(typed[key]))) in named:
+                return named[name]
+            raise FaultyKeyError(path, f"{key} cannot be {name!r:.60}. {suggestion(name, named)}")
+        forms = [form for form in forms if not form.model_fields[key].is_required()]
+        if not forms:
+            raise FaultyKeyError(path, f"the key {key!r} is needed. {suggestion('', named)}")
+        break
+    return max(forms, key=lambda form: len(typed.keys() & map(str.lower, form.model_fields)))
