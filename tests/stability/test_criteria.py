@@ -5,15 +5,18 @@ import numpy as np
 import pytest
 import sympy
 from numpy.testing import assert_allclose
+from scipy.linalg import block_diag
 from shapely import Point
 
 from phugoid import InputError, NoAnswerError
 from phugoid.stability import (
+    characteristic_polynomial,
     d_decomposition,
     gain_map,
     hurwitz,
     longitudinal_matrices,
     mikhailov,
+    modes,
     root_margins,
     root_verdict,
     stability_grid,
@@ -167,3 +170,53 @@ def test_a_grid_is_only_sampled():
     found = stability_grid(lambda a, b: [1, a * a, b, 1], [0.5, 2], [1, 2, 5])
     assert found.basis == "sampled"
     assert (found.growth < 0).tolist() == [[False, False, True], [True, True, True]]
+
+
+@pytest.mark.parametrize(("slow", "verdict"), [(1e-4, "unstable"), (-1e-4, "stable")])
+def test_a_slow_root_is_not_lost_beside_a_fast_one(slow, verdict):
+    apart, turn = np.diag([-1e6, slow]), np.array([[0.8, -0.6], [0.6, 0.8]])
+    driven = np.array([[-1e6, 0.0], [5e5, slow]])
+    for system in (apart, driven, turn @ apart @ turn.T, np.poly(apart)):
+        assert {test(system).conclusion for test in (root_verdict, hurwitz, mikhailov)} == {verdict}
+    assert modes(driven).all[-1].root == pytest.approx(slow)
+    assert_allclose(characteristic_polynomial(driven), np.poly(apart))
+
+
+def test_known_roots_are_counted_in_any_coordinates_and_units():
+    shapes = [
+        ([[0]], 0, 1),
+        ([[0, 1], [-1, 0]], 0, 2),
+        ([[0, 1], [0, 0]], 0, 2),
+        ([[-1, 1], [0, -1]], 0, 0),
+        ([[1, 1], [0, 1]], 2, 0),
+        ([[1e-4, 1], [-1, 1e-4]], 2, 0),
+        ([[-1e-4, 1], [-1, -1e-4]], 0, 0),
+    ]
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        parts, unstable, critical = zip(*(shapes[k] for k in rng.integers(0, 7, 3)), strict=True)
+        A = block_diag(*(np.multiply(x, 10 ** rng.uniform(-2, 2)) for x in parts))
+        turn, units = np.linalg.qr(rng.normal(size=A.shape))[0], 10 ** rng.uniform(-4, 4, len(A))
+        A = turn @ A @ turn.T * units / units[:, None]
+        found = root_verdict(A)
+        assert (found.unstable_roots, found.critical_roots) == (sum(unstable), sum(critical))
+        assert sum(x.root.real > 0 for x in modes(A).all for _ in x.roots) == sum(unstable)
+        if found.conclusion == "critical":
+            assert hurwitz(A).conclusion == mikhailov(A).conclusion == "not asymptotically stable"
+
+
+def test_the_polynomial_of_many_equal_lags_keeps_its_ends():
+    chain = np.eye(40, k=1) - np.eye(40)
+    assert_allclose(characteristic_polynomial(chain), [math.comb(40, k) for k in range(41)])
+    assert hurwitz(chain).conclusion == root_verdict(chain).conclusion == "stable"
+
+
+def test_minors_and_zeros_against_sympy():
+    s = sympy.Symbol("s")
+    for polynomial in np.random.default_rng(1).integers(-2, 4, (25, 7)).tolist():
+        a = dict(enumerate([*polynomial[::-1], 1]))
+        H = sympy.Matrix(7, 7, lambda i, j, a=a: a.get(2 * j - i + 1, 0))
+        assert hurwitz([1, *polynomial]).minors == [H[:k, :k].det() for k in range(1, 8)]
+        u = sympy.Poly([-a[6], 0, a[4], 0, -a[2], 0, a[0]], s)
+        zeros = sorted({float(x) for x in u.real_roots() if x >= 0})
+        assert_allclose(mikhailov([1, *polynomial]).u_zeros, zeros, rtol=1e-14)

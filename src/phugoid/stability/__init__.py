@@ -17,16 +17,7 @@ from phugoid.stability.bounds import (
     disturbance_bounds,
     region_of_attraction,
 )
-from phugoid.stability.criteria import (
-    Hurwitz,
-    Mikhailov,
-    RootMargins,
-    RootVerdict,
-    hurwitz,
-    mikhailov,
-    root_margins,
-    root_verdict,
-)
+from phugoid.stability.criteria import Hurwitz, Mikhailov, hurwitz, mikhailov
 from phugoid.stability.decomposition import (
     Cell,
     Decomposition,
@@ -65,6 +56,7 @@ from phugoid.stability.periodic import (
 from phugoid.stability.polynomials import characteristic_polynomial
 from phugoid.stability.qualities import FlyingQualities, Rating, flying_qualities
 from phugoid.stability.response import StepQuality, step_quality, worst_case_gains
+from phugoid.stability.roots import RootMargins, RootVerdict, root_margins, root_verdict
 from phugoid.stability.transfer import (
     Factor,
     StaticError,

@@ -3,15 +3,27 @@
 Symmetric flight splits into longitudinal and lateral motion, and small matrices are cheaper.
 """
 
+import contextlib
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.math import FloatArray
-from phugoid.stability.polynomials import ComplexArray
 
+ComplexArray: TypeAlias = NDArray[np.complex128]
 _Places = NDArray[np.intp]
+
+ROUNDING = 1e-12
+"""The share to which an entry or a coefficient is known, after the operations that made it."""
+
+WAY_TO_AXIS = np.array([1.0, 0.63, 0.29])
+"""Shares of the way from a root that are tried. Uneven, so that other roots do not lie on them."""
+
+_FEW_ROUNDINGS = 8 * np.finfo(float).eps
+# Left vectors are kept below this, so that products of them are still floats.
+_HUGE = 1e100
 
 
 def inverse(matrices: FloatArray) -> FloatArray:
@@ -24,20 +36,69 @@ def inverse(matrices: FloatArray) -> FloatArray:
     return result
 
 
-def eigensystem(matrices: FloatArray) -> tuple[ComplexArray, ComplexArray, FloatArray]:
-    """Return the roots of each matrix, and for each a column: its vector, and its participation."""
+def eigensystem(
+    matrices: FloatArray, tolerance: float = ROUNDING
+) -> tuple[ComplexArray, ComplexArray, FloatArray]:
+    """Return the roots of each matrix, and for each a column: its vector, and its participation.
+
+    A root is put at zero, or on the imaginary axis, if it can get there through rounding or a
+    change of each entry by the share ``tolerance``.
+    """
     roots, vectors = np.zeros(matrices.shape[:2], complex), np.zeros(matrices.shape, complex)
     shares = np.zeros(matrices.shape)
     for places, _ in _blocks(matrices.any(axis=0) | np.eye(matrices.shape[1], dtype=bool)):
         block = slice(None), places[:, None], places
-        roots[:, places], right = np.linalg.eig(matrices[block])
-        try:
-            left = np.linalg.inv(right)
-        except np.linalg.LinAlgError:  # a repeated root with one eigenvector
-            left = np.linalg.pinv(right)
-        parts = np.abs(right * left.swapaxes(1, 2)) + np.finfo(float).tiny
-        vectors[block], shares[block] = right, parts / parts.sum(axis=1, keepdims=True)
+        A = matrices[block]
+        own, right = np.linalg.eig(A)
+        left = _left_vectors(right)
+        left_sizes = np.abs(left)
+        # Far above any root's own bound, so that only the few doubtful conditions pay for theirs.
+        most = (tolerance + ROUNDING) * A.shape[1] ** 3 * np.abs(A).max() * left_sizes.max()
+        for k in np.unique(np.nonzero((np.abs(own.real) <= most) & (own != 0))[0]):
+            own[k] = _settled(A[k], own[k], right[k], left_sizes[k], tolerance)
+        parts = np.abs(right) * left_sizes.swapaxes(1, 2) + np.finfo(float).tiny
+        roots[:, places], vectors[block] = own, right
+        shares[block] = parts / parts.sum(axis=1, keepdims=True)
     return roots, vectors, shares
+
+
+def _left_vectors(right: ComplexArray) -> ComplexArray:
+    """A repeated root with one eigenvector leaves no inverse, or one that overflows."""
+    with contextlib.suppress(np.linalg.LinAlgError):
+        if np.abs((left := np.linalg.inv(right)).view(float)).max() < _HUGE:
+            return left
+    outer, singular, inner = np.linalg.svd(right)
+    shrunk = outer / np.maximum(singular, 1 / _HUGE)[:, None]
+    return np.asarray((shrunk @ inner).conj().swapaxes(1, 2))
+
+
+def _settled(
+    A: FloatArray, roots: ComplexArray, right: ComplexArray, left: FloatArray, tolerance: float
+) -> ComplexArray:
+    """Move each root to zero or to the axis, if that is within its error.
+
+    With left and right vectors y and x, a change E moves a root by y·E·x (Wilkinson, 1965). Taken
+    entry by entry, this does not depend on units, nor on fast modes that the root has no part in.
+    """
+    change = tolerance * np.abs(A) @ np.abs(right) + len(A) * np.abs(A @ right - right * roots)
+    bounds = (left * change.T).sum(axis=1) + _FEW_ROUNDINGS * np.abs(roots).max()
+    moved = roots.copy()
+    for k, root in enumerate(roots):
+        for target in (0.0, root - root.real):
+            if 0 < abs(target - root) <= bounds[k] and _reaches(A, root, target, tolerance):
+                moved[k] = target
+                break
+    return moved
+
+
+def _reaches(A: FloatArray, root: complex, target: complex, tolerance: float) -> bool:
+    """Confirm by the pseudospectrum, since the bound is far too wide for a repeated root."""
+    from scipy.linalg import matrix_balance
+
+    balanced = matrix_balance(A, permute=False)[0]
+    way = root + (target - root) * WAY_TO_AXIS
+    least = np.linalg.svd(balanced - way[:, None, None] * np.eye(len(A)), compute_uv=False)[:, -1]
+    return bool(least.max() <= (tolerance + _FEW_ROUNDINGS) * np.linalg.norm(balanced))
 
 
 def _blocks(nonzero: NDArray[np.bool_]) -> Iterator[tuple[_Places, _Places]]:
@@ -45,6 +106,6 @@ def _blocks(nonzero: NDArray[np.bool_]) -> Iterator[tuple[_Places, _Places]]:
     linked = (1.0 * nonzero.T @ nonzero > 0) | np.eye(len(nonzero), dtype=bool)
     for _ in range(len(linked).bit_length()):  # each pass follows chains twice as long
         linked = 1.0 * linked @ linked > 0
-    for first in np.unique(linked.argmax(axis=1)):
+    for first in np.unique(linked.argmax(axis=1)) if linked.size else ():
         columns = np.flatnonzero(linked[first])
         yield np.flatnonzero(nonzero[:, columns].any(axis=1)), columns

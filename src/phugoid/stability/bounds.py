@@ -11,11 +11,11 @@ from phugoid.errors import InputError, NoAnswerError, unknown_name
 from phugoid.math import FloatArray, Value
 from phugoid.model import Model
 from phugoid.solve import Batched
-from phugoid.stability.criteria import root_verdict
 from phugoid.stability.equilibria import check_autonomous, check_equilibrium
 from phugoid.stability.matrices import Matrices
 from phugoid.stability.points import Laws, Point, Where
 from phugoid.stability.response import worst_case_gains
+from phugoid.stability.roots import root_verdict
 from phugoid.stability.verdicts import INCONCLUSIVE, Verdict, finite, positive
 
 # Proved bounds give up this share, which covers the rounding of the eigenvalues in them.

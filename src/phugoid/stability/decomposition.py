@@ -11,13 +11,13 @@ import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
-from phugoid.stability.criteria import root_verdict
 from phugoid.stability.polynomials import (
     NEGLIGIBLE,
     coefficients,
     on_imaginary_axis,
     transfer_polynomials,
 )
+from phugoid.stability.roots import root_verdict
 from phugoid.stability.verdicts import Verdict, finite
 
 if TYPE_CHECKING:

@@ -14,10 +14,11 @@ from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray, Value
 from phugoid.model import Model
 from phugoid.solve import Batched, Sensitivities, sensitivities
+from phugoid.stability.blocks import ComplexArray
 from phugoid.stability.bounds import positive_definite
-from phugoid.stability.criteria import root_verdict
 from phugoid.stability.points import Point, Where
-from phugoid.stability.polynomials import NEGLIGIBLE, ComplexArray
+from phugoid.stability.polynomials import NEGLIGIBLE
+from phugoid.stability.roots import root_verdict
 from phugoid.stability.verdicts import Verdict, positive
 
 if TYPE_CHECKING:

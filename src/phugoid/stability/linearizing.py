@@ -22,7 +22,7 @@ Signals: TypeAlias = str | Sequence[str] | Mapping[str, Value] | None
 
 # A gradient that adds less than this share of its length to those before it is no new direction.
 _NEW_DIRECTION = 1e-6
-# An entry this far below the largest of its matrix is left over from the change of coordinates.
+# An entry this far below the terms that it is summed from is left over from their rounding.
 _ROUNDING = 2e-15
 _KEPT = 8
 _prepared: "weakref.WeakKeyDictionary[Equations, dict[Any, _Derivatives]]" = (

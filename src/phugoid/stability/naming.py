@@ -12,10 +12,10 @@ import numpy as np
 
 from phugoid.errors import InputError, UnknownNameError, unknown_name
 from phugoid.math import FloatArray
-from phugoid.stability.blocks import eigensystem
-from phugoid.stability.criteria import root_verdict
+from phugoid.stability.blocks import ComplexArray, eigensystem
 from phugoid.stability.matrices import as_matrices
-from phugoid.stability.polynomials import NEGLIGIBLE, ComplexArray
+from phugoid.stability.polynomials import NEGLIGIBLE
+from phugoid.stability.roots import root_verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -220,9 +220,7 @@ class _Spectra:
         by_falling_size = np.arange(len(roots)), self._order.T.copy()
         roots = roots[by_falling_size].T
         self._sums = {name: each[by_falling_size].T for name, each in sums.items()}
-        self._sizes = np.abs(roots)
-        on_axis = np.abs(roots.real) <= NEGLIGIBLE * self._sizes[:, :1]
-        self._roots = np.where(on_axis, 1j * roots.imag + 0.0, roots)
+        self._roots, self._sizes = roots, np.abs(roots)
         self._states, self._shares, self._vectors = states, shares, vectors
         self._named = self._longitudinal() | self._lateral()
 

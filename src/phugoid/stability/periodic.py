@@ -15,9 +15,10 @@ from phugoid.model import Model
 from phugoid.solve import Batched
 from phugoid.solve.trust_region import Search, find_roots
 from phugoid.solve.unknowns import positions
+from phugoid.stability.blocks import ComplexArray
 from phugoid.stability.finite import TOLERANCE, Transition
 from phugoid.stability.points import Point, Where
-from phugoid.stability.polynomials import NEGLIGIBLE, ComplexArray, by_falling_modulus
+from phugoid.stability.polynomials import NEGLIGIBLE, by_falling_modulus
 from phugoid.stability.verdicts import Verdict, positive
 
 # An orbit closes, and a multiplier is on the unit circle, to this share.

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
+from phugoid.stability.blocks import ComplexArray, eigensystem
 from phugoid.stability.matrices import Matrices, as_matrices
 from phugoid.stability.verdicts import exact, finite
-
-ComplexArray: TypeAlias = NDArray[np.complex128]
 
 MAX_DEGREE = 40
 """Exact arithmetic takes seconds here, and floats no longer fix a polynomial's roots."""
@@ -37,8 +35,7 @@ def coefficients(name: str, polynomial: Value, *, least_degree: int = 1) -> Floa
 
 def characteristic_polynomial(system: Any) -> FloatArray:
     """Return det(sI − A) of a system or matrix. A root within rounding of zero is put there."""
-    denominator = _resolvent(as_matrices(system))[0]
-    return _tidied(denominator, denominator)
+    return _resolvent(as_matrices(system).part(None, [], []))[0]
 
 
 def characteristic(given: Any) -> list[Fraction]:
@@ -56,7 +53,7 @@ def is_system(given: Any) -> bool:
 
 
 def _resolvent(system: Matrices) -> tuple[FloatArray, FloatArray]:
-    """Return det(sI − A), and the numerators over it by output and input.
+    """Return det(sI − A), and the numerator over it of a system with one input and output.
 
     Faddeev and LeVerrier's recursion, in whole numbers. The usual difference of two characteristic
     polynomials loses small coefficients, and with them the zeros at the origin and at infinity.
@@ -76,7 +73,11 @@ def _resolvent(system: Matrices) -> tuple[FloatArray, FloatArray]:
         denominator.append(coefficient / unit**k)
         numerators.append((C @ adjugate @ B + coefficient * D) / unit ** (k + 1))
         adjugate = product + coefficient * identity
-    return np.array(denominator), np.stack(numerators, axis=-1).astype(float)
+    sizes = np.abs(eigensystem(system.A[None])[0][0])
+    sizes = sizes[sizes > 0]
+    denominator[len(sizes) + 1 :] = [0.0] * (order - len(sizes))
+    numerator = np.array([x.sum() for x in numerators], dtype=float)
+    return np.array(denominator), _tidied(numerator, sizes if sizes.size else np.ones(1))
 
 
 def transfer_polynomials(
@@ -100,26 +101,35 @@ def transfer_polynomials(
             f"Choose one input= from {list(matrices.input_labels)} and one output= from "
             f"{list(matrices.output_labels)}."
         )
-    denominator, numerators = _resolvent(matrices)
-    return _tidied(numerators[0, 0], denominator), _tidied(denominator, denominator)
+    below, above = _resolvent(matrices)
+    return above, below
 
 
 def _listed(name: str | None) -> Sequence[str] | None:
     return None if name is None else [name]
 
 
-def _tidied(polynomial: FloatArray, denominator: FloatArray) -> FloatArray:
+def _tidied(numerator: FloatArray, poles: FloatArray) -> FloatArray:
     """Drop the end terms that rounding in the matrices left: those that no frequency shows."""
-    if not polynomial.any():
+    if not numerator.any():
         return np.zeros(1)
-    sizes = np.abs(np.roots(denominator))
-    sizes = sizes[sizes > NEGLIGIBLE * sizes.max(initial=0.0)]
-    slowest, fastest = (sizes.min(), sizes.max()) if sizes.size else (1.0, 1.0)
-    powers = np.arange(len(polynomial))[::-1]
-    high, low = (np.abs(polynomial) * frequency**powers for frequency in (fastest, slowest))
-    first = np.flatnonzero(high > NEGLIGIBLE * high.max())[0]
-    last = np.flatnonzero(low > NEGLIGIBLE * low.max())[-1]
-    return np.concatenate([polynomial[first : last + 1], np.zeros(powers[last])])
+    powers = np.arange(len(numerator))[::-1]
+    high, low = (np.abs(numerator) * size**powers for size in (poles.max(), poles.min()))
+    first, at_zero = _leftovers(high), _leftovers(low[::-1])
+    first = min(first, len(numerator) - at_zero - 1)
+    return np.concatenate([numerator[first : len(numerator) - at_zero], np.zeros(at_zero)])
+
+
+def _leftovers(terms: FloatArray) -> int:
+    """Count the first terms that are negligible beside the next few.
+
+    Not beside the largest: the terms of (s + 1)⁴⁰ rise by eleven decades, and all are real.
+    """
+    return max(
+        k
+        for k in range(len(terms))
+        if terms[:k].max(initial=0.0) <= NEGLIGIBLE * terms[k : k + 3].max()
+    )
 
 
 def by_falling_modulus(roots: Value) -> ComplexArray:

@@ -8,8 +8,8 @@ import numpy as np
 
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
-from phugoid.stability.criteria import root_verdict
 from phugoid.stability.matrices import as_matrices
+from phugoid.stability.roots import root_verdict
 from phugoid.stability.transfer import TimeConstantForm, stable_form
 from phugoid.stability.verdicts import positive
 

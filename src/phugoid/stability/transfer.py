@@ -8,6 +8,7 @@ import numpy as np
 
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray, Value
+from phugoid.stability.blocks import ROUNDING
 from phugoid.stability.polynomials import NEGLIGIBLE, by_falling_modulus, transfer_polynomials
 
 # A pole and a zero this close, relatively, are one root that rounding has parted.
@@ -139,5 +140,5 @@ def static_error(
     """Return 1 − Y(0) of a stable closed loop for a command, or Y(0) for a ``disturbance``."""
     form = stable_form(closed_loop, input, output)
     final = form.gain if form.integrators == 0 else 0.0
-    error = final if disturbance else 0.0 if abs(1 - final) <= NEGLIGIBLE else 1 - final
+    error = final if disturbance else 0.0 if abs(1 - final) <= ROUNDING else 1 - final
     return StaticError(error, error == 0)
