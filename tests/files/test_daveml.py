@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.interpolate import RegularGridInterpolator
 
-from phugoid import InputError, Model
-from phugoid.aircraft import Earth, Steady, point_mass, trim_flight
+from phugoid import InputError, Model, simulate
+from phugoid.aircraft import Earth, Start, Steady, point_mass, trim_flight
 from phugoid.files.daveml import daveml_vehicle, read_daveml
 from phugoid.world.atmosphere import ConstantAtmosphere
 
@@ -202,7 +202,10 @@ def test_what_cannot_be_joined_is_named(glider, write):
     aero, body = glider
     stray = write(computed("c", "<cn>1</cn>", "lift"), "stray")
     odd = write(given("m", "totalMass", 'initialValue="1"', "stone", "<isOutput/>"), "odd")
+    span = given("b", "referenceWingSpan", 'initialValue="1"', "m", "<isOutput/>")
+    newtons = write(span + computed("Y", "<cn>1</cn>", "aeroBodyForce_Y", "N"), "newtons")
     for files, inputs, message in [
+        ([*glider, newtons], {}, "'aeroBodyForce_Y', which is not read. Give aeroBodyForceCoeff"),
         ([aero], {}, "input 'setting' has no value"),
         ([aero], {"setting": 0}, "No DAVE-ML file gives totalMass"),
         (glider, {"pilot": 2}, "Did you mean 'pilots'"),
@@ -212,3 +215,16 @@ def test_what_cannot_be_joined_is_named(glider, write):
     ]:
         with pytest.raises(InputError, match=message):
             daveml_vehicle(files, inputs=inputs)
+
+
+def test_a_force_given_in_two_systems_of_axes_counts_once(glider, write):
+    def coefficients(*axes):
+        parts = (computed(x, "<cn>-0.5</cn>", f"aeroBodyForceCoefficient_{x}") for x in axes)
+        vehicle = daveml_vehicle([*glider, write("".join(parts), "axes")])
+        end = simulate(point_mass(vehicle, form="vertical_plane", start=start), until=0).final
+        return end["lift_coefficient"], end["drag_coefficient"]
+
+    start = Start(altitude_m=100, airspeed_m_s=30)
+    assert coefficients("X", "Z") == pytest.approx((0.5, 0.5))
+    with pytest.raises(InputError, match="partly as lift and drag"):
+        coefficients("Z")

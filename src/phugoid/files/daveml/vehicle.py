@@ -107,6 +107,8 @@ class DaveLoads:
         Each after those whose outputs it reads.
     defaults
         The marked inputs that nothing supplies, and that so keep their initial values.
+    unused
+        The names of the marked outputs that nothing reads.
     """
 
     def __init__(self, functions: Sequence[DaveFunction], inputs: Mapping[str, float]) -> None:
@@ -131,13 +133,24 @@ class DaveLoads:
                 )
             if name not in inputs and read[name].is_input:
                 self.defaults[name] = read[name]
-        for function in functions:
-            wanted = {x for other in functions if other is not function for x in other.inputs}
-            if not function.outputs.keys() & (_STANDARD | wanted):
+        self.unused = [name for function in functions for name in self._unused(function)]
+
+    def _unused(self, function: DaveFunction) -> list[str]:
+        """Return the marked outputs that nothing reads. Refuse those that must be."""
+        wanted = {x for other in self.functions if other is not function for x in other.inputs}
+        unused = [name for name in function.outputs if name not in _STANDARD | wanted]
+        if len(unused) == len(function.outputs):
+            raise InputError(
+                f"{function.name} has no output with a standard name, such as "
+                "aeroBodyForceCoefficient_X, thrustBodyForce_X or totalMass. Rename them."
+            )
+        lacking = {_loosely(name): name for name in _STANDARD - self._sources.keys()}
+        for name in unused:
+            if meant := lacking.get(_loosely(name)):
                 raise InputError(
-                    f"{function.name} has no output with a standard name, such as "
-                    "aeroBodyForceCoefficient_X, thrustBodyForce_X or totalMass. Rename them."
+                    f"{function.name} gives {name!r}, which is not read. Give {meant}."
                 )
+        return [name for name in unused if function.outputs[name].is_output]
 
     def _is_passed(self, variable: Variable) -> bool:
         """Say whether an input is the output of another file."""
@@ -182,10 +195,12 @@ class DaveLoads:
     ) -> None:
         axes = (axis for each in function.variables.values() for axis in each.axes)
         for axis in (each for each in axes if is_symbolic(values[each.key])):
-            variable, (low, high) = function.variables[axis.key], axis.covered
+            variable = function.variables[axis.key]
+            low, high = axis.covered
             direct = not variable.is_computed and not self._is_passed(variable)
             name, kind = _FROM_THE_FLIGHT[variable.name] if direct else ("", "")
             if direct and name != "alpha_rate":
+                low, high = max(low, variable.low), min(high, variable.high)  # which clamp it
                 flow.valid_within(name, low * _size(variable, kind), high * _size(variable, kind))
             elif not direct:
                 name = f"{function.name}.{variable.name}"
@@ -219,10 +234,22 @@ class DaveLoads:
         outputs = self._outputs(flow.model, flow)
         loads = {key: self._in_si(outputs, x, "number") for key, x in _COEFFICIENTS.items()}
         loads = {key: value for key, value in loads.items() if is_symbolic(value) or value}
+        if {"CX", "CZ"} <= loads.keys():  # lift and drag are then the same force over again
+            loads = {key: value for key, value in loads.items() if key not in ("CL", "CD")}
+        elif {"CL", "CZ"} <= loads.keys() or {"CD", "CX"} <= loads.keys():
+            raise InputError(
+                "The DAVE-ML files give the force partly as lift and drag and partly in body axes. "
+                "Give both aeroBodyForceCoefficient_X and _Z, or neither."
+            )
         for key, (names, kind) in _VECTORS.items():
             if any(name in outputs for name in names):
                 loads[key] = [self._in_si(outputs, name, kind) for name in names]
         return loads
+
+
+def _loosely(name: str) -> str:
+    """Return a name without what tells a force from its coefficient, and without letter case."""
+    return name.lower().replace("coefficient", "").replace("_", "")
 
 
 def _same_constant(first: Variable, second: Variable) -> bool:

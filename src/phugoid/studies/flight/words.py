@@ -82,15 +82,18 @@ def _trim_headline(trim: Mapping[str, float]) -> Headline:
 
 
 def vehicle_notes(model: Aircraft) -> list[str]:
-    """Name the inputs of DAVE-ML files that nobody has chosen, and fuel that is not burnt."""
+    """Name what of DAVE-ML files is not chosen or not read, and fuel that is not burnt."""
     engine = model.vehicle.engine
     thirsty = model.form == "rigid_body" and engine and engine.fuel_consumption_kg_N_s
     unburnt = 'A rigid body keeps its mass. To burn fuel, use motion = "point_mass".'
-    return [unburnt] * bool(thirsty) + [
+    notes = [
         f"The DAVE-ML input {name!r} keeps its default, {each.default:g} {each.unit}. Set it in "
         "vehicle.daveml_inputs."
         for name, each in getattr(model.vehicle.loads, "defaults", {}).items()
     ]
+    if unused := getattr(model.vehicle.loads, "unused", []):
+        notes.append(f"These DAVE-ML outputs are not read: {', '.join(unused):.300}.")
+    return [unburnt] * bool(thirsty) + notes
 
 
 def flight_notes(flown: Flown, run: Run) -> list[str]:
@@ -115,7 +118,8 @@ def flight_notes(flown: Flown, run: Run) -> list[str]:
         notes.append(f"{reached} at {round(worst.time, 3):.4g} s, beyond {beyond}")
     for control in model.equations().controls.quantities:
         command, unit = run[control.name], control.unit
-        if max(command.max() - control.high, control.low - command.min()) > _AT_THE_STOP:
+        beyond_by = max(command.max() - control.high, control.low - command.min())
+        if f"travel.{control.name}" in model.quantities and beyond_by > _AT_THE_STOP:
             notes.append(
                 f"The {control.name} is commanded beyond its travel, {_shown(control.low, unit)} "
                 f"to {_shown(control.high, unit)}, and stays at its stop."
