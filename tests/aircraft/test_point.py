@@ -5,6 +5,7 @@ import pytest
 
 from phugoid import InputError, simulate
 from phugoid.aircraft import (
+    CoefficientTable,
     Earth,
     Engine,
     Start,
@@ -131,3 +132,20 @@ def test_what_the_flight_path_forms_cannot_do_is_refused():
         point_mass(JET, form="flight_path", earth=Earth())
     with pytest.raises(InputError, match="Did you mean 'vertical_plane'"):
         point_mass(JET, form="vertical")
+
+
+def test_a_vertical_throw_falls_back_against_its_drag():
+    ball = Vehicle(mass_kg=1, area_m2=0.01, coefficients={"CD_0": 0.5})
+    start, air = Start(airspeed_m_s=50, climb_deg=90), ConstantAtmosphere(density_kg_m3=1.0)
+    run = simulate(
+        point_mass(ball, form="vertical_plane", start=start, atmosphere=air), until=30, **TIGHT
+    )
+    terminal = math.sqrt(2 * 9.80665 / 0.005)
+    assert [event.name for event in run.events] == ["standstill", "ground"]
+    assert run.final["velocity_ned"][2] == pytest.approx(50 * terminal / math.hypot(50, terminal))
+
+
+def test_a_table_against_the_elevator_sets_a_point_mass_no_range():
+    table = CoefficientTable(axes={"elevator_deg": [-20, 20]}, values={"CD": [0.01, 0.03]})
+    model = point_mass(JET.changed(tables=[table]), form="vertical_plane")
+    assert model.ranges == {}

@@ -173,3 +173,14 @@ def test_what_a_vehicle_lacks_is_named(polar):
     ]:
         with pytest.raises(InputError, match=message):
             trim_flight(model, Steady(airspeed_m_s=40, **condition))
+
+
+def test_asymmetry_is_trimmed_out_wherever_it_sets_in():
+    """Here it does so only at the second condition, and only above 6° of alpha."""
+    table = CoefficientTable(axes={"alpha_deg": [-8, 6, 12]}, values={"Cn": [0, 0, 0.004]})
+    model = rigid_body(small_uav().changed(tables=[table]), earth=FLAT)
+    trims = trim_flights(model, Steady(), {"airspeed_m_s": [25, 15]})
+    assert not trims.failed.any()
+    assert trims["aero_moment"] == pytest.approx(np.zeros((2, 3)), abs=1e-9)
+    assert trims["rudder"][0] == pytest.approx(0, abs=1e-9)
+    assert trims["rudder"][1] > 0.01

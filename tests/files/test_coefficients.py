@@ -75,6 +75,8 @@ def test_units_are_converted_and_lift_is_told_from_roll(read):
         (CLEAN.replace("Cm_q", "thrust"), "thrust needs its unit"),
         (CLEAN.replace("CL,Cm_q", "cl,cn"), "CL is lift and Cl is the rolling moment"),
         (CLEAN.replace("1.15", ""), "line 4: 'CL' has no value"),
+        (CLEAN.replace("Cm_q", "CZ"), "one force in two systems of axes"),
+        (CLEAN.replace("Cm_q", "CL_alpha"), "would add its slope a second time"),
         ("CL,CD\n1,2\n3,4\n", "needs a column for each axis"),
         ("alpha_deg,Cl,Cd\n0,0.2,0.01\n5,0.7,0.02\n", "If it is lift, write CL"),
     ],

@@ -26,10 +26,15 @@ from phugoid.math import (
     sin,
 )
 
+BREATH = 1e-30
+"""A vehicle at rest meets this much air, so that its angles and their derivatives are finite."""
+
 # Rates are scaled by 1 / V with V no less than this (0.5 ft/s), so that rest is a legal state.
 _LEAST_AIRSPEED = 0.1524
 # Without a stated range or a table, derivatives are not believed beyond this alpha or beta.
 USUAL_RANGE = math.radians(20.0)
+_CONTROLS = (*SURFACES, "throttle")
+_OF_A_RIGID_BODY = ("elevator", "aileron", "rudder", "p", "q", "r")
 _RETURNED = (*COEFFICIENTS, "thrust", "thrust_moment")
 _OF_THRUST = ("thrust", "thrust_moment", *THRUST_COLUMNS)
 _WITH_ANY_THRUST = {"lag_s", "fuel_consumption_kg_N_s"}
@@ -70,19 +75,19 @@ class Airflow:
 
         On a point mass, the surfaces that would turn the body stay at zero.
         """
-        turns_the_body = name in ("elevator", "aileron", "rudder")
-        if turns_the_body and self.model.form != "rigid_body":
-            return 0.0
-        return self.model.setting(name)
+        return 0.0 if self._lacks(name) else self.model.setting(name)
+
+    def _lacks(self, name: str) -> bool:
+        return name in _OF_A_RIGID_BODY and self.model.form != "rigid_body"
 
     def variable(self, name: str) -> Value:
         """Return an attribute or the setting of a control, by name."""
-        return self.control(name) if name in (*SURFACES, "throttle") else getattr(self, name)
+        return self.control(name) if name in _CONTROLS else getattr(self, name)
 
     def valid_within(self, name: str, low: float, high: float) -> None:
         """Note the range of a variable that a table covers, so that leaving it is reported."""
-        setting = name in (*SURFACES, "throttle")
-        self.model.valid_within(f"{name}_setting" if setting else name, low, high)
+        if not self._lacks(name):
+            self.model.valid_within(f"{name}_setting" if name in _CONTROLS else name, low, high)
 
     def report(self) -> None:
         """Declare the air data as outputs."""
@@ -129,7 +134,8 @@ def gather_loads(flow: Airflow) -> Loads:
         model, "vehicle.engine", vectors=("position_m",)
     )
     totals: dict[str, Value] = {}
-    for name, value in _contributions(flow):
+    tabulated, returned = list(_from_the_data(flow)), _from_the_function(flow)
+    for name, value in (*tabulated, *returned.items()):
         totals[name] = totals.get(name, 0.0) + value
     thrust = _thrust(flow, engine, *(totals.pop(key, None) for key in _OF_THRUST))
     for angle in ("alpha", "beta"):
@@ -140,9 +146,8 @@ def gather_loads(flow: Airflow) -> Loads:
     if vehicle.lift_coefficient_range is not None and model.form != "rigid_body":
         model.valid_within("lift_coefficient", *vehicle.lift_coefficient_range)
     induced = totals.pop("induced", 0.0)
-    typed = [x for key, x in vehicle.coefficients.items() if read_term(key).coefficient == "CY"]
-    only_zeros = bool(typed) and not (any(typed) or vehicle.tables or vehicle.loads)
-    return Loads(totals, induced, thrust, "CY" in totals and not only_zeros)
+    has_side_force = "CY" in returned or any(x.coefficient == "CY" for x in vehicle.terms())
+    return Loads(totals, induced, thrust, has_side_force)
 
 
 def replaced(formula: Value, symbol: Expression, value: Value) -> Expression:
@@ -151,7 +156,7 @@ def replaced(formula: Value, symbol: Expression, value: Value) -> Expression:
     return Expression(casadi.substitute(given.sx, symbol.sx, as_expression(value).sx), given.shape)
 
 
-def _contributions(flow: Airflow) -> Iterator[tuple[str, Value]]:
+def _from_the_data(flow: Airflow) -> Iterator[tuple[str, Value]]:
     model, vehicle = flow.model, flow.model.vehicle
     for key, number in vehicle.coefficients.items():
         yield _contribution(flow, key, model.parameter(f"vehicle.coefficients.{key}", number))
@@ -167,15 +172,19 @@ def _contributions(flow: Airflow) -> Iterator[tuple[str, Value]]:
             flow.valid_within(name, points[0], points[-1])
         for key, value in zip(given.values, table(*map(flow.variable, axes)), strict=True):
             yield (key, value) if key in THRUST_COLUMNS else _contribution(flow, key, value)
-    if vehicle.loads is not None:
-        returned = vehicle.loads(flow)
-        if not isinstance(returned, Mapping):
-            raise ModelError("The function in loads= must return a dictionary, as {'CL': 0.4}.")
-        for name, value in returned.items():
-            if name not in _RETURNED:
-                raise unknown_name("load", name, _RETURNED)
-            along_x = name == "thrust" and not np.ndim(array(value))
-            yield name, array([value, 0.0, 0.0] if along_x else value)
+
+
+def _from_the_function(flow: Airflow) -> dict[str, Value]:
+    function, loads = flow.model.vehicle.loads, {}
+    returned = {} if function is None else function(flow)
+    if not isinstance(returned, Mapping):
+        raise ModelError("The function in loads= must return a dictionary, as {'CL': 0.4}.")
+    for name, value in returned.items():
+        if name not in _RETURNED:
+            raise unknown_name("load", name, _RETURNED)
+        along_x = name == "thrust" and not np.ndim(array(value))
+        loads[name] = array([value, 0.0, 0.0] if along_x else value)
+    return loads
 
 
 def _contribution(flow: Airflow, key: str, derivative: Value) -> tuple[str, Value]:

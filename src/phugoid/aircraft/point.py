@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import casadi
 import numpy as np
 
-from phugoid.aircraft.loads import Airflow, gather_loads, replaced
+from phugoid.aircraft.loads import BREATH, Airflow, gather_loads, replaced
 from phugoid.aircraft.model import Aircraft, Start, direction
 from phugoid.aircraft.vehicle import Vehicle
 from phugoid.errors import InputError, unknown_name
@@ -35,12 +35,12 @@ Steering: TypeAlias = Literal["alpha", "lift_coefficient", "load_factor"]
 
 # Bank is counted from the vertical plane, so it means nothing within this angle of the vertical.
 _NEAR_VERTICAL = 1e-3
-# Keeps the direction of a vehicle at rest finite, and is lost in rounding otherwise.
-_BREATH = 1e-30
 # Lift is nearly linear in alpha, so three of Newton's steps reach rounding.
 _NEWTON_STEPS = 3
 # The flight-path equations divide by the speed.
 _LEAST_SPEED = 1e-3
+# After a standstill they go on from this speed, which a fall reaches in no time.
+_RESUMING_SPEED = 1e-9
 _EAST = np.array([0.0, 1.0, 0.0])
 
 
@@ -84,8 +84,9 @@ def point_mass(
     small_angles
         Take the sine of the angle between thrust and path as the angle, and its cosine as one.
     events
-        Whether to stop at ``ground``, stop the engine at ``fuel_out``, and stop at ``vertical``,
-        where a bank angle has no meaning. An optimal-control problem has bounds in their place.
+        Whether to stop at ``ground``, stop the engine at ``fuel_out``, turn a vertical climb over
+        at ``standstill``, and stop at ``vertical``, where a bank angle has no meaning. An
+        optimal-control problem has bounds in their place.
     start, earth, atmosphere, wind, ground_elevation_m, error_heights
         As for `rigid_body`, whose outputs this shares but for attitude, rates and moments.
     """
@@ -100,15 +101,22 @@ def point_mass(
     body = _Body(model, steering, small_angles, events)
     (_cartesian if form == "cartesian" else _flight_path)(model, body)
     if events:
-        model.end_at_the_ground()
-        if "bank" in model.quantities:
-            steepness = cos(model["gamma"]) - _NEAR_VERTICAL
-            model.event("vertical", steepness, direction="falling", then="stop", at_start=True)
-        if vehicle.fuel_kg is not None and "engine_running" in model.quantities:
-            left = model["mass"] - model.vehicle.mass_kg + model.vehicle.fuel_kg
-            stop = {"engine_running": 0.0}
-            model.event("fuel_out", left, direction="falling", reset=stop, once=True, at_start=True)
+        _declare_events(model)
     return model
+
+
+def _declare_events(model: Aircraft) -> None:
+    model.end_at_the_ground()
+    if "bank" in model.quantities:
+        steepness = cos(model["gamma"]) - _NEAR_VERTICAL
+        model.event("vertical", steepness, direction="falling", then="stop", at_start=True)
+    elif model.form != "cartesian":  # at a negative airspeed, drag would push
+        over = {"gamma": model["gamma"] - math.pi, "airspeed": _RESUMING_SPEED}
+        model.event("standstill", model["airspeed"], direction="falling", reset=over)
+    if model.vehicle.fuel_kg is not None and "engine_running" in model.quantities:
+        left = model["mass"] - model.vehicle.mass_kg + model.vehicle.fuel_kg
+        stop = {"engine_running": 0.0}
+        model.event("fuel_out", left, direction="falling", reset=stop, once=True, at_start=True)
 
 
 def _check_surroundings(form: Form, earth: Earth, wind: Wind | None) -> None:
@@ -222,9 +230,9 @@ def _cartesian(model: Aircraft, body: _Body) -> None:
     through_air = velocity - model.wind_at(place.altitude) @ place.ned_axes
     airspeed = norm(through_air)
     pull = body.pull(place.altitude, airspeed)
-    forward = through_air / (airspeed + _BREATH)
+    forward = through_air / (airspeed + BREATH)
     right = cross(forward, place.up)
-    right, bank = right / (norm(right) + _BREATH), body.bank(pull.across)
+    right, bank = right / (norm(right) + BREATH), body.bank(pull.across)
     lifted = cos(bank) * cross(right, forward) + sin(bank) * right
     acceleration = pull.along * forward + pull.across * lifted + place.free_fall(velocity)
     model.phase("flight", {"position": velocity, "velocity": acceleration} | pull.rates)

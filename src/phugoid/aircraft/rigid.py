@@ -3,7 +3,7 @@
 import casadi
 import numpy as np
 
-from phugoid.aircraft.loads import Airflow, Loads, gather_loads, replaced
+from phugoid.aircraft.loads import BREATH, Airflow, Loads, gather_loads, replaced
 from phugoid.aircraft.model import Aircraft, Start
 from phugoid.aircraft.vehicle import Vehicle, inertia_tensor
 from phugoid.errors import ModelError
@@ -27,8 +27,6 @@ from phugoid.world.atmosphere import STANDARD_GRAVITY, Atmosphere
 from phugoid.world.earth import Earth
 from phugoid.world.wind import Wind
 
-# A vehicle at rest meets this much air from ahead, so its angles and their derivatives are finite.
-_BREATH = 1e-30
 # The quaternion's length is drawn back to one at this share of the rate at which it turns.
 _RESTORING_GAIN = 0.25
 
@@ -70,7 +68,7 @@ def rigid_body(
 
     place, to_site = model.site.place(position), rotations.to_matrix(quaternion)
     wind_velocity = model.wind_at(place.altitude) @ place.ned_axes
-    air_velocity = (velocity - wind_velocity) @ to_site + np.array([_BREATH, 0.0, 0.0])
+    air_velocity = (velocity - wind_velocity) @ to_site + np.array([BREATH, 0.0, 0.0])
     turning = body_rates - model.site.spin @ to_site
     flow = _airflow(model, place.altitude, air_velocity, turning)
     loads = gather_loads(flow)

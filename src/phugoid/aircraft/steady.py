@@ -156,16 +156,21 @@ class _Problem:
         elif "throttle" not in given:
             given.setdefault("climb_deg", 0.0)
         held = dict(self._held(key, value) for key, value in given.items())
+
+        def with_guesses(free: list[str]) -> dict[str, Value]:
+            values = held | {name: self._guess(name, given) for name in free}
+            return {name: x if np.ndim(x) else np.full(count, x) for name, x in values.items()}
+
         free, steady, needed = self._lengthwise(given)
-        if any(np.any(given.get(key, 0.0)) for key in ("turn_rate_deg_s", "bank_deg")) or (
-            self.rigid and self._is_asymmetric(held)
-        ):
-            free += self._sideways(given)
-            steady += ["body_rates[0]", "body_rates[2]"] * self.rigid
-            needed.append("acceleration sideways")
-        values = held | {name: self._guess(name, given) for name in free}
-        many = {name: x if np.ndim(x) else np.full(count, x) for name, x in values.items()}
-        if "acceleration sideways" in needed and "climb_deg" not in given:
+        if not any(np.any(given.get(key, 0.0)) for key in ("turn_rate_deg_s", "bank_deg")):
+            wings_level = self._swept(free, steady, needed, with_guesses(free))
+            if not (self.rigid and self._has_side_loads(wings_level)):
+                return wings_level
+        free += self._sideways(given)
+        steady += ["body_rates[0]", "body_rates[2]"] * self.rigid
+        needed.append("acceleration sideways")
+        many = with_guesses(free)
+        if "climb_deg" not in given:
             # From a poor guess, a turn at a set throttle may end in a steep spiral or in nothing.
             # So it is first held level, and its spare force then tells the climb.
             first = ["miss of level flight", "spare force", *needed[1:]]
@@ -261,14 +266,14 @@ class _Problem:
             casadi.vertcat(equations.states.sx, equations.time),
             casadi.vertcat(equations.closed(first), 0),
         )
-        inputs = Group("parameter", equations.parameters.quantities + equations.controls.quantities)
-        return inputs, Batched(inputs.sx, model.at_the_start(Expression(loads, (3,))).sx)
+        inputs = Group("parameter", equations.controls.quantities + equations.parameters.quantities)
+        formulas = model.at_the_start(Expression(loads, (3,))).sx
+        return inputs, Batched(inputs.sx, formulas, recurring=True)
 
-    def _is_asymmetric(self, held: Mapping[str, Value]) -> bool:
+    def _has_side_loads(self, trims: Trims) -> bool:
         """Look for side loads on a heading of north in still air, where the Earth causes none."""
         inputs, side_loads = self._side_loads
-        probe = {name: value[0] if np.ndim(value) else value for name, value in held.items()}
-        probe |= {"trim.alpha_deg": _FIRST_ALPHA_DEG, "trim.heading_deg": 0.0}
-        probe |= {"throttle": 0.5, "wind.speed_factor": 0.0}
-        row = inputs.pack({name: value for name, value in probe.items() if name in inputs})
-        return bool(np.abs(side_loads(row[None])[0]).max() > _ASYMMETRY)
+        rows = np.hstack(trims.arguments[2:4])
+        for name in {"trim.heading_deg", "wind.speed_factor"} & set(inputs):
+            rows[:, inputs[name].span] = 0.0
+        return bool((np.abs(side_loads(rows)[0]) > _ASYMMETRY).any())

@@ -69,9 +69,16 @@ def _lift_or_roll(key: str, variable: str) -> str:
     return usual
 
 
-def check_terms(keys: Iterable[str]) -> None:
-    """Refuse an unknown name, and two names for one term."""
+def check_terms(keys: Iterable[str]) -> dict[Term, str]:
+    """Return the key of each term. Refuse an unknown name, and two names for one term."""
     seen: dict[Term, str] = {}
     for key in keys:
         if (other := seen.setdefault(read_term(key), key)) != key:
             raise InputError(f"{other!r} and {key!r} are the same term. Keep one.")
+    for (coefficient, variable), key in seen.items():
+        if coefficient == "CL" and (normal := seen.get(Term("CZ", variable))):
+            raise InputError(
+                f"{key!r} and {normal!r} are one force in two systems of axes, and would be added "
+                "up. Keep CL and CD, or CX and CZ."
+            )
+    return seen

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from phugoid.aircraft.terms import AXES, THRUST_COLUMNS, check_terms, read_term
+from phugoid.aircraft.terms import AXES, THRUST_COLUMNS, Term, check_terms, read_term
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray, Value, array
 from phugoid.schema import NonNegative, Positive, Section, Vector2, Vector3
@@ -89,7 +89,14 @@ class CoefficientTable(Section):
                 raise InputError(f"the axis {key} needs two or more numbers, in rising order.")
         if math.prod(map(len, self.axes.values())) * len(self.values) > MOST_TABLE_VALUES:
             raise InputError(f"a table may hold {MOST_TABLE_VALUES} values. Use a coarser grid.")
-        check_terms(key for key in self.values if key not in THRUST_COLUMNS)
+        terms = check_terms(key for key in self.values if key not in THRUST_COLUMNS)
+        variables = {AXES[key][0] for key in self.axes}
+        for term, key in terms.items():
+            if term.variable in variables and (whole := terms.get(term._replace(variable="0"))):
+                raise InputError(
+                    f"{whole!r} already varies with {term.variable}, so {key!r} would add its "
+                    "slope a second time. Remove one."
+                )
         self.grid()
         return self
 
@@ -175,12 +182,14 @@ class Vehicle(Section):
             raise InputError("fuel_kg is a part of mass_kg, so it must be less.")
         return self
 
+    def terms(self) -> list[Term]:
+        """Return the terms, typed or in tables, that are not just zero."""
+        given = [*self.coefficients.items(), *(x for t in self.tables for x in t.values.items())]
+        return [read_term(key) for key, x in given if key not in THRUST_COLUMNS and np.any(x)]
+
     def has_powers_of(self, angle: str) -> bool:
         """Say whether any term multiplies ``"alpha"`` or ``"beta"``, or a power of it."""
-        keys = [key for key, number in self.coefficients.items() if number]
-        keys += [key for table in self.tables for key in table.values]
-        variables = (read_term(key).variable for key in keys if key not in THRUST_COLUMNS)
-        return any(variable.rstrip("23") == angle for variable in variables)
+        return any(term.variable.rstrip("23") == angle for term in self.terms())
 
     def needs(self, key: str, reason: str) -> Value:
         """Return a value that may have been left out, or say why it must not be."""
