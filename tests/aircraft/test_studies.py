@@ -11,6 +11,7 @@ import phugoid
 from phugoid import InputError, NoAnswerError, examples
 from phugoid.aircraft import small_uav
 from phugoid.studies import load
+from phugoid.studies.flight.flying import Flights
 from phugoid.studies.flight.sampling import prepare
 
 
@@ -136,7 +137,8 @@ def test_a_dispersed_sample_is_the_flight_with_its_inputs():
 
 def test_a_flight_can_be_sent_to_a_cluster(point):
     inputs = {"vehicle.mass_kg": {"distribution": "normal", "sd": 1}}
-    flyer = prepare(load(point | {"dispersion": {"inputs": inputs}}), None, lands=False)
+    scenario = load(point | {"dispersion": {"inputs": inputs}})
+    flyer = prepare(scenario, None, nominal=Flights(scenario), lands=False)
     block = {"vehicle.mass_kg": np.array([9.0, 11.0])}
     here = flyer.fly(block).values["final.altitude_m"]
     with casadi.global_pickle_context():
@@ -214,7 +216,31 @@ def test_a_flight_and_its_descent_say_once_where_the_wind_is_unknown():
     assert "for the 70 m above" in above
 
 
-def test_a_chord_in_millimetres_is_explained_in_a_scenarios_terms(monkeypatch):
-    monkeypatch.setattr("phugoid.engine.tasks.DEFAULT_MAX_STEPS", 2000)
-    with pytest.raises(NoAnswerError, match="Check the units of the vehicle's lengths"):
+def test_only_a_stiff_aircraft_takes_the_stiff_method():
+    def flown(lag):
+        servo = {"limits_deg": [-25, 25], "lag_s": lag, "rate_deg_s": 1e12}
+        return phugoid.run(example("uav-flight"), settings={"vehicle.elevator": servo})
+
+    usual, quick, stiff = (flown(lag).details["run"] for lag in (0.05, 1e-4, 1e-7))
+    assert usual.stiff_steps == 0 < stiff.stiff_steps
+    # A small lag delays the answer by itself.
+    assert stiff.at(2.5)["theta"] == pytest.approx(quick.at(2.5 + 1e-4)["theta"], abs=1e-7)
+
+
+def test_a_chord_in_millimetres_is_soon_explained():
+    """Through the rate of alpha, so long a chord turns the pitch damping into a divergence."""
+    with pytest.raises(NoAnswerError, match=r"tumbles at \d+ °/s. Check the units"):
         phugoid.run(example("uav-flight"), settings={"vehicle.chord_m": 270})
+
+
+def test_a_point_mass_takes_an_angle_beyond_its_data_and_says_so(point):
+    result = phugoid.run(point, settings={"controls.alpha_deg.amplitude": 15, "duration_s": 1.2})
+    assert result["maximum.alpha_deg"] == pytest.approx(result["trim.alpha_deg"] + 15)
+    assert "beyond the vehicle's data, from -10° to 15°" in result["warnings"][0]
+
+
+def test_the_scatter_of_the_start_is_in_the_scatter_of_the_end(point):
+    inputs = {"start.latitude_deg": {"distribution": "uniform", "low": -0.01, "high": 0.01}}
+    result = phugoid.run(point | {"dispersion": {"samples": 2000, "inputs": inputs}})
+    north = result["dispersion"]["statistics"]["final.north_m"]
+    assert north["sd"] == pytest.approx(0.02 * 110_574 / math.sqrt(12), rel=0.05)

@@ -113,9 +113,7 @@ def declare_laws(model: Aircraft, controls: Controls | None, *, trimmed: bool) -
         name, (key, factor) = control.name, control_key(control.name)
         held = model.parameter(f"held.{name}", control.value)
         law, before = _law(model, f"controls.{key}", getattr(controls, key, None), held / factor)
-        low, high = (float(x) if np.isfinite(x) else None for x in (control.low, control.high))
-        limited = f"travel.{name}" in model.quantities  # the others have no stops of their own
-        laws[name] = factor * law if limited else clip(factor * law, low, high)
+        laws[name] = factor * law
         if f"{name}_setting" in model.lagging:
             first = held if trimmed else clip(factor * before, *model[f"travel.{name}"])
             model.start_at(f"{name}_setting", first)

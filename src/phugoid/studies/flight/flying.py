@@ -13,12 +13,13 @@ from phugoid.aircraft.model import TRIM_KEYS
 from phugoid.aircraft.steady import starting_steadily
 from phugoid.dispersion import Input, Samples
 from phugoid.dispersion.outcomes import inputs_of
-from phugoid.engine import Runs, sweep
+from phugoid.engine import Options, Runs, Status, sweep
 from phugoid.errors import InputError
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray, Value, norm
 from phugoid.solve import Trims
 from phugoid.studies.flight.controls import control_key, declare_laws
 from phugoid.studies.flight.schema import FlightScenario
+from phugoid.world.geodesy import to_east_north
 
 DEGREES = 180 / np.pi
 EXTREMES = {
@@ -31,6 +32,13 @@ EXTREMES = {
 
 # Parameters that are no keys of a scenario, or that follow from others.
 _INTERNAL = ("trim.", "held.", "travel.", "first.", "vehicle.max_", "wind.lowest_level")
+# The stiff method takes seconds to compile, so a flight of no more steps than this does without it.
+_EXPLICIT_STEPS = 5000
+# A flight is given up after this many steps if the later half of them gained less than this share
+# of the time flown: at that pace, the engine's million steps would not even double it.
+_PROBING_STEPS, _STUCK = 20_000, 0.01
+_TUMBLING = 20.0  # rad/s, beyond any aircraft under control
+_PLACE = {"start.latitude_deg", "start.longitude_deg"}
 _Mask = NDArray[np.bool_]
 
 
@@ -40,7 +48,7 @@ class Flights:
     def __init__(self, scenario: FlightScenario, error_heights: Value = None) -> None:
         self.scenario, self.tolerance, trim = scenario, scenario.tolerance, scenario.trim
         varied = scenario.dispersion.inputs if scenario.dispersion else {}
-        windy = any(path.startswith("wind.") for path in varied)
+        windy = any(path.lower().startswith("wind.") for path in varied)
         self.aircraft = aircraft = scenario.aircraft(error_heights, windy=windy)
         by_mach = trim is not None and trim.mach is not None
         self.model = starting_steadily(aircraft, by_mach=by_mach) if trim else aircraft.copy()
@@ -51,6 +59,20 @@ class Flights:
         self.model.report({"ground_elevation": (aircraft.ground_elevation, "m")})
         watched = [name for name, _ in EXTREMES.values()]
         self.tracked = list(dict.fromkeys([*watched, *aircraft.ranges, *aircraft.limits]))
+
+    @cached_property
+    def _stepping(self) -> Options:
+        """Choose by the nominal flight, so that no sample's result depends on another's."""
+        method = self.scenario.method
+        if method == "auto":
+            explicit = self._flown({}, Options(method="dop853", max_steps=_EXPLICIT_STEPS))
+            if explicit.runs.status[0] != Status.STEP_LIMIT:
+                return Options(method="dop853")
+        probing = Options(method=method, max_steps=_PROBING_STEPS)
+        run = self._flown({}, probing).runs.replay(0)
+        gained = run.end_time - run.times[len(run.times) // 2]
+        stuck = run.status == Status.STEP_LIMIT and gained < _STUCK * run.end_time
+        return probing if stuck else Options(method=method)
 
     @cached_property
     def inputs(self) -> dict[str, Input]:
@@ -71,6 +93,9 @@ class Flights:
 
     def __call__(self, samples: Samples) -> "Flown":
         """Fly arrays of inputs, given by dotted path. Without any, fly the nominal case."""
+        return self._flown(samples, self._stepping)
+
+    def _flown(self, samples: Samples, stepping: Options) -> "Flown":
         scenario, count = self.scenario, max(map(len, samples.values()), default=1)
         swept = {path: x for path, x in samples.items() if not path.startswith("trim.")}
         until = swept.pop("duration_s", np.full(count, scenario.duration_s))
@@ -87,19 +112,15 @@ class Flights:
             names |= {f"held.{name}": name for name in self.laws}
             swept |= {x: np.broadcast_to(trims[name], count) for x, name in names.items()}
             until = np.where(trims.failed, 0.0, until)
-        runs = sweep(
-            self.model,
-            scenario.weather[1].swept(swept) | {"until": until},
-            until=scenario.duration_s,
-            controls=self.laws,
-            method=scenario.method,
-            rtol=self.tolerance,
-            atol=self.tolerance,
-            extremes=self.tracked,
-            workers=1,
-            warn=False,
+        options = stepping | Options(
+            controls=self.laws, rtol=self.tolerance, atol=self.tolerance, extremes=self.tracked
         )
-        return Flown(self, runs, trims)
+        swept = scenario.weather[1].swept(swept) | {"until": until}
+        runs = sweep(self.model, swept, until=scenario.duration_s, workers=1, warn=False, **options)
+        flown = Flown(self, runs, trims)
+        if _PLACE & samples.keys():  # east and north count from the nominal start, not each one's
+            flown.values["final"]["east_m"], flown.values["final"]["north_m"] = flown.on_the_map()
+        return flown
 
 
 def _add_failure(model: Aircraft, scenario: FlightScenario) -> None:
@@ -126,7 +147,7 @@ class Flown:
     """
 
     def __init__(self, flights: Flights, runs: Runs, trims: Trims | None) -> None:
-        self.model, self.runs, self.trims = flights.model, runs, trims
+        self.model, self.runs, self._scenario = flights.model, runs, flights.scenario
         events = {event.name: runs.event_time(event.name) for event in self.model.events}
         self.on_the_ground: _Mask = np.isfinite(events["ground"])
         self._vertical = np.isfinite(events.pop("vertical", np.full(len(runs), np.nan)))
@@ -141,6 +162,13 @@ class Flown:
         if trims is not None:
             found = trim_values(self.model, trims)
             self.values["trim"] = {k: np.broadcast_to(x, len(runs)) for k, x in found.items()}
+
+    def on_the_map(self) -> tuple[FloatArray, FloatArray]:
+        """Return east and north of the ends, in the plane of the ground at the nominal start."""
+        final, start = self.values["final"], self._scenario.start
+        origin = [start.latitude_deg, start.longitude_deg]
+        elevation = self._scenario.ground_elevation_m
+        return to_east_north(final["latitude_deg"], final["longitude_deg"], origin, elevation)
 
     def beyond(self) -> Mapping[tuple[str, str], _Mask]:
         """Return the flights that passed the vehicle's data or limits; see `beyond_ranges`."""
@@ -163,15 +191,22 @@ class Flown:
                 f"At {self.runs.end_time[sample]:.4g} s the point mass moves vertically, where its "
                 'lift has no direction. Use motion = "vertical_plane" or "rigid_body".'
             )
-        if self.runs.status[sample] == "step_limit":
-            return (
-                f"The steps ran out at {self.runs.end_time[sample]:.4g} s: some motion is far "
-                "faster than the flight. Check the units of the vehicle's lengths, inertia and "
-                'lags. If they are right, set method = "auto", or shorten duration_s.'
-            )
+        if self.runs.status[sample] == Status.STEP_LIMIT:
+            return self._too_fast(sample)
         if not (self.failed[sample] or self.on_the_ground[sample]):
             return "The aircraft is still in the air at the end. Raise duration_s."
         return self.runs.message(sample)
+
+    def _too_fast(self, sample: int) -> str:
+        final, cause = self.runs.final, "some motion is far faster than the flight"
+        if "body_rates" in final and (rate := norm(final["body_rates"][sample])) > _TUMBLING:
+            cause = f"the vehicle tumbles at {rate * DEGREES:.0f} °/s"
+        remedy = "shorten duration_s" if self._scenario.method == "auto" else 'set method = "auto"'
+        return (
+            f"The steps ran out at {self.runs.end_time[sample]:.4g} s: {cause}. Check the units of "
+            f"the vehicle's lengths, inertia and lags, and the signs of its damping. If they are "
+            f"right, {remedy}."
+        )
 
 
 def state_values(at: Mapping[str, FloatArray]) -> dict[str, Any]:

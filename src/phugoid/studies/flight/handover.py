@@ -10,7 +10,6 @@ from phugoid.math import FloatArray, Value
 from phugoid.studies.flight.flying import Flown
 from phugoid.studies.flight.schema import FlightScenario
 from phugoid.studies.recovery.sampling import uncertain_inputs
-from phugoid.world.geodesy import to_east_north
 
 PREFIX = "recovery."
 SHARED = ("wind.", "atmosphere.", "ground_elevation_m")
@@ -33,8 +32,7 @@ class Handover:
         error_heights: Value = None,
     ) -> None:
         assert scenario.recovery is not None
-        self._scenario, self._own_mass = scenario, scenario.recovery.mass_kg is not None
-        self._origin = [scenario.start.latitude_deg, scenario.start.longitude_deg]
+        self._own_mass = scenario.recovery.mass_kg is not None
         atmosphere, wind = scenario.weather
         descent = recovery.Descent(
             **scenario.recovery.model_dump(exclude_none=True),
@@ -42,7 +40,7 @@ class Handover:
             atmosphere=atmosphere,
             wind=wind,
             ground_elevation_m=scenario.ground_elevation_m,
-            origin_lat_lon_deg=self._origin,
+            origin_lat_lon_deg=[scenario.start.latitude_deg, scenario.start.longitude_deg],
         )
         own = [path.removeprefix(PREFIX) for path in varied if path.startswith(PREFIX)]
         self.flights = recovery.Flights(descent, varied=own, error_heights=error_heights)
@@ -68,14 +66,8 @@ class Handover:
 
     def _start(self, flown: Flown) -> dict[str, FloatArray]:
         final = flown.values["final"]
-        east, north, elevation = (
-            final["east_m"],
-            final["north_m"],
-            self._scenario.ground_elevation_m,
-        )
-        if flown.model.earth.shape != "flat":  # the descent's plane, not the flight's
-            place = final["latitude_deg"], final["longitude_deg"]
-            east, north = to_east_north(*place, self._origin, elevation)
+        flat = flown.model.earth.shape == "flat"
+        east, north = (final["east_m"], final["north_m"]) if flat else flown.on_the_map()
         ground = flown.runs.final["ground_elevation"]
         altitude = np.maximum(final["altitude_m"], ground + _CLEARANCE)
         northward, eastward, down = final["velocity_ned_m_s"]

@@ -32,7 +32,8 @@ _RANKED_DOWN = {
 
 def answer(given: FlightScenario, context: Context) -> Findings:
     scenario, warnings = given.with_files_read()
-    flown, run, values = _nominal(scenario)
+    flights = Flights(scenario)
+    flown, run, values = _nominal(flights)
     no_answer = flown.explain(0) if flown.failed[0] else None
     warnings += words.vehicle_notes(flown.model) + words.flight_notes(flown, run)
     landing, scattered, limits = None, None, scenario.limits or Limits()
@@ -51,7 +52,7 @@ def answer(given: FlightScenario, context: Context) -> Findings:
     if scenario.dispersion and not no_answer:
         scattered = scatter(
             scenario,
-            functools.partial(prepare, lands=site.landing is not None),
+            functools.partial(prepare, nominal=flights, lands=site.landing is not None),
             context,
             site=site,
             limits={
@@ -73,10 +74,9 @@ def answer(given: FlightScenario, context: Context) -> Findings:
     return Findings(values, report, summary, warnings, no_answer, scenario, details)
 
 
-def _nominal(scenario: FlightScenario) -> tuple[Flown, Run, dict[str, Any]]:
-    flights = Flights(scenario)
-    if scenario.trim is not None:
-        trim_flight(flights.aircraft, scenario.trim)  # if there is none, this says why
+def _nominal(flights: Flights) -> tuple[Flown, Run, dict[str, Any]]:
+    if flights.scenario.trim is not None:
+        trim_flight(flights.aircraft, flights.scenario.trim)  # if there is none, this says why
     flown = flights({})
     run, values = flown.runs.replay(0), pick(flown.values, 0)
     values["events"] = {k: x for k, x in values["events"].items() if math.isfinite(x["time_s"])}

@@ -1,5 +1,6 @@
 """Flies the samples of a flight scenario's dispersion."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -19,14 +20,18 @@ from phugoid.studies.recovery import sampling as descents
 _TIGHTER = 1e-2
 
 
-def prepare(scenario: FlightScenario, error_heights: FloatArray | None, *, lands: bool) -> Flyer:
+def prepare(
+    scenario: FlightScenario, error_heights: FloatArray | None, *, nominal: Flights, lands: bool
+) -> Flyer:
     """Make a scenario ready to fly many times. If it ``lands``, the ground is waited for."""
     assert scenario.dispersion is not None
-    flights, handover, both = Flights(scenario, error_heights), None, None
-    inputs = dict(flights.inputs)
+    same = all(x is getattr(nominal.scenario, key) for key, x in scenario if key != "dispersion")
+    flights = copy(nominal) if same and error_heights is None else Flights(scenario, error_heights)
+    inputs, handover, both = dict(flights.inputs), None, None
+    centre = flights({})  # which also settles the method, at the scenario's own tolerance
     if scenario.recovery is not None:
         varied = scenario.dispersion.inputs
-        handover = Handover(scenario, flights({}), varied=varied, error_heights=error_heights)
+        handover = Handover(scenario, centre, varied=varied, error_heights=error_heights)
         inputs |= handover.inputs
         handover.flights.tolerance = descents.tolerance(scenario.dispersion, inputs)
         if scenario.limits and scenario.limits.design_load_N:

@@ -37,7 +37,7 @@ class FlightScenario(AircraftSections, Scenario):
     recovery: Recovery | None = None
     limits: Limits | None = None
     dispersion: DispersionSection | None = None
-    method: Literal["dop853", "dopri5", "rosenbrock", "auto"] = "dop853"
+    method: Literal["auto", "dop853", "dopri5", "rosenbrock"] = "auto"
     tolerance: float = Field(1e-9, ge=1e-13, le=1e-2)
     output_step_s: Positive | None = None
 
