@@ -171,3 +171,12 @@ def test_faulty_calls():
         find_root(sin, 1.0, method="newtn")
     with pytest.raises(InputError, match="2 equations for 1 unknowns"):
         find_root(lambda x: [x, x], 1.0, method="newton")
+
+
+def test_a_guess_on_a_pole_is_no_root():
+    def steep(x):
+        return 1 / (x - 0.3) - 1
+
+    assert find_root(steep, 0.1 + 0.2).x == pytest.approx(1.3)
+    with pytest.raises(RootError, match="infinity"):
+        find_root(steep, 0.1 + 0.2, method="newton")

@@ -140,3 +140,18 @@ def test_a_guess_without_slope_and_an_equation_of_pure_rounding():
 def test_faulty_questions(fighter, question, words):
     with pytest.raises(InputError, match=words):
         trim(fighter, **question)
+
+
+@pytest.mark.parametrize("guess", [50.0, 90.0])
+def test_large_terms_at_the_guess_do_not_excuse_a_residual(guess):
+    model = Model()
+    x = model.state("x")
+    model.phase("motion", {"x": np.exp(x) - 2})
+    assert trim(model, free="x", guess={"x": guess})["x"] == pytest.approx(np.log(2), rel=1e-10)
+
+
+def test_a_guess_on_a_pole_is_no_trim():
+    model = Model()
+    angle = model.state("angle", np.pi / 2, bounds=(0, np.pi / 2))
+    model.phase("motion", {"angle": np.tan(angle) - 1})
+    assert trim(model, free="angle")["angle"] == pytest.approx(np.pi / 4, rel=1e-10)

@@ -22,7 +22,9 @@ from phugoid.solve.trust_region import (
     TOLERANCE,
     Cases,
     Search,
+    beside,
     default_scale,
+    falls_away,
     find_roots,
 )
 
@@ -127,6 +129,8 @@ def find_root(
         path, best, status = (
             _trust_region(problem) if isinstance(method, str) else _iterate(problem, method)
         )
+        if method != "auto" and status == RootStatus.CONVERGED and problem.is_pole(*best):
+            status = RootStatus.NON_FINITE
     history, residuals = (np.array(part) for part in zip(*path, strict=True))
     root = Root(
         best[0].reshape(problem.shape)[()],
@@ -239,6 +243,12 @@ class _Problem:
         if self.slope is None:
             return within(self.jacobian(x, f))
         return (last or within(self.slope)) and within(self.jacobian(x, f))
+
+    def is_pole(self, x: FloatArray, f: FloatArray) -> bool:
+        """Say whether a search has stayed at a guess whose slope explains any residual."""
+        near = beside(x, self.scale, self.low, self.high)
+        stayed = (np.abs(x - self.start[0]) <= np.abs(near - x)).all()
+        return bool(stayed and (other := self(near)).any() and falls_away(f, other))
 
 
 def _trust_region(problem: _Problem) -> tuple[list[Point], Point, RootStatus]:

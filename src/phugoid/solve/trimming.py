@@ -211,15 +211,19 @@ class Trimmer:
         started = balance.completed(rows) if np.isnan(rows[:, free]).any() else rows
         rows[:, free] = np.clip(started[:, free], low, high)
 
-        def evaluate(x: FloatArray, cases: Cases) -> tuple[FloatArray, FloatArray]:
+        def rows_at(x: FloatArray, cases: Cases) -> FloatArray:
             chosen = rows.take(cases, axis=0)
             chosen[:, free] = x
-            residuals, jacobian = balance.linearised(chosen)
+            return chosen
+
+        def evaluate(x: FloatArray, cases: Cases) -> tuple[FloatArray, FloatArray]:
+            residuals, jacobian = balance.linearised(rows_at(x, cases))
             return residuals[:, :, 0], jacobian
 
-        scale, noise = default_scale(low, high), balance.noise(rows)
-        found = find_roots(
-            Search(evaluate, low, high, scale, tolerance, noise=noise), rows[:, free]
-        )
+        def noise(x: FloatArray, cases: Cases) -> FloatArray:
+            return balance.noise(rows_at(x, cases))
+
+        search = Search(evaluate, low, high, default_scale(low, high), tolerance, noise=noise)
+        found = find_roots(search, rows[:, free])
         rows[:, free] = found.x
         return Trims(balance, balance.completed(rows), found)

@@ -5,7 +5,7 @@ Levenberg-Marquardt algorithm: implementation and theory, 1978). No case affects
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -37,6 +37,8 @@ _POOR_GAIN, _GOOD_GAIN = 0.25, 0.75
 # Further starts, in units of each unknown's size, for cases that fail from the guess.
 _RESTART_SHIFTS = (0.1, -0.3, 1.0, -1.0, 3.0, -3.0, 10.0, -10.0)
 _LEAPS = 12
+# A share of an unknown's size that is far above the tolerance, and below any feature of a model.
+_BESIDE = 1e-6
 _DAMPING_PASSES = 6
 # No scaled column is longer than one, so if they span this volume no singular value is tiny.
 _FAIR_VOLUME = 1e-8
@@ -54,7 +56,7 @@ class Search:
         An equation is met if changing the unknowns by this share of their size would explain its
         residual. So the equations' units do not matter.
     noise
-        For each case and equation, a residual that is mere rounding.
+        From the unknowns of some cases, and their numbers, to residuals that are mere rounding.
     accepted
         Called with the unknowns and residuals of the cases that have just moved.
     restarts
@@ -67,7 +69,7 @@ class Search:
     scale: FloatArray
     tolerance: float = TOLERANCE
     max_iterations: int = MAX_ITERATIONS
-    noise: FloatArray | None = None
+    noise: Callable[[FloatArray, Cases], FloatArray] | None = None
     accepted: Callable[[FloatArray, FloatArray], object] | None = None
     restarts: bool = True
 
@@ -90,6 +92,12 @@ class Found:
     def misses(self) -> FloatArray:
         return np.asarray(np.nan_to_num(np.abs(self.residuals), nan=np.inf) * self.weights)
 
+    def carry_on(self, rows: Cases, later: "Found") -> None:
+        """Take over the results of a search that went on from some rows."""
+        later.iterations += self.iterations[rows]
+        for name, values in vars(later).items():
+            getattr(self, name)[rows] = values
+
 
 def default_scale(low: FloatArray, high: FloatArray) -> FloatArray:
     """Return one for each unknown, or the width of its bounds if that is less."""
@@ -101,6 +109,7 @@ def find_roots(search: Search, guess: FloatArray) -> Found:
     with np.errstate(all="ignore"):
         guess = np.clip(guess, search.low, search.high)
         best = _descend(search, guess, np.arange(len(guess)))
+        _leave_poles(search, guess, best)
         for attempt in range(len(_RESTART_SHIFTS) * search.restarts):
             # A limit is a believable reason for failure, so it is challenged only once.
             settled = _CODE[RootStatus.AT_LIMIT if attempt else RootStatus.CONVERGED]
@@ -116,6 +125,28 @@ def find_roots(search: Search, guess: FloatArray) -> Found:
             for name in ("x", "residuals", "codes"):
                 getattr(best, name)[cases[better]] = getattr(other, name)[better]
     return best
+
+
+def beside(x: FloatArray, scale: FloatArray, low: FloatArray, high: FloatArray) -> FloatArray:
+    """Return a point within the bounds, near enough to tell a root at ``x`` from a pole."""
+    step = _BESIDE * np.maximum(np.abs(x), scale)
+    return np.clip(np.where(x + step > high, x - step, x + step), low, high)
+
+
+def _leave_poles(search: Search, guess: FloatArray, best: Found) -> None:
+    """Start again beside a guess that sits on a pole, whose slope explains any residual."""
+    stayed = (np.abs(best.x - guess) <= _BESIDE * _sizes(search, guess)).all(axis=1)
+    cases = np.flatnonzero(stayed & (best.codes == _CODE[RootStatus.CONVERGED]))
+    if (cases := cases[best.residuals[cases].any(axis=1)]).size:
+        start = beside(best.x[cases], search.scale, search.low, search.high)
+        poles = falls_away(best.residuals[cases], search.evaluate(start, cases)[0])
+        if poles.any():
+            best.carry_on(cases[poles], _descend(search, start[poles], cases[poles]))
+
+
+def falls_away(residuals: FloatArray, near: FloatArray) -> Value:
+    """Say whether residuals are far smaller `beside` a point. Beside a root they are larger."""
+    return np.abs(near).max(axis=-1) < _BESIDE**0.5 * np.abs(residuals).max(axis=-1)
 
 
 def _restart(search: Search, guess: FloatArray, attempt: int) -> FloatArray:
@@ -152,18 +183,21 @@ def _evaluate(search: Search, x: FloatArray, cases: Cases) -> tuple[FloatArray, 
 def _descend(search: Search, start: FloatArray, cases: Cases, manner: _Manner = "plain") -> Found:
     x = start.copy()
     f, jacobian = _evaluate(search, x, cases)
-    noise = np.zeros_like(f) if search.noise is None else search.noise[cases]
+    noise = np.zeros_like(f) if search.noise is None else search.noise(x, cases)
     first_reach = _times(np.abs(jacobian), _sizes(search, x)) + noise / search.tolerance
     first_reach[first_reach == 0] = 1.0
     codes = np.full(len(x), _CODE[RootStatus.ITERATION_LIMIT])
     found = Found(x, f, 1 / first_reach, codes, np.zeros(len(x), np.intp))
 
-    def met(chosen: Cases, share: float) -> Value:
+    def excess(chosen: Cases, share: float) -> FloatArray:
         rows = _quick(chosen, len(x))
         # The first reach caps the present one, which grows without bound near a pole.
         reach = _times(np.abs(jacobian[rows]), _sizes(search, x[rows], share))
         allowed = search.tolerance * np.minimum(reach, first_reach[rows]) + 8 * EPSILON * reach
-        return (np.abs(f[rows]) <= allowed + noise[rows]).all(axis=1)
+        return np.asarray(np.abs(f[rows]) - allowed)
+
+    def met(chosen: Cases, share: float) -> Value:
+        return (excess(chosen, share) <= noise[_quick(chosen, len(x))]).all(axis=1)
 
     codes[~np.isfinite(f).all(axis=1)] = _CODE[RootStatus.NON_FINITE]
     radius, metric = np.full(len(x), np.inf), np.zeros_like(x)
@@ -200,7 +234,15 @@ def _descend(search: Search, start: FloatArray, cases: Cases, manner: _Manner = 
         live = live[~ended]
     limited = ((x <= search.low) | (x >= search.high)).any(axis=1)
     codes[limited & (codes != _CODE[RootStatus.NON_FINITE])] = _CODE[RootStatus.AT_LIMIT]
-    codes[met(np.arange(len(x)), 1.0) & np.isfinite(f).all(axis=1)] = _CODE[RootStatus.CONVERGED]
+    left = excess(np.arange(len(x)), 1.0)
+    converged = (left <= noise).all(axis=1)
+    codes[converged] = _CODE[RootStatus.CONVERGED]
+    if search.noise and (rows := np.flatnonzero(converged & (left > 0).any(axis=1))).size:
+        # The terms, and so their rounding, may have been far larger at the start.
+        rows = rows[(left[rows] > search.noise(x[rows], cases[rows])).any(axis=1)]
+        if (rows := rows[found.iterations[rows] > 0]).size:
+            rest = replace(search, max_iterations=search.max_iterations - 1)
+            found.carry_on(rows, _descend(rest, x[rows], cases[rows]))
     return found
 
 
