@@ -128,3 +128,35 @@ def test_faulty_questions(throw):
     once.event("top", throw["velocity"][1], once=True)
     with pytest.raises(InputError, match="Use segments=1"):
         shoot(once, free="angle", final={"position[0]": 1.0}, until=1, segments=2)
+
+
+@pytest.fixture(scope="module")
+def staged():
+    """Pushed until x = 1, where the speed is noted; then braked by half of that speed a second."""
+    model = Model("staged")
+    x, v = model.state("x"), model.state("v")
+    push, noted = model.parameter("push", 1.0), model.mode("noted", 0.0)
+    boost = model.phase("boost", {"x": v, "v": push})
+    boost.event("cut-off", x - 1, direction="rising", reset={"noted": v}, then="brake")
+    model.phase("brake", {"x": v, "v": -noted / 2})
+    return model
+
+
+@pytest.mark.parametrize("segments", [1, 2, 5])
+def test_segments_carry_modes_and_phases(staged, segments):
+    """A push of 2 cuts off after 1 s at a speed of 2, and rests at x = 3 after 3 s."""
+    question = {"free": ["push", "until"], "final": {"x": 3, "v": 0}, "guess": {"push": 1.6}}
+    question["require"] = lambda start, end: end["noted"] == 2
+    shot = shoot(staged, until=2.8, segments=segments, path={"v": [0, 2, 1, 0]}, **question)
+    assert shot.free == pytest.approx({"push": 2, "until": 3}, rel=1e-8)
+    assert shot.root.iterations < 9
+    assert shot.at(2.0, "x") == pytest.approx(2.5, rel=1e-8)
+
+
+def test_an_event_at_a_round_time_fires_once():
+    model = Model()
+    model.state("x")
+    v = model.state("v")
+    model.phase("coast", {"x": v})
+    model.event("kick", model.time - 1, direction="rising", reset={"v": v + 1})
+    assert shoot(model, free="v", final={"x": 3}, until=2, segments=2)["v"] == pytest.approx(1)

@@ -12,7 +12,7 @@ from phugoid.engine import Options, Run, simulate
 from phugoid.errors import InputError, ModelError, NoAnswerError, SimulationError
 from phugoid.math import Expression, FloatArray, Value
 from phugoid.model import Group, Model
-from phugoid.model.quantities import STOP, as_numbers
+from phugoid.model.quantities import as_numbers
 from phugoid.solve.batched import Batched
 from phugoid.solve.roots import Root, RootError, find_root
 from phugoid.solve.sensitivity import Sensitivities, sensitivities
@@ -40,6 +40,9 @@ MAX_UNKNOWNS = 2000
 _TOLERANCE = 1e-11
 # Share of its terms by which a condition may be missed: at a root, and where the search stalls.
 _ROOT_MISS, _STALLED_MISS = 1e-6, 1e-9
+# Joints lie this share of a segment past even times. An event at a round time or half-way would
+# else fall on a joint, and fire in both segments or in neither.
+_OFF_ROUND = 0.01 * 2**0.5
 
 
 @dataclass(frozen=True)
@@ -155,7 +158,10 @@ def shoot(
 
 
 class _Shooting:
-    """The unknowns are the free quantities, then the states at the start of each later segment."""
+    """The unknowns are the free quantities, then the states at the start of each later segment.
+
+    Each segment takes its modes and its phase from the end of the one before.
+    """
 
     def __init__(
         self,
@@ -182,8 +188,10 @@ class _Shooting:
         joints = self._states.labels * (segments - 1)
         self.low = np.concatenate([unknowns.low, np.tile(self._states.low, segments - 1)])
         self.high = np.concatenate([unknowns.high, np.tile(self._states.high, segments - 1)])
-        times = [START] * (UNTIL in unknowns.labels)
-        self._by = list(dict.fromkeys(unknowns.labels + (joints and joints + times)))
+        self._shares = np.array([0.0, *(np.arange(1, segments) + _OFF_ROUND) / segments, 1.0])
+        self._modes = equations.modes
+        carried = self._states.labels + self._modes.labels + [START] * (UNTIL in unknowns.labels)
+        self._by = list(dict.fromkeys(unknowns.labels + carried * (segments > 1)))
         self._read_conditions(final, require)
         if len(self._labels) < len(unknowns.labels):
             raise InputError(
@@ -198,23 +206,12 @@ class _Shooting:
         most = MAX_UNKNOWNS // max(self._states.size, 1)
         if not (isinstance(count, int) and 1 <= count <= most):
             raise InputError(f"segments must be a whole number from 1 to {most}, not {count!r}.")
-        if count == 1:
-            return
-        moving = casadi.vertcat(equations.time, self._states.sx)
-        for mode in equations.modes.quantities:
-            if mode.formula is not None and casadi.depends_on(
-                equations.closed(mode.formula.sx), moving
-            ):
-                raise InputError(
-                    f"A segment cannot know mode {mode.name!r}, which is set from the start of the "
-                    "whole run. Use segments=1."
-                )
-        for event in equations.events:
-            remembers = event.once or event.at_start or event.then not in (None, STOP)
-            if remembers or not set(event.reset).isdisjoint(equations.modes):
+        for event in equations.events if count > 1 else ():
+            if event.once or event.at_start:
                 raise InputError(
                     f"A segment cannot know whether event {event.name!r} has already happened, "
-                    "since it sets a mode or phase, or fires once or at the start. Use segments=1."
+                    "since it fires once or at the start. Use segments=1, or have it set a mode "
+                    "that its when= reads."
                 )
 
     def _read_conditions(self, final: Mapping[str, Value], require: Conditions | None) -> None:
@@ -252,7 +249,7 @@ class _Shooting:
         self._values = np.append(
             first_values(self._model, self._options, others), guess.get(UNTIL, self._until)
         )
-        states, shares = self._states, np.linspace(0, 1, self._segments + 1)[1:-1]
+        states, shares = self._states, self._shares[1:-1]
         first = self._values[: states.size]
         lines = {name: [states.pick(name, first), x] for name, x in final.items() if name in states}
         joints = np.tile(first, (len(shares), 1))
@@ -264,32 +261,39 @@ class _Shooting:
             )
         return np.concatenate([self._values[self._unknowns.places], joints.ravel()])
 
-    def _legs(self, x: FloatArray) -> list[tuple[float, Options]]:
-        """Return the end time and the options of each segment."""
+    def _leg(self, x: FloatArray, segment: int, before: Run | None) -> tuple[float, Options]:
+        """Return the end time and the options of a segment, given the run of the one before."""
         values = dict(zip(self._unknowns.labels, x.tolist(), strict=False))
-        times = np.linspace(
-            self._start, values.pop(UNTIL, self._until), self._segments + 1
-        ).tolist()
-        joints = x[len(self._unknowns.labels) :].reshape(self._segments - 1, self._states.size)
-        starts = [{}, *(self._states.unpack(joint) for joint in joints)]
-        common = with_values(self._options, self._inputs, values)
-        return [
-            (end, with_values(common, self._inputs, states) | Options(start=start))
-            for start, end, states in zip(times, times[1:], starts, strict=False)
-        ]
+        until = values.pop(UNTIL, self._until)
+        times = [*(self._start + self._shares[:-1] * (until - self._start)).tolist(), until]
+        options = with_values(self._options, self._inputs, values) | Options(start=times[segment])
+        if before is not None:
+            joint = x[self._joint(segment)]
+            initial = self._states.unpack(joint) | {
+                name: before.final[name] for name in self._modes
+            }
+            options |= Options(initial=initial, phase=before.final_phase)
+        return times[segment + 1], options
 
-    def _chain(self, segment: int) -> FloatArray:
-        """Return the derivatives of what a segment's run varies by, by the unknowns."""
-        labels, size = self._unknowns.labels, self._states.size
-        chain = np.zeros((len(self._by), len(self.low)))
-        for row, label in enumerate(self._by):
-            if label in (START, UNTIL) and label not in self._inputs:
-                chain[row, labels.index(UNTIL)] = (segment + (label == UNTIL)) / self._segments
-            elif segment and label in self._states:
-                chain[row, len(labels) + (segment - 1) * size + self._states[label].start] = 1
-            elif label in labels:
-                chain[row, labels.index(label)] = 1
-        return chain
+    def _joint(self, segment: int) -> slice:
+        """Return where the starting states of a later segment lie among the unknowns."""
+        first = len(self._unknowns.labels) + (segment - 1) * self._states.size
+        return slice(first, first + self._states.size)
+
+    def _chains(self, legs: Sequence[Sensitivities]) -> FloatArray:
+        """Return, for each segment, the derivatives of what its run varies by, by the unknowns."""
+        labels, chains = self._unknowns.labels, np.zeros((len(legs), len(self._by), len(self.low)))
+        for segment, chain in enumerate(chains):
+            for row, label in enumerate(self._by):
+                if label in (START, UNTIL) and label not in self._inputs:
+                    chain[row, labels.index(UNTIL)] = self._shares[segment + (label == UNTIL)]
+                elif segment and label in self._states:
+                    chain[row, self._joint(segment).start + self._states[label].start] = 1
+                elif segment and label in self._modes:
+                    chain[row] = legs[segment - 1].final(label) @ chains[segment - 1]
+                elif label in labels:
+                    chain[row, labels.index(label)] = 1
+        return chains
 
     def _read(
         self, found: Sensitivities, side: int, label: str, x: FloatArray
@@ -318,17 +322,18 @@ class _Shooting:
             return failure
         parameters = self._model.equations().parameters
         of = [label for _, label in self._reads if label != "time" and label not in parameters]
-        of += list(states) * (self._segments > 1)
-        try:
-            legs = [
-                sensitivities(self._model, self._by, until=end, of=of, **options)
-                for end, options in self._legs(x)
-            ]
-        except SimulationError:
-            return failure
-        if any(leg.flown.status == "stopped" for leg in legs[:-1]):
-            return failure
-        chains = [self._chain(segment) for segment in range(self._segments)]
+        of += [*states, *self._modes] * (self._segments > 1)
+        legs: list[Sensitivities] = []
+        for segment in range(self._segments):
+            before = legs[-1].flown if legs else None
+            if before is not None and before.status == "stopped":
+                return failure
+            end, options = self._leg(x, segment, before)
+            try:
+                legs.append(sensitivities(self._model, self._by, until=end, of=of, **options))
+            except SimulationError:
+                return failure
+        chains = self._chains(legs)
         reads = [self._read(legs[-side], side, label, x) for side, label in self._reads]
         values = np.array([value for value, _ in reads])
         slopes = np.array(
@@ -342,13 +347,11 @@ class _Shooting:
             (residuals[:, 0], by_values @ slopes, np.abs(by_values) @ np.fmax(np.abs(values), 1))
         ]
         for segment, leg in enumerate(legs[:-1]):
-            first = len(self._unknowns.labels) + segment * states.size
+            joint = self._joint(segment + 1)
             ends = np.array([leg.flown.final[label] for label in states.labels])
             slopes = np.array([leg.final(label) for label in states.labels]) @ chains[segment]
-            gaps = ends - x[first : first + states.size]
-            parts.append(
-                (gaps, slopes - np.eye(states.size, len(x), first), np.fmax(np.abs(ends), 1))
-            )
+            slopes[:, joint] -= np.eye(states.size)
+            parts.append((ends - x[joint], slopes, np.fmax(np.abs(ends), 1)))
         residuals, jacobian, sizes = map(np.concatenate, zip(*parts, strict=True))
         return residuals, jacobian, sizes
 
@@ -357,10 +360,11 @@ class _Shooting:
         x, count = root.x, len(self._unknowns.labels)
         residuals, _, sizes = self.linearised(x)
         inside = np.clip(x, self.low, self.high)
+        runs: list[Run] = []
         try:
-            runs = [
-                simulate(self._model, until=end, **options) for end, options in self._legs(inside)
-            ]
+            for segment in range(self._segments):
+                end, options = self._leg(inside, segment, runs[-1] if runs else None)
+                runs.append(simulate(self._model, until=end, **options))
         except SimulationError as error:
             advice = " Try another guess=, or more segments."
             raise SimulationError(
