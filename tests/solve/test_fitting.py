@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib import pyplot
 from scipy.optimize import curve_fit
 from scipy.signal import lfilter
 
@@ -34,7 +35,9 @@ def test_agrees_with_a_fit_of_the_closed_form(fall):
     usual = 2 * 1.97 * covariance[0, 0] ** 0.5
     assert 0.85 * usual < np.ptp(found.intervals["drag"]) < 2 * usual
     assert found.rms["h"] == pytest.approx(0.5, rel=0.15)
-    assert len(found.plot().axes) == 2
+    assert found.plot() is pyplot.gcf()
+    assert len(pyplot.gcf().axes) == 2
+    pyplot.close()
     assert "95 % intervals" in repr(found)
 
 
