@@ -5,7 +5,7 @@ import pytest
 import sympy
 from numpy.testing import assert_allclose
 
-from phugoid import InputError, Model, NoAnswerError, simulate, sweep
+from phugoid import InputError, Model, NoAnswerError, simulate, sweep, trim
 from phugoid import stability as st
 from phugoid.math import absolute, cos, cross, dot, exp, sin, sqrt, tanh, where
 
@@ -272,7 +272,7 @@ def test_poincare_series(case, system):
 def test_van_der_pol(case, system):
     model, *_ = system(lambda x, v, t, mu: [v, mu * (1 - x * x) * v - x], mu=1.0)
     wanted = case("van_der_pol")[1]
-    for guess in (6, 13):
+    for guess in (6, 13, 33):
         orbit = st.periodic_orbit(model, {"x1": 2.0}, period=guess)
         assert said(orbit) == ("asymptotically stable", "numerical")
         assert orbit.period == pytest.approx(wanted["period"], rel=1e-6)
@@ -367,3 +367,50 @@ def test_an_equilibrium_on_a_guard_is_refused(system):
     model.event("trap", x, reset={"x1": 10.0})
     with pytest.raises(InputError, match="guard of event 'trap'"):
         st.lyapunov(model, x * x)
+    assert st.first_approximation(model).conclusion == "inconclusive"
+
+
+def test_first_approximation_allows_for_how_well_the_point_is_known(system):
+    fold, _ = system(lambda x, t: [x * x], 1)
+    assert (
+        st.first_approximation(fold, trim(fold, free="x1", guess={"x1": -1})).conclusion
+        == "critical"
+    )
+    stiff, *_ = system(lambda x, y, t: [-1e6 * x, 1e-4 * y])
+    assert st.first_approximation(stiff).conclusion == "unstable"
+    kinked, *_ = system(lambda x, y, t: [-1e6 * x, absolute(y) / 2 - y])
+    assert "kink" in st.first_approximation(kinked).reason
+
+
+def test_a_rise_that_fades_is_no_instability(system):
+    still, x = system(lambda x, t: [0 * x], 1)
+    assert st.chetaev(still, x * x * (2 - 1 / (1 + still.time))).conclusion == "inconclusive"
+
+
+def test_an_orbit_forced_by_its_events(system):
+    model, x = system(lambda x, t: [x / 10], 1)
+    model.event("kick", sin(model.time - 1), direction="rising", reset={"x1": x - 1})
+    orbit, gain = st.periodic_orbit(model, period=2 * math.pi), math.exp(0.2 * math.pi)
+    assert orbit.conclusion == "unstable"
+    assert_allclose(orbit.multipliers, [gain])
+    assert orbit.start["x1"] == pytest.approx(gain * math.exp(-0.1) / (gain - 1))
+    with pytest.raises(InputError, match="events do not repeat"):
+        st.periodic_orbit(model, period=6)
+
+
+def test_modes_that_do_not_return_are_noticed():
+    model = Model()
+    h, v, gravity = model.state("h", 1.2), model.state("v"), model.mode("gravity", 2.0)
+    model.phase("flight", {"h": v, "v": -gravity})
+    growing, stored = model.copy(), model.copy()
+    growing.event("push", h, direction="falling", reset={"v": 1 - v / 2, "gravity": gravity + 1})
+    with pytest.raises(NoAnswerError, match="not after two"):
+        st.periodic_orbit(growing, period=2.2)
+    stored.event("push", h, direction="falling", reset={"v": 2.0, "gravity": -v})
+    assert st.periodic_orbit(stored, {"h": 1.0}, period=2).conclusion == "inconclusive"
+
+
+def test_averaging_refuses_fast_rates_that_vanish_only_at_the_start(system):
+    model, _ = system(lambda x, t, mu: [mu * (1 + cos(t)) - x], 1, mu=0.01)
+    with pytest.raises(InputError, match="must vanish"):
+        st.average(model, parameter="mu", period=2 * math.pi, until=50)

@@ -15,10 +15,10 @@ from phugoid.math import Expression, FloatArray, Value, array, atan2, cos, hypot
 from phugoid.model import Model
 from phugoid.solve import Batched
 from phugoid.stability.equilibria import check_autonomous
-from phugoid.stability.finite import TOLERANCE
 from phugoid.stability.periodic import check_period, power_terms, small_parameter
 from phugoid.stability.points import Point, Where
 from phugoid.stability.polynomials import NEGLIGIBLE
+from phugoid.stability.transition import TIGHT, TOLERANCE
 from phugoid.stability.verdicts import Verdict, finite, positive
 
 # Points over one period. Each is a copy of the rates in the averaged model, and at order 2 every
@@ -42,6 +42,15 @@ class _Fields:
         shift = np.tile(states - self.point.row[self.point.columns], (count, 1))
         times = time + self.period * np.arange(count) / count
         return self._evaluate(self.point.displaced(shift, times))
+
+    def check_slow(self, visited: FloatArray, parameter: str) -> None:
+        for states in visited:
+            still, first = (np.abs(x).max() for x in self.sampled(states, 0.0, _FINE_GRID)[:2])
+            if not still <= NEGLIGIBLE * first:
+                raise InputError(
+                    f"The rates must vanish with {parameter!r}. Change to slow variables first: "
+                    "for an oscillator, average oscillator(model, parameter=...).model."
+                )
 
     def antiderivative(self, count: int) -> FloatArray:
         """Return the matrix that takes samples to the zero-mean integral of their varying part."""
@@ -167,15 +176,11 @@ def average(
     point = check_period(Point(model, at), positive("period", period))
     symbol, mu = small_parameter(point, parameter)
     fields, start, began = _Fields(point, symbol, period), point.row[point.columns], point.row[0]
-    still, first = (np.abs(x).max() for x in fields.sampled(start, began, _FINE_GRID)[:2])
-    if not still <= NEGLIGIBLE * first:
-        raise InputError(
-            f"The rates must vanish with {parameter!r}. Change to slow variables first: for an "
-            "oscillator, average oscillator(model, parameter=...).model."
-        )
-    options = point.options | Options(rtol=TOLERANCE, atol=TOLERANCE)
+    fields.check_slow(start[None], parameter)
+    options = point.options | TIGHT
     direct = simulate(model, until=until, **options)
     visited = _flat(fields, direct, np.linspace(began, until, _CHECKED_STATES))
+    fields.check_slow(visited, parameter)
     count, grid_error = fields.grid(visited, order)
     averaged = _model_with(point, fields.averaged(symbol, order, count))
     ripple_size, states = mu * (order == 2), point.equations.states

@@ -35,6 +35,8 @@ _FAILED = "A candidate that fails says nothing about the system."
 _MULTIPLES = [sympy.Rational(2) ** k for k in (0, 1, -1, 2, -2, -4, 4, -7, -10)]
 _WEIGHTS = [0, *(100**k for k in range(8))]
 _MOST_BUNDLES = 400
+# A rate of growth below this share of its early size has died away.
+_FADED = 1e-10
 
 
 @dataclass(frozen=True, repr=False)
@@ -269,7 +271,12 @@ def _rises_in_region(judge: _Judge, V: SX, rate: SX, edges: Sequence[SX]) -> tup
         values = np.hstack(evaluate(point.displaced(size * rays, times)))[:, :, 0] - centre
         inside = (values[:, 1:] > 0).all(axis=1)
         count += int(inside.sum())
-        if not inside.any() or not (values[inside, 0] > 0).all():
+        if not inside.any():
+            return count, False
+        # A rise that fades with time can leave V bounded. The odd samples are the early ones.
+        growth, early = values[inside, 0] / values[inside, 1], np.flatnonzero(inside) % 2 == 1
+        usual = np.median(growth[early]) if point.varies_in_time(rate) and early.any() else 0.0
+        if not (growth > _FADED * abs(usual)).all():
             return count, False
     return count, True
 

@@ -9,6 +9,7 @@ from phugoid.errors import InputError
 from phugoid.math import FloatArray
 from phugoid.model import Model
 from phugoid.solve import Batched
+from phugoid.stability.blocks import ROUNDING
 from phugoid.stability.linearizing import linear_model
 from phugoid.stability.matrices import Matrices
 from phugoid.stability.points import Laws, Point, Where
@@ -17,8 +18,9 @@ from phugoid.stability.verdicts import INCONCLUSIVE
 
 # The share by which a point may miss an equilibrium: well above the tolerance of a trim.
 _MISS = 1e-7
-# A Jacobian that changes by this share over such a distance has a jump there.
-_JUMP = 1e-3
+# A slope that changes by this share of its row over such a distance, and little more over a
+# hundred times the distance, has a jump there.
+_JUMP, _FARTHER = 1e-3, 100
 # Times at which rates that vary are checked, after the start; none a round share of a period.
 _LATER = np.array([0.0, 0.37, 1.93, 7.71, 41.3])
 
@@ -31,14 +33,20 @@ def check_equilibrium(point: Point) -> Point:
     values = point.row[point.columns]
     for rate, slope in zip(rates[:, :, 0], np.nan_to_num(slopes), strict=True):
         _check_rest(point.equations.states.labels, values, rate, slope)
+    if fault := _on_guard(point):
+        raise InputError(f"The point {fault}")
+    return point
+
+
+def _on_guard(point: Point) -> str:
     for event in point.equations.events:
         guard = Batched(point.symbols, point.formula(event.guard))(point.rows)[0].item()
         if event.phase in (None, point.phase or next(iter(point.model.phases))) and guard == 0:
-            raise InputError(
-                f"The point lies on the guard of event {event.name!r}, so the rates alone do not "
-                "describe the motion near it."
+            return (
+                f"lies on the guard of event {event.name!r}, so the rates alone do not describe "
+                "the motion near it."
             )
-    return point
+    return ""
 
 
 def _check_rest(labels: list[str], values: FloatArray, rates: FloatArray, A: FloatArray) -> None:
@@ -78,13 +86,14 @@ def first_approximation(
     point = check_autonomous(Point(model, at, feedback=feedback))
     states = point.row[point.columns]
     uneven = 0.5 + np.sqrt(np.arange(2, len(states) + 2)) % 1
-    nudge = _MISS * np.maximum(np.abs(states), _MISS) * uneven
-    around, values, rates = linear_model(point, point.displaced(np.outer([0, 1, -1], nudge)))
+    nudges = np.outer([0, 1, -1, _FARTHER, -_FARTHER], _MISS * np.fmax(np.abs(states), 1) * uneven)
+    around, values, rates = linear_model(point, point.displaced(nudges))
     matrices = around.condition(0)
     _check_rest(list(matrices.state_labels), values[0], rates[0], matrices.A)
-    verdict, *beside = (root_verdict(A) for A in around.A)
-    jump = np.abs(around.A[1:] - matrices.A).max()
-    if jump > _JUMP * max(np.abs(matrices.A).max(), 1.0):
+    verdict, *beside = (root_verdict(A) for A in around.A[:3])
+    if fault := _on_guard(point):
+        verdict = replace(verdict, conclusion=INCONCLUSIVE, reason=f"the point {fault}")
+    elif _has_kink(around.A):
         reason = "the rates have a kink at this point, so no one linear model describes them."
         verdict = replace(verdict, conclusion=INCONCLUSIVE, reason=reason)
     elif verdict.conclusion != "critical" and any(
@@ -95,3 +104,10 @@ def first_approximation(
     if verdict.conclusion == "critical":
         verdict = replace(verdict, reason=f"{verdict.reason} The nonlinear terms decide.")
     return FirstApproximation(**vars(verdict), matrices=matrices)
+
+
+def _has_kink(slopes: FloatArray) -> bool:
+    """Judge Jacobians at the point, close by on both sides, and farther off on both sides."""
+    near, far = (np.abs(pair - slopes[0]).max(axis=0) for pair in (slopes[1:3], slopes[3:]))
+    rows = np.abs(slopes[:3]).max(axis=(0, 2))[:, None]
+    return bool(((near > _JUMP * rows + ROUNDING * rows.max()) & (near > far / 2)).any())

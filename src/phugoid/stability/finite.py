@@ -9,49 +9,24 @@ from typing import TYPE_CHECKING, Any
 import casadi
 import numpy as np
 
-from phugoid.engine import Options
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray, Value
 from phugoid.model import Model
-from phugoid.solve import Batched, Sensitivities, sensitivities
+from phugoid.solve import Batched
 from phugoid.stability.blocks import ComplexArray
 from phugoid.stability.bounds import positive_definite
 from phugoid.stability.points import Point, Where
 from phugoid.stability.polynomials import NEGLIGIBLE
 from phugoid.stability.roots import root_verdict
+from phugoid.stability.transition import TOLERANCE, Transition
 from phugoid.stability.verdicts import Verdict, positive
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TOLERANCE = 1e-11
-"""Of every integration behind a verdict: far below the margins by which verdicts are drawn."""
-
 # Eigenvectors more nearly parallel than this give an ellipsoid that is all but flat.
 _WORST_CONDITION = 1e4
 _LEAST_SAMPLES, _SAMPLES_PER_STEP, _MOST_SAMPLES = 2000, 8, 200_000
-
-
-class Transition:
-    """A motion, with the matrix Φ that carries small deviations along it and across its events."""
-
-    def __init__(self, point: Point, options: Options, duration: float) -> None:
-        self._states, self.start = point.equations.states, options["start"]
-        self._found: Sensitivities = sensitivities(
-            point.model,
-            list(self._states),
-            of=list(self._states),
-            until=self.start + duration,
-            **(options | Options(rtol=TOLERANCE, atol=TOLERANCE)),
-        )
-        self.run = self._found.flown
-
-    def states(self, times: Value) -> FloatArray:
-        values = self.run.at(times)
-        return np.stack([values[label] for label in self._states.labels], axis=-1)
-
-    def matrix(self, times: Value) -> FloatArray:
-        return np.stack([self._found.at(times, label) for label in self._states.labels], axis=-2)
 
 
 @dataclass(frozen=True, repr=False)

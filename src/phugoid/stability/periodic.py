@@ -12,21 +12,23 @@ from phugoid.engine import Options, Run, simulate
 from phugoid.errors import InputError, NoAnswerError, SimulationError
 from phugoid.math import Expression, FloatArray, Value
 from phugoid.model import Model
+from phugoid.model.quantities import STOP
 from phugoid.solve import Batched
 from phugoid.solve.trust_region import Search, find_roots
 from phugoid.solve.unknowns import positions
-from phugoid.stability.blocks import ComplexArray
-from phugoid.stability.finite import TOLERANCE, Transition
+from phugoid.stability.blocks import ROUNDING, ComplexArray
 from phugoid.stability.points import Point, Where
 from phugoid.stability.polynomials import NEGLIGIBLE, by_falling_modulus
-from phugoid.stability.verdicts import Verdict, positive
+from phugoid.stability.transition import TIGHT, TOLERANCE, Transition
+from phugoid.stability.verdicts import INCONCLUSIVE, Verdict, positive
 
 # An orbit closes, and a multiplier is on the unit circle, to this share.
 _CLOSED = 1e-6
 # The period is sought within this factor of the guess, which keeps it from shrinking to nothing.
 _PERIOD_RANGE = 4
 _MOST_ITERATIONS, _CONTINUATION_STEPS, _HIGHEST_ORDER = 40, 8, 6
-_TIGHT = Options(rtol=TOLERANCE, atol=TOLERANCE)
+# The search can end on an orbit gone round several times. Up to this many are recognised.
+_MOST_LAPS = 32
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,8 +40,8 @@ class PeriodicOrbit(Verdict):
     start, run
         The states where it begins, and one period of it.
     monodromy, multipliers
-        The matrix that carries deviations once round, and its eigenvalues. If the rates do not
-        depend on time one of them is 1, and the verdict passes over it.
+        The matrix that carries deviations once round, and its eigenvalues. If the rates and events
+        do not depend on time one of them is 1, and the verdict passes over it.
     gap
         The most by which a state misses its start.
     """
@@ -59,7 +61,7 @@ class _Shooting:
         self, point: Point, fixed: Sequence[str], integrals: Sequence[Value], odd: Sequence[str]
     ) -> None:
         self.point, states = point, point.equations.states
-        self.autonomous = not point.varies_in_time(point.rates)
+        self.autonomous = not point.varies_in_time(_laws(point))
         self.odd = list(positions(states, odd, "reversing="))
         held = {*positions(states, fixed, "fixed="), *self.odd}
         self.free = [k for k in range(states.size + self.autonomous) if k not in held]
@@ -139,7 +141,7 @@ def periodic_orbit(
     at
         The guess, and the values of parameters and controls; as for `linearize`.
     period
-        That of the forcing if the rates depend on time, else a guess.
+        That of the forcing if the rates or events depend on time, else a guess.
     fixed
         States that keep their guessed start, such as an amplitude.
     integrals
@@ -164,26 +166,69 @@ def periodic_orbit(
     noise = 100 * NEGLIGIBLE * max(np.abs(start).max(), 1.0)
     if shooting.autonomous and size <= noise:
         raise NoAnswerError("The search ended at an equilibrium. Start from a larger amplitude.")
-    gaps = np.abs(motion.states(motion.start + period / np.arange(1, _PERIOD_RANGE + 1)) - start)
-    closes = gaps.max(axis=1) <= _CLOSED * size + noise * (not shooting.autonomous)
-    if not closes[0]:
+    allowed = _CLOSED * size + noise * (not shooting.autonomous)
+
+    def gap(laps: int) -> float:
+        times = motion.start + period * (np.arange(1, laps + 1) / laps)
+        return float(np.abs(motion.states(times) - start).max())
+
+    if (missed := gap(1)) > allowed:
         raise NoAnswerError(
-            f"No periodic orbit was found: the best start is missed by {gaps[0].max():.3g}. Guess "
+            f"No periodic orbit was found: the best start is missed by {missed:.3g}. Guess "
             "nearer, for instance from the end of a long run. At resonance there may be none."
         )
-    if shooting.autonomous:  # the search may have gone round more than once
-        period /= int(np.flatnonzero(closes)[-1]) + 1
+    if shooting.autonomous:
+        period /= max(laps for laps in range(1, _MOST_LAPS + 1) if gap(laps) <= allowed)
     monodromy = motion.matrix(motion.start + period)
+    if point.equations.events:
+        _check_next_lap(point, options, period, start, allowed * (1 + np.abs(monodromy).sum()))
     verdict = _by_multipliers(monodromy, shooting.at(start)[0] if shooting.autonomous else None)
+    if _remembers_states(point):
+        reason = "a mode stores a state and acts on the motion, which the multipliers leave out."
+        verdict = Verdict(INCONCLUSIVE, "numerical", f"{reason} Declare it as a state.")
     return PeriodicOrbit(
         **vars(verdict),
         period=period,
         start=point.equations.states.unpack(start),
         monodromy=monodromy,
         multipliers=by_falling_modulus(np.linalg.eigvals(monodromy)),
-        gap=float(gaps[0].max()),
-        run=simulate(model, until=motion.start + period, **(options | _TIGHT)),
+        gap=missed,
+        run=simulate(model, until=motion.start + period, **(options | TIGHT)),
     )
+
+
+def _laws(point: Point) -> SX:
+    """Return all that decides the motion: the rates, and the events that change its course."""
+    equations, parts = point.equations, []
+    for event in (event for event in equations.events if event.then != STOP):
+        parts += [event.guard, *([] if event.when is None else [event.when])]
+        parts += [x for name, x in event.reset.items() if name in equations.states]
+        parts += [equations.phase_rates(event.then)] if event.then else []
+    return casadi.vertcat(point.rates, *(point.equations.closed(x.sx) for x in parts))
+
+
+def _remembers_states(point: Point) -> bool:
+    modes, used = point.equations.modes, _laws(point)
+    return any(
+        casadi.depends_on(point.equations.closed(value.sx), point.states)
+        and casadi.depends_on(used, modes.sx[modes[name].span])
+        for event in point.equations.events
+        for name, value in event.reset.items()
+        if name in modes
+    )
+
+
+def _check_next_lap(
+    point: Point, options: Options, period: float, start: FloatArray, allowed: float
+) -> None:
+    """Shooting closes the states alone. A mode or a phase can still send the next lap elsewhere."""
+    run = simulate(point.model, until=options["start"] + 2 * period, **(options | TIGHT))
+    end = np.array([run.final[label] for label in point.equations.states.labels])
+    if run.status != "stopped" and np.abs(end - start).max() > allowed:
+        raise NoAnswerError(
+            "The states return after one period but not after two, so a mode or the phase does "
+            "not. Start with the values that they have on the orbit."
+        )
 
 
 def _by_multipliers(monodromy: FloatArray, heading: FloatArray | None) -> Verdict:
@@ -197,16 +242,18 @@ def _by_multipliers(monodromy: FloatArray, heading: FloatArray | None) -> Verdic
 
 
 def check_period(point: Point, period: float) -> Point:
-    """Return the point, unless its rates vary in time with another period."""
+    """Return the point, unless its rates or events vary in time with another period."""
     shares = np.sqrt([2.0, 3.0, 5.0, 7.0]) % 1
     shifts = 0.1 * np.cos(np.outer(np.arange(1, 5), np.arange(1, point.states.numel() + 1)))
-    rates = Batched(point.symbols, point.rates)
+    laws = Batched(point.symbols, _laws(point))
     now, later = (
-        rates(point.displaced(shifts, point.row[0] + period * (shares + k)))[0] for k in (0, 1)
+        np.nan_to_num(laws(point.displaced(shifts, point.row[0] + period * (shares + k)))[0])
+        for k in (0, 1)
     )
-    if np.nanmax(np.abs(later - now), initial=0) > _CLOSED * np.nanmax(np.abs(now), initial=0):
+    sizes = np.abs(now).max(axis=0)
+    if (np.abs(later - now) > _CLOSED * sizes + ROUNDING * sizes.max()).any():
         raise InputError(
-            f"The rates do not repeat after {period:g}. Give the period of the forcing."
+            f"The rates or events do not repeat after {period:g}. Give the period of the forcing."
         )
     return point
 
@@ -269,7 +316,7 @@ def poincare_series(
     states, values = point.equations.states, point.inputs.unpack(point.row[1:])
     base = _generating_orbit(Point(model, values | {parameter: 0.0}), values, parameter, period)
     expanded, names = _with_terms(point, symbol, order)
-    options = Point(model, values | base.start | {parameter: 0.0}).options | _TIGHT
+    options = Point(model, values | base.start | {parameter: 0.0}).options | TIGHT
     initial, closing = dict(options["initial"] or {}), np.eye(states.size) - base.monodromy
     for name in names:  # each term starts at zero, and is then moved to where it closes
         run = simulate(expanded, until=period, **(options | Options(initial=initial)))
