@@ -81,7 +81,9 @@ _FORMATS = (
     _Format("CSV", ("{}",), "pqr"),
     _Format("CSV", ("{}",)),
 )
-_TIMES = ("time", "t", "timestamp", "elapsed time", "seconds elapsed", "seconds", "date time")
+# A log that has one of these has the time of writing or of day too, which is not the one to take.
+_OWN_TIMES = ("timestamp sample", "seconds elapsed")
+_TIMES = ("time", "t", "timestamp", "elapsed time", "seconds", "date time")
 _STATED_RATE = re.compile(r"(?:sample|update) rate\W{0,5}(\d{1,6}(?:[.,]\d+)?) ?Hz", re.I)
 _PACKET_WRAP, _TICK_WRAP = 2**16, 2**32
 # A row that covers less of its step than this has had its neighbours left out.
@@ -208,7 +210,7 @@ def _times(
     if rate:
         table.load(axes)
         return np.arange(len(table)) / rate
-    clock = table.column(name) if name else table.find("timestamp_sample") or table.find(*_TIMES)
+    clock = table.column(name) if name else table.find(*_OWN_TIMES) or table.find(*_TIMES)
     if clock is None:
         ticks = ", or tick_s for SampleTimeFine" if table.find("SampleTimeFine") else ""
         raise InputError(
@@ -216,8 +218,9 @@ def _times(
             f"time_column, or the rate of samples as rate_Hz{ticks}. {table.describe()}"
         )
     table.load(axes, stamps=clock)
+    implied = "s" if clock.name.startswith("seconds") else form.time_unit
     try:
-        return table.elapsed(clock, given=unit or (None if clock.unit else form.time_unit))
+        return table.elapsed(clock, given=unit or (None if clock.unit else implied))
     except MissingUnitError:
         raise InputError(
             f'{table.file} does not give the unit of {clock.heading!r}. Give time_unit = "s", '

@@ -14,7 +14,7 @@ from phugoid.guidance.motion import MEETING_SHARE, relative_motion
 from phugoid.guidance.points import Pursuer, Target
 from phugoid.guidance.regions import Regions
 from phugoid.guidance.rules import Rule
-from phugoid.math import Value
+from phugoid.math import FloatArray, Value
 from phugoid.model import Model
 from phugoid.model.quantities import as_numbers
 
@@ -26,6 +26,8 @@ MOST_STARTS = 4_000_000
 _LONGEST = 1e10
 # A looser run also ends earlier: at this many tolerances of the first range.
 _NEAR = 100.0
+# A run's results take ten times the memory of what a map keeps of them.
+_STARTS_AT_ONCE = 50_000
 
 
 class Encounter:
@@ -83,7 +85,9 @@ class Encounter:
     ) -> Approaches:
         """Fly once for each entry of some arrays, by the name of a parameter of ``model``."""
         flown = self._flown(self.model, samples, tolerance, workers)
-        return _warned(flown) if warn else flown
+        if warn:
+            _warn_of_failures(flown.outcome)
+        return flown
 
     def regions(
         self,
@@ -106,14 +110,22 @@ class Encounter:
             raise InputError(
                 f"A map takes 1 to {MOST_STARTS} starts, and its ranges and limit must be positive."
             )
-        sight = np.tile(self.first["target_heading"] + angles - math.pi, radii.size)
-        gap = np.repeat(radii, angles.size) * [np.cos(sight), np.sin(sight)]
-        samples = {"pursuer.position": self.target.start - gap.T}
-        if "pursuer.heading" in self.model.quantities:
-            samples["pursuer.heading"] = sight + self.first["lead"]
-        flown = _warned(self._flown(self._relative_model, samples, tolerance, workers, progress))
-        grids = (flown.outcome, flown.meeting.time, flown.first_load, flown.peak_load.value)
-        return Regions(radii, angles, load_limit, *(x.reshape(radii.size, -1) for x in grids))
+
+        def rings(some: FloatArray) -> list[Value]:
+            sight = np.tile(self.first["target_heading"] + angles - math.pi, some.size)
+            gap = np.repeat(some, angles.size) * [np.cos(sight), np.sin(sight)]
+            samples = {"pursuer.position": self.target.start - gap.T}
+            if "pursuer.heading" in self.model.quantities:
+                samples["pursuer.heading"] = sight + self.first["lead"]
+            flown = self._flown(self._relative_model, samples, tolerance, workers, progress)
+            grids = (flown.outcome, flown.meeting.time, flown.first_load, flown.peak_load.value)
+            return [x.reshape(some.size, -1) for x in grids]
+
+        count = min(math.ceil(radii.size * angles.size / _STARTS_AT_ONCE), radii.size)
+        parts = zip(*map(rings, np.array_split(radii, count)), strict=True)
+        regions = Regions(radii, angles, load_limit, *map(np.vstack, parts))
+        _warn_of_failures(regions.outcome)
+        return regions
 
     @cached_property
     def _relative_model(self) -> Model:
@@ -149,10 +161,10 @@ class Encounter:
         return Approaches(runs, limited=any(x.name == "unsatisfiable" for x in model.events))
 
 
-def _warned(flown: Approaches) -> Approaches:
-    if (failed := np.flatnonzero(flown.outcome == Outcome.FAILED)).size:
+def _warn_of_failures(outcome: Value) -> None:
+    if failed := np.count_nonzero(outcome == Outcome.FAILED):
         message = (
-            f"{failed.size} of {len(flown)} approaches failed: {flown.runs.message(failed[0])}"
+            f"The steps ran out in {failed} of {outcome.size} approaches, whose outcome is "
+            "'failed'. Give a time_limit, or a rule that does not jump back and forth."
         )
         warnings.warn(message, PhugoidWarning, stacklevel=3)
-    return flown

@@ -39,8 +39,8 @@ class Regions:
 
     @property
     def local(self) -> NDArray[np.bool_]:
-        """Where the load at the start is within the limit, whatever follows."""
-        return self.first_load <= self.load_limit
+        """Where the rule can be obeyed at the start within the limit, whatever follows."""
+        return np.isfinite(self.first_load) & (self.first_load <= self.load_limit)
 
     @property
     def whole_path(self) -> NDArray[np.bool_]:

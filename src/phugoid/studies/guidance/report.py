@@ -16,6 +16,7 @@ from phugoid.report.guidance import (
     shown_times,
 )
 from phugoid.studies.dispersion import Replayed, Scattered
+from phugoid.studies.guidance.running import peak_in_words
 
 _HISTORY_ROWS = 500
 
@@ -83,10 +84,7 @@ def _headline(method: str, approach: Approach, limit: float | None) -> Headline:
         words = "No meeting" if approach.outcome == "no_meeting" else "Cannot be followed"
         note = f"least range {figures(approach.least_range.value)} m"
         return Headline(_name(method), words, note, "fail")
-    note = (
-        f"peak load factor {figures(peak, 3)}" if math.isfinite(peak) else "unbounded load factor"
-    )
-    time = f"{figures(approach.meeting.time)} s"
+    time, note = f"{figures(approach.meeting.time)} s", peak_in_words(approach)
     if limit is None:
         return Headline(_name(method), time, note)
     return Headline(

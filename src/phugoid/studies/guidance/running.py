@@ -57,12 +57,13 @@ def verdict(approach: Approach) -> str:
     """Say in a line how an approach ends."""
     if not (meeting := approach.meeting):
         return approach.reason
-    peak = approach.peak_load.value
-    load = (
-        f"peak load factor {figures(peak, 3)}" if math.isfinite(peak) else "unbounded load factor"
-    )
     x, y = map(figures, meeting.position)
-    return f"meeting after {figures(meeting.time)} s at ({x}, {y}) m; {load}"
+    return f"meeting after {figures(meeting.time)} s at ({x}, {y}) m; {peak_in_words(approach)}"
+
+
+def peak_in_words(approach: Approach) -> str:
+    peak = approach.peak_load.value
+    return "unbounded load factor" if math.isinf(peak) else f"peak load factor {figures(peak, 3)}"
 
 
 def _regions(scenario: GuidanceScenario, encounter: Encounter, context: Context) -> Regions:
