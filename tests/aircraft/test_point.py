@@ -149,3 +149,20 @@ def test_a_table_against_the_elevator_sets_a_point_mass_no_range():
     table = CoefficientTable(axes={"elevator_deg": [-20, 20]}, values={"CD": [0.01, 0.03]})
     model = point_mass(JET.changed(tables=[table]), form="vertical_plane")
     assert model.ranges == {}
+
+
+def test_a_load_factor_is_met_up_to_the_peak_of_the_lift():
+    """CL = 5 a - 20 a³ peaks at 0.962. Drag slows the level flight until that is needed."""
+    bent = {"CL_alpha": 5.0, "CL_alpha3": -20.0, "CD_0": 0.1}
+    model = point_mass(
+        Vehicle(mass_kg=10, area_m2=1, coefficients=bent),
+        form="vertical_plane",
+        steering="load_factor",
+        start=Start(altitude_m=100, airspeed_m_s=30),
+        atmosphere=ConstantAtmosphere(density_kg_m3=1.0),
+    )
+    run = simulate(model, until=60, **TIGHT)
+    assert [event.name for event in run.events] == ["stall"]
+    stall = math.sqrt(2 * 98.0665 / (10 / 3 / math.sqrt(12)))
+    assert run.final["airspeed"] == pytest.approx(stall, rel=1e-3)
+    assert run.final["altitude"] == pytest.approx(100, abs=1e-6)

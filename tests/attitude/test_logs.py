@@ -41,6 +41,16 @@ LOGS = {
         lambda k: f"{k},0E-2;0,0E0;1,000E0;0,0E0;1,0E0",
         {},
     ),
+    "phyphox, bare axes": (
+        '"Time (s)","X (rad/s)","Y (rad/s)","Z (rad/s)"',
+        lambda k: f"{k}.0E-2,0.0E0,1.0E0,0.0E0",
+        {},
+    ),
+    "two clocks": (
+        "time,seconds_elapsed,z,y,x",
+        lambda k: f"{1728216191123456789 + 10**7 * k},{k / 100},0,1,0",
+        {"unit": "rad/s"},
+    ),
     "Xsens": (
         "// Sample rate: 100.0Hz\nCounter\tGyr_X\tGyr_Y\tGyr_Z",
         lambda k: f" {(65530 + k) % 65536}\t0\t1\t0\t",

@@ -219,3 +219,13 @@ class TestStudy:
         study = {"study": "method-comparison", "scenario": str(examples.path("rendezvous"))}
         result = phugoid.run(study | {"methods": ["midpoint"], "tolerances": {"position": 1.0}})
         assert result["methods.midpoint.measured_order"] == approx(2, abs=0.3)
+
+
+def test_a_map_in_blocks_knows_where_the_rule_fails_at_once(monkeypatch):
+    monkeypatch.setattr("phugoid.guidance.encounter._STARTS_AT_ONCE", 4)
+    ranges, aspects = np.array([1000, 2000, 3000]), np.radians([0, 20, 90])
+    found = Encounter(parallel, Pursuer([0, 3000], 50), Target([0, 0], 100)).regions(
+        ranges, aspects
+    )
+    assert found.local.tolist() == [[True, True, False]] * 3
+    assert found.meeting_time[:, 0] == pytest.approx(ranges / 150)

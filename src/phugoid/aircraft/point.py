@@ -35,8 +35,10 @@ Steering: TypeAlias = Literal["alpha", "lift_coefficient", "load_factor"]
 
 # Bank is counted from the vertical plane, so it means nothing within this angle of the vertical.
 _NEAR_VERTICAL = 1e-3
-# Lift is nearly linear in alpha, so three of Newton's steps reach rounding.
-_NEWTON_STEPS = 3
+# Newton's steps to the alpha of a load factor, where lift is straight in alpha and where it bends.
+_STRAIGHT_STEPS, _BENT_STEPS = 3, 8
+# A load factor that is then still missed by this much lies beyond the peak of the lift.
+_LOAD_MISS = 1e-3
 # The flight-path equations divide by the speed.
 _LEAST_SPEED = 1e-3
 # After a standstill they go on from this speed, which a fall reaches in no time.
@@ -85,8 +87,9 @@ def point_mass(
         Take the sine of the angle between thrust and path as the angle, and its cosine as one.
     events
         Whether to stop at ``ground``, stop the engine at ``fuel_out``, turn a vertical climb over
-        at ``standstill``, and stop at ``vertical``, where a bank angle has no meaning. An
-        optimal-control problem has bounds in their place.
+        at ``standstill``, stop at ``vertical``, where a bank angle has no meaning, and stop at
+        ``stall``, where no alpha gives the load factor. An optimal-control problem has bounds in
+        their place.
     start, earth, atmosphere, wind, ground_elevation_m, error_heights
         As for `rigid_body`, whose outputs this shares but for attitude, rates and moments.
     """
@@ -205,10 +208,14 @@ class _Body:
         arguments = [locator.argument for locator in self.model.lookups.locators]
         if any(casadi.depends_on(argument, alpha.sx) for argument in arguments):
             raise InputError("A vehicle with tables against alpha must be steered by alpha.")
-        miss = as_expression(values[1] - self.model.control("load_factor", 1.0) * weight)
+        miss = as_expression(values[1] / weight - self.model.control("load_factor", 1.0))
+        bends = casadi.depends_on(jacobian(values[2], alpha).sx, alpha.sx)
         better, found = alpha - miss / jacobian(miss, alpha), as_expression(0.0)
-        for _ in range(_NEWTON_STEPS):
+        for _ in range(_BENT_STEPS if bends else _STRAIGHT_STEPS):
             found = replaced(better, alpha, found)
+        if self.events:
+            missed = abs(replaced(miss, alpha, found)) - _LOAD_MISS
+            self.model.event("stall", missed, direction="rising", then="stop", at_start=True)
         return replaced([*values, alpha], alpha, found)
 
     def bank(self, across: Value) -> Value:

@@ -38,6 +38,11 @@ _EXPLICIT_STEPS = 5000
 # of the time flown: at that pace, the engine's million steps would not even double it.
 _PROBING_STEPS, _STUCK = 20_000, 0.01
 _TUMBLING = 20.0  # rad/s, beyond any aircraft under control
+_DEAD_ENDS = {
+    "vertical": "the point mass moves vertically, where its lift has no direction. Use motion = "
+    '"vertical_plane" or "rigid_body".',
+    "stall": "no angle of attack gives the load factor. Lower it, or steer by alpha.",
+}
 _PLACE = {"start.latitude_deg", "start.longitude_deg"}
 _Mask = NDArray[np.bool_]
 
@@ -150,9 +155,11 @@ class Flown:
         self.model, self.runs, self._scenario = flights.model, runs, flights.scenario
         events = {event.name: runs.event_time(event.name) for event in self.model.events}
         self.on_the_ground: _Mask = np.isfinite(events["ground"])
-        self._vertical = np.isfinite(events.pop("vertical", np.full(len(runs), np.nan)))
+        self._dead_ends = {x: np.isfinite(events.pop(x)) for x in _DEAD_ENDS if x in events}
         self._untrimmed = np.broadcast_to("" if trims is None else why_untrimmed(trims), len(runs))
-        self.failed: _Mask = runs.failed | self._vertical | (self._untrimmed != "")
+        self.failed: _Mask = np.any(
+            [runs.failed, self._untrimmed != "", *self._dead_ends.values()], 0
+        )
         self.values: dict[str, Any] = {
             "final": state_values(runs.final) | {"time_s": runs.end_time},
             "events": {name: {"time_s": time} for name, time in events.items()},
@@ -186,11 +193,9 @@ class Flown:
         """Say why a flight failed, or has not landed."""
         if self._untrimmed[sample]:
             return f"There is no trim: it is limited by {self._untrimmed[sample]}."
-        if self._vertical[sample]:
-            return (
-                f"At {self.runs.end_time[sample]:.4g} s the point mass moves vertically, where its "
-                'lift has no direction. Use motion = "vertical_plane" or "rigid_body".'
-            )
+        for name, reached in self._dead_ends.items():
+            if reached[sample]:
+                return f"At {self.runs.end_time[sample]:.4g} s {_DEAD_ENDS[name]}"
         if self.runs.status[sample] == Status.STEP_LIMIT:
             return self._too_fast(sample)
         if not (self.failed[sample] or self.on_the_ground[sample]):
