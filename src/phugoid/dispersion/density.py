@@ -35,7 +35,9 @@ class Density:
         steps = np.arange(_NODES)
         places = np.array([np.interp(x, line, steps) for x, line in zip(both, nodes, strict=True)])
         row, column = np.rint(places[:, : fitted.shape[1]]).astype(np.intp)
-        self._held_out = places[:, fitted.shape[1] :].clip(0, _NODES - 1.5)
+        held = places[:, fitted.shape[1] :].clip(0, _NODES - 1.5)
+        i, j = corners = held.astype(np.intp)
+        self._corners, self._beyond = i * _NODES + j, held - corners
         counts = np.bincount(row * _NODES + column, minlength=_NODES**2).reshape(_NODES, _NODES)
         sizes = np.gradient(nodes, axis=1)
         self._areas, filled = np.outer(*sizes), counts > 0
@@ -68,11 +70,14 @@ class Density:
         # Between nodes, the logarithm falls off as the kernels do; the density itself would not.
         heights = np.log(self._best(probability))
         heights[[0, -1]] = heights[:, [0, -1]] = heights.min() - 1  # so that every outline closes
-        (i, j), (u, v) = self._held_out.astype(np.intp), self._held_out % 1
-        near = (1 - v) * heights[i, j] + v * heights[i, j + 1]
-        far = (1 - v) * heights[i + 1, j] + v * heights[i + 1, j + 1]
-        scores = np.sort((1 - u) * near + u * far)
-        level = scores[max(math.floor((1 - probability) * (len(scores) + 1)) - 1, 0)]
+        u, v = self._beyond
+        near, far = (
+            (1 - v) * heights.take(corners) + v * heights.take(corners + 1)
+            for corners in (self._corners, self._corners + _NODES)
+        )
+        scores = (1 - u) * near + u * far
+        rank = max(math.floor((1 - probability) * (len(scores) + 1)) - 1, 0)
+        level = np.partition(scores, rank)[rank]
         if np.count_nonzero(scores == level) > 1:
             level -= _BELOW
         tracer = contourpy.contour_generator(

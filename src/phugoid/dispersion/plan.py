@@ -114,8 +114,12 @@ class Plan:
     def inputs_for(self, number: int, drawn: Samples, chosen: NDArray[np.intp]) -> Samples:
         """Return what one case takes of the chosen samples."""
         case = self.cases[number]
-        wanted = (x for x in drawn if case.takes(x) or x in self.draws.tables.keys() - case.held)
-        return case.nominal(len(chosen)) | {name: drawn[name][chosen] for name in wanted}
+        tables = self.draws.tables.keys() - case.held
+        return case.nominal(len(chosen)) | {
+            name: values if len(chosen) == len(values) else values[chosen]
+            for name, values in drawn.items()
+            if case.takes(name) or name in tables
+        }
 
     def sample(self, index: int) -> tuple[Case, Samples, dict[str, Any]]:
         """Return one sample's case, the block of one that flies it, and what was drawn for it."""
@@ -123,16 +127,10 @@ class Plan:
             raise InputError(f"Samples count from 0 to {self.draws.samples - 1}, not to {index}.")
         number, place = divmod(index, BLOCK)
         drawn, cases = self.draw(number)
-        case, block = (
-            self.cases[cases[place]],
-            self.inputs_for(cases[place], drawn, np.array([place])),
-        )
-        used = (x for x in drawn if x in block and x not in case.held)
-        return (
-            case,
-            block,
-            {x: block[x][0] if block[x].ndim > 1 else float(block[x][0]) for x in used},
-        )
+        case = self.cases[cases[place]]
+        block = self.inputs_for(cases[place], drawn, np.array([place]))
+        used = {x: block[x][0] for x in drawn if x in block and x not in case.held}
+        return case, block, {name: x if x.ndim else float(x) for name, x in used.items()}
 
     def fly(self, block: int) -> Flown:
         drawn, cases = self.draw(block)
@@ -153,7 +151,7 @@ class Plan:
                     flags[text] += int(np.count_nonzero(mask & (status == ENDED)))
             if (failed := np.flatnonzero(status == FAILED)).size:
                 failures.append((block * BLOCK + chosen[failed[0]], outcomes.explain(failed[0])))
-        values[:, statuses != ENDED] = np.nan
+        values[:, np.flatnonzero(statuses != ENDED)] = np.nan
         values[np.isinf(values)] = np.nan
         reason = "Sample {}: {}".format(*min(failures)) if failures else ""
         return Flown(values, statuses, cases, dict(flags), reason)

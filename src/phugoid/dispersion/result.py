@@ -48,9 +48,10 @@ def probabilities(plan: Plan, tally: Tally, confidence: float) -> dict[str, Prob
     }
 
 
-def kept_in_order(plan: Plan, tally: Tally, row: int) -> FloatArray:
-    values = np.concatenate([block[row] for block in tally.values])
-    return statistics.in_order(plan.unwrapped(row, values))
+def early_values(plan: Plan, tally: Tally, row: int) -> FloatArray:
+    """Return one result of the kept samples that have it, with an angle unwrapped."""
+    values = plan.unwrapped(row, np.concatenate([block[row] for block in tally.values]))
+    return values if tally.moments[0, row] == tally.samples else values[~np.isnan(values)]
 
 
 class Dispersion:
@@ -95,11 +96,13 @@ class Dispersion:
         if not least < greatest:
             sd, same = 0.0 if count > 1 else math.nan, dict.fromkeys(QUANTILES, least)
             return Statistics(int(count), least, sd, least, least, same)
-        ordered = kept_in_order(self.plan, tally, row)
-        quantiles = statistics.exact_quantiles(ordered)
-        if len(ordered) < count:
-            marks = statistics.marks_of(ordered)
-            counts = statistics.counts_at(ordered, marks) + tally.ranks[row]
+        values = early_values(self.plan, tally, row)
+        if len(values) == count:
+            quantiles = statistics.exact_quantiles(values, least, greatest)
+        else:
+            values.sort()
+            marks = statistics.marks_of(values)
+            counts = statistics.counts_at(values, marks) + tally.ranks[row]
             quantiles = statistics.counted_quantiles(marks, counts, count, least, greatest)
         return Statistics(
             int(count),

@@ -13,12 +13,13 @@ import numpy as np
 import phugoid
 from phugoid.dispersion import statistics
 from phugoid.dispersion.plan import KEPT_BLOCKS, Plan
-from phugoid.dispersion.result import Dispersion, kept_in_order, probabilities
+from phugoid.dispersion.result import Dispersion, early_values, probabilities
 from phugoid.dispersion.sampling import BLOCK
 from phugoid.dispersion.tally import Tally
 from phugoid.engine.remote import Executor, map_blocks
 from phugoid.engine.threads import map_in_order, worker_count
 from phugoid.errors import InputError
+from phugoid.math import FloatArray
 
 _log = logging.getLogger("phugoid")
 
@@ -48,7 +49,6 @@ def run_plan(
             "limit or a boundary too, or leave precision out."
         )
     threads, total = worker_count(workers), plan.draws.samples
-
     keeper = _Keeper(checkpoint, plan, f"{identity} {precision} {confidence}")
 
     def enough() -> bool:
@@ -74,9 +74,12 @@ def _blocks(
     if early := range(first, min(count, KEPT_BLOCKS)):
         yield from map_blocks(plan.tally, early, threads, executor)
     if late := range(max(first, KEPT_BLOCKS), count):
-        assert keeper.tally is not None
-        ordered = functools.partial(kept_in_order, plan, keeper.tally)
-        marks = map_in_order(lambda x: statistics.marks_of(ordered(x)), plan.rows.values(), threads)
+
+        def marks_of(row: int) -> FloatArray:
+            assert keeper.tally is not None
+            return statistics.marks_of(np.sort(early_values(plan, keeper.tally, row)))
+
+        marks = map_in_order(marks_of, plan.rows.values(), threads)
         work = functools.partial(plan.tally, marks=np.array(list(marks)))
         yield from map_blocks(work, late, threads, executor, batch=_LATE_BATCH)
 

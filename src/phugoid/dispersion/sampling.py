@@ -103,7 +103,8 @@ class Draws:
         drawn = {name: marginal.values(row[:count]) for (name, marginal), row in marginals}
         for number, (name, table) in enumerate(self.tables.items()):
             drawn[name] = table.values(_generator(self.seed, _PROFILES, block, number), count)
-        cases = np.searchsorted(self._thresholds, chance[:count], "right") % len(self._thresholds)
+        cases = self._thresholds.searchsorted(chance[:count], "right")
+        cases[cases == len(self._thresholds)] = 0
         return drawn, cases
 
     def _uniforms(self, block: int, count: int) -> FloatArray:

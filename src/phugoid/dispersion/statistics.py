@@ -1,5 +1,6 @@
 """Statistics that merge block by block. Arrays have a row for each result; NaN is left out."""
 
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ QUANTILES = (0.001, 0.01, 0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975, 0.99, 0.999
 _MARKS = np.concatenate([[-8, -6], np.linspace(-4.5, 4.5, 19), [6, 8]])
 # A quantile is not given if more than this share of the samples lies between the marks beside it.
 _WIDEST_GAP = 0.02
+# Cells enough that those which hold a quantile have few samples between them.
+_CELLS = 4096
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,18 @@ class Statistics:
 
 
 def moments_of(deviations: FloatArray) -> FloatArray:
-    """Return three rows: the count, the mean, and the sum of squares about the mean."""
-    missing = np.isnan(deviations)
-    count = deviations.shape[1] - missing.sum(axis=1)
-    work = np.where(missing, 0.0, deviations)
-    mean = work.sum(axis=1) / np.maximum(count, 1)
-    work -= mean[:, None]
-    work[missing] = 0.0
-    return np.array([count, mean, np.square(work, out=work).sum(axis=1)])
+    """Return three rows: the count, the mean, and the sum of squares about the mean.
+
+    The argument is overwritten.
+    """
+    rows, width = deviations.shape
+    missing = np.flatnonzero(np.isnan(deviations))
+    count = width - np.bincount(missing // width, minlength=rows)
+    deviations.put(missing, 0.0)
+    mean = deviations.sum(axis=1) / np.maximum(count, 1)
+    deviations -= mean[:, None]
+    deviations.put(missing, 0.0)
+    return np.array([count, mean, np.square(deviations, out=deviations).sum(axis=1)])
 
 
 def merged_moments(first: FloatArray, second: FloatArray) -> FloatArray:
@@ -46,17 +53,22 @@ def merged_moments(first: FloatArray, second: FloatArray) -> FloatArray:
     return np.array([count, first[1] + step * share, squares])
 
 
-def in_order(values: FloatArray) -> FloatArray:
-    """Return one result's values sorted, without NaN."""
-    ordered = np.sort(values)
-    return ordered[: np.searchsorted(ordered, np.nan)]
+def exact_quantiles(values: FloatArray, least: float, greatest: float) -> FloatArray:
+    """Return what `numpy.quantile` does, in a fraction of its time. No value may be NaN.
 
-
-def exact_quantiles(ordered: FloatArray) -> FloatArray:
-    if not len(ordered):
-        return np.full(len(QUANTILES), np.nan)
-    places = np.multiply(QUANTILES, len(ordered) - 1)
-    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    The values are counted in equal cells, and only the cells that hold a quantile are sorted.
+    """
+    places = np.multiply(QUANTILES, len(values) - 1)
+    ranks = np.array([np.floor(places), np.ceil(places)], np.intp)
+    scaled = values - least
+    scaled /= max((greatest - least) / _CELLS, sys.float_info.min)
+    cells = scaled.astype(np.intp)
+    counts = np.bincount(cells)
+    holding = counts.cumsum().searchsorted(ranks, "right")
+    wanted = np.zeros(len(counts), bool)
+    wanted[holding] = True
+    left_out = (counts * ~wanted).cumsum()[holding]
+    below, above = np.sort(values[wanted.take(cells)])[ranks - left_out]
     return np.asarray(below + places % 1 * (above - below))
 
 

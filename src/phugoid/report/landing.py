@@ -12,6 +12,7 @@ from matplotlib.path import Path
 
 from phugoid.dispersion import Dispersion, Ellipse, Inside, Region
 from phugoid.math import FloatArray
+from phugoid.report.runs import shown
 from phugoid.report.style import (
     AMBER,
     BLUE,
@@ -23,7 +24,6 @@ from phugoid.report.style import (
     RED,
     SKY,
     in_legend,
-    new_figure,
 )
 
 MAP_SIZE = (9.0, 5.6)
@@ -106,13 +106,13 @@ def draw_map(
 
 
 def _frame(axes: Any, points: FloatArray, boundaries: Sequence[Any]) -> None:
-    def half_height(shown: FloatArray) -> float:
-        return 0.55 * float(max(np.ptp(shown, axis=0) / (_ASPECT, 1), default=0)) or 1.0
+    def half_height(view: FloatArray) -> float:
+        return 0.55 * float(max(np.ptp(view, axis=0) / (_ASPECT, 1), default=0)) or 1.0
 
     points = points if len(points) else np.zeros((1, 2))
     wider = np.vstack([points, *map(shapely.get_coordinates, boundaries)])
-    shown = wider if half_height(wider) <= _WIDEST_VIEW * half_height(points) else points
-    (east, north), half = (shown.min(axis=0) + shown.max(axis=0)) / 2, half_height(shown)
+    view = wider if half_height(wider) <= _WIDEST_VIEW * half_height(points) else points
+    (east, north), half = (view.min(axis=0) + view.max(axis=0)) / 2, half_height(view)
     axes.set(
         xlim=(east - _ASPECT * half, east + _ASPECT * half),
         ylim=(north - half, north + half),
@@ -128,7 +128,8 @@ def boundaries_of(result: Dispersion) -> list[Any]:
 
 def plot_cloud(result: Dispersion, probabilities: Sequence[float]) -> Figure:
     cloud, (east, north) = result.cloud, result.plan.landing
-    with new_figure(MAP_SIZE) as figure:
+
+    def draw(figure: Figure) -> None:
         draw_map(
             axes := figure.add_subplot(),
             dots_by_case(result),
@@ -140,4 +141,5 @@ def plot_cloud(result: Dispersion, probabilities: Sequence[float]) -> Figure:
             nominal=[result.nominal.get(name, math.nan) for name in (east, north)],
         )
         axes.set(xlabel=east, ylabel=north)
-    return figure
+
+    return shown(draw, MAP_SIZE)

@@ -1,5 +1,6 @@
 """Answers a recovery scenario: the nominal flight, the load to design for, and the dispersion."""
 
+import functools
 import math
 from typing import Any
 
@@ -18,7 +19,8 @@ from phugoid.studies.study import Context, Findings
 
 def answer(given: RecoveryScenario, context: Context) -> Findings:
     scenario, notes = given.with_files_read()
-    landing, values = nominal(Flights(scenario.descent()))
+    flights = Flights(scenario.descent())
+    landing, values = nominal(flights)
     site, limits = _site(landing), scenario.limits or Limits()
     area = limits.boundary.area(site) if limits.boundary else None
     warnings = [*notes, *landing.warnings]
@@ -31,7 +33,7 @@ def answer(given: RecoveryScenario, context: Context) -> Findings:
         bounds = limits.bounds(words.main_name(landing))
         scattered = scatter(
             scenario,
-            prepare,
+            functools.partial(prepare, nominal=flights),
             context,
             site=site,
             limits={key: Limit(path, most=most) for key, (path, most) in bounds.items()},

@@ -1,5 +1,6 @@
 """Flies the samples of a recovery scenario's dispersion."""
 
+import copy
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -20,13 +21,16 @@ _ORDINARY_SPREAD = 0.01
 _DERIVED = ("terrain.origin_elevation", "wind.lowest_level")
 
 
-def prepare(scenario: RecoveryScenario, error_heights: FloatArray | None) -> Flyer:
-    """Make a scenario ready to fly many times."""
+def prepare(
+    scenario: RecoveryScenario, error_heights: FloatArray | None, *, nominal: Flights
+) -> Flyer:
+    """Make a scenario ready to fly many times, with the ``nominal`` model if that serves."""
     assert scenario.dispersion is not None
-    flights = Flights(
-        scenario.descent(), varied=scenario.dispersion.inputs, error_heights=error_heights
-    )
-    inputs = uncertain_inputs(flights)
+    descent, varied = scenario.descent(), scenario.dispersion.inputs
+    flights, inputs = copy.copy(nominal), uncertain_inputs(nominal)
+    if error_heights is not None or varied.keys() - inputs or descent != nominal.descent:
+        flights = Flights(descent, varied=varied, error_heights=error_heights)
+        inputs = uncertain_inputs(flights)
     flights.tolerance = tolerance(scenario.dispersion, inputs)
     # The other fill law doubles the work, so it is flown only for a limit that needs it.
     both = BothLaws(flights) if scenario.limits and scenario.limits.design_load_N else None
