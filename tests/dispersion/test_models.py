@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import shapely
+from matplotlib import pyplot
 from scipy import stats
 
-from phugoid import InputError, PhugoidWarning, simulate
+from phugoid import InputError, Model, PhugoidWarning, simulate
 from phugoid.dispersion import Failure, Inside, Limit, Normal, Profile, Uniform, disperse
 from phugoid.dispersion.sampling import BLOCK
 
@@ -22,7 +23,8 @@ def test_a_normal_wind_gives_the_closed_form_cloud(drifter):
     assert (east.mean, east.sd, east.quantiles[0.975]) == pytest.approx((80, 20, 119.2), abs=0.6)
     assert result.limits["field"].low < stats.norm.sf(2) < result.limits["field"].high
     assert result.ranking().shares == pytest.approx({"wind[0]": 0.8, "wind[1]": 0.2}, abs=0.01)
-    assert result.plot().axes[0].get_xlabel() == "place[0]"
+    assert result.plot() is pyplot.gcf()
+    assert pyplot.gca().get_xlabel() == "place[0]"
     assert "broken with probability 0.02" in repr(result)
 
 
@@ -79,6 +81,28 @@ def test_failure_cases_are_mixed_in_and_shown_alone(drifter):
     assert [x.mean for x in times.values()] == pytest.approx([20, 2, 40], abs=1e-3)
     assert times["torn"].sd == 0  # what a case sets is not drawn
     assert times["rare"].sd > 0
+
+
+def test_a_draw_does_not_undo_a_failure_that_is_another_model():
+    def sinking(rate):
+        model = Model()
+        model.state("h", 100.0)
+        model.phase("fall", {"h": -model.parameter("sink", rate)})
+        return model
+
+    torn = Failure("torn", 0.5, model=sinking(50.0))
+    result = disperse(sinking(5.0), {"sink": Normal(sd=1)}, until=1, samples=50, failures=[torn])
+    assert result.cases["torn"].statistics["h"].mean == pytest.approx(50)
+
+
+def test_only_results_named_as_angles_are_wrapped():
+    spinner = Model()
+    spinner.state("turn_deg", 0.0)
+    spinner.phase("spin", {"turn_deg": spinner.parameter("rate", 400.0)})
+    options = {"until": 1, "samples": 1000, "sampling": "latin_hypercube"}
+    for angles, span in (((), 800), (["turn_deg"], 360)):
+        result = disperse(spinner, {"rate": Uniform(0, 800)}, angles=angles, **options)
+        assert result.statistics["turn_deg"].sd == pytest.approx(span / 12**0.5, rel=0.06)
 
 
 def test_a_correlated_profile_spreads_the_drift_as_its_integral_does(drifter):

@@ -76,6 +76,63 @@ def test_a_wind_error_spreads_the_landing_as_its_integral_over_height():
         assert found[f"touchdown.{axis}_m"]["sd"] == pytest.approx(exact, rel=0.03)
 
 
+HIGHER = {"height_agl_m": {"distribution": "normal", "mean": 600, "sd": 0}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "dispersion"),
+    [
+        ({}, {"inputs": HIGHER}),
+        ({}, {"failures": [{"name": "high", "probability": 1, "set": {"height_agl_m": 600}}]}),
+        ({"east_m": -1e4, "ground_slope": [0.05, 0], "height_agl_m": 600}, {}),
+    ],
+    ids=["drawn higher", "set higher", "below the origin"],
+)
+def test_a_wind_error_spans_the_whole_fall(settings, dispersion):
+    error = {"sd_m_s": 1, "correlation_length_m": 50}
+    settings = settings | {"wind.speed_m_s": 0}
+    result = run(settings, **{"inputs": {}} | dispersion, wind_error=error, samples=6000)
+    found = result["dispersion.statistics.touchdown.north_m"]["sd"]
+    assert found == pytest.approx(math.sqrt(2 * 50 * (600 - 50)) / SINK, rel=0.04)
+
+
+@pytest.mark.parametrize(
+    "path", ["canopies.0.cds_m2", "canopies[0].cds_m2", "Canopies.main.CDS_m2"]
+)
+def test_what_a_case_sets_is_not_drawn_however_it_is_spelt(path):
+    inputs = {"canopies.main.cds_m2": {"distribution": "normal", "sd": 1}}
+    small = [{"name": "small", "probability": 1, "set": {path: 2.25}}]
+    found = run(inputs=inputs, failures=small, samples=10)["dispersion.statistics"]
+    assert found["touchdown.sink_rate_m_s"]["mean"] == pytest.approx(2 * SINK, rel=1e-3)
+
+
+def test_a_failure_case_that_leaves_the_wind_data_says_so():
+    wind = {"datum": "agl", "height_m": [0, 300], "speed_m_s": [5, 5], "from_deg": [270, 270]}
+    high = [{"name": "high", "probability": 0.5, "set": {"height_agl_m": 400}}]
+    (note,) = run({"wind": wind}, failures=high, samples=1000)["warnings"]
+    assert "above the wind's highest level" in note
+
+
+def test_a_reserve_gets_its_design_load_from_the_worst_case_that_opens_it():
+    main = DROP["canopies"][0]
+    after = {"type": "after", "event": "main.cut_away", "delay_s": 60}
+    settings = {
+        "height_agl_m": 3000,
+        "canopies": [main, main | {"name": "spare", "trigger": after}],
+    }
+    assert any("'spare' does not open" in x for x in run(settings, samples=1)["warnings"])
+    torn = [
+        {"kind": "lost_canopy", "probability": 0},
+        {"kind": "lost_canopy", "probability": 0, "name": "heavy", "set": {"mass_kg": 40}},
+    ]
+    result = run(settings, samples=1, failures=torn)
+    # At the body's terminal speed, its 1 m² bears the weight; the canopy has 12 m².
+    assert result["reserve_design_load.spare.force_N"] == pytest.approx(1.7 * 12 * 40 * 9.80665)
+    assert result["reserve_design_load.spare.case"] == "heavy"
+    assert "Load to design spare for" in dict(result.summary)
+    assert not any("does not open" in x for x in result["warnings"])
+
+
 def test_without_spread_every_sample_is_the_nominal_flight():
     result = run(inputs={"mass_kg": {"distribution": "normal", "sd": 0}}, samples=300)
     for path in ("touchdown.east_m", "touchdown.energy_total_J", "peak_load_N"):
@@ -94,6 +151,7 @@ def test_samples_that_never_land_are_counted_and_break_every_limit():
     assert found["statistics"]["touchdown.time_s"]["maximum"] < 45
     assert "had not landed" in result["warnings"][0]
     assert "of those that land" in repr(result)
+    assert "95 % of the samples that have one" in dict(result.summary)["Impact energy"]
     with pytest.raises(NoAnswerError, match="No sample"):
         run(
             {"time_limit_s": 45}, inputs={"mass_kg": {"distribution": "normal", "mean": 5, "sd": 0}}
@@ -208,6 +266,7 @@ NORMAL = {"distribution": "normal", "sd": 1}
     ("table", "words"),
     [
         ({"inputs": {"mas_kg": NORMAL}}, "Did you mean 'mass_kg'"),
+        ({"inputs": {"time_limit_s": NORMAL}}, "time_limit_s is the same in every sample"),
         ({"inputs": {"mass_kg": 3}}, "inputs.mass_kg: must be a table"),
         ({"inputs": {"mass_kg": NORMAL | {"sd": "3 m"}}}, "mass_kg.sd.*converted"),
         ({"inputs": {"mass_kg": NORMAL | {"mean": -9}}}, "valid range"),

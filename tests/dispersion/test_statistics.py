@@ -16,6 +16,7 @@ def awkward(a, b):
         "far": 1e9 + a,
         "skewed": np.exp(2 * a),
         "clusters": np.where(b < 0.015, 1000 + a / 100, a),
+        "outlier": np.where(b > 1 - 2e-4, 1e12, a),
         "atom": np.maximum(a, 0),
         "gaps": np.where(b < 0.3, np.nan, a),
     }

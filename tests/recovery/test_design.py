@@ -106,6 +106,18 @@ def test_the_study_flies_what_it_designed(tmp_path):
     assert json.loads(result.to_json())["inputs"]["canopies"][0]["cds_m2"] == 50
 
 
+def test_distributions_move_with_what_is_designed():
+    inputs = {
+        "canopies[0].cds_m2": {"distribution": "uniform", "low": 49, "high": 51},
+        "east_m": {"distribution": "uniform", "low": -10, "high": 10},
+    }
+    asked = {"size": {"sink_rate_m_s": 4}, "release": {"east_m": 500, "north_m": 0}}
+    settings = {"design": asked, "dispersion": {"samples": 200, "inputs": inputs}}
+    found = phugoid.run(EXAMPLE, settings=settings)["dispersion.statistics"]
+    assert found["touchdown.sink_rate_m_s"]["mean"] == approx(4, abs=0.01)
+    assert found["touchdown.east_m"]["mean"] == approx(500, abs=2)
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [

@@ -41,7 +41,7 @@ class Failure:
     values
         Parameters, starting values, controls or tables that the case sets. They are not drawn.
     model
-        Another model to fly. It takes those uncertain inputs that it has.
+        Another model to fly. It takes the uncertain inputs that it has at the same nominal value.
     """
 
     name: str
@@ -61,6 +61,7 @@ def disperse(
     correlations: Mapping[tuple[str, str], float] | None = None,
     failures: Sequence[Failure] = (),
     landing: tuple[str, str] | None = None,
+    angles: Sequence[str] = (),
     limits: Mapping[str, Requirement] | None = None,
     precision: float | None = None,
     confidence: float = 0.95,
@@ -88,6 +89,9 @@ def disperse(
         Coefficients for pairs of inputs.
     landing
         The results that are the landing point's east and north.
+    angles
+        Results that are directions in degrees. Their statistics are taken within half a turn of
+        the nominal value, so that 359° and 1° average to north.
     limits
         By name, each a `Limit` or `Inside`, for the probability of breaking it.
     precision, confidence
@@ -120,14 +124,14 @@ def disperse(
         failure_probabilities=[case.probability for case in failures],
     )
     result = run_plan(
-        Plan(draws, cases, limits=limits, landing=landing),
+        Plan(draws, cases, limits=limits, landing=landing, angles=angles),
         precision=precision,
         confidence=confidence,
         workers=workers,
         executor=executor,
         progress=progress,
         checkpoint=None if checkpoint is None else Path(checkpoint),
-        identity=f"{until} {must_stop} {options.get('max_steps')}",
+        identity=f"{until} {must_stop} {angles} {options.get('max_steps')}",
     )
     for text in result.warnings:
         warnings.warn(text, PhugoidWarning, stacklevel=2)

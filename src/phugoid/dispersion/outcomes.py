@@ -1,7 +1,7 @@
 """What goes into a block of samples, and what comes out of it."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -50,6 +50,8 @@ class Outcomes:
         Samples that a reader must be told of, by what completes "In 12 of 1000 samples ...".
     explain
         Says why the sample at this position failed.
+    mishaps
+        The flags that a failure case may be meant to bring about. In that case they are no news.
     """
 
     values: Mapping[str, FloatArray]
@@ -57,6 +59,7 @@ class Outcomes:
     unfinished: Mask | None = None
     flags: Mapping[str, Mask] = field(default_factory=dict)
     explain: Callable[[int], str] = lambda sample: ""
+    mishaps: Collection[str] = ()
 
     @property
     def ended(self) -> Mask:

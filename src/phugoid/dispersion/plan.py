@@ -3,7 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +36,16 @@ class Case:
     def takes(self, name: str) -> bool:
         return name in self.flyer.inputs and name not in self.held
 
+    def beside(self, normal: "Case") -> "Case":
+        """Hold every input whose value is not the normal one: a draw would undo the failure."""
+        theirs = normal.flyer.inputs
+        moved = (
+            name
+            for name, own in self.flyer.inputs.items()
+            if abs(own.nominal - theirs.get(name, own).nominal) > 0
+        )
+        return replace(self, held={*self.held, *moved})
+
     def nominal(self, count: int) -> dict[str, FloatArray]:
         """Return a block that changes nothing: a sweep needs one array to count its samples by."""
         name = next((k for k, x in self.flyer.inputs.items() if np.isfinite(x.nominal)), None)
@@ -63,6 +73,8 @@ class Plan:
         The normal flight, then the failure cases in the order of the draws' probabilities.
     landing
         The two results that are the landing point's east and north.
+    angles
+        The results that are directions in degrees; by default all whose names end in ``_deg``.
     """
 
     def __init__(
@@ -72,22 +84,25 @@ class Plan:
         *,
         limits: Mapping[str, Requirement] | None = None,
         landing: Sequence[str] | None = None,
+        angles: Collection[str] | None = None,
     ) -> None:
-        self.draws, self.cases, self.limits = draws, tuple(cases), dict(limits or {})
+        self.draws, self.limits = draws, dict(limits or {})
+        self.cases = tuple(case.beside(cases[0]) for case in cases)
         self.landing, self.only = tuple(landing or ()), -1
         if len({case.name for case in cases}) < len(cases):
             raise InputError("Each failure case needs a name of its own, other than 'normal'.")
         flown = [case.flyer.fly(case.nominal(1)) for case in cases]
         self.nominals = list(map(_nominal_results, flown))
-        # What a failure case is meant to bring about is no news.
-        self._expected = [set(), *({k for k, x in y.flags.items() if x[0]} for y in flown[1:])]
+        self._expected = [set(), *({k for k in x.mishaps if x.flags[k][0]} for x in flown[1:])]
         names = dict.fromkeys(name for nominal in self.nominals for name in nominal)
         self.rows = {name: row for row, name in enumerate(names)}
         if landing is not None and len(self.landing) != 2:
             raise InputError("landing must name two results: east and north.")
         for name in (*self.landing, *(x for rule in self.limits.values() for x in rule.results)):
             self.row(name)
-        self._angles = [k for x, k in self.rows.items() if x.partition("[")[0].endswith("_deg")]
+        if angles is None:
+            angles = [name for name in self.rows if name.partition("[")[0].endswith("_deg")]
+        self._angles = list(map(self.row, angles))
         self._centre_on(0)
 
     def _centre_on(self, case: int) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray
 
-# A polynomial of this degree follows two periods of a sine; a table has this many modes.
-_DEGREE, _MODES = 8, 4
+# A polynomial of this degree follows two periods of a sine. A table gets as many modes.
+_DEGREE = 8
 # With fewer samples for each term, a fit explains noise.
 _SAMPLES_PER_TERM = 20
 
@@ -71,7 +71,7 @@ def _powers(values: FloatArray, degree: int) -> FloatArray:
 def _modes(tables: FloatArray, degree: int) -> FloatArray:
     """Return the first cosine modes along a table's axis, and its two ends, by component."""
     levels = tables.shape[1]
-    cosines = np.cos(np.outer(np.arange(min(degree, _MODES)), np.linspace(0, np.pi, levels)))
+    cosines = np.cos(np.outer(np.arange(degree), np.linspace(0, np.pi, levels)))
     weights = np.vstack([cosines, np.eye(levels)[[0, -1]]])
     by_level = tables.reshape(len(tables), levels, -1).transpose(1, 2, 0).reshape(levels, -1)
     return np.asarray((weights @ by_level).reshape(-1, len(tables)))

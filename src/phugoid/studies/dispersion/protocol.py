@@ -21,8 +21,8 @@ class Site:
 
     Attributes
     ----------
-    top
-        The greatest height of the nominal flight above the origin's ground; a wind error spans it.
+    top, bottom
+        The nominal flight's greatest and least height above the origin's ground, for a wind error.
     landing
         The paths of the results that hold the landing point's east and north, if it lands.
     ranked
@@ -34,6 +34,7 @@ class Site:
     """
 
     top: float
+    bottom: float = 0.0
     landing: tuple[str, str] | None = None
     ranked: Mapping[str, str] | None = None
     release: tuple[float, float] = (0.0, 0.0)

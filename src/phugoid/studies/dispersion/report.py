@@ -9,6 +9,7 @@ from phugoid.report.landing import DOTS, MAP_SIZE
 from phugoid.studies import paths
 from phugoid.studies.dispersion import charts, words
 from phugoid.studies.dispersion.scattered import Scattered
+from phugoid.studies.dispersion.spelling import Spelling
 
 _SAMPLINGS = {
     "random": "drawn at random. Intervals are Clopper and Pearson's",
@@ -162,13 +163,13 @@ def _figures(found: Scattered) -> list[Any]:
 
 def _inputs(found: Scattered) -> list[dict[str, Any]]:
     section, marginals = found.scenario.dispersion, found.result.plan.draws.marginals
-    rows = []
+    rows, spelling = [], Spelling(found.scenario)
     for path, given in section.inputs.items():
         numbers = given.model_dump(exclude_none=True, exclude={"distribution"})
         text = ", ".join(
             f"{k} {x:g}" if type(x) is float else f"{k} {x}" for k, x in numbers.items()
         )
-        nominal = marginals[path].valid.nominal if path in marginals else None
+        nominal = marginals[spelling(path)].valid.nominal
         rows.append((path, nominal, f"{given.distribution}, {text}"))
     if error := section.wind_error:
         text = (

@@ -12,6 +12,7 @@ from phugoid.report.runs import curve_times
 from phugoid.studies.dispersion import Limit, Replayed, Scattered, Site, scatter
 from phugoid.studies.recovery import words
 from phugoid.studies.recovery.limits import Limits
+from phugoid.studies.recovery.reserves import reserve_loads
 from phugoid.studies.recovery.sampling import prepare
 from phugoid.studies.recovery.schema import RecoveryScenario
 from phugoid.studies.study import Context, Findings
@@ -42,6 +43,9 @@ def answer(given: RecoveryScenario, context: Context) -> Findings:
         )
         values |= {"dispersion": scattered.values}
         warnings, details = warnings + scattered.warnings, details | scattered.details
+    if not landing.no_answer:
+        loads, unknown = reserve_loads(scenario, values)
+        values["reserve_design_load"], warnings = loads, warnings + unknown
     headlines = _headlines(landing, values, scattered)
 
     def report() -> Report:
@@ -72,6 +76,7 @@ def _site(landing: Landing) -> Site:
     origin = descent.origin_lat_lon_deg
     return Site(
         top=path[:, 2].max() - descent.origin_elevation,
+        bottom=round(path[:, 2].min() - descent.origin_elevation, 3),
         landing=("touchdown.east_m", "touchdown.north_m"),
         ranked={"peak_load_N": "peak load", "touchdown.energy_total_J": "impact energy"},
         release=(path[0, 0], path[0, 1]),

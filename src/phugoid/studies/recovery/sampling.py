@@ -52,12 +52,14 @@ def uncertain_inputs(flights: Flights) -> dict[str, Input]:
 
 def outcomes(landings: Landings, further: Mapping[str, Any] | None = None) -> Outcomes:
     """Return the results of a block by dotted path, with ``further`` ones beside them."""
+    flags = landings.flags() | _beyond_the_wind(landings)
     return Outcomes(
         dict(paths.leaves({**landings.values, **(further or {})})),
         failed=landings.failed,
         unfinished=~landings.landed & ~landings.failed,
-        flags=landings.flags() | _beyond_the_wind(landings),
+        flags=flags,
         explain=landings.explain,
+        mishaps=[text for text in flags if text.startswith("canopy")],
     )
 
 

@@ -68,7 +68,9 @@ def headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headline]:
     def scattered(label: str, path: str, unit: str, note: str) -> Headline:
         statistics = values.get("dispersion", {}).get("statistics", {}).get(path, {})
         if math.isfinite(high := statistics.get("quantiles", {}).get(0.95, math.nan)):
-            note += f"; up to {amount(high, unit)} in 95 % of samples"
+            every = statistics["count"] == values["dispersion"]["samples"]
+            among = "samples" if every else "the samples that have one"
+            note += f"; up to {amount(high, unit)} in 95 % of {among}"
         return Headline(label, amount(paths.get(values, path), unit), note)
 
     sink, level = (amount(at[key], "m/s") for key in ("sink_rate_m_s", "horizontal_speed_m_s"))
@@ -91,6 +93,9 @@ def headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headline]:
         found.append(
             Headline("Load to design for", amount(worst["force_N"], "N"), assumptions(worst))
         )
+    for name, load in values.get("reserve_design_load", {}).items():
+        note = f"in the case “{load['case']}”; {assumptions(load)}"
+        found.append(Headline(f"Load to design {name} for", amount(load["force_N"], "N"), note))
     if math.isfinite(values["height_lost_m"].get(main, math.nan)):
         begun, full = (values["events"][f"{main}.{x}"]["time_s"] for x in ("trigger", "full"))
         note = f"{main}, in {amount(full - begun, 's')} from trigger to full"

@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import replace
+from typing import Any
 
 from phugoid import recovery
 from phugoid.recovery import Descent, Design
 from phugoid.report import Report
 from phugoid.schema import validated
+from phugoid.studies.dispersion.spelling import Spelling
 from phugoid.studies.recovery import running, words
 from phugoid.studies.recovery.schema import RecoveryScenario
 from phugoid.studies.recovery_design.headlines import headlines, notes
@@ -23,6 +25,8 @@ def answer(given: DesignScenario, context: Context) -> Findings:
     document = scenario.model_dump(mode="json", exclude={"design"}, exclude_none=True)
     document |= descent.model_dump(include=_DESIGNED_KEYS, exclude_none=True)
     document["study"] = "recovery"
+    if scenario.dispersion:
+        _move_distributions(document["dispersion"]["inputs"], Spelling(scenario), Spelling(descent))
     flown = running.answer(validated(RecoveryScenario, document), context)
     answers = headlines(designs)
 
@@ -47,6 +51,16 @@ def answer(given: DesignScenario, context: Context) -> Findings:
         scenario=scenario,
         details={"designs": designs, **flown.details},
     )
+
+
+def _move_distributions(inputs: dict[str, Any], guess: Spelling, built: Spelling) -> None:
+    """Move each distribution as far as the design has moved its input, to stay around it."""
+    for path, distribution in inputs.items():
+        name = guess(path)
+        if isinstance(new := built.values.get(name), float):
+            old = guess.values.get(name) or 0.0
+            for key in distribution.keys() & {"mean", "mode", "low", "high", "loc"}:
+                distribution[key] += new - old
 
 
 def _designs(descent: Descent, asked: Questions) -> tuple[dict[str, Design], Descent]:
