@@ -4,6 +4,7 @@ import pytest
 
 from phugoid import InputError
 from phugoid.world.earth import EQUATORIAL_RADIUS, GRAVITATIONAL_PARAMETER, J2, Earth
+from phugoid.world.geodesy import to_lat_lon
 
 
 def test_places_all_over_the_globe_agree_with_pymap3d():
@@ -73,3 +74,14 @@ def test_the_choices_are_separate():
     assert fall(shape="sphere", radius_m=1e4, gravity_m_s2=8.0)[2] == pytest.approx(2.0)
     with pytest.raises(InputError, match='Add gravity = "constant"'):
         Earth(gravity_m_s2=9.81)
+
+
+@pytest.mark.parametrize("origin", [(52.5, -1.9), (-17, 179.99), (0, 359), (-89.9, 20), (90, 0)])
+def test_latitude_and_longitude_lead_back_to_the_tangent_plane(origin):
+    generator = np.random.default_rng(0)
+    east, north = generator.uniform(-1, 1, (2, 500)) * np.geomspace(1, 3e5, 500)
+    latitude, longitude = to_lat_lon(east, north, origin, 3000)
+    height = pymap3d.enu2geodetic(east, north, 0 * east, *origin, 3000)[2]
+    back = pymap3d.geodetic2enu(latitude, longitude, height, *origin, 3000)
+    assert np.hypot(back[0] - east, back[1] - north).max() < 1e-4
+    assert ((longitude >= -180) & (longitude < 180)).all()

@@ -1,10 +1,12 @@
 """Local east and north against latitude and longitude on WGS84. Angles are in degrees."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from phugoid.math import Value
+from phugoid.world.earth import EQUATORIAL_RADIUS, FLATTENING
 
 # Each pass shrinks the miss by (distance / Earth's radius)², so two reach rounding within 100 km.
 _PASSES = 3
@@ -17,11 +19,18 @@ def to_lat_lon(
 
     The longitude lies in [−180, 180). ``elevation`` is that of the origin, in metres.
     """
-    import pymap3d
-
-    east, north = np.broadcast_arrays(np.asarray(east, float), np.asarray(north, float))
-    latitude, longitude, _ = pymap3d.enu2geodetic(east, north, 0 * east, *origin_lat_lon, elevation)
-    return np.reshape(latitude, east.shape)[()], wrap_longitude(np.reshape(longitude, east.shape))
+    # Bowring's formula, since every landing of a dispersion comes here: pymap3d is far slower.
+    east, north = np.asarray(east, float), np.asarray(north, float)
+    sine, cosine = (f(math.radians(origin_lat_lon[0])) for f in (math.sin, math.cos))
+    e2 = FLATTENING * (2 - FLATTENING)
+    normal = EQUATORIAL_RADIUS / math.sqrt(1 - e2 * sine**2)
+    outward = (normal + elevation) * cosine - sine * north
+    polar = (normal * (1 - e2) + elevation) * sine + cosine * north
+    across, along = outward**2 + east**2, polar**2 / (1 - e2)
+    shift = e2 * EQUATORIAL_RADIUS / ((across + along) * np.sqrt(across + along))
+    rise, run = polar * (1 + shift * along / (1 - e2)), np.sqrt(across) * (1 - shift * across)
+    longitude = origin_lat_lon[1] + np.degrees(np.arctan2(east, outward))
+    return np.degrees(np.arctan2(rise, run)), wrap_longitude(longitude)
 
 
 def to_east_north(
@@ -42,8 +51,10 @@ def to_east_north(
 
 def wrap_longitude(longitude: Value) -> Value:
     """Return the same longitude within [−180, 180)."""
-    inside = (longitude >= -180) & (longitude < 180)
-    return np.where(inside, longitude, _turn(longitude + 180.0) - 180.0)[()]
+    wrapped = np.array(longitude, float)
+    outside = (wrapped < -180) | (wrapped >= 180)
+    wrapped[outside] = _turn(wrapped[outside] + 180.0) - 180.0
+    return wrapped[()]
 
 
 def bearing(east: Value, north: Value) -> Value:
