@@ -92,13 +92,11 @@ def end_of_contact(piece: Piece, row: int, outer: float, inner: float) -> tuple[
     masses = piece.multipliers[..., row] * piece.shares * piece.duration
     nodes, edges = within(piece.edges, piece.rule.nodes), piece.edges
     if inner < outer:
-        masses, nodes, edges, outer, inner = (
-            masses[::-1],
-            -nodes[::-1],
-            -edges[::-1],
-            -outer,
-            -inner,
-        )
+        masses = masses[::-1]
+        nodes = -nodes[::-1]
+        edges = -edges[::-1]
+        outer = -outer
+        inner = -inner
     first, middle = np.searchsorted(edges, [outer + 1e-12, (outer + inner) / 2])
     reach = outer + _SETTLING * (inner - outer) * np.array([-1.0, 1.0, 2.0])
     outside, inside, further = np.searchsorted(edges, reach)

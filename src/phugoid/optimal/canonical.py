@@ -146,10 +146,8 @@ class ArcSystem:
             multipliers[row] = self.stage.multipliers[row]
             for formula in reversed(chain[:-1]):
                 costates = costates + multipliers[row] * gradient(formula, symbols.states)
-                remaining[row], multipliers[row] = (
-                    multipliers[row],
-                    -along(multipliers[row], moving, rates),
-                )
+                remaining[row] = multipliers[row]
+                multipliers[row] = -along(multipliers[row], moving, rates)
         return costates, multipliers, remaining
 
 

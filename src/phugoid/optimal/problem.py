@@ -335,10 +335,8 @@ class Problem:
         groups = (equations.states, equations.controls, equations.parameters)
         known = Group("state, control or parameter", (q for x in groups for q in x.quantities))
         for name, value in values.items():
-            shape, numbers = (
-                () if name == "duration" else known[name].shape,
-                as_numbers(name, value),
-            )
+            shape = () if name == "duration" else known[name].shape
+            numbers = as_numbers(name, value)
             constant = name == "duration" or name in equations.parameters
             if numbers.shape in ((), shape):
                 numbers = np.broadcast_to(numbers, (1, *shape))

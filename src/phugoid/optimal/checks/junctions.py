@@ -55,11 +55,9 @@ def _law(points: Points, system: ArcSystem) -> tuple[FloatArray, FloatArray]:
 
 def _on_arc(evidence: Evidence, leg: Leg, stretch: Stretch, system: ArcSystem) -> Finding:
     (control,), nodes, scales = stretch.regime.singular, leg.piece.nodes, leg.scales
-    inside, order, size = (
-        leg.during(stretch),
-        len(system.switching) // 2,
-        leg.control_sizes[control],
-    )
+    inside = leg.during(stretch)
+    order = len(system.switching) // 2
+    size = leg.control_sizes[control]
     span = leg.piece.duration * (stretch.last - stretch.first)
     misses = [
         nodes.scalar(formula) * size * span**k / scales.hamiltonian

@@ -33,10 +33,8 @@ def jacobi(evidence: Evidence) -> Finding:
     steps = Linearised(piece, evidence.scales).steps(piece)[1][..., 1:-1]
     if not np.isfinite(steps).all() or np.linalg.cond(steps).max() > _DEPENDENT:
         return Finding(Verdict.NOT_EVALUATED, "The linearised equations are too stiff to follow.")
-    times, count = (
-        np.append(within(piece.edge_times, piece.rule.support)[:, :-1], piece.end),
-        len(evidence.scales.states),
-    )
+    times = np.append(within(piece.edge_times, piece.rule.support)[:, :-1], piece.end)
+    count = len(evidence.scales.states)
     frame = _frame_at_the_end(evidence)
     for k in reversed(range(len(steps))):
         frame = np.linalg.qr(frame)[0]

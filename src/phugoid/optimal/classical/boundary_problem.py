@@ -65,10 +65,8 @@ class BoundaryProblem:
         self._equations.append(
             end_equations(statement, scales, self._active, self._multipliers, ends, pull)
         )
-        self._unknowns, self._results = (
-            column(self._symbols),
-            column(x.results for x in self._segments),
-        )
+        self._unknowns = column(self._symbols)
+        self._results = column(x.results for x in self._segments)
         self.guess, self.low = np.concatenate(self._guesses), np.concatenate(self._lows)
         design = statement.symbols.design / scales.design
         inputs = [
@@ -123,11 +121,9 @@ class BoundaryProblem:
         """Join a stage's segments to each other and to its ends."""
         arcs, at, scales = self._stages[index], self._statement.places[index], self._scales
         stage, ends = self._statement.stages[index], self._statement.ends
-        states, costates, count = (
-            stage.symbols.states,
-            stage.symbols.costates,
-            2 * len(scales.states),
-        )
+        states = stage.symbols.states
+        costates = stage.symbols.costates
+        count = 2 * len(scales.states)
         first, last = arcs[0][0], arcs[-1][-1]
         self._equations += [
             (first.first(states) - ends[at.first]) / scales.states,

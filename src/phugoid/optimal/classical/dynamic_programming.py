@@ -63,10 +63,8 @@ class DynamicProgramming:
         task.require_one_plain_phase(_NAME)
         statement, stage, at = task.statement, task.statement.stages[0], task.statement.places[0]
         labels, timed = statement.symbols.state_labels, bool(statement.fixed[at.duration])
-        start, (least, most) = (
-            statement.end_box[0][at.start],
-            (x[at.duration] for x in statement.end_box),
-        )
+        start = statement.end_box[0][at.start]
+        least, most = (x[at.duration] for x in statement.end_box)
         timed &= math.isfinite(most)
         if len(labels) > _MOST_STATES or stage.path.equality.any():
             raise OutOfReachError(
@@ -218,18 +216,14 @@ class GridLaw:
     def _moves(self, states: FloatArray, time: float) -> _Moves:
         count, stage, parts = len(self._choices), self._stage, []
         for block in np.array_split(states, math.ceil(len(states) * count / _BLOCK)):
-            here, controls = (
-                np.repeat(block, count, axis=0),
-                np.tile(self._choices, (len(block), 1)),
-            )
+            here = np.repeat(block, count, axis=0)
+            controls = np.tile(self._choices, (len(block), 1))
             there = self._advance(here, controls, time)
             middle = Points(
                 stage, np.array(time + self.step / 2), (here + there) / 2, controls, np.zeros(0)
             )
-            costs, places = (
-                self.step * middle.scalar(self._running_cost),
-                (there - self._origin) / self._cell,
-            )
+            costs = self.step * middle.scalar(self._running_cost)
+            places = (there - self._origin) / self._cell
             allowed = ((places >= -_SLACK) & (places <= np.subtract(self._shape, 1) + _SLACK)).all(
                 axis=1
             )

@@ -94,12 +94,10 @@ class _Rounds:
         self.details: dict[str, Any] = {"rounds": []}
 
     def answer(self) -> Answer:
-        options, descent, scales, boundary = (
-            self.options,
-            self.descent,
-            self.scales,
-            self.statement.boundary,
-        )
+        options = self.options
+        descent = self.descent
+        scales = self.scales
+        boundary = self.statement.boundary
         given = options.penalties is not None
         ends = descent.penalised_ends * (1.0 if given else scales.cost / scales.boundary**2)
         path = descent.penalised_path * (1.0 if given else scales.hamiltonian / scales.path[0] ** 2)
@@ -181,10 +179,8 @@ class _Rounds:
                     return found
                 break
             before = slopes if cost < found.cost else None
-            fall, move = (
-                (found.cost - cost) / self.scales.cost,
-                largest((programme - self.programme) / sizes),
-            )
+            fall = (found.cost - cost) / self.scales.cost
+            move = largest((programme - self.programme) / sizes)
             self.programme = programme
         raise NotConvergedError(
             f"{NAME} stopped after {len(self.iterations) - 1} steps with a scaled gradient "

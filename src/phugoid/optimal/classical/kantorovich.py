@@ -65,20 +65,16 @@ class NewtonKantorovich:
         if len(stage.symbols.state_labels) > MOST_STATES:
             raise OutOfReachError(_NAME, f"it has more than {MOST_STATES} states")
         start = starting_path(task, self.start or {})
-        piece, scales = (
-            start.pieces[0].on(np.linspace(0, 1, self.intervals + 1), _DEGREE),
-            guessed_scales(start),
-        )
+        piece = start.pieces[0].on(np.linspace(0, 1, self.intervals + 1), _DEGREE)
+        scales = guessed_scales(start)
         if not is_regular(piece, scales):
             raise OutOfReachError(
                 _NAME,
                 "H does not curve upwards in the controls at the start. Guess the costates, "
                 "or give a neighbouring solution, with NewtonKantorovich(start=)",
             )
-        steps, piece = (
-            _Steps(start, piece, scales),
-            replace(piece, multipliers=0 * piece.multipliers),
-        )
+        steps = _Steps(start, piece, scales)
+        piece = replace(piece, multipliers=0 * piece.multipliers)
         iterations: list[Iteration] = []
         details: dict[str, list[Any]] = {"changes": [], "initial_costates": []}
         for _ in range(self.iterations):
@@ -112,23 +108,17 @@ class _Steps:
 
     def __init__(self, start: Path, like: Piece, scales: Scales) -> None:
         statement, stage = start.statement, like.stage
-        self._statement, self._scales, self._linearised = (
-            statement,
-            scales,
-            Linearised(like, scales),
-        )
+        self._statement = statement
+        self._scales = scales
+        self._linearised = Linearised(like, scales)
         self._active, sizes = statement.boundary.equality, self._linearised.sizes[:-1]
         self.multipliers, self._size = np.zeros(len(self._active)), np.inf
         count, symbols, at = len(scales.states), stage.symbols, statement.places[0]
-        first, last, times = (
-            SX.sym("first", 2 * count),
-            SX.sym("last", 2 * count),
-            SX.sym("times", 2),
-        )
-        multipliers, controls = (
-            SX.sym("multipliers", self._active.sum()),
-            SX.sym("controls", stage.controls.numel(), 2),
-        )
+        first = SX.sym("first", 2 * count)
+        last = SX.sym("last", 2 * count)
+        times = SX.sym("times", 2)
+        multipliers = SX.sym("multipliers", self._active.sum())
+        controls = SX.sym("controls", stage.controls.numel(), 2)
         self._multiplier_sizes = scales.cost / scales.boundary[self._active]
         z, time = [first * sizes, last * sizes], times * scales.time
         inputs = column([symbols.states, symbols.costates, stage.controls, symbols.time])
@@ -178,10 +168,8 @@ class _Steps:
             total - count, total, k=count
         )
         outer = np.zeros((len(ends), total))
-        outer[:, :count], outer[:, -count:] = (
-            ends[:, 1 : 1 + count],
-            ends[:, 1 + count : 1 + 2 * count],
-        )
+        outer[:, :count] = ends[:, 1 : 1 + count]
+        outer[:, -count:] = ends[:, 1 + count : 1 + 2 * count]
         matrix = sparse.block_array(
             [[carried, by_others], [outer, ends[:, 1 + 2 * count :]]], format="csc"
         )
@@ -197,10 +185,8 @@ class _Steps:
     def improved(self, piece: Piece) -> tuple[Piece, float, float, float]:
         """Return the next iterate, the full step's scaled and plain size, and the share taken."""
         scaled, others = self._newton_step(piece)
-        (later, longer), motion = (
-            others[:2] * self._scales.time,
-            scaled * self._linearised.sizes[:-1],
-        )
+        later, longer = others[:2] * self._scales.time
+        motion = scaled * self._linearised.sizes[:-1]
         size = float(largest(scaled, 0).sum() + abs(others[1]))
         at = piece.degree * np.arange(len(piece.states))[:, None] + np.arange(piece.degree + 1)
         states, costates = np.split(motion, 2, axis=1)

@@ -124,10 +124,8 @@ class _Terms:
         d, l2, l3 = at_zero(stage.rates), at_zero(slopes[:n]), at_zero(slopes[n:])
         self.forcing = column([d, l2, l3, at_zero(stage.running_cost)])
         self.gain, offset = casadi.solve(P, self.B.T @ R + N.T), casadi.solve(P, self.B.T @ q + l3)
-        closed, steering = (
-            self.A - self.B @ self.gain,
-            casadi.solve(P, self.B.T @ F) if k else SX(u.numel(), 0),
-        )
+        closed = self.A - self.B @ self.gain
+        steering = casadi.solve(P, self.B.T @ F) if k else SX(u.numel(), 0)
         half = R @ self.A + (Q - self.gain.T @ P @ self.gain) / 2
         rates = [
             -(half + half.T),
@@ -139,10 +137,8 @@ class _Terms:
         ]
         self.sweep_rates = column(map(casadi.vec, rates))
         self.mu = SX.sym("mu", k)
-        self.controls, self.costates = (
-            -self.gain @ x - offset - steering @ self.mu,
-            R @ x + q + F @ self.mu,
-        )
+        self.controls = -self.gain @ x - offset - steering @ self.mu
+        self.costates = R @ x + q + F @ self.mu
         miss = -F.T @ x - z  # z starts from -psi
         self.best_mu = casadi.solve(Gamma, miss) if k else SX(0, 1)
         self.value = x.T @ (R @ x / 2 + q) + r - miss.T @ self.best_mu / 2
@@ -238,10 +234,8 @@ class LinearLaw:
         sweep, count = self._stored(model), terms.mu.numel()
         if count:
             live = casadi.substitute(terms.best_mu, terms.sweep, sweep)
-            kept, frozen = (
-                model.mode("optimal.multipliers", np.zeros(count)),
-                model.mode("optimal.frozen"),
-            )
+            kept = model.mode("optimal.multipliers", np.zeros(count))
+            frozen = model.mode("optimal.frozen")
             moment = self._edges[-1] - _FROZEN * (self._edges[-1] - self._edges[0])
             reset = {"optimal.multipliers": Expression(live, (count,)), "optimal.frozen": 1.0}
             model.event(
