@@ -7,13 +7,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import casadi
+import numpy as np
+
 from phugoid.errors import InputError
-from phugoid.optimal.errors import OutOfReachError
+from phugoid.optimal.errors import InfeasibleError, OutOfReachError
 from phugoid.optimal.guessing import check_finite, guessed_path
 from phugoid.optimal.path import Path
 from phugoid.optimal.posing import pose
 from phugoid.optimal.problem import Problem
 from phugoid.optimal.scales import Scales
+
+# A given value may miss a condition by this share of its size.
+_ROUNDING = 1e-9
 
 
 class Task:
@@ -27,6 +33,22 @@ class Task:
         path = guessed_path(self.problem, self.statement)
         check_finite(path)
         return path
+
+    def require_consistent(self) -> None:
+        """Refuse a condition that the given values alone break, as no solver could mend it."""
+        statement, rows = self.statement, self.statement.boundary
+        settled = (rows.variable < 0) & ~rows.usage[:, ~statement.fixed].any(axis=1)
+        if not settled.any():
+            return
+        ends = np.nan_to_num(np.where(statement.fixed, statement.end_box[0], 0.0))
+        both = casadi.horzcat(rows.sx, casadi.jacobian(rows.sx, statement.ends))
+        found = statement.at_ends(both, ends)
+        misses, sizes = rows.violation(found[:, 0]), np.abs(found[:, 1:]) @ np.abs(ends)
+        for row in np.flatnonzero(settled & (misses > _ROUNDING * sizes))[:1]:
+            raise InfeasibleError(
+                f"No path exists: the given values miss {rows.labels[row]} by {misses[row]:.4g}.",
+                [rows.labels[row]],
+            )
 
     def require_finite(self, solver: str) -> None:
         if any(math.isinf(phase.span[0]) for phase in self.problem.phases):

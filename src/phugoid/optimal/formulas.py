@@ -15,6 +15,11 @@ from phugoid.solve import Batched
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
+_STEPS = {
+    casadi.OP_LT, casadi.OP_LE, casadi.OP_EQ, casadi.OP_NE, casadi.OP_SIGN, casadi.OP_FLOOR,
+    casadi.OP_CEIL, casadi.OP_FMOD,
+}  # fmt: skip
+
 
 def pick(formulas: SX, which: Value) -> SX:
     """Take entries of a column, by their indices or by a mask."""
@@ -42,19 +47,21 @@ def usage(formulas: SX, symbols: SX) -> Mask:
     return table
 
 
-def is_affine(formulas: SX, symbols: SX) -> bool:
-    """Say whether formulas are affine. A step, whose derivative is zero, is not."""
-    if uses(casadi.jacobian(formulas, symbols), symbols):
+def has_steps(formulas: SX, symbols: SX) -> bool:
+    """Say whether formulas choose between branches by the symbols, which no derivative shows."""
+    if not uses(formulas, symbols):
         return False
     function = casadi.Function("formulas", [symbols], [formulas], {"allow_free": True})
     steps = [k for k in range(function.n_instructions()) if function.instruction_id(k) in _STEPS]
-    return not (steps and uses(function.instructions_sx()[steps], symbols))
+    return bool(steps) and uses(function.instructions_sx()[steps], symbols)
 
 
-_STEPS = {
-    casadi.OP_LT, casadi.OP_LE, casadi.OP_EQ, casadi.OP_NE, casadi.OP_SIGN, casadi.OP_FLOOR,
-    casadi.OP_CEIL, casadi.OP_FMOD,
-}  # fmt: skip
+def is_affine(formulas: SX, symbols: SX) -> bool:
+    return not (uses(casadi.jacobian(formulas, symbols), symbols) or has_steps(formulas, symbols))
+
+
+def is_quadratic(formula: SX, symbols: SX) -> bool:
+    return is_affine(gradient(formula, symbols), symbols) and not has_steps(formula, symbols)
 
 
 def evaluate(inputs: Sequence[SX], formulas: SX, values: Sequence[Value]) -> FloatArray:

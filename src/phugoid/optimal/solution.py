@@ -125,8 +125,8 @@ class Solution:
     Attributes
     ----------
     status
-        ``"solved"``; or, where the solver was told to stop short, ``"unrefined"`` (a fixed mesh),
-        ``"penalised"`` (given penalty weights), ``"approximate"`` (a grid) or ``"candidate"``.
+        ``"solved"``; or, where the solver was told to stop short, ``"unrefined"`` (too few
+        intervals or points), ``"penalised"``, ``"approximate"`` (a grid) or ``"candidate"``.
     objective
         In the sense in which it was posed.
     error, iterations
@@ -182,6 +182,8 @@ class Solution:
         ``phase``, counted from 0, picks the side of a boundary between phases.
         """
         times, slack = as_numbers("time", time), _END_SLACK * self.duration
+        if phase is not None and phase not in range(count := len(self.phase_times) - 1):
+            raise InputError(f"phase must be from 0 to {count - 1}, not {phase!r:.60}.")
         first, last = self.phase_times[[0, -1] if phase is None else [phase, phase + 1]]
         if not (inside := (times >= first - slack) & (times <= last + slack)).all():
             raise InputError(
@@ -253,11 +255,17 @@ class Solution:
         """
         path, statement = self.path, self.path.statement
         symbols = statement.symbols
-        if name in symbols.state_labels:
-            return statement.sense * float(self.initial.costates[name])
+        starts = {
+            label: row.label
+            for label in symbols.state_labels
+            for row in statement.conditions
+            if row.given and row.label.startswith(f"initial({label}) == ")
+        }
+        if name in starts:  # not its costate, which leaves out any use of initial(...)
+            return -statement.sense * self.multipliers[starts[name]]
         if name not in symbols.constant_labels:
-            known = symbols.constant_labels + symbols.state_labels
-            raise unknown_name("fixed parameter or state", name, known)
+            known = [*symbols.constant_labels, *starts]
+            raise unknown_name("fixed parameter or starting state", name, known)
         constant = symbols.constants[symbols.constant_labels.index(name)]
         slope = path.at_ends(gradient(statement.end_lagrangian, constant))[0]
         return statement.sense * float((slope + sum(pull_of(x, constant) for x in path.pieces))[0])
@@ -273,11 +281,9 @@ class Solution:
         value
             The least cost-to-go as a formula of time and states, if known, to test costates by.
         """
-        known = (
-            None
-            if value is None
-            else self.problem.equations().closed(self.problem.model.checked(value, "value", ()).sx)
-        )
+        model, known = self.problem.model, None
+        if value is not None:
+            known = self.problem.equations().closed(model.checked(value, "value", ()).sx)
         answer = replace(self.answer, path=self.path, limit=limit or self.answer.limit)
         return examine(Evidence(answer, self.scales, known), self)
 
@@ -297,14 +303,8 @@ class Solution:
         They suit `simulate` and `sweep` alike: ``sweep(samples=..., **solution.flight())``.
         With ``feedback`` the controls follow the law, and not the programme.
         """
-        chosen = {
-            label: float(value)
-            for label, value in zip(
-                self.answer.path.statement.symbols.design_labels,
-                self.answer.path.design,
-                strict=True,
-            )
-        }
+        path = self.answer.path
+        chosen = dict(zip(path.statement.symbols.design_labels, path.design.tolist(), strict=True))
         return flight(self.problem, self.answer, self.problem.parameter_values | chosen, feedback)
 
     def simulate(self, *, feedback: bool = False) -> Run:

@@ -12,7 +12,7 @@ from phugoid.optimal.classical.linear_quadratic import LinearQuadratic
 from phugoid.optimal.classical.shooting import Shooting
 from phugoid.optimal.collocation.solver import Collocation
 from phugoid.optimal.errors import NotConvergedError
-from phugoid.optimal.flying import check_flyable
+from phugoid.optimal.fidelity import check_flyable
 from phugoid.optimal.guessing import flown_path
 from phugoid.optimal.path import Path
 from phugoid.optimal.problem import Problem
@@ -49,6 +49,7 @@ def solve(problem: Problem, method: str | Solver) -> Solution:
             f"solve takes a method's name or a solver such as Collocation(), not {method!r:.60}."
         )
     task = Task(problem)
+    task.require_consistent()
     try:
         answer = method.run(task)
         check_flyable(task.problem, answer)
@@ -64,7 +65,5 @@ def solve(problem: Problem, method: str | Solver) -> Solution:
 def assess(problem: Problem, run: Run) -> Solution:
     task = Task(problem)
     task.require_finite("Assessing a run")
-    return Solution(
-        task.problem,
-        Answer("simulation", flown_path(task.problem, task.statement, run), [], "candidate"),
-    )
+    path = flown_path(task.problem, task.statement, run)
+    return Solution(task.problem, Answer("simulation", path, [], "candidate"))

@@ -6,7 +6,7 @@ from casadi import SX
 
 from phugoid.math import FloatArray
 from phugoid.optimal.checks.evidence import Evidence, Finding, Leg, Verdict
-from phugoid.optimal.formulas import column, gradient, is_affine, pick, uses
+from phugoid.optimal.formulas import column, gradient, is_affine, is_quadratic, pick, uses
 from phugoid.optimal.linearised import MOST_STATES, Linearised, is_regular
 from phugoid.optimal.path import within
 
@@ -105,7 +105,7 @@ def sufficiency(evidence: Evidence, extremal: bool) -> Finding:
 
 def _is_convex(formula: SX, symbols: SX, bends: FloatArray) -> bool:
     """Say whether a formula is a convex quadratic, given its second derivatives."""
-    if not is_affine(gradient(formula, symbols), symbols):
+    if not is_quadratic(formula, symbols):
         return False
     least = np.linalg.eigvalsh(bends).min(initial=0.0)
     return bool(least >= -_ROUNDING * np.abs(bends).max(initial=0.0))
@@ -123,7 +123,11 @@ def _convex_ends(evidence: Evidence) -> bool:
 
 
 def _convex_stage(leg: Leg) -> bool:
-    """Either H is convex in states and controls together, or in the states with the two apart."""
+    """Either H is convex in states and controls together, or in the states with the two apart.
+
+    The second case rests on check 9a, whose scan covers all controls only if they have bounds and
+    no state constraint narrows them.
+    """
     stage, states = leg.piece.stage, leg.piece.stage.symbols.states
     limits = column([stage.rates, stage.path.sx])
 
@@ -131,8 +135,9 @@ def _convex_stage(leg: Leg) -> bool:
         bends = leg.piece.nodes.matrix(casadi.hessian(stage.running_cost, symbols)[0])
         return is_affine(limits, symbols) and _is_convex(stage.running_cost, symbols, bends)
 
-    mixed = pick(stage.path.sx, ~stage.on_states)
-    apart = not uses(gradient(stage.hamiltonian, states), stage.controls) and not uses(
-        mixed, states
-    )
-    return (apart and convex_in(states)) or convex_in(column([states, stage.controls]))
+    if stage.continuous.all() and convex_in(column([states, stage.controls])):
+        return True
+    scanned = np.isfinite(stage.control_box).all() and not leg.on_boundary.any()
+    coupled = uses(gradient(stage.hamiltonian, states), stage.controls)
+    coupled |= uses(pick(stage.path.sx, ~stage.on_states), states)
+    return bool(scanned and not coupled and convex_in(states))

@@ -146,10 +146,7 @@ class Descent:
         self, sizes: dict[str, FloatArray], weights: Weights, **tables: FloatArray
     ) -> dict[str, Any]:
         options = accurately(sizes)
-        options["parameters"] = {
-            **tables,
-            **({"weights": weights.path} if weights.path.size else {}),
-        }
+        options["parameters"] = tables | ({"weights": weights.path} if weights.path.size else {})
         options["max_steps"] = _MOST_STEPS * len(self.grid) + 5000
         return options
 

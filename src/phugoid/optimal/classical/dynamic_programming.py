@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import casadi
 import numpy as np
@@ -80,30 +80,21 @@ class DynamicProgramming:
             len(stage.choices[k]) if k in stage.choices else self._span(x)[2]
             for k, x in enumerate(stage.control_labels)
         ]
-        need = (
-            8.0
-            * math.prod(counts)
-            * (math.prod(moves) * (len(counts) + 5) + (steps if timed else 1) * (2 + len(moves)))
-        )
+        kept = (steps if timed else 1) * (2 + len(moves))
+        need = 8.0 * math.prod(counts) * (math.prod(moves) * (len(counts) + 5) + kept)
         if need > self.memory or steps > _MOST_STEPS:
             raise InputError(
                 f"This grid needs {need / 1e9:.3g} GB and {steps} steps; the limits are "
-                f"{self.memory / 1e9:.3g} GB "
-                f"and {_MOST_STEPS}. Use fewer points or a longer step, or raise memory=."
+                f"{self.memory / 1e9:.3g} GB and {_MOST_STEPS}. Use fewer points or a longer step, "
+                "or raise memory=."
             )
         controls = [
             stage.choices[k] if k in stage.choices else np.linspace(*self._span(x))
             for k, x in enumerate(stage.control_labels)
         ]
         axes = [np.linspace(*self._span(label)) for label in labels]
-        law = GridLaw(
-            statement,
-            axes,
-            _all_of(controls),
-            start,
-            most / steps if timed else self.step,
-            steps if timed else None,
-        )
+        held, count = (most / steps, steps) if timed else (self.step, None)
+        law = GridLaw(statement, axes, _all_of(controls), start, held, count)
         path = Path(statement, [law.flown(statement.end_box[0][at.first])])
         if not timed and not least - law.step <= path.duration <= most + law.step:
             raise OutOfReachError(
@@ -113,14 +104,8 @@ class DynamicProgramming:
         step = Iteration(
             statement.sense * path.cost, abs(value - path.cost) / guessed_scales(path).cost
         )
-        return Answer(
-            "dynamic programming",
-            path,
-            [step],
-            "approximate",
-            law=law,
-            details={"memory": need, "value": value},
-        )
+        details = {"memory": need, "value": value}
+        return Answer("dynamic programming", path, [step], "approximate", law=law, details=details)
 
     def _span(self, label: str) -> tuple[float, float, int]:
         span = as_numbers(label, self.grid.get(label, ()))
@@ -137,11 +122,8 @@ def _require_steady(statement: Statement) -> None:
     at, boundary = statement.places[0], statement.boundary
     ending = boundary.usage[:, at.last].any(axis=1)
     rate = gradient(statement.end_cost, statement.ends[at.duration])
-    if (
-        not statement.stages[0].autonomous
-        or uses(rate, statement.ends)
-        or boundary.usage[ending, at.duration].any()
-    ):
+    timed = boundary.usage[boundary.variable < 0, at.duration].any()
+    if timed or not statement.stages[0].autonomous or uses(rate, statement.ends):
         raise OutOfReachError(_NAME, "with a free duration, nothing may depend on the time")
     if not ending.any():
         raise OutOfReachError(_NAME, "with a free duration, a final condition must end the flight")
@@ -198,19 +180,11 @@ class GridLaw:
     def _advance(
         self, states: FloatArray, controls: FloatArray, time: float, until: Value = None
     ) -> FloatArray:
-        samples = {"states": states, "controls": controls} | (
-            {} if until is None else {"until": until}
-        )
-        runs = sweep(
-            self._model,
-            samples,
-            start=time,
-            until=time + self.step,
-            method="rk4",
-            step=self.step,
-            workers=1,
-            warn=False,
-        )
+        samples = {"states": states, "controls": controls}
+        if until is not None:
+            samples["until"] = until
+        options: dict[str, Any] = {"method": "rk4", "step": self.step, "workers": 1, "warn": False}
+        runs = sweep(self._model, samples, start=time, until=time + self.step, **options)
         return np.where(runs.failed[:, None], np.nan, runs.final["states"])
 
     def _moves(self, states: FloatArray, time: float) -> _Moves:
@@ -224,9 +198,7 @@ class GridLaw:
             )
             costs = self.step * middle.scalar(self._running_cost)
             places = (there - self._origin) / self._cell
-            allowed = ((places >= -_SLACK) & (places <= np.subtract(self._shape, 1) + _SLACK)).all(
-                axis=1
-            )
+            allowed = self._on_grid(places)
             for moment, where, rows in (
                 (time, here, ~stage.on_states),
                 (time + self.step, there, stage.on_states),
@@ -240,6 +212,10 @@ class GridLaw:
             )
         places, costs = (np.concatenate(each) for each in zip(*parts, strict=True))
         return _Moves(np.ascontiguousarray(places.T), costs.reshape(len(states), count))
+
+    def _on_grid(self, places: FloatArray) -> Mask:
+        inside = (places >= -_SLACK) & (places <= np.subtract(self._shape, 1) + _SLACK)
+        return np.asarray(inside.all(axis=1))
 
     def _interpolated(self, values: FloatArray, places: FloatArray) -> FloatArray:
         """Interpolate among the feasible points. A place is feasible if they weigh most."""
@@ -277,9 +253,8 @@ class GridLaw:
             least, controls = self._least(moves, values[-1].reshape(self._shape))
             values.append(least)
             best.append(controls)
-        return np.reshape(values[::-1], (-1, *self._shape)), np.reshape(
-            best[::-1], (len(best), *self._shape, -1)
-        )
+        laws = np.reshape(best[::-1], (len(best), *self._shape, -1))
+        return np.reshape(values[::-1], (-1, *self._shape)), laws
 
     def _settle(self) -> tuple[FloatArray, FloatArray]:
         points = _all_of(self.axes)
@@ -289,9 +264,8 @@ class GridLaw:
             least, best = self._least(moves, values.reshape(self._shape))
             before, values = values, np.minimum(least, final)
             known = np.isfinite(values)
-            if np.array_equal(known, np.isfinite(before)) and largest(
-                values[known] - before[known]
-            ) <= _SETTLED * largest(values[known]):
+            change = largest(values[known] - before[known])  # infinite while the known set grows
+            if change <= _SETTLED * largest(values[known]):
                 return values.reshape(1, *self._shape), best.reshape(1, *self._shape, -1)
         raise NotConvergedError(
             f"The cost-to-go still changes after {_MOST_STEPS} steps. It may have no lower bound."
@@ -301,18 +275,15 @@ class GridLaw:
         given = np.atleast_1d(as_numbers("states", states))
         if given.shape[-1] != len(self.axes):
             raise InputError(f"Give one value for each of {self._statement.symbols.state_labels}.")
-        return given, int(
-            np.clip((time - self.times[0]) / self.step + _SLACK, 0, len(self.times) - 1)
-        )
+        index = np.clip((time - self.times[0]) / self.step + _SLACK, 0, len(self.times) - 1)
+        return given, int(index)
 
     def value(self, states: Value, time: float = 0.0) -> Value:
         """Return the least J from here on, at the last step that starts no later than ``time``."""
         given, index = self._query(states, time)
         places = ((given - self._origin) / self._cell).reshape(-1, len(self.axes))
-        inside = ((places >= -_SLACK) & (places <= np.subtract(self._shape, 1) + _SLACK)).all(
-            axis=1
-        )
-        values = np.where(inside, self._interpolated(self.values[index], places.T), np.inf)
+        values = self._interpolated(self.values[index], places.T)
+        values = np.where(self._on_grid(places), values, np.inf)
         return values.reshape(given.shape[:-1])[()]
 
     def controls(self, states: Value, time: float = 0.0) -> FloatArray:
@@ -327,16 +298,9 @@ class GridLaw:
         from scipy.ndimage import distance_transform_edt
 
         best = np.empty_like(self._best)
-        for k, controls in enumerate(
-            self._best
-        ):  # where no path is feasible, do as the nearest does
-            best[k] = controls[
-                tuple(
-                    distance_transform_edt(
-                        np.isinf(self.values[k]), return_distances=False, return_indices=True
-                    )
-                )
-            ]
+        for k, controls in enumerate(self._best):  # where no path is feasible, do as the nearest
+            nearest = distance_transform_edt(np.isinf(self.values[k]), return_indices=True)[1]
+            best[k] = controls[tuple(nearest)]
         symbols = self._statement.symbols
         if len(self.axes) > model.equations().states.size:
             raise InputError(
@@ -345,9 +309,8 @@ class GridLaw:
         states = Expression(symbols.states, (len(self.axes),))
         if len(best) == 1:
             return model.table("optimal.law", self.axes, best[0])(*states).sx
-        return model.table("optimal.law", [self.times[:-1] + self.step / 2, *self.axes], best)(
-            model.time, *states
-        ).sx
+        axes = [self.times[:-1] + self.step / 2, *self.axes]
+        return model.table("optimal.law", axes, best)(model.time, *states).sx
 
     def flown(self, first: FloatArray) -> Piece:
         """Fly the closed loop, holding the best controls for a step at a time."""
@@ -357,12 +320,8 @@ class GridLaw:
             time = start + count * self.step
             if np.isnan(control := self.controls(state, time)).any():
                 raise self._stranded(state, time, count)
-            flown = self._advance(
-                np.tile(state, (_DEGREE, 1)),
-                np.tile(control, (_DEGREE, 1)),
-                time,
-                time + self.step * support[1:],
-            )
+            starts, held = (np.tile(x, (_DEGREE, 1)) for x in (state, control))
+            flown = self._advance(starts, held, time, time + self.step * support[1:])
             states.append([state, *flown])
             controls.append([control] * (_DEGREE + 1))
             state = flown[-1]
@@ -372,13 +331,8 @@ class GridLaw:
             if self._steady:
                 raise self._stranded(state, time, count)
         values = Points(self._stage, np.zeros(0), np.array(states), np.array(controls), np.zeros(0))
-        return Piece.sampled(
-            lambda _: values,
-            start,
-            len(states) * self.step,
-            np.linspace(0, 1, len(states) + 1),
-            _DEGREE,
-        )
+        edges = np.linspace(0, 1, len(states) + 1)
+        return Piece.sampled(lambda _: values, start, len(states) * self.step, edges, _DEGREE)
 
     def _has_arrived(self, state: FloatArray) -> bool:
         final = self._at_the_end(state[None])[0]

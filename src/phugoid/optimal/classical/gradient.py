@@ -14,7 +14,7 @@ from phugoid.optimal.classical.descent import NAME, Descent, Pass, Weights
 from phugoid.optimal.errors import NotConvergedError
 from phugoid.optimal.formulas import gradient, largest
 from phugoid.optimal.path import Path
-from phugoid.optimal.scales import guessed_scales
+from phugoid.optimal.scales import guessed_scales, settled_scales
 
 Rule = Literal["conjugate", "steepest", "clipped"]
 
@@ -52,7 +52,8 @@ class Gradient:
     tolerance
         For the scaled gradient, the last changes of J and of the controls, and the misses.
     points
-        The controls run straight between this many values.
+        The controls run straight between this many values. If they are too few for the
+        tolerance, the solution's ``status`` is ``"unrefined"``.
     """
 
     stop: str | None = None
@@ -103,17 +104,15 @@ class _Rounds:
         path = descent.penalised_path * (1.0 if given else scales.hamiltonian / scales.path[0] ** 2)
         weights = Weights(0 * ends, 0 * path, 0 * ends)
         on_ends = _FIRST_WEIGHT
-        for weight in options.penalties or _FIRST_WEIGHT * 10.0 ** np.arange(_ROUNDS):
+        rising = _FIRST_WEIGHT * 10.0 ** np.arange(_ROUNDS)
+        for weight in rising if options.penalties is None else options.penalties:
             weights = Weights(ends * (weight if given else on_ends), path * weight, weights.shifts)
             found = self._descend(weights)
             piece, values = found.path.pieces[0], found.path.at_ends(boundary.sx)[:, 0]
             misses = boundary.violation(values) * descent.penalised_ends
             excess = piece.stage.path.violation(piece.nodes.vector(piece.stage.path.sx))
-            labelled = zip(
-                boundary.labels + piece.stage.path.labels,
-                [*misses, *largest(excess, (0, 1))],
-                strict=True,
-            )
+            labels = boundary.labels + piece.stage.path.labels
+            labelled = zip(labels, [*misses, *largest(excess, (0, 1))], strict=True)
             self.details["misses"] = {label: float(miss) for label, miss in labelled if miss}
             self.details["rounds"].append(
                 {"weight": weight, "penalised_cost": found.cost, "misses": self.details["misses"]}
@@ -121,42 +120,32 @@ class _Rounds:
             worst = max(
                 largest(misses / scales.boundary), largest(excess / scales.path[0]) / _PATH_SLACK
             )
-            status = (
-                "solved"
-                if worst <= options.tolerance and not piece.multipliers.any()
-                else "penalised"
-            )
+            exact = worst <= options.tolerance and not piece.multipliers.any()
+            status = "solved" if exact else "penalised"
             if not given and worst <= options.tolerance:
                 return self._answer(found, status)
             if not given:
                 # 2 w times the miss estimates the multiplier. Keeping that pull as a shift lets the
                 # misses fall with weights that rise slowly, which keeps the descent quick.
-                moved = np.where(
-                    boundary.equality,
-                    weights.shifts + values,
-                    np.maximum(weights.shifts + values, 0.0),
-                )
+                moved = np.maximum(weights.shifts + values, np.where(boundary.equality, -np.inf, 0))
                 weights.shifts, on_ends = moved * descent.penalised_ends / 2, 2 * on_ends
         if given:
             return self._answer(found, status)
         raise NotConvergedError(
-            f"{NAME} still misses {', '.join(self.details['misses'])} by {worst:.2g} of "
-            "their size with "
-            "the heaviest penalties. The conditions may be in conflict; collocation would say so.",
+            f"{NAME} still misses {', '.join(self.details['misses'])} by {worst:.2g} of their "
+            "size with the heaviest penalties. The conditions may be in conflict; collocation "
+            "would say so.",
             last=self._answer(found, "not converged"),
         )
 
     def _descend(self, weights: Weights) -> Pass:
-        options, sizes = self.options, self.scales.controls[0]
+        options, sizes, (low, high) = self.options, self.scales.controls[0], self.box
         direction, before, step, fall, move = 0 * self.programme, None, 0.1, np.inf, np.inf
         while True:  # bounded by the count of iterations
             found = self.descent.full_pass(self.programme, weights)
             self.details.setdefault("first_pass", _summary(found))
             slopes = found.slopes * sizes / self.scales.hamiltonian
-            slopes[
-                ((self.programme <= self.box[0]) & (slopes > 0))
-                | ((self.programme >= self.box[1]) & (slopes < 0))
-            ] = 0.0
+            slopes[np.where(slopes > 0, self.programme <= low, self.programme >= high)] = 0.0
             spans = found.spans[:, None] / self.scales.time
             size = float(np.sqrt((spans * slopes**2).sum()))
             self.iterations.append(Iteration(self.statement.sense * found.cost, size))
@@ -184,9 +173,8 @@ class _Rounds:
             self.programme = programme
         raise NotConvergedError(
             f"{NAME} stopped after {len(self.iterations) - 1} steps with a scaled gradient "
-            f"of {size:.2g}. "
-            "It serves to improve a poor guess: pass the error's .last to problem.guess "
-            "and use collocation.",
+            f"of {size:.2g}. It serves to improve a poor guess: pass the error's .last to "
+            "problem.guess and use collocation.",
             last=self._answer(found, "not converged"),
         )
 
@@ -232,6 +220,8 @@ class _Rounds:
         path = Path(self.statement, [replace(piece, multipliers=multipliers)])
         near = path.at_ends(boundary.sx)[:, 0] > -self.options.tolerance * self.scales.boundary
         path = with_end_multipliers(path, self.scales, boundary.equality | near)
+        if status == "solved" and self._is_too_coarse(path):
+            status = "unrefined"
         limit = max(1e-3, _FLAT * self.options.tolerance)
         return Answer(
             "gradient",
@@ -242,6 +232,17 @@ class _Rounds:
             scales=self.scales,
             details=self.details,
         )
+
+    def _is_too_coarse(self, path: Path) -> bool:
+        """Say if H's gradient, which J feels by its square, is left large between the points."""
+        piece, stage, scales = (
+            path.pieces[0],
+            path.pieces[0].stage,
+            settled_scales(path, self.scales),
+        )
+        slopes = piece.nodes.vector(gradient(stage.lagrangian, stage.controls))
+        squares = ((slopes * scales.controls[0] / scales.hamiltonian) ** 2).sum(axis=-1)
+        return bool(piece.mean(squares) > _FLAT * self.options.tolerance)
 
 
 def _summary(found: Pass) -> dict[str, Any]:

@@ -98,7 +98,7 @@ class NewtonKantorovich:
                 )
         raise NotConvergedError(
             f"{_NAME} still changes the path by {size:.2g} of its size after {self.iterations} "
-            "iterations. Start nearer the answer, with NewtonKantorovich(start=).",
+            "iterations. Start nearer the answer with start=, or raise intervals=.",
             last=Answer("newton-kantorovich", path, iterations),
         )
 

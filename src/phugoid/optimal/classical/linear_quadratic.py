@@ -19,7 +19,7 @@ from phugoid.model.quantities import as_numbers
 from phugoid.optimal.answer import Answer, Iteration, Task
 from phugoid.optimal.canonical import with_end_multipliers
 from phugoid.optimal.errors import InfeasibleError, NotConvergedError, OutOfReachError
-from phugoid.optimal.formulas import column, evaluate, gradient, is_affine, largest, pick, uses
+from phugoid.optimal.formulas import column, evaluate, is_affine, is_quadratic, largest, pick, uses
 from phugoid.optimal.integrating import DENSE_DEGREE, Derived, accurately, stored
 from phugoid.optimal.path import Path, Piece, within
 from phugoid.optimal.polynomials import radau
@@ -90,28 +90,15 @@ class _Terms:
                 not (is_affine(stage.rates, both) and is_affine(demands, last)),
                 "its rates or end conditions are not linear",
             ),
-            (
-                not is_affine(gradient(stage.running_cost, both), both),
-                "its running cost is not quadratic",
-            ),
-            (
-                not is_affine(gradient(statement.end_cost, last), last),
-                "its final cost is not quadratic",
-            ),
+            (not is_quadratic(stage.running_cost, both), "its running cost is not quadratic"),
+            (not is_quadratic(statement.end_cost, last), "its final cost is not quadratic"),
             (x.numel() > _MOST_STATES, f"it has more than {_MOST_STATES} states"),
         ):
             if wrong:
                 raise OutOfReachError(_NAME, reason)
         n, k = x.numel(), demands.numel()
-        self.shapes = {
-            "R": (n, n),
-            "q": (n, 1),
-            "r": (1, 1),
-            "F": (n, k),
-            "Gamma": (k, k),
-            "z": (k, 1),
-        }
-        self.parts = {name: SX.sym(name, *shape) for name, shape in self.shapes.items()}
+        shapes = {"R": (n, n), "q": (n, 1), "r": (1, 1), "F": (n, k), "Gamma": (k, k), "z": (k, 1)}
+        self.parts = {name: SX.sym(name, *shape) for name, shape in shapes.items()}
         self.sweep = column(map(casadi.vec, self.parts.values()))
         R, q, r, F, Gamma, z = self.parts.values()
 
@@ -143,19 +130,15 @@ class _Terms:
         self.best_mu = casadi.solve(Gamma, miss) if k else SX(0, 1)
         self.value = x.T @ (R @ x / 2 + q) + r - miss.T @ self.best_mu / 2
         bend, slope = casadi.hessian(statement.end_cost, last)
-        self.final_values = column(
-            map(
-                casadi.vec,
-                [
-                    bend,
-                    slope,
-                    statement.end_cost,
-                    casadi.jacobian(demands, last).T,
-                    SX(k, k),
-                    demands,
-                ],
-            )
+        at_end = (
+            bend,
+            slope,
+            statement.end_cost,
+            casadi.jacobian(demands, last).T,
+            SX(k, k),
+            demands,
         )
+        self.final_values = column(map(casadi.vec, at_end))
 
     def at(
         self, formulas: SX, time: Value, states: Value = 0.0, sweep: Value = 0.0, mu: Value = 0.0
@@ -170,16 +153,19 @@ class _Terms:
 
     def require_convex(self, times: FloatArray) -> None:
         n, weights = self.symbols.states.numel(), self.at(self.weights, times)
-        diagonal = (
-            np.sqrt(np.abs(np.diagonal(weights, axis1=-2, axis2=-1))) + np.finfo(float).tiny ** 0.25
-        )
-        weights = weights / diagonal[..., None] / diagonal[..., None, :]
+        weights = _unit_diagonal(weights)
         if np.linalg.eigvalsh(weights[..., n:, n:]).min() <= _ZERO:
             raise OutOfReachError(_NAME, "the weight of the controls is not positive definite")
         if np.linalg.eigvalsh(weights).min() < -_ZERO:
             raise OutOfReachError(
                 _NAME, "the running cost is not convex, so it may have no minimum"
             )
+
+
+def _unit_diagonal(matrices: FloatArray) -> FloatArray:
+    """Scale symmetric matrices, so that their eigenvalues do not depend on the units."""
+    sizes = np.sqrt(np.abs(np.diagonal(matrices, 0, -2, -1))) + np.finfo(float).tiny ** 0.25
+    return np.asarray(matrices / sizes[..., None] / sizes[..., None, :])
 
 
 class LinearLaw:
@@ -190,9 +176,9 @@ class LinearLaw:
     ) -> None:
         self._terms, self._edges, self._values, self._run = terms, edges, values, run
 
-    def _at(self, formulas: SX, time: Value, states: Value = 0.0) -> FloatArray:
+    def _at(self, formulas: SX, time: Value, states: Value = 0.0, mu: Value = 0.0) -> FloatArray:
         sweep = self._values[0, 0] if self._run is None else self._run.at(time)["sweep"]
-        return self._terms.at(formulas, time, states, sweep)
+        return self._terms.at(formulas, time, states, sweep, mu)
 
     def _of_states(self, formulas: SX, states: Value, time: Value) -> Value:
         terms, given = self._terms, as_numbers("states", states)
@@ -266,10 +252,8 @@ class LinearLaw:
         def history(shares: FloatArray) -> Points:
             time = start + duration * shares
             states = run.at(time)["states"]
-            sweep = self._values[0, 0] if self._run is None else self._run.at(time)["sweep"]
             controls, costates = (
-                terms.at(x, time, states, sweep, mu)[..., 0]
-                for x in (terms.controls, terms.costates)
+                self._at(x, time, states, mu)[..., 0] for x in (terms.controls, terms.costates)
             )
             return Points(terms.stage, time, states, controls, np.zeros(0), costates)
 
@@ -281,12 +265,10 @@ class LinearLaw:
 def _settled(model: Model, name: str, start: float, until: float) -> Run:
     """Fly once to learn the sizes of the states, and again to a tolerance that suits them."""
     try:
-        sizes = largest(
-            simulate(
-                model, start=start, until=until, method="dop853", max_step=abs(until - start) / 8
-            )[name],
-            0,
+        rough = simulate(
+            model, start=start, until=until, method="dop853", max_step=abs(until - start) / 8
         )
+        sizes = largest(rough[name], 0)
         sizes = np.maximum(sizes, 1e-6 * sizes.max()) + (sizes.max() == 0)
         return simulate(model, start=start, until=until, **accurately({name: sizes}, _TOLERANCE))
     except SimulationError as error:
@@ -307,8 +289,7 @@ def _varying_law(terms: _Terms, start: float, end: float) -> LinearLaw:
     derived.let(terms.sweep, derived.state("sweep", final))
     run = _settled(derived.finish(sweep=terms.sweep_rates), "sweep", end, start)
     reach = -terms.at(terms.parts["Gamma"], start, sweep=run.final["sweep"])
-    diagonal = np.sqrt(np.abs(np.diag(reach))) + np.finfo(float).tiny ** 0.25
-    if reach.size and np.linalg.eigvalsh(reach / np.outer(diagonal, diagonal))[0] <= _ZERO:
+    if reach.size and np.linalg.eigvalsh(_unit_diagonal(reach))[0] <= _ZERO:
         labels = np.compress(terms.final_rows, statement.boundary.labels).tolist()
         raise InfeasibleError(
             f"The controls cannot steer these independently: {'; '.join(labels)}.", labels
@@ -337,17 +318,14 @@ def _steady_law(terms: _Terms, start: float) -> tuple[LinearLaw, float]:
         (free, seen, "the cost does not see"),
     ):
         for root in np.linalg.eigvals(matrix):
-            rows = np.vstack(
-                [
-                    (matrix - root * np.eye(n)) / (largest(matrix) or 1.0),
-                    side / (largest(side) or 1.0),
-                ]
-            )
+            shifted = (matrix - root * np.eye(n)) / (largest(matrix) or 1.0)
+            rows = np.vstack([shifted, side / (largest(side) or 1.0)])
             if root.real >= -_ZERO * largest(matrix) and np.linalg.svd(rows)[1][-1] < _ZERO:
                 raise OutOfReachError(
                     _NAME, f"{fault} the mode with root {root:.4g}, which does not decay"
                 )
     values = np.zeros((1, DENSE_DEGREE + 1, terms.sweep.numel()))
     values[..., : n * n] = solve_continuous_are(A, B, Q, P, s=N).ravel()
+    values[..., n * n + n] = float(terms.symbols.numeric(terms.statement.end_cost))
     law = LinearLaw(terms, np.array([start, start + 1.0]), values)
     return law, _DECAYS / float(-law.poles().real.max())

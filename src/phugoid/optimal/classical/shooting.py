@@ -58,10 +58,8 @@ class Shooting:
         task.require_finite("Shooting")
         symbols = task.statement.symbols
         for stage in task.statement.stages:
-            if (
-                2 * (symbols.states.numel() + stage.controls.numel()) + symbols.design.numel()
-                > _MOST_VARIABLES
-            ):
+            count = symbols.states.numel() + stage.controls.numel()
+            if 2 * count + symbols.design.numel() > _MOST_VARIABLES:
                 raise OutOfReachError(
                     "Shooting", f"it takes at most {_MOST_VARIABLES // 2} states and controls"
                 )
@@ -96,9 +94,8 @@ class Shooting:
         )
         if fault := broken_condition(path, scales):
             raise NotConvergedError(
-                "Shooting found an extremal for the order of arcs that it started from, "
-                f"but it {fault}, "
-                "so the order is wrong. Start from a finer collocation solution.",
+                "Shooting found an extremal for the order of arcs that it started from, but it "
+                f"{fault}, so the order is wrong. Start from a finer collocation solution.",
                 status="wrong order of arcs",
                 last=answer,
             )
@@ -128,8 +125,7 @@ class Shooting:
         iterations.append(Iteration(np.nan, miss := float(largest(found.residuals))))
         if not miss <= self.tolerance:
             raise NotConvergedError(
-                f"Shooting stopped with a scaled miss of {miss:.2g}. Start nearer the "
-                "answer, as from "
-                "a collocation solution with a tighter tolerance, or use more segments."
+                f"Shooting stopped with a scaled miss of {miss:.2g}. Start nearer the answer, as "
+                "from a collocation solution with a tighter tolerance, or use more segments."
             )
         return found.x[0], iterations

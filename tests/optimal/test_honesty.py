@@ -1,0 +1,93 @@
+"""Problems that tempt a solver to give a wrong answer. Each is answered rightly, or refused."""
+
+import numpy as np
+import pytest
+from optimal import cases
+
+from phugoid.math import where
+from phugoid.optimal import (
+    DynamicProgramming,
+    InfeasibleError,
+    NotConvergedError,
+    OutOfReachError,
+    Problem,
+)
+
+GRID = DynamicProgramming(grid={"x": (-2, 2, 41), "u": (-2, 2, 41)}, step=0.1)
+
+
+def posed(duration=1.0, **integrator):
+    model, x, u = cases.integrator(**integrator)
+    return Problem(model, duration=duration), x, u
+
+
+def test_sensitivity_counts_a_start_that_the_objective_uses():
+    problem, x, u = posed()
+    problem.maximize(-problem.integral(x**2 + u**2) - 5 * problem.initial(x))
+    for method in ("collocation", "linear-quadratic"):
+        assert problem.solve(method).sensitivity("x") == pytest.approx(-5 - 2 * np.tanh(1))
+
+
+def test_an_endless_problem_keeps_the_constant_in_its_objective():
+    problem, x, u = posed(np.inf)
+    problem.minimize(problem.integral(x**2 + u**2) + 5)
+    assert problem.solve("linear-quadratic").objective == pytest.approx(6.0)
+
+
+def test_a_cost_with_a_step_is_not_quadratic():
+    problem, x, u = posed()
+    problem.minimize(problem.integral(x**2 + u**2 + where(x < 0.9, 10.0, 0.0)))
+    with pytest.raises(OutOfReachError, match="not quadratic"):
+        problem.solve("linear-quadratic")
+
+
+@pytest.mark.parametrize(("bounds", "is_global"), [(None, False), ((-3.0, 3.0), True)])
+def test_a_valley_beyond_the_scan_is_not_ruled_out(bounds, is_global):
+    problem, x, u = posed(bounds=bounds)
+    problem.minimize(problem.integral(x**2 + u**2 - 1e-4 * u**4))  # no floor beyond u = 100
+    report = problem.solve().report()
+    assert (report.passed, report.is_global) == (True, is_global)
+
+
+@pytest.mark.parametrize("method", ["collocation", "gradient", "linear-quadratic", GRID])
+def test_a_condition_that_the_start_breaks_is_not_ignored(method):
+    problem, x, u = posed()
+    problem.require(problem.initial(x**2) == 4.0, name="far start")
+    problem.minimize(problem.integral(x**2 + u**2))
+    with pytest.raises(InfeasibleError, match="miss far start by 3"):
+        problem.solve(method)
+
+
+def test_a_grid_does_not_ignore_a_deadline():
+    problem, x, u = posed((0.0, None))
+    problem.require(problem.final(x) == 0.0, problem.final(problem.model.time) <= 0.6)
+    problem.minimize(problem.duration + problem.integral(u**2))
+    with pytest.raises(OutOfReachError, match="depend on the time"):
+        problem.solve(GRID)
+
+
+def test_a_gradient_on_too_few_points_is_not_called_solved():
+    for duration, status in ((1.0, "solved"), (100.0, "unrefined")):
+        problem, x, u = posed(duration)
+        problem.minimize(problem.integral(x**2 + u**2))
+        assert problem.solve("gradient").status == status
+
+
+def test_a_table_in_the_cost_is_not_left():
+    model, x, u = cases.integrator(0.0)
+    price = model.table("price", [0.0, 1.0], [0.0, -1.0], outside="error")(x)
+    problem = Problem(model, duration=1.0)
+    problem.require(problem.final(x) == 3.0)
+    problem.minimize(problem.integral(u**2 + price))
+    with pytest.raises(NotConvergedError, match="leaves table 'price'"):
+        problem.solve()
+
+
+def test_a_phase_does_not_end_at_a_guard_that_would_not_fire():
+    model, x, u = cases.integrator(0.0)
+    model.event("boost", x - 1.0, direction="falling", reset={"x": x + 5.0})
+    problem = Problem(model, duration=(0.0, 2.0))
+    problem.add_phase(event="boost", duration=1.0)
+    problem.minimize(problem.integral(u**2) + problem.duration - problem.final(x))
+    with pytest.raises(NotConvergedError, match="from the wrong side"):
+        problem.solve()
