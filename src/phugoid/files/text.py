@@ -1,4 +1,4 @@
-"""Reads a user's file, whatever encoding it was saved in."""
+"""Reads a user's file: UTF-8, UTF-16 with its byte-order mark, or Windows-1252."""
 
 from os import PathLike
 from pathlib import Path
@@ -37,7 +37,11 @@ def read_bytes(file: FileName, *, limit: int) -> bytes:
 
 def decode(content: bytes, file: FileName) -> str:
     """Return bytes as text with plain line ends."""
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    # With no sample to judge the language by, the first encoding that fits the whole file is taken.
+    # Given one, the library reads some valid UTF-8 as Windows-1252, and "°C" becomes "Â°C".
+    match = from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     text = str(match).lstrip("\ufeff") if match is not None else "\0"
     if "\0" in text:
         raise InputError(f"{file} is not a text file. Save it as UTF-8 text, or as CSV.")
