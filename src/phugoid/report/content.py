@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -70,18 +69,9 @@ class Chart:
 
     @cached_property
     def png(self) -> bytes:
-        from matplotlib import rcParams
+        from phugoid.report.style import as_png
 
-        from phugoid.report.style import new_figure
-
-        with new_figure(self.size) as figure, io.BytesIO() as image:
-            self.draw(figure)
-            if layout := figure.get_layout_engine():  # savefig would draw it all once more for this
-                figure.set_dpi(rcParams["savefig.dpi"])
-                layout.execute(figure)
-                figure.set_layout_engine(None)
-            figure.savefig(image, format="png", metadata={"Software": None})
-            return image.getvalue()
+        return as_png(self.draw, self.size)
 
 
 @dataclass(frozen=True)

@@ -76,9 +76,8 @@ def shown(draw: Callable[[Figure], object], size: tuple[float, float]) -> Figure
 
     from phugoid.report.style import new_figure
 
-    with new_figure(size) as figure:
+    with new_figure(size, pyplot.figure) as figure:
         draw(figure)
-    pyplot.figure(figure)
     return figure
 
 

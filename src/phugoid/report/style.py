@@ -1,19 +1,23 @@
 """The look of every figure."""
 
 import contextlib
+import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import matplotlib
 from cycler import cycler
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogFormatter
 
 INK, MUTED, GRID = "#1c2733", "#5d6b7a", "#e3e8ee"
 # Told apart by readers with any common colour blindness (Okabe and Ito).
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
 BLUE, RED, GREEN, PURPLE, AMBER, SKY, GREY = COLOURS
 
+_DPI = 130
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # a user's $x^$ stays text
     "text.usetex": False,
@@ -38,16 +42,33 @@ _SETTINGS: dict[Any, Any] = {
     "legend.edgecolor": GRID,
     "legend.framealpha": 0.9,
     "legend.fontsize": 9,
-    "savefig.dpi": 130,
+    "savefig.dpi": _DPI,
 }
 
 
 @contextlib.contextmanager
-def new_figure(size: tuple[float, float]) -> Iterator[Figure]:
+def new_figure(size: tuple[float, float], make: Callable[..., Figure] = Figure) -> Iterator[Figure]:
     """Yield an empty figure, with phugoid's style in force while it is drawn."""
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        yield Figure(figsize=size, layout="constrained")
+        yield make(figsize=size, layout="constrained")
+
+
+def as_png(draw: Callable[[Figure], object], size: tuple[float, float]) -> bytes:
+    """Draw a figure, and return its picture."""
+    with new_figure(size) as figure, io.BytesIO() as image:
+        figure.set_dpi(_DPI)
+        canvas = FigureCanvasAgg(figure)
+        draw(figure)
+        for axes in figure.axes:
+            if not axes.get_title("left"):
+                axes.set_title("", y=1)  # or each pass measures the axes to find room for one
+        # Left to savefig, the layout would cost a second drawing of everything.
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+        figure.set_layout_engine("none")
+        canvas.print_png(image, metadata={"Software": None})
+        return image.getvalue()
 
 
 def in_legend(name: str) -> str:
@@ -57,8 +78,6 @@ def in_legend(name: str) -> str:
 
 def logarithmic(axes: Any, which: str = "y") -> None:
     """Make the axes named in ``which`` logarithmic, with labels that need no mathematical text."""
-    from matplotlib.ticker import FuncFormatter, LogFormatter
-
     for name in which:
         getattr(axes, f"set_{name}scale")("log")
         axis = getattr(axes, f"{name}axis")

@@ -13,7 +13,7 @@ def thinned(times: FloatArray, values: FloatArray) -> tuple[FloatArray, FloatArr
     size = 2 * len(times) // _POINTS_DRAWN
     if size < 3:
         return times, values
-    stretches = values[: len(values) // size * size].reshape(-1, size)
+    stretches = np.pad(values, (0, -len(values) % size), "edge").reshape(-1, size)
     starts = size * np.arange(len(stretches))
     ends = [0, len(times) - 1]
     kept = np.unique([*(starts + stretches.argmin(1)), *(starts + stretches.argmax(1)), *ends])
