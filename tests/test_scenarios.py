@@ -7,6 +7,7 @@ from pytest import approx
 
 from phugoid import InputError
 from phugoid.files.documents import read_document
+from phugoid.files.text import decode
 from phugoid.schema import Positive, Section, Vector3, validated
 from phugoid.studies import paths
 
@@ -116,6 +117,18 @@ def test_encodings(tmp_path, encoding):
     assert read_document(tmp_path / "a.toml") == {"title": title, "mass_kg": 2}
 
 
+@pytest.mark.parametrize("sign", ["°C", "×", "±", "½", "é", "\xa0", "–"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252"])
+def test_a_lone_sign_does_not_mislead_the_choice_of_encoding(sign, encoding):
+    for text in (f'a="{sign}"', f"#{sign};b\n" + "1,5;2,5\n" * 3000):
+        assert decode(text.encode(encoding), "file") == text
+
+
+def test_spaces_copied_from_a_web_page(tmp_path):
+    (tmp_path / "a.toml").write_text("\xa0 mass_kg\xa0=\xa02", encoding="utf-8")
+    assert read_document(tmp_path / "a.toml") == {"mass_kg": 2}
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -123,12 +136,15 @@ def test_encodings(tmp_path, encoding):
         (b"\0\1\2\3\0\0\0", "not a text file"),
         (b"a = 1\nmass_kg = 2,5\n", "line 2.*mass_kg = 2,5.*decimal point"),
         (b"a = [1, 2", "cut off"),
+        (b"a = 1\na = 2\n", "line 2.*given twice"),
+        (b'file = "C:\\Users\\wind.csv"\n', "in single quotes"),
+        ("name = “main”\n".encode(), "straight quotes"),
         (b'{"a": [1, 2', "not valid JSON"),
         (b'{"a": 1, "a": 2}', "appears twice"),
         (b"a = " + b"[" * 100_000, "nested more than"),
         (b'{"a":' * 50 + b"1" + b"}" * 50, "nested more than"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_faulty_documents(tmp_path, content, message):
     (tmp_path / "a.toml").write_bytes(content)

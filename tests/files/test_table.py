@@ -24,6 +24,10 @@ SAME = {
     "clock": "time,height_m\n11:59:59.75,1200.5\n12:00:00.25,-3\n",
     "dates": "time,height_m\n2024-01-31T23:59:59.5Z,1200.5\n2024-02-01T01:00:00+01:00,-3\n",
     "one day": "time,height_m\n1/2/24 11:59:59.5 AM,1200.5\n1/2/24 12:00 PM,-3\n",
+    "stopwatch": "time,height_m\n58:59.75,1200.5\n59:00.25,-3\n",
+    "month": "time,height_m\n13 May 2024 14:00:00,1200.5\n13 May 2024 14:00:00.5,-3\n",
+    "french": "time_s;height_m\n0;1\u202f200,5\n0,5;-3\n",
+    "units typed": "time (s),height (m)\n0,1200.5 m\n0.5,-3m\n",
     "other units": "time,height,a,b,c\ns,m,g,g,uT\n0,1200.5,1,1,1\n0.5,-3,1,1,1\n",
     "missing first": "time_s,height_m,x\n0,1200.5,n/a\n0.5,-3,1\n",
 }
@@ -67,7 +71,9 @@ def test_encodings_and_line_ends(tmp_path, encoding):
         ("time_s,z_m\n0,1\n", "no column named 'height'.*'time_s', 'z_m'"),
         ("0,900\n1,800\n", "no row of headings"),
         ("time_s,height_m\n", "no rows of numbers"),
-        ("time,height_m\n01/02/2024 10:00,5\n02/02/2024 10:01,4\n", "day or the month first"),
+        ("time,height_m\n01/02/2024 10:00:00,5\n02/02/2024 10:01:00,4\n", "day or the month first"),
+        ("time,height_m\n00:01,5\n00:02,4\n", "line 3.*no seconds, or else no hours"),
+        ("time_s,height_m\n0,900\n1,800 ft\n", "line 3.*not a number"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(text, message):

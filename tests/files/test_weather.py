@@ -35,6 +35,12 @@ def read(tmp_path):
     [
         ("height_agl_m,speed_m_s,from_deg\n10,5,360\n200,7.5,90\n", {}),
         ("\ufeffHeight (m AGL);Wind speed (km/h);Wind from (°)\n200;27,0;90\n10;18;0\n", {}),
+        ("Height (m AGL),Wind (m/s),Wind from (°)\n10,5,0°\n200,7.5,90°\n", {}),
+        (
+            "time,agl_m,speed_m_s,from_deg\n2024-05-01 12:00,10,1,0\n2024-05-01 12:00,200,1,0\n"
+            "2024-05-01 12:05,10,5,0\n2024-05-01 12:05,200,7.5,90\n",
+            {"time": "2024-05-01 12:05"},
+        ),
         ("Alt (km),Spd (m/s),Dir (towards)\n0.01,5,180\n0.2,7.5,270\n", {"datum": "agl"}),
         (
             "z,u,v\n10,0,-5\n200,-7.5,0\n",
@@ -85,9 +91,19 @@ def test_wind_between_350_and_10_degrees_passes_through_north(read):
 
 def test_missing_pressures_follow_from_the_weight_of_the_air(read):
     sounding = read("msl_m,temp_C,pressure_hPa\n0,15,1013.25\n500,11.75,\n1000,8.5,\n")
-    assert_allclose(sounding.pressure_Pa, [101325, 95461, 89875], atol=1)  # the 1976 tables
+    assert_allclose(sounding.pressure_Pa, [101325, 95461, 89876], atol=1)  # the 1976 tables
     with pytest.raises(InputError, match="no level with a height and a wind"):
         sounding.wind()
+
+
+def test_a_pressure_known_under_the_site_still_counts(read):
+    text = "msl_m,temp_C,pressure_hPa\n0,,980\n100,0,\n"
+    expected = 98000 * np.exp(-9.80665 * 100 / (287.053 * 273.15))
+    assert read(text, ground_elevation_m=90).pressure_Pa == pytest.approx([expected], abs=0.1)
+
+
+def test_a_time_that_cannot_be_checked_is_pointed_out(read):
+    assert "No date" in read("agl_m,u_m_s,v_m_s\n10,5,0\n", time="2024-05-01").notes[0]
 
 
 ASCENT = """<H2>12345 ABC Somewhere Observations at 00Z 02 Jun 2020</H2>
@@ -160,6 +176,11 @@ def test_winds_aloft(read):
         for cut in range(2, 55):
             with pytest.raises(InputError):
                 read(text.rstrip()[: 1 - cut], station="BBB")
+
+
+def test_winds_aloft_without_a_temperature_near_a_high_station(read):
+    sounding = read(BULLETIN.replace("1505+18", "1505   "), station="AAA")
+    assert (sounding.wind_height_m[0], sounding.air_height_m[0]) == pytest.approx((1828.8, 2743.2))
 
 
 def test_a_descent_below_the_winds_aloft_needs_a_surface_wind(read):
@@ -303,6 +324,39 @@ def test_outside_a_grid(tmp_path, changes, message):
     file = write_grid(tmp_path / "grid", "new ERA5", (8, 9, 10))
     with pytest.raises(InputError, match=message):
         read_sounding(file, **SITE | {"longitude_deg": 9, "time": "2024-06-01"} | changes)
+
+
+def write_converted_grib(path, along, hours):
+    """As cfgrib lays it out: the run's `time`, and a `valid_time`. East wind is the valid hour."""
+    netCDF4 = pytest.importorskip("netCDF4")
+    with netCDF4.Dataset(path, "w") as dataset:
+        dataset.createDimension("isobaricInhPa", 2)
+        for name in along:
+            dataset.createDimension(name, np.size(hours))
+        column, clock = (*along, "isobaricInhPa"), "hours since 2024-06-01"
+        for name, dimensions, unit, values in [
+            ("isobaricInhPa", column[-1:], "hPa", [900, 800]),
+            ("time", along * (along == ("time",)), clock, [0, 6] if along == ("time",) else 0),
+            ("valid_time", along, clock, hours),
+            ("latitude", (), "degrees_north", 48.25),
+            ("longitude", (), "degrees_east", 330),
+            ("gh", column, "gpm", [1000, 2000]),
+            ("u", column, "m s**-1", np.array(hours)[..., None] * [1, 1]),
+            ("v", column, "m s**-1", 0),
+        ]:
+            dataset.createVariable(name, "f8", dimensions).units = unit
+            dataset[name][...] = values
+    return path
+
+
+@pytest.mark.parametrize(("along", "hours"), [((), 6), (("step",), [3, 9]), (("time",), [3, 9])])
+def test_a_converted_grib_file_counts_by_its_valid_time(tmp_path, along, hours):
+    file = write_converted_grib(tmp_path / "grid", along, hours)
+    sounding = read_sounding(file, time="2024-06-01 06:00", **SITE)
+    assert_allclose(sounding.east_m_s, 6)
+    assert sounding.notes == ("The data are for a place 111 km from the site.",)
+    with pytest.raises(InputError, match="has no data for"):
+        read_sounding(file, time="2024-06-01 00:00", **SITE)
 
 
 def test_both_real_forms_of_one_ascent_agree(outside_data):

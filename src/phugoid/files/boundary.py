@@ -39,7 +39,7 @@ def read_boundary(file: FileName) -> list[Rings]:
     is_xml = text.lstrip().startswith("<")
     document = None if is_xml else parse_json(text, file)
     try:
-        found = list(_in_kml(_root_of(text)) if is_xml else _in_geojson(document))
+        found = list(_in_kml(parse_xml(text)) if is_xml else _in_geojson(document))
         polygons = [rings for kind, rings in found if kind == "polygon"]
         polygons = polygons or [x for _, x in found if len(x[0]) > 3 and x[0][0] == x[0][-1]]
         if not polygons:
@@ -99,10 +99,6 @@ def _position(value: Any) -> list[float]:
     except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(f"{value!r:.60} is not a position. Write longitude, then latitude.")
-
-
-def _root_of(text: str) -> Element:
-    return parse_xml(text)
 
 
 def _in_kml(element: Element) -> Iterator[tuple[str, Rings]]:

@@ -21,6 +21,8 @@ _DATE = re.compile(r"(\d{1,4})([-./ ])(\d\d?|[a-z]{3,9})\2(\d{1,4})", re.I | re.
 _CLOCK = re.compile(
     r"(.*?)(?:^|[ T]+)(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d{1,12})?))? ?([AP]M)?(Z)?", re.I | re.A
 )
+# Minutes and seconds. A spreadsheet saves any time with a fraction of a second like this.
+_STOPWATCH = re.compile(r"(\d{1,4}):([0-5]\d[.,]\d{1,12})", re.A)
 
 
 @dataclass(frozen=True)
@@ -91,12 +93,28 @@ def read_time(text: str) -> datetime:
 
 
 def seconds_between(first: str, second: str) -> float:
-    """Subtract two times of day, or two dates and times. Within one day, any date will do."""
-    (first_date, start), (second_date, end) = _split_time(first), _split_time(second)
+    """Subtract two readings of a clock, or two dates and times. Within a day, any date will do."""
+    (first_date, start), (second_date, end) = _reading(first), _reading(second)
+    if (
+        first != second
+        and first.count(":") == second.count(":") == 1
+        and not _STOPWATCH.match(first)
+    ):
+        raise InputError(
+            f"{second!r:.40} has no seconds, or else no hours. Save the times as in 14:05:30.25, "
+            "or as a number of seconds."
+        )
     if first_date == second_date and start is not None and end is not None:
         return end - start
     earlier, later = (t.replace(tzinfo=t.tzinfo or UTC) for t in map(read_time, (first, second)))
     return (later - earlier).total_seconds()
+
+
+def _reading(text: str) -> tuple[str, float | None]:
+    """As `_split_time`, but also for minutes and seconds alone."""
+    if watch := _STOPWATCH.fullmatch(text):
+        return "", 60 * int(watch[1]) + float(watch[2].replace(",", "."))
+    return _split_time(text)
 
 
 def _split_time(text: str) -> tuple[str, float | None]:

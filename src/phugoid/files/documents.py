@@ -13,6 +13,18 @@ from phugoid.files.text import FileName, read_text
 MAX_DEPTH = 32
 """Levels of tables and lists inside one another."""
 
+# By what stands in the parser's complaint or in the faulty line.
+_REMEDIES = (
+    ("Cannot (overwrite|declare)|Duplicate", "That key or table is given twice. Keep one."),
+    (r'= *"[^"]*\\', "Write a path with / between its folders, or in single quotes."),
+    ("= *[“”„‘’«]", 'Use straight quotes, as in "main".'),
+    (
+        "",
+        "Write key = value, with a decimal point, and with text or units in quotes. If the file is "
+        "cut off, save it again.",
+    ),
+)
+
 
 def read_document(file: FileName) -> Any:
     """Read JSON if the file starts like it or is named so, else TOML."""
@@ -20,16 +32,16 @@ def read_document(file: FileName) -> Any:
     if text.lstrip().startswith("{") or Path(file).suffix.lower() == ".json":
         return parse_json(text, file)
     try:
-        return _shallow(tomllib.loads(text))
+        # Text copied from a web page has no-break spaces, which cannot be seen.
+        return _shallow(tomllib.loads(text.replace("\xa0", " ")))
     except RecursionError:
         raise _too_deep(file) from None
     except ValueError as error:
         found = re.search(r"at line (\d+)", str(error))
-        line = text.rstrip().split("\n")[int(found[1]) - 1 if found else -1 :][:1]
+        line = "".join(text.rstrip().split("\n")[int(found[1]) - 1 if found else -1 :][:1]).strip()
+        remedy = next(text for sign, text in _REMEDIES if re.search(sign, f"{error} {line}"))
         raise InputError(
-            f"{file} is not valid TOML: {error}, near {''.join(line).strip()!r:.80}. Write "
-            "key = value, with a decimal point, and with text or units in quotes. If the file is "
-            "cut off, save it again."
+            f"{file} is not valid TOML: {error}, near {line!r:.80}. {remedy}"
         ) from None
 
 

@@ -27,6 +27,7 @@ _PHRASES = {
     "°": " deg ", "%": " percent ", "[µμ]": "u", "¹": "1",
 }  # fmt: skip
 _BRACKET = re.compile(r"[(\[]([^()\[\]]*[^()\[\]\d][^()\[\]]*)[)\]]")
+_WITH_UNIT = re.compile(r"(.{0,40}\d)\s?(\D{1,12})")
 _MAX_HEADING = 200
 
 
@@ -57,6 +58,11 @@ class Column:
     def is_called(self, name: str) -> bool:
         """Compare with or without the unit, ignoring letter case, spaces and signs."""
         return "".join(words(name)) in ("".join(words(self.heading)), self.name.replace(" ", ""))
+
+    def without_unit(self, cell: str) -> str:
+        """Return a cell such as ``270°`` without its unit, if that is the column's."""
+        typed = None if cell[-1:].isdigit() else _WITH_UNIT.fullmatch(cell)
+        return typed[1] if typed and self.unit and known_unit(typed[2]) == self.unit else cell
 
 
 def words(text: str) -> tuple[str, ...]:

@@ -22,7 +22,10 @@ _HEAD_CHARACTERS = 2**20
 _ROWS_FOR_STYLE = 200
 _LONGEST_UNIT = 6
 # Looks like a number, a date or a time, perhaps with a short unit.
-_VALUE = re.compile(r"[-+−(]?[.,]?\d(?:[-+\d .,:/'’eET]{0,40}\d)?\.?\s?[^\s\d,;]{0,5}")
+_VALUE = re.compile(
+    r"[-+−(]?[.,]?\d(?:[-+\d\s.,:/'’eET]{0,40}\d)?\.?\s?[^\s\d,;]{0,5}"
+    r"|\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}[ \d:.,APMZ]{0,20}"
+)
 _SPACED = re.compile(r'"([^"]*)"|([^\s(\[]\S*(?: [(\[][^()\[\]]{1,30}[)\]])?|\S+)')
 
 

@@ -1,9 +1,4 @@
-"""The one reader of delimited tables, as people and loggers save them.
-
->>> table = read_table("drop.csv")                                      # doctest: +SKIP
->>> time = table.elapsed(table.column("time", "t"))                     # doctest: +SKIP
->>> height = table.numbers(table.column("height", "altitude"), "m")     # doctest: +SKIP
-"""
+"""The one reader of delimited tables, as people and loggers save them."""
 
 import csv
 import io
@@ -296,7 +291,7 @@ class Table:
             values: list[float] = []
             try:
                 for row in rows:
-                    values.append(read(row.cells[column.index]))
+                    values.append(read(column.without_unit(row.cells[column.index])))
             except InputError as error:
                 place = f"{self.file}, line {rows[len(values)].line}, column {column.heading!r}"
                 raise InputError(f"{place}: {error}") from None

@@ -231,15 +231,9 @@ class MeasuredAtmosphere(Section):
         altitudes = np.concatenate([below, measured, above])
         excess = np.take(self.temperature_K, order) - _standard(measured)[0]
         temperature = _standard(altitudes)[0] + np.interp(altitudes, measured, excess)
-        mean = (temperature[1:] + temperature[:-1]) / 2
-        falls = STANDARD_GRAVITY / GAS_CONSTANT * np.diff(geopotential_height(altitudes)) / mean
-        weighed = -np.concatenate([[0.0], np.cumsum(falls)])
-        known = np.log(
-            np.take(self.pressure_Pa, order) if self.pressure_Pa else _standard([low])[1]
-        )
-        places = slice(len(below), len(below) + len(known))
-        shift = np.interp(altitudes, altitudes[places], known - weighed[places])
-        return altitudes, np.column_stack([temperature, weighed + shift])
+        known = np.take(self.pressure_Pa, order) if self.pressure_Pa else _standard([low])[1]
+        logarithm = log_pressure(altitudes, temperature, measured[: len(known)], np.log(known))
+        return altitudes, np.column_stack([temperature, logarithm])
 
     def at(self, altitude: Value) -> Air:
         """Return the air at altitudes: numbers or arrays."""
@@ -260,6 +254,22 @@ class MeasuredAtmosphere(Section):
 
 
 Atmosphere: TypeAlias = StandardAtmosphere | ConstantAtmosphere | MeasuredAtmosphere
+
+
+def log_pressure(
+    altitudes: FloatArray, temperature: FloatArray, known_at: FloatArray, known: FloatArray
+) -> FloatArray:
+    """Return ln(pressure) at rising altitudes with temperatures, from the weight of the air.
+
+    It passes through the ``known`` logarithms, at the rising altitudes ``known_at``.
+    """
+    every = np.union1d(altitudes, known_at)
+    temperature = np.interp(every, altitudes, temperature)
+    mean = (temperature[1:] + temperature[:-1]) / 2
+    falls = STANDARD_GRAVITY / GAS_CONSTANT * np.diff(geopotential_height(every)) / mean
+    weighed = -np.concatenate([[0.0], np.cumsum(falls)])
+    shift = np.interp(every, known_at, known - np.interp(known_at, every, weighed))
+    return np.asarray(np.interp(altitudes, every, weighed + shift))
 
 
 def check_levels(profile: Section, heights: str, *others: str) -> None:

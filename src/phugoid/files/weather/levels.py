@@ -10,7 +10,7 @@ import numpy as np
 from phugoid.errors import InputError
 from phugoid.files.weather.sounding import Sounding
 from phugoid.math import FloatArray
-from phugoid.world.atmosphere import GAS_CONSTANT, MOST_LEVELS, STANDARD_GRAVITY
+from phugoid.world.atmosphere import MOST_LEVELS, log_pressure
 from phugoid.world.wind import wind_components
 
 NO_VALUE = (-999.0, -9999.0, -999.9, -9999.9, -99999.0)
@@ -191,10 +191,12 @@ def assemble(levels: Levels, request: Request) -> Sounding:
         wind = _with_surface_wind(wind, floor, request)
     if levels.place and request.place and (far := distance(levels.place, request.place)) > NEARBY:
         notes.append(f"The data are for a place {far / 1e3:.0f} km from the site.")
+    if request.time and not levels.time:
+        notes.append(f"No date was read from the file. Check that it is for {request.time}.")
     latitude, longitude = levels.place or (None, None)
     return Sounding(
         file, levels.format, levels.datum, wind[0], wind[1], wind[2], air[0], air[1],
-        _pressures(levels, air, floor), ground, latitude, longitude,
+        _pressures(levels, air), ground, latitude, longitude,
         levels.time and zoned(levels.time).astimezone(UTC), levels.station,
         levels.lacks_low_levels and not request.surface_wind, tuple(notes),
     )  # fmt: skip
@@ -227,16 +229,9 @@ def _with_surface_wind(wind: FloatArray, floor: float, request: Request) -> Floa
     return np.column_stack([[height, east[0], north[0]], wind[:, wind[0] > height]])
 
 
-def _pressures(levels: Levels, air: FloatArray, floor: float) -> FloatArray | None:
-    """Pressure at the levels of temperature; the weight of the air fills in where it is absent."""
-    heights, logarithms = _merged(levels, [np.log(levels.pressure)], floor)
+def _pressures(levels: Levels, air: FloatArray) -> FloatArray | None:
+    """Pressure at the levels of temperature. One that is known under the site's ground counts."""
+    heights, logarithms = _merged(levels, [np.log(levels.pressure)], -np.inf)
     if not (len(heights) and len(air[0])):
         return None
-    every = np.union1d(heights, air[0])
-    temperature = np.interp(every, air[0], air[1])
-    falls = (
-        STANDARD_GRAVITY / GAS_CONSTANT * np.diff(every) * 2 / (temperature[1:] + temperature[:-1])
-    )
-    weighed = -np.cumsum([0.0, *falls])
-    shift = np.interp(air[0], heights, logarithms - np.interp(heights, every, weighed))
-    return np.asarray(np.exp(np.interp(air[0], every, weighed) + shift))
+    return np.exp(log_pressure(air[0], air[1], heights, logarithms))

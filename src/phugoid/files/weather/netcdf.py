@@ -3,7 +3,7 @@
 import itertools
 import math
 import warnings
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,8 @@ _VARIABLES = {
 }
 _SI = {"east wind": "m/s", "north wind": "m/s", "temperature": "K"}
 _LEVELS = ("lev", "plev", "pressure", "isobaric")
-_MOST_POINTS_ON_AXIS = 10**6
+_MOST_POINTS = 10**6
+"""On one axis."""
 # Coordinates are often stored in single precision.
 _SAME_DEGREE = 1e-4
 
@@ -75,6 +76,8 @@ class _Grid:
         self.dataset, self.request, self.file = dataset, request, request.file
         self.time: datetime | None = None
         self.place = [math.nan, math.nan]
+        # In a converted GRIB file, `time` is when the forecast was made, and `step` its lead.
+        self.valid_time = dataset.variables.get("valid_time")
 
     def levels(self) -> Levels:
         profiles = [self._profile(quantity) for quantity in _VARIABLES]
@@ -83,6 +86,7 @@ class _Grid:
             np.array([profile.get(level, np.nan) for level in pressure]) for profile in profiles
         )
         check("height", height, self.file)
+        self._single_coordinates()
         levels = Levels(
             "NetCDF grid", geometric_altitude(height), east, north, temperature, np.array(pressure)
         )
@@ -90,6 +94,16 @@ class _Grid:
         levels.time = self.time
         levels.place = None if math.isnan(latitude + longitude) else (latitude, longitude)
         return levels
+
+    def _single_coordinates(self) -> None:
+        """Check the time and take the place of a file that was cut down to one of each."""
+        clock = self.dataset.variables.get("time") if self.valid_time is None else self.valid_time
+        if self.time is None and clock is not None and clock.size == 1:
+            self.time = self.request.between(self._times(clock))[1]
+        for which, names in enumerate((("latitude", "lat"), ("longitude", "lon"))):
+            for name in set(names) & set(self.dataset.variables):
+                if self.dataset[name].ndim == 0:
+                    self.place[which] = (float(self.dataset[name][...]) + 180) % 360 - 180
 
     def _profile(self, quantity: str) -> dict[float, float]:
         """Return a quantity in SI units at the site, by pressure."""
@@ -105,7 +119,7 @@ class _Grid:
                 f"({', '.join(_VARIABLES[quantity])}). Download geopotential and both wind "
                 "components on several pressure levels."
             )
-        variable, pressure = found[0], self._axis(vertical[0])
+        variable, pressure = found[0], self._axis(self.dataset[vertical[0]])
         whole = [name for name in variable.dimensions if name in (vertical[0], "expver")]
         weights: list[Any] = [
             [(slice(None), 1.0)] if name in whole else self._weights(name).items()
@@ -135,37 +149,42 @@ class _Grid:
         except InputError as error:
             raise InputError(f"{self.file}, {variable.name!r}: {error}") from None
 
-    def _axis(self, name: str) -> FloatArray:
-        variable = self.dataset[name]
-        if variable.ndim != 1 or not 0 < variable.size <= _MOST_POINTS_ON_AXIS:
-            raise InputError(f"{self.file}: {name!r} is not a usable axis. Download a plain grid.")
-        return np.asarray(np.ma.filled(variable[:].astype(float), np.nan))
+    def _axis(self, variable: Any) -> FloatArray:
+        if sum(size > 1 for size in variable.shape) > 1 or not 0 < variable.size <= _MOST_POINTS:
+            raise InputError(
+                f"{self.file}: {variable.name!r} is not a usable axis. Download one forecast on a "
+                "plain grid."
+            )
+        return np.ravel(np.ma.filled(np.ma.asarray(variable[...], float), np.nan))
 
     def _weights(self, name: str) -> dict[int, float]:
         """Return the indices to read along a dimension, each with its share."""
         size, kind = len(self.dataset.dimensions[name]), name.lower()
         if kind.startswith(("lat", "lon")):
             return self._around(name, int(kind.startswith("lon")))
-        if "time" in kind:
-            weights, self.time = self.request.between(self._times(name))
-            return weights
-        if size == 1:
+        timed = self.valid_time is not None and name in self.valid_time.dimensions
+        if size == 1 and (timed or "time" not in kind):
             return {0: 1.0}
+        if timed or "time" in kind:
+            clock = self.valid_time if timed else self.dataset[name]
+            weights, self.time = self.request.between(self._times(clock))
+            return weights
         raise InputError(
             f"{self.file} has {size} entries along {name!r}. Download one forecast on a grid of "
             "latitude and longitude."
         )
 
-    def _times(self, name: str) -> list[datetime]:
+    def _times(self, clock: Any) -> list[datetime]:
         from netCDF4 import num2date
 
-        variable = self.dataset[name]
-        calendar = getattr(variable, "calendar", "standard")
-        dates: Any = num2date(self._axis(name), getattr(variable, "units", ""), calendar)
-        return [datetime(d.year, d.month, d.day, d.hour, d.minute, d.second, 0, UTC) for d in dates]
+        calendar = getattr(clock, "calendar", "standard")
+        dates: Any = num2date(self._axis(clock), getattr(clock, "units", ""), calendar)
+        # Counted in days, as NOMADS does, a full hour may come out a little before it.
+        rounded = (date + timedelta(seconds=0.5) for date in dates)
+        return [datetime(*date.timetuple()[:6]).replace(tzinfo=UTC) for date in rounded]
 
     def _around(self, name: str, which: int) -> dict[int, float]:
-        axis, word = self._axis(name), ("latitude", "longitude")[which]
+        axis, word = self._axis(self.dataset[name]), ("latitude", "longitude")[which]
         if self.request.place is None and len(axis) > 1:
             raise InputError(
                 f"{self.file} covers a region. Give the site's latitude_deg and longitude_deg."

@@ -21,7 +21,7 @@ QUANTITIES = {
 
 _HEIGHT = ("height", "altitude", "alt", "hght", "z", "h", "agl", "msl")
 _GEOPOTENTIAL = "geopotential height"
-_SPEED = ("speed", "wind speed", "wind", "spd", "wspd", "ws", "sped", "sknt")
+_SPEED = ("speed", "wind speed", "spd", "wspd", "ws", "sped", "sknt")
 _DIRECTION = ("direction", "wind direction", "dir", "wind dir", "wdir", "wd", "drct")
 _EAST = ("east", "wind east", "eastward", "eastward wind", "u", "wind u", "u wind")
 _NORTH = ("north", "wind north", "northward", "northward wind", "v", "wind v", "v wind")
@@ -108,8 +108,9 @@ def _stated(
 def _wind(table: Table, request: Request, sense: str | None) -> tuple[FloatArray, FloatArray]:
     # "wind from" and "wind" differ only by a qualifier, so they are told apart here.
     bearings = [c for c in table.columns if c.name in ("wind", *_SENSES) and c.qualifiers]
+    winds = [c for c in table.columns if c.name == "wind" and not c.qualifiers]
     bearing = table.find(*_DIRECTION) or next(iter(bearings), None)
-    speed = table.find(*(name for name in _SPEED if name != "wind" or not bearings))
+    speed = table.find(*_SPEED) or (winds[0] if len(winds) == 1 else None)
     east, north = table.find(*_EAST), table.find(*_NORTH)
     if speed and bearing:
         if "magnetic" in bearing.qualifiers:
@@ -146,8 +147,10 @@ def _one_profile(
         if single and request.time is None:
             return every, None
         raise InputError(f"{table.file}, column {column.heading!r}: {error}") from None
-    ordered = sorted(times.values())
-    starts = ordered[:1] + [b for a, b in itertools.pairwise(ordered) if b - a > _PAUSE]
+    # A balloon's rows have times of their own; a mast or a lidar gives the same heights each time.
+    repeated = 2 * max(len(times), len(np.unique(height))) <= len(cells)
+    ordered, pause = sorted(times.values()), timedelta(0) if repeated else _PAUSE
+    starts = ordered[:1] + [b for a, b in itertools.pairwise(ordered) if b - a > pause]
     start, end = [*starts, None][(index := request.nearest(starts)) : index + 2]
     assert start
     if single:
