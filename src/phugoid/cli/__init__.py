@@ -27,7 +27,7 @@ _Json = Annotated[
 ]
 _Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a value of the scenario. Repeatable."),
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a value; null removes it. Repeatable."),
 ]
 _Workers = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Threads; by default one for each processor.")

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import os
 import sys
 import time
 import tomllib
@@ -13,6 +14,7 @@ from typing import Any
 
 import typer
 
+from phugoid import examples
 from phugoid.errors import InputError, NoAnswerError, PhugoidError, printable
 
 _NO_ANSWER, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
@@ -52,7 +54,9 @@ def handling_errors() -> Iterator[None]:
     except NoAnswerError as error:
         _tell(f"No answer: {error}")
         raise typer.Exit(_NO_ANSWER) from None
-    except (PhugoidError, PermissionError) as error:
+    except BrokenPipeError:
+        raise  # the reader has seen enough, and Typer ends quietly
+    except (PhugoidError, OSError) as error:
         _tell(f"Error: {error}")
         raise typer.Exit(_BAD_INPUT) from None
     except KeyboardInterrupt:
@@ -73,7 +77,9 @@ def answer(
     from phugoid.report.folder import check_folder
     from phugoid.studies import run
 
-    folder = out if out or as_json else Path(f"{file.stem}-result")
+    _check_scenario(file)
+    out = out and Path(os.path.expanduser(out))  # a shell leaves --out=~/x as it is
+    folder = out if out or as_json else _usual_folder(file)
     if folder:
         check_folder(folder)  # before the work, not after it
     failure = None
@@ -96,10 +102,32 @@ def answer(
         raise failure
 
 
+def _check_scenario(file: Path) -> None:
+    """Say what was probably meant by a name that is no scenario."""
+    for meant in (Path(f"{file}.toml"), file / "result.json"):
+        if not os.path.isfile(file) and os.path.isfile(meant):
+            raise InputError(f"{file} is not a file. Did you mean {meant}?")
+    if not os.path.exists(file) and file.stem in examples.descriptions():
+        raise InputError(f"There is no file {file}. Write it with: phugoid new {file.stem}")
+    if file.suffix.lower() in (".csv", ".html", ".nc", ".asc", ".kml", ".geojson"):
+        raise InputError(
+            f"{file} is not a scenario. Run a TOML or JSON file that names your data; "
+            "`phugoid new` lists examples."
+        )
+
+
+def _usual_folder(file: Path) -> Path:
+    if file.name == "result.json":
+        return Path(f"{file.absolute().parent.name}-again")
+    return Path(f"{file.stem}-result")
+
+
 def _setting(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--set needs KEY=VALUE, as in --set mass_kg=30, not {text!r}.")
+    if value.strip() == "null":
+        return key.strip(), None
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except (ValueError, RecursionError):

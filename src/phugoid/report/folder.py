@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import uuid
 from pathlib import Path
@@ -11,22 +12,23 @@ from phugoid.report.content import Chart, Report, Table
 from phugoid.report.spreadsheet import write_csv
 
 _MANIFEST = ".phugoid-files"
-# File browsers leave these behind, and make them again when needed.
-_LITTER = {".DS_Store", "Thumbs.db"}
+# What file browsers and spreadsheets leave behind, and what a killed run had begun to write.
+_LITTER = re.compile(r"\.DS_Store|Thumbs\.db|desktop\.ini|\.~lock\..*|\.phugoid-[0-9a-f]{32}")
 
 
 def check_folder(folder: Path) -> None:
     """Refuse a folder that holds anything but an earlier result as it was written."""
-    if not folder.exists():
+    nearest = next((path for path in (folder, *folder.parents) if path.exists()), folder)
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file. Give the name of a folder for the result.")
+    if nearest != folder:
         return
-    if not folder.is_dir():
-        raise InputError(f"{folder} is a file. Give the name of a folder for the result.")
     try:
         written = dict(json.loads((folder / _MANIFEST).read_text(encoding="utf-8")))
     except (OSError, ValueError, TypeError):
         written = {}
     for entry in folder.iterdir():
-        if entry.name in _LITTER or (written and entry.name == _MANIFEST):
+        if _LITTER.fullmatch(entry.name) or (written and entry.name == _MANIFEST):
             continue
         if (
             entry.name not in written
@@ -34,7 +36,9 @@ def check_folder(folder: Path) -> None:
             or written[entry.name] != _digest(entry)
         ):
             state = (
-                "was changed since it was written" if entry.name in written else "is not a result"
+                "was changed since it was written"
+                if entry.name in written
+                else "is no part of a result"
             )
             raise InputError(
                 f"{folder} holds {entry.name}, which {state}, so nothing is written there. "

@@ -1,6 +1,7 @@
 """The kinds of value that keys take, and how each is read from what was typed."""
 
 import math
+import os
 import typing
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -26,7 +27,7 @@ Vector3 = Annotated[list[float], Field(min_length=3, max_length=3)]
 
 def _beside_the_scenario(name: str, info: ValidationInfo) -> str:
     folder = (info.context or {}).get("folder", Path())
-    return str((folder / Path(name.replace("\\", "/")).expanduser()).absolute())
+    return str((folder / os.path.expanduser(name.replace("\\", "/"))).absolute())
 
 
 File = Annotated[str, AfterValidator(_beside_the_scenario)]
@@ -64,6 +65,8 @@ def _read(value: Any, key: str, kinds: tuple[Any, ...]) -> Any:
     numeric = float in kinds or int in kinds
     if isinstance(value, bool) and numeric and bool not in kinds:
         raise InputError("must be a number, not true or false.")
+    if type(value) is int and str in kinds and not numeric:  # as in station = 72357
+        return str(value)
     if isinstance(value, Mapping) and dict in kinds and numeric:
         return {name: _read(entry, str(name), kinds) for name, entry in value.items()}
     if isinstance(value, str):

@@ -9,6 +9,7 @@ from phugoid.errors import InputError, NoAnswerError
 from phugoid.files.documents import read_document
 from phugoid.files.text import FileName
 from phugoid.schema import validated
+from phugoid.schema.values import plain
 from phugoid.studies import paths
 from phugoid.studies.result import FORMAT_VERSION, Result
 from phugoid.studies.study import STUDIES, Context, Scenario, find_study
@@ -27,7 +28,7 @@ def run(
     Parameters
     ----------
     settings
-        Values that replace the scenario's, by dotted path.
+        Values that replace the scenario's, by dotted path. None removes a key.
     workers, cluster, progress
         See `Context`.
 
@@ -72,11 +73,15 @@ def _checked(document: Any, settings: Mapping[str, Any], folder: Path) -> Scenar
     if not isinstance(document, dict):
         raise InputError("a scenario must be a table of keys and values. See `phugoid new`.")
     for path, value in settings.items():
-        paths.put(document, path, value)
+        if value is None:
+            holder, last = paths.locate(document, path)
+            del holder[last]
+        else:
+            paths.put(document, path, value)
     key = next((key for key in document if str(key).lower() == "study"), None)
     if key is None:
         raise InputError(
             f'the key study is needed, as in study = "{STUDIES[0]}". See `phugoid new`.'
         )
-    name = str(document.pop(key)).strip().lower().replace("_", "-").replace(" ", "-")
+    name = plain(str(document.pop(key))).replace("_", "-")
     return validated(find_study(name).schema, document | {"study": name}, folder=folder)
