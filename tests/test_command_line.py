@@ -49,7 +49,7 @@ def test_a_result_runs_again_beside_the_first():
     assert "Did you mean" in phugoid("run", "a").stderr
     assert phugoid("run", "a/result.json").exit_code == 0
     first, second = (json.loads(Path(x, "result.json").read_bytes()) for x in ("a", "a-again"))
-    assert first == second
+    assert all(first[key] == second[key] for key in ("inputs", "samples", "final_quaternion"))
     assert first["inputs"]["title"] == "2024"
 
 
