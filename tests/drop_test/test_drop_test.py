@@ -149,3 +149,11 @@ def test_logs_that_could_mean_two_things(tmp_path, text, words):
     (tmp_path / "log.csv").write_text(text)
     with pytest.raises(InputError, match=words):
         read_drop_log(tmp_path / "log.csv")
+
+
+def test_in_weak_gravity_the_sink_rate_is_given_longer_to_settle():
+    gravity, terminal, times = 1.0, 5.0, np.linspace(0, 40, 401)
+    fallen = terminal**2 / gravity * np.log(np.cosh(gravity * times / terminal))
+    air = {"atmosphere": {"density_kg_m3": 1.2}, "height_source": "geometric"}
+    result = run(times, fallen[-1] - fallen, gravity_m_s2=gravity, **air)
+    assert result["cds_m2"] == pytest.approx(2 * 12 * gravity / (1.2 * terminal**2), rel=2e-3)

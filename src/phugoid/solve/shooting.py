@@ -268,10 +268,8 @@ class _Shooting:
         times = [*(self._start + self._shares[:-1] * (until - self._start)).tolist(), until]
         options = with_values(self._options, self._inputs, values) | Options(start=times[segment])
         if before is not None:
-            joint = x[self._joint(segment)]
-            initial = self._states.unpack(joint) | {
-                name: before.final[name] for name in self._modes
-            }
+            initial = self._states.unpack(x[self._joint(segment)])
+            initial |= {name: before.final[name] for name in self._modes}
             options |= Options(initial=initial, phase=before.final_phase)
         return times[segment + 1], options
 

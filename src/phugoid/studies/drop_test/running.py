@@ -78,7 +78,7 @@ def _window(scenario: DropTest, log: Log) -> tuple[list[float], list[str]]:
     """Return the times between which to fit, and notes on any other steady descents."""
     if scenario.window_s is not None:
         return scenario.window_s, []
-    if not (stretches := steady_stretches(log.times, _levelled(log))):
+    if not (stretches := steady_stretches(log.times, _levelled(log), scenario.gravity_m_s2)):
         raise _UnsteadyError("The log shows no steady descent.")
     return [stretches[-1].start, stretches[-1].end], list(map(_other_stretch, stretches[:-1]))
 
@@ -100,7 +100,7 @@ def _steady_fit(scenario: DropTest, log: Log, window: list[float]) -> Fit:
     if not _SLOWEST < -slope < _FASTEST:
         fault = f"The height changes by {slope:+.3g} m/s, as no parachute's does: check the units."
         raise _UnsteadyError(fault, window)
-    if not Stretch(times[0], times[-1], -slope).long_enough:
+    if not Stretch(times[0], times[-1], -slope).long_enough(scenario.gravity_m_s2):
         raise _UnsteadyError(
             "The window is too short to show that the sink rate has settled.", window
         )

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.math import FloatArray
-from phugoid.world.atmosphere import STANDARD_GRAVITY
 
 LEAST_ROWS = 8
 STRAIGHT = 0.03
@@ -34,9 +33,8 @@ class Stretch:
     end: float
     sink: float
 
-    @property
-    def long_enough(self) -> bool:
-        return self.end - self.start >= _SHORTEST * _time_constant(self.sink)
+    def long_enough(self, gravity: float) -> bool:
+        return self.end - self.start >= _SHORTEST * _time_constant(self.sink, gravity)
 
 
 def spread(values: FloatArray) -> float:
@@ -66,7 +64,7 @@ def descent_rows(heights: FloatArray) -> slice:
     return slice(int(np.flatnonzero(smooth[: last + 1] >= smooth[top] - edge)[-1]), last + 1)
 
 
-def steady_stretches(times: FloatArray, heights: FloatArray) -> list[Stretch]:
+def steady_stretches(times: FloatArray, heights: FloatArray, gravity: float) -> list[Stretch]:
     """Return, in order, the parts of the descent in which the height falls at a steady rate."""
     rows = descent_rows(heights)
     if rows.stop - rows.start < LEAST_ROWS:
@@ -78,12 +76,13 @@ def steady_stretches(times: FloatArray, heights: FloatArray) -> list[Stretch]:
         first, last = np.unravel_index(
             np.argmax(straight * (times - times[:, None])), straight.shape
         )
-        found.append(_trimmed(times[first : last + 1], heights[first : last + 1], noise))
+        rows = slice(first, last + 1)
+        found.append(_trimmed(times[rows], heights[rows], noise, gravity))
         straight[:last, first + 1 :] = False
     stages: list[Stretch] = []
     for stretch in found:  # the longest comes first, and stands for all of a like rate
         other = all(abs(np.log(stretch.sink / known.sink)) > _OTHER_RATE for known in stages)
-        if other and stretch.long_enough:
+        if other and stretch.long_enough(gravity):
             stages.append(stretch)
     return sorted(stages, key=lambda stretch: stretch.start)
 
@@ -101,7 +100,7 @@ def _straight_pairs(times: FloatArray, heights: FloatArray, noise: float) -> NDA
     return straight
 
 
-def _trimmed(times: FloatArray, heights: FloatArray, noise: float) -> Stretch:
+def _trimmed(times: FloatArray, heights: FloatArray, noise: float, gravity: float) -> Stretch:
     """Cut off the ends, where some of the opening and of the ground still pass for straight."""
     count = len(times)
     span, zone = max(round(_RATE_SPAN * count), 1), int(_END_ZONE * count)
@@ -114,8 +113,8 @@ def _trimmed(times: FloatArray, heights: FloatArray, noise: float) -> Stretch:
         for end in (odd, odd[::-1])
     )
     start, end = float(times[first]), float(times[-1 - last])
-    return Stretch(start + _SETTLING * _time_constant(sink), end, sink)
+    return Stretch(start + _SETTLING * _time_constant(sink, gravity), end, sink)
 
 
-def _time_constant(sink: float) -> float:
-    return sink / (2 * STANDARD_GRAVITY)
+def _time_constant(sink: float, gravity: float) -> float:
+    return sink / (2 * gravity)

@@ -3,6 +3,7 @@
 import contextlib
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from phugoid.studies.stability.sources import Source, swept
 
 # The two motions are analysed apart if that moves no root by more than this share.
 _APART = 0.01
+# A change of a root by less than this, in 1/s, would take days to show.
+_STILL = 1e-6
 _SIDEWAYS = ("aileron", "rudder", "Mxd", "Myd", "Zd")
 
 
@@ -35,6 +38,10 @@ class Motion:
 
     system: Any
     responses: list[Response]
+
+    @cached_property
+    def curve(self) -> stability.Mikhailov:
+        return stability.mikhailov(self.system)
 
 
 class Analysis:
@@ -130,8 +137,6 @@ def _motions(matrices: Matrices) -> dict[str, Matrices]:
         )
         if states:
             parts[name] = whole.part(states, inputs, outputs)
-    roots = np.linalg.eigvals(whole.A)
-    apart = np.concatenate([np.linalg.eigvals(part.A) for part in parts.values()])
-    moved = np.abs(roots[:, None] - apart).min(axis=1)
-    allowed = _APART * np.abs(roots) + 1e-6 * np.abs(roots).max()
-    return parts if (moved <= allowed).all() else {"coupled": whole}
+    roots, *each = (stability.root_verdict(x).roots for x in (whole, *parts.values()))
+    moved = np.abs(roots[:, None] - np.concatenate(each)).min(axis=1)
+    return parts if (moved <= _APART * np.abs(roots) + _STILL).all() else {"coupled": whole}

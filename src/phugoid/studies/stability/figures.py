@@ -50,6 +50,7 @@ def draw_steps(
                 axes.plot(times, factor * rough[output], "--", color=RED, linewidth=1.1)
             axes.set_title(f"{output.replace('_', ' ')}, {unit}", fontsize=9.5)
             axes.set(xlabel="time, s", xlim=(0, duration))
+            axes.locator_params(nbins=4)
         line[0].set_ylabel(f"1° of {input}")
         for axes in line[len(outputs) :]:
             axes.remove()

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from phugoid.report import Chart, Headline, Report, Section, Table, Text, figures
 from phugoid.report import stability as pictures
 from phugoid.report.stability import mode_title
-from phugoid.stability import Mode, StepQuality, mikhailov
+from phugoid.stability import Mode, StepQuality
 from phugoid.stability.qualities import level_name
 from phugoid.studies.stability.analysis import Analysis, Motion, Response
 from phugoid.studies.stability.figures import draw_steps, draw_sweep
@@ -86,15 +86,11 @@ def _headlines(found: Analysis) -> list[Headline]:
             else "neutral"
         )
         verdict: Literal["fail", ""] = "fail" if mode.time_to_double else ""
-        if mode.damping is None:
-            lines.append(
-                Headline(mode_title(mode.name), f"{figures(mode.root.real, 3)} /s", change, verdict)
-            )
-        else:
+        value, note = f"{figures(mode.root.real, 3)} /s", change
+        if mode.damping is not None:
+            value = f"ζ {figures(mode.damping, 3)}"
             note = f"period {figures(mode.period, 3)} s" if mode.period else change
-            lines.append(
-                Headline(mode_title(mode.name), f"ζ {figures(mode.damping, 3)}", note, verdict)
-            )
+        lines.append(Headline(mode_title(mode.name), value, note, verdict))
     return lines
 
 
@@ -174,19 +170,16 @@ def _response_tables(name: str, responses: Sequence[Response], band: float) -> l
     ]
     rows = [
         (
-            *(
-                f"{x.output} / {x.input}",
-                q.final_value,
-                _percent(q.overshoot),
-                _percent(q.undershoot),
-            ),
+            f"{x.output} / {x.input}",
+            q.final_value,
+            *map(_percent, (q.overshoot, q.undershoot)),
             *(q.peak_time, q.first_reach_time, q.settling_time, q.oscillation_count),
         )
         for x in responses
         if isinstance(q := x.step, StepQuality)
     ]
-    headings = ("Step response", "Final value", "Overshoot, %", "Undershoot, %", "Peak, s")
-    headings += ("First reach, s", "Settling, s", "Oscillations")  # type: ignore[assignment]
+    headings = ["Step response", "Final value", "Overshoot, %", "Undershoot, %", "Peak, s"]
+    headings += ["First reach, s", "Settling, s", "Oscillations"]
     note = f"Settling is to within {100 * band:g} %."
     note += " The others diverge or return to zero." * (len(rows) < len(responses))
     return blocks + ([_table(f"{name}_steps", headings, rows, note)] if rows else [])
@@ -253,7 +246,7 @@ def _short_period(found: Analysis) -> Section | None:
 
 
 def _criteria(found: Analysis, values: dict[str, Any]) -> Section:
-    curves = [mikhailov(motion.system) for motion in found.motions.values()]
+    curves = [motion.curve for motion in found.motions.values()]
     rows, margins = [], []
     for (name, entry), curve in zip(values["motions"].items(), curves, strict=True):
         minors = ", ".join(map(figures, entry["hurwitz"]["minors"]))
@@ -261,7 +254,7 @@ def _criteria(found: Analysis, values: dict[str, Any]) -> Section:
         for test, verdict, evidence in (
             ("Roots", entry["verdict"], f"Coefficients {polynomial}"),
             ("Hurwitz", entry["hurwitz"], f"Minors {minors}"),
-            ("Mikhailov", vars(curve), curve.reason.capitalize()),
+            ("Mikhailov", entry["mikhailov"], curve.reason.capitalize()),
         ):
             rows.append(
                 (name.capitalize(), test, verdict["conclusion"], verdict["basis"], evidence)

@@ -110,12 +110,11 @@ def _mode(mode: Mode) -> dict[str, Any]:
 
 
 def _motion(motion: Motion) -> dict[str, Any]:
-    system, typed = motion.system, isinstance(motion.system, list)
+    system = motion.system
+    polynomial = system if isinstance(system, list) else stability.characteristic_polynomial(system)
     verdict, minors = stability.root_verdict(system), stability.hurwitz(system)
     values = {
-        "characteristic_polynomial": system
-        if typed
-        else stability.characteristic_polynomial(system),
+        "characteristic_polynomial": polynomial,
         "verdict": _verdict(verdict) | {"unstable_roots": verdict.unstable_roots},
         "hurwitz": _verdict(minors) | {"minors": [_float(minor) for minor in minors.minors]},
         "root_margins": None,
@@ -128,10 +127,9 @@ def _motion(motion: Motion) -> dict[str, Any]:
             "angle_margin_deg": math.degrees(margins.angle_margin),
             "decay_rate_per_s": margins.decay_rate,
         }
-    if typed:  # elsewhere it is only drawn, which spares a run without figures the import of SymPy
-        curve = stability.mikhailov(system)
-        zeros = {"u_zeros_rad_s": curve.u_zeros, "v_zeros_rad_s": curve.v_zeros}
-        values["mikhailov"] = _verdict(curve) | {"quarter_turns": curve.quarter_turns} | zeros
+    curve = motion.curve
+    zeros = {"u_zeros_rad_s": curve.u_zeros, "v_zeros_rad_s": curve.v_zeros}
+    values["mikhailov"] = _verdict(curve) | {"quarter_turns": curve.quarter_turns} | zeros
     return values
 
 
