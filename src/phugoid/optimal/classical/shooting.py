@@ -118,7 +118,7 @@ class Shooting:
             ones,
             _NOISE,
             self.iterations,
-            noise,
+            lambda unknowns, cases: noise,
             restarts=False,
         )
         found = find_roots(search, problem.guess[None])
