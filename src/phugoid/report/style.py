@@ -67,7 +67,7 @@ def as_png(draw: Callable[[Figure], object], size: tuple[float, float]) -> bytes
         if layout := figure.get_layout_engine():
             layout.execute(figure)
         figure.set_layout_engine("none")
-        canvas.print_png(image, metadata={"Software": None})
+        canvas.print_png(image, metadata={"Software": None})  # type: ignore[no-untyped-call]
         return image.getvalue()
 
 
