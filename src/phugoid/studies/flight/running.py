@@ -56,7 +56,7 @@ def answer(given: FlightScenario, context: Context) -> Findings:
             context,
             site=site,
             limits={
-                k: Limit(PREFIX + x, most=most) for k, (x, most) in limits.bounds(main).items()
+                k: Limit(PREFIX + x, most=most) for k, (x, most) in limits.ceilings(main).items()
             },
             boundary=limits.boundary,
             accepted_risk=limits.accepted_risk,

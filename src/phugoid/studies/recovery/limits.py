@@ -49,7 +49,7 @@ class Limits(Section):
     boundary: BoundarySection | None = None
     accepted_risk: float = Field(default=0.01, gt=0, lt=1)
 
-    def bounds(self, main: str) -> dict[str, tuple[str, float]]:
+    def ceilings(self, main: str) -> dict[str, tuple[str, float]]:
         """Return the path and the bound of each limit that is set. ``main`` names a canopy."""
         return {
             key: (subject.path.replace("{main}", main), most)
@@ -63,7 +63,7 @@ class Limits(Section):
         """Judge a flight that landed. A value that it lacks, being NaN, does not pass."""
         verdicts = {
             key: {"limit": most, "value": value, "passed": value <= most}
-            for key, (path, most) in self.bounds(main).items()
+            for key, (path, most) in self.ceilings(main).items()
             for value in [paths.get(values, path)]
         }
         if area:

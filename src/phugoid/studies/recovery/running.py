@@ -31,7 +31,7 @@ def answer(given: RecoveryScenario, context: Context) -> Findings:
         values["limits"] = limits.verdicts(values, words.main_name(landing), area)
         warnings += words.limit_notes(values)
     if scenario.dispersion and not landing.no_answer:
-        bounds = limits.bounds(words.main_name(landing))
+        bounds = limits.ceilings(words.main_name(landing))
         scattered = scatter(
             scenario,
             functools.partial(prepare, nominal=flights),
