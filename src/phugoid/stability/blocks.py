@@ -95,7 +95,8 @@ def _reaches(A: FloatArray, root: complex, target: complex, tolerance: float) ->
     """Confirm by the pseudospectrum, since the bound is far too wide for a repeated root."""
     from scipy.linalg import matrix_balance
 
-    balanced = matrix_balance(A, permute=False)[0]
+    with np.errstate(invalid="ignore"):  # SciPy casts huge scales for a permutation not used here
+        balanced = matrix_balance(A, permute=False)[0]
     way = root + (target - root) * WAY_TO_AXIS
     least = np.linalg.svd(balanced - way[:, None, None] * np.eye(len(A)), compute_uv=False)[:, -1]
     return bool(least.max() <= (tolerance + _FEW_ROUNDINGS) * np.linalg.norm(balanced))

@@ -170,7 +170,8 @@ def _error_system(form: TimeConstantForm) -> tuple[FloatArray, FloatArray, Float
     if len(below) == 1:
         return np.zeros((0, 0)), np.zeros(0), np.zeros(0)
     row = np.polysub(above / form.gain, below)[:-1] / below[0]
-    A, (scale, _) = matrix_balance(companion(below), permute=False, separate=True)
+    with np.errstate(invalid="ignore"):  # SciPy casts huge scales for a permutation not used here
+        A, (scale, _) = matrix_balance(companion(below), permute=False, separate=True)
     return A, np.eye(len(A))[0] / scale, row * scale
 
 
