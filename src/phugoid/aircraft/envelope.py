@@ -1,6 +1,6 @@
 """Where steady flight is possible, and what limits it at each edge."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -8,6 +8,7 @@ import casadi
 import numpy as np
 from numpy.typing import NDArray
 
+from phugoid.aircraft.limits import obstacles
 from phugoid.aircraft.model import Aircraft
 from phugoid.aircraft.steady import Steady, trim_flights
 from phugoid.errors import InputError
@@ -25,9 +26,6 @@ Judge: TypeAlias = Callable[[FloatArray], NDArray[np.str_]]
 # An edge is closed in on by cutting its interval into this many parts, this many times: to 4e-6.
 _PARTS, _ROUNDS = 8, 6
 _CEILING_SPEEDS, _CEILING_ROUNDS = 9, 2
-# A value this far beyond a range, as a share of it, is on its end but for rounding.
-_ROUNDING = 1e-9
-_WORDS = {"alpha": "angle of attack", "beta": "sideslip", "mach": "Mach number"}
 
 
 class Edge(NamedTuple):
@@ -102,11 +100,11 @@ def flight_envelope(
         return trim_flights(model, condition or Steady(), samples)
 
     def judge(points: FloatArray) -> NDArray[np.str_]:
-        return _obstacles(model, trimmed(points))
+        return obstacles(model, trimmed(points))
 
     grid = np.stack(np.meshgrid(speeds, heights), axis=-1)
     trims = trimmed(grid.reshape(-1, 2))
-    limits = _obstacles(model, trims).reshape(grid.shape[:2])
+    limits = obstacles(model, trims).reshape(grid.shape[:2])
     across, upward = find_spans(judge, grid, limits), _columns(judge, grid, limits)
     edges = [edge for span in across + upward for edge in span]
     top = _ceiling(judge, upward, speeds, heights)
@@ -125,53 +123,6 @@ def excess_power(model: Aircraft, trims: Trims) -> FloatArray:
         rows[:, inputs[name].span] = 1.0
     symbols = casadi.vertcat(inputs.sx, equations.time)
     return Batched(symbols, equations.closed(power.sx))(rows)[0].ravel()
-
-
-def limit_name(label: str, upper: bool) -> str:
-    """Put a free quantity of a trim, at one of its bounds, into words."""
-    name = label.removeprefix("trim.").removesuffix("_deg")
-    if name == "throttle":
-        return "full throttle" if upper else "closed throttle"
-    if name in ("elevator", "aileron", "rudder"):
-        return f"{name} travel"
-    return f"{'greatest' if upper else 'least'} {in_words(name)}"
-
-
-def in_words(name: str) -> str:
-    return _WORDS.get(
-        name, name if "." in name else name.removesuffix("_setting").replace("_", " ")
-    )
-
-
-def why_untrimmed(trims: Trims) -> NDArray[np.str_]:
-    """Name a bound that each failed trim has met. If it has met none, the lift has a peak."""
-    reasons = np.where(trims.failed, "stall", "")
-    for label, sides in trims.at_limit.items():
-        names = np.where(sides > 0, limit_name(label, True), limit_name(label, False))
-        reasons = np.where(trims.failed & (sides != 0), names, reasons)
-    return reasons
-
-
-def beyond_ranges(
-    model: Aircraft, least: Callable[[str], Value], greatest: Callable[[str], Value]
-) -> Mapping[tuple[str, str], Value]:
-    """Say where outputs pass the vehicle's ``"data"`` or its ``"limit"``, by kind and name."""
-    passed = {}
-    for name, (low, high) in model.ranges.items():
-        slack = _ROUNDING * (high - low)
-        passed["data", name] = (least(name) < low - slack) | (greatest(name) > high + slack)
-    for name, most in model.limits.items():
-        passed["limit", name] = greatest(name) > most * (1 + _ROUNDING)
-    return passed
-
-
-def _obstacles(model: Aircraft, trims: Trims) -> NDArray[np.str_]:
-    """Name what forbids each flight: a bound of its trim, the end of the data, or a limit."""
-    reasons = why_untrimmed(trims)
-    for (kind, name), passed in beyond_ranges(model, trims.__getitem__, trims.__getitem__).items():
-        text = f"{in_words(name)} limit" if kind == "limit" else f"end of the {in_words(name)} data"
-        reasons = np.where(passed & ~trims.failed, text, reasons)
-    return reasons
 
 
 def find_spans(judge: Judge, grid: FloatArray, limits: NDArray[np.str_]) -> list[tuple[Edge, Edge]]:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from phugoid.aircraft.envelope import END_OF_SWEEP, find_spans, limit_name, why_untrimmed
+from phugoid.aircraft.envelope import END_OF_SWEEP, find_spans
+from phugoid.aircraft.limits import limit_name, why_untrimmed
 from phugoid.aircraft.model import Aircraft
 from phugoid.aircraft.steady import Steady, trim_flights
 from phugoid.math import FloatArray, Value

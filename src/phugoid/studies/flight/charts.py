@@ -12,6 +12,7 @@ from phugoid.math import FloatArray
 from phugoid.recovery import Landing
 from phugoid.report.runs import curve_times
 from phugoid.report.style import BLUE, GREEN, INK, MUTED, RED
+from phugoid.studies.flight.handover import legs
 
 Panel = tuple[str, Mapping[str, FloatArray], float]
 """A title, curves by label, and the least span of the axis, so that rounding is not magnified."""
@@ -81,22 +82,18 @@ def _at_least(axes: Axes, span: float) -> None:
 def draw_path(figure: Figure, run: Run, ground: float, landing: Landing | None) -> None:
     """Draw the flight, and the descent that follows it, from above and from the side."""
     above, side = figure.subplots(1, 2, width_ratios=[1, 1.3])
-    at = run.at(curve_times(run))
-    legs = [("flight", BLUE, np.column_stack([at["east"], at["north"], at["altitude"]]))]
-    if landing is not None:
-        legs.append(("descent", GREEN, landing.run.at(curve_times(landing.run))["position"]))
-    covered = np.zeros(1)
-    marks: list[tuple[str, str, str, Any]] = [("start", "^", INK, (*legs[0][2][0], 0.0))]
-    for label, colour, points in legs:
+    paths, covered = legs(run, landing), np.zeros(1)
+    marks: list[tuple[str, str, str, Any]] = [("start", "^", INK, (*paths[0][0], 0.0))]
+    for label, colour, points in zip(("flight", "descent"), (BLUE, GREEN), paths, strict=False):
         steps = np.hypot(*np.diff(points[:, :2], axis=0).T)
         covered = covered[-1] + np.concatenate([[0.0], np.cumsum(steps)])
         above.plot(points[:, 0], points[:, 1], color=colour, label=label)
         side.plot(covered, points[:, 2], color=colour)
         for event in run.events if label == "flight" else ():
             if event.name in ("engine_failure", "fuel_out"):
-                k = int(np.searchsorted(at.time, event.time))
+                k = int(np.searchsorted(curve_times(run), event.time))
                 marks.append((event.name.replace("_", " "), "o", RED, (*points[k], covered[k])))
-    marks.append(("end", "X", RED, (*legs[-1][2][-1], covered[-1])))
+    marks.append(("end", "X", RED, (*paths[-1][-1], covered[-1])))
     for label, marker, colour, (east, north, altitude, distance) in marks:
         above.plot(east, north, marker, color=colour, label=label)
         side.plot(distance, altitude, marker, color=colour)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.aircraft import Aircraft, trim_flights
-from phugoid.aircraft.envelope import beyond_ranges, in_words, why_untrimmed
+from phugoid.aircraft.limits import beyond_ranges, in_words, why_untrimmed
 from phugoid.aircraft.model import TRIM_KEYS
 from phugoid.aircraft.steady import starting_steadily
 from phugoid.dispersion import Input, Samples

@@ -6,7 +6,9 @@ import numpy as np
 
 from phugoid import recovery
 from phugoid.dispersion import Input, Samples
+from phugoid.engine import Run
 from phugoid.math import FloatArray, Value
+from phugoid.report.runs import curve_times
 from phugoid.studies.flight.flying import Flown
 from phugoid.studies.flight.schema import FlightScenario
 from phugoid.studies.recovery.sampling import uncertain_inputs
@@ -18,6 +20,15 @@ SHARED = ("wind.", "atmosphere.", "ground_elevation_m")
 # A flight that has hit the ground is handed over this far above it, and so lands at once.
 _CLEARANCE = 1e-6
 _FROM_THE_FLIGHT = ("position_enu_m", "velocity_enu_m_s", "ground_slope")
+
+
+def legs(run: Run, landing: recovery.Landing | None) -> list[FloatArray]:
+    """Return east, north and altitude at `curve_times`: along the flight, and any descent."""
+    at = run.at(curve_times(run))
+    flight = np.column_stack([at["east"], at["north"], at["altitude"]])
+    if landing is None:
+        return [flight]
+    return [flight, landing.run.at(curve_times(landing.run))["position"]]
 
 
 class Handover:

@@ -11,11 +11,10 @@ from phugoid.engine import Run
 from phugoid.recovery import Landing
 from phugoid.recovery.flights import pick
 from phugoid.report import Headline, Report
-from phugoid.report.runs import curve_times
 from phugoid.studies.dispersion import Limit, Replayed, Scattered, Site, scatter
 from phugoid.studies.flight import words
 from phugoid.studies.flight.flying import Flights, Flown
-from phugoid.studies.flight.handover import PREFIX, Handover
+from phugoid.studies.flight.handover import PREFIX, Handover, legs
 from phugoid.studies.flight.sampling import prepare
 from phugoid.studies.flight.schema import FlightScenario
 from phugoid.studies.recovery import words as landing_words
@@ -41,7 +40,8 @@ def answer(given: FlightScenario, context: Context) -> Findings:
         landing, values["recovery"] = nominal_descent(Handover(scenario, flown).flights)
         no_answer = landing.no_answer
         warnings += words.handover_notes(scenario, values) + landing.warnings
-    path, warnings = _path(run, landing), _with_weather_notes(warnings, scenario, values, landing)
+    warnings = _with_weather_notes(warnings, scenario, values, landing)
+    path = np.vstack(legs(run, landing))
     site = _site(scenario, path, landing is not None, bool(flown.on_the_ground[0]))
     main = landing_words.main_name(landing) if landing else ""
     details: dict[str, Any] = {"model": flown.model, "run": run, "landing": landing}
@@ -97,15 +97,6 @@ def _with_weather_notes(
         descent_alone = scenario.beyond_the_data(altitude.min(), altitude.max(), ground)
         warnings = [note for note in warnings if note not in descent_alone]
     return warnings + scenario.beyond_the_data(min(reached), max(reached), ground)
-
-
-def _path(run: Run, landing: Landing | None) -> np.ndarray:
-    """Return east, north and altitude along the flight and its descent."""
-    at = run.at(curve_times(run))
-    legs = [np.column_stack([at["east"], at["north"], at["altitude"]])]
-    if landing is not None:
-        legs.append(landing.run.at(curve_times(landing.run))["position"])
-    return np.vstack(legs)
 
 
 def _site(scenario: FlightScenario, path: np.ndarray, recovered: bool, grounded: bool) -> Site:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from phugoid.aircraft import Aircraft
-from phugoid.aircraft.envelope import in_words
+from phugoid.aircraft.limits import in_words
 from phugoid.aircraft.loads import USUAL_RANGE
 from phugoid.engine import Run
 from phugoid.recovery import Landing

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from phugoid.aircraft import Aircraft, Earth, Steady, trim_flight, trim_flights
-from phugoid.aircraft.envelope import why_untrimmed
+from phugoid.aircraft.limits import why_untrimmed
 from phugoid.errors import InputError, suggestion
 from phugoid.math import FloatArray
 from phugoid.schema import validated
