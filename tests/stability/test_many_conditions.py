@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from phugoid.aircraft import Earth, Start, Steady, boeing_747, rigid_body, trim_flights
+from phugoid.aircraft import Earth, Start, Steady, Vehicle, boeing_747, rigid_body, trim_flights
 from phugoid.stability import jacobians, modes
 from phugoid.stability.blocks import eigensystem, inverse
 
@@ -41,3 +41,19 @@ def test_a_large_sweep_agrees_with_its_conditions_taken_singly():
         assert list(many[k]) == list(expected)
         for name, mode in expected.items():
             assert many[k][name].roots == pytest.approx(mode.roots, rel=1e-8, abs=1e-12)
+
+
+def test_the_error_of_a_trim_does_not_move_a_neutral_root():
+    """With constant thrust and coefficients, level flight is steady at any height."""
+    derivatives = {"CL_0": 0.1, "CL_alpha": 4.6, "CL_de": 0.35, "CD_0": 0.03, "CD_CL2": 0.07}
+    derivatives |= {"Cm_0": 0.02, "Cm_alpha": -0.7, "Cm_q": -3.0, "Cm_de": -0.9}
+    sizes = {"mass_kg": 6000, "area_m2": 22, "span_m": 10, "chord_m": 2.3}
+    vehicle = Vehicle(
+        inertia_kg_m2=[9000, 36000, 43000, 0],
+        coefficients=derivatives,
+        engine={"max_thrust_N": 30_000},
+        **sizes,
+    )
+    model = rigid_body(vehicle, earth=Earth(shape="flat"), start=Start(altitude_m=8000))
+    trims = trim_flights(model, Steady(), {"airspeed_m_s": np.linspace(130, 220, 500)})
+    assert {each["height"].root for each in modes(jacobians(model, trims))} == {0}

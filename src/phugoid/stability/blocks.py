@@ -16,7 +16,10 @@ ComplexArray: TypeAlias = NDArray[np.complex128]
 _Places = NDArray[np.intp]
 
 ROUNDING = 1e-12
-"""The share to which an entry or a coefficient is known, after the operations that made it."""
+"""The share of a number that is rounding, after the operations that made it."""
+
+UNCERTAINTY = 2e-11
+"""The share to which an entry or a coefficient is taken as known. It covers the error of a trim."""
 
 WAY_TO_AXIS = np.array([1.0, 0.63, 0.29])
 """Shares of the way from a root that are tried. Uneven, so that other roots do not lie on them."""
@@ -37,7 +40,7 @@ def inverse(matrices: FloatArray) -> FloatArray:
 
 
 def eigensystem(
-    matrices: FloatArray, tolerance: float = ROUNDING
+    matrices: FloatArray, tolerance: float = UNCERTAINTY
 ) -> tuple[ComplexArray, ComplexArray, FloatArray]:
     """Return the roots of each matrix, and for each a column: its vector, and its participation.
 
@@ -66,7 +69,7 @@ def _left_vectors(right: ComplexArray) -> ComplexArray:
     """A repeated root with one eigenvector leaves no inverse, or one that overflows."""
     with contextlib.suppress(np.linalg.LinAlgError):
         if np.abs((left := np.linalg.inv(right)).view(float)).max() < _HUGE:
-            return left
+            return np.asarray(left)
     outer, singular, inner = np.linalg.svd(right)
     shrunk = outer / np.maximum(singular, 1 / _HUGE)[:, None]
     return np.asarray((shrunk @ inner).conj().swapaxes(1, 2))

@@ -80,10 +80,10 @@ def _within_rounding_of_axis(given: Any) -> bool:
 
 def _minors(polynomial: Sequence[Fraction]) -> list[Fraction]:
     """Multiply the pivots of Routh's table. Past one that is zero, take whole determinants."""
-    upper, lower, minors = polynomial[::-2], polynomial[-2::-2], [Fraction(1)]
+    upper, lower, minors = [*polynomial[::-2]], [*polynomial[-2::-2]], [Fraction(1)]
     while lower and lower[0]:
         minors.append(minors[-1] * lower[0])
-        ratio, pairs = upper[0] / lower[0], zip(upper[1:], [*lower[1:], 0], strict=False)
+        ratio, pairs = upper[0] / lower[0], zip(upper[1:], [*lower[1:], Fraction(0)], strict=False)
         upper, lower = lower, [a - ratio * b for a, b in pairs]
     matrix, rest = _hurwitz_matrix(polynomial), range(len(minors), len(polynomial))
     return minors[1:] + [_determinant([row[:k] for row in matrix[:k]]) for k in rest]

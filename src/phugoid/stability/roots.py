@@ -10,7 +10,7 @@ import numpy as np
 
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.stability import sturm
-from phugoid.stability.blocks import ROUNDING, WAY_TO_AXIS, ComplexArray, eigensystem
+from phugoid.stability.blocks import UNCERTAINTY, WAY_TO_AXIS, ComplexArray, eigensystem
 from phugoid.stability.matrices import as_matrices
 from phugoid.stability.polynomials import by_falling_modulus, characteristic, is_system
 from phugoid.stability.verdicts import Verdict, positive
@@ -28,7 +28,7 @@ class RootVerdict(Verdict):
     critical_roots: int
 
 
-def root_verdict(system: Any, *, tolerance: float = ROUNDING) -> RootVerdict:
+def root_verdict(system: Any, *, tolerance: float = UNCERTAINTY) -> RootVerdict:
     """Judge a polynomial, a matrix or a linear system by its roots.
 
     Parameters
@@ -57,7 +57,7 @@ def root_verdict(system: Any, *, tolerance: float = ROUNDING) -> RootVerdict:
 
 def _polynomial_roots(exact: Sequence[Fraction], tolerance: float) -> ComplexArray:
     polynomial = np.array(exact, dtype=float)
-    roots = np.roots(polynomial)
+    roots: Any = np.roots(polynomial)
     if np.sum(np.abs(roots[:, None] - roots) <= _CLUSTER * np.abs(roots)) > len(roots):
         factors = sturm.simple_factors(sturm.whole(exact))
         roots = np.concatenate([np.roots([a / x[0] for a in x]) for x in factors])
