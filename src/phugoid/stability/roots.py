@@ -69,7 +69,7 @@ def _polynomial_roots(exact: Sequence[Fraction], tolerance: float) -> ComplexArr
     with np.errstate(all="ignore"):  # NaN, from a root at zero or a vast one, leaves it in place
         needed = change(roots - np.outer(WAY_TO_AXIS, roots.real)).max(axis=0)
         on_axis = needed <= tolerance + 2 * change(roots)
-    return np.where(on_axis, roots - roots.real, roots).astype(complex)
+    return np.asarray(np.where(on_axis, roots - roots.real, roots), dtype=complex)
 
 
 @dataclass(frozen=True)
