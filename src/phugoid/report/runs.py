@@ -71,12 +71,11 @@ def plot_run(run: Run, names: Sequence[str] | str | None) -> Figure:
 
 
 def shown(draw: Callable[[Figure], object], size: tuple[float, float]) -> Figure:
-    """Return a figure that notebooks show, as does ``matplotlib.pyplot.show()``."""
-    from matplotlib import pyplot
-
+    """Return a figure that notebooks show once, as does ``matplotlib.pyplot.show()``."""
+    from phugoid.report.notebook import open_figure
     from phugoid.report.style import new_figure
 
-    with new_figure(size, pyplot.figure) as figure:
+    with new_figure(size, open_figure) as figure:
         draw(figure)
     return figure
 

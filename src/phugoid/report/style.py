@@ -49,9 +49,11 @@ _SETTINGS: dict[Any, Any] = {
 @contextlib.contextmanager
 def new_figure(size: tuple[float, float], make: Callable[..., Figure] = Figure) -> Iterator[Figure]:
     """Yield an empty figure, with phugoid's style in force while it is drawn."""
+    # Made first: pyplot may set a notebook up just then, and leaving the style would undo that.
+    figure = make(figsize=size, layout="constrained")
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        yield make(figsize=size, layout="constrained")
+        yield figure
 
 
 def as_png(draw: Callable[[Figure], object], size: tuple[float, float]) -> bytes:
