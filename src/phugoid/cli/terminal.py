@@ -93,7 +93,8 @@ def answer(
         if error.result is None:
             raise
         result, failure = error.result, error
-    print(result.to_json() if as_json else repr(result), flush=True)
+    # Redirected on Windows, the narrow space in 20 000 would become a question mark.
+    print(result.to_json() if as_json else repr(result).replace("\u202f", " "), flush=True)
     if folder:
         result.save(folder)
         if not as_json:
