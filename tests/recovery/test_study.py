@@ -156,3 +156,12 @@ def test_without_spread_every_sample_is_the_nominal_flight(cli):
     assert "design_load_N" in result["dispersion.statistics"]
     for path, statistics in result["dispersion.statistics"].items():
         assert statistics["minimum"] == statistics["maximum"] == paths.get(result, path), path
+
+
+def test_the_design_load_says_whether_it_covers_the_scatter():
+    def line(settings):
+        result = phugoid.run(examples.path("demo"), settings={"dispersion.samples": 50} | settings)
+        return dict(result.summary)["Load to design for"]
+
+    assert "of the nominal flight alone" in line({})
+    assert "in 95 % of samples" in line({"limits.design_load_N": 2000})

@@ -123,7 +123,7 @@ def _cases(found: Scattered) -> list[Any]:
 
 def _ranking(found: Scattered) -> list[Any]:
     bars = min(len(charts.ranked_inputs(found)), charts.MOST_BARS + 1) + 1
-    caption = "What is unexplained comes from inputs acting together."
+    caption = "What is unexplained comes from inputs that act together, or abruptly."
     if found.values["cases"]:
         caption += " Failure cases are left out here."
     if found.scenario.dispersion.correlations:

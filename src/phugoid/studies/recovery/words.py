@@ -90,9 +90,10 @@ def headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headline]:
         factor = amount(values["peak_load_factor_g0"], "g")
         when = f"{name} at {amount(peak['time_s'], 's')}, load factor {factor}"
         found.append(scattered("Opening load", "peak_load_N", "N", when))
-        found.append(
-            Headline("Load to design for", amount(worst["force_N"], "N"), assumptions(worst))
-        )
+        note, statistics = assumptions(worst), values.get("dispersion", {}).get("statistics")
+        if statistics and "design_load_N" not in statistics:
+            note += "; of the nominal flight alone, unless limits.design_load_N is set"
+        found.append(scattered("Load to design for", "design_load_N", "N", note))
     for name, load in values.get("reserve_design_load", {}).items():
         note = f"in the case “{load['case']}”; {assumptions(load)}"
         found.append(Headline(f"Load to design {name} for", amount(load["force_N"], "N"), note))
