@@ -14,7 +14,8 @@ FIELD = {"field": Inside(shapely.box(-1e3, -1e3, 120, 1e3), *PLACE)}
 
 
 def numbers(result):
-    return repr((result.samples, result.statistics, result.limits, result.cloud.points.sum()))
+    found = [vars(x) for x in (*result.statistics.values(), *result.limits.values())]
+    return repr((result.samples, found, result.cloud.points.sum()))
 
 
 def test_a_normal_wind_gives_the_closed_form_cloud(drifter):
@@ -25,6 +26,9 @@ def test_a_normal_wind_gives_the_closed_form_cloud(drifter):
     assert result.ranking().shares == pytest.approx({"wind[0]": 0.8, "wind[1]": 0.2}, abs=0.01)
     assert result.plot() is pyplot.gcf()
     assert pyplot.gca().get_xlabel() == "place[0]"
+    assert repr(result.ranking()).endswith("  0.0 %  unexplained")
+    assert "count=40000" in repr(east)
+    assert "semi_major=4" in repr(result.cloud.ellipse(0.95))
     assert "broken with probability 0.02" in repr(result)
 
 

@@ -25,6 +25,10 @@ class Ranking:
     shares: dict[str, float]
     unexplained: float
 
+    def __repr__(self) -> str:
+        rows = [*self.shares.items(), ("unexplained", self.unexplained)]
+        return "\n".join(f"{100 * share:5.1f} %  {name}" for name, share in rows)
+
 
 class Terms:
     """The terms of a sum of one smooth function for each input, at the drawn samples."""

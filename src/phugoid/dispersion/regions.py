@@ -43,6 +43,13 @@ class Ellipse:
         ring = complex(*self.centre) + along * np.exp(1j * math.radians(90 - self.bearing_deg))
         return np.column_stack([ring.real, ring.imag])
 
+    def __repr__(self) -> str:
+        return (
+            f"Ellipse({self.probability}, centre=({self.centre[0]:.5g}, {self.centre[1]:.5g}), "
+            f"semi_major={self.semi_major:.4g}, semi_minor={self.semi_minor:.4g}, "
+            f"bearing_deg={self.bearing_deg:.1f}, coverage={self.coverage:.4g})"
+        )
+
 
 @dataclass(frozen=True)
 class Region:

@@ -29,6 +29,13 @@ class Statistics:
     maximum: float
     quantiles: dict[float, float]
 
+    def __repr__(self) -> str:
+        quantiles = ", ".join(f"{level:g}: {x:.6g}" for level, x in self.quantiles.items())
+        return (
+            f"Statistics(count={self.count}, mean={self.mean:.6g}, sd={self.sd:.4g}, "
+            f"minimum={self.minimum:.6g}, maximum={self.maximum:.6g}, quantiles={{{quantiles}}})"
+        )
+
 
 def moments_of(deviations: FloatArray) -> FloatArray:
     """Return three rows: the count, the mean, and the sum of squares about the mean.

@@ -23,6 +23,11 @@ def figures(value: float, count: int = 4) -> str:
     return f"{value:{',' if abs(value) >= 1e4 else ''}.{decimals}f}".replace(",", "\u202f")
 
 
+def percent(probability: float) -> str:
+    """Write a probability that the user chose, such as 0.95, in per cent."""
+    return f"{100 * probability:.6g} %"
+
+
 @dataclass(frozen=True)
 class Headline:
     """One of the answers at the top of a report. ``value`` includes its unit."""

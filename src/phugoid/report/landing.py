@@ -12,6 +12,7 @@ from matplotlib.path import Path
 
 from phugoid.dispersion import Dispersion, Ellipse, Inside, Region
 from phugoid.math import FloatArray
+from phugoid.report.content import percent
 from phugoid.report.runs import shown
 from phugoid.report.style import (
     AMBER,
@@ -35,10 +36,6 @@ _CASE_COLOURS = (RED, PURPLE, AMBER, GREY, SKY)
 _ASPECT = 1.3
 # A boundary is shown whole if that leaves the cloud at least a quarter of the map's width.
 _WIDEST_VIEW = 4.0
-
-
-def percent(probability: float) -> str:
-    return f"{100 * probability:.6g} %"
 
 
 def outline(shape: Any, **style: Any) -> PathPatch:

@@ -11,10 +11,9 @@ import shapely
 
 import phugoid
 from phugoid.math import FloatArray
-from phugoid.report import landing, maps, style
+from phugoid.report import landing, maps, percent, style
 from phugoid.report.parquet import write_parquet
 from phugoid.report.spreadsheet import write_csv
-from phugoid.studies.dispersion import words
 from phugoid.studies.dispersion.failures import document_of
 from phugoid.studies.dispersion.scattered import Scattered
 
@@ -73,9 +72,9 @@ def _features(found: Scattered) -> list[maps.Feature]:
     for entry in found.values["landing"]["levels"].values():
         level, facts = entry["probability"], {"probability": entry["probability"]}
         if region := found.regions.get(level):
-            name = f"{words.level(level)} region"
+            name = f"{percent(level)} region"
             features.append(Feature(name, region.shape, style.BLUE, facts | entry["region"]))
-        ring, name = result.cloud.ellipse(level).outline(), f"{words.level(level)} ellipse"
+        ring, name = result.cloud.ellipse(level).outline(), f"{percent(level)} ellipse"
         features.append(Feature(name, shapely.Polygon(ring), style.AMBER, facts | entry["ellipse"]))
     for shape in landing.boundaries_of(result):
         features.append(Feature("boundary", shape, style.GREEN, found.values["limits"]["boundary"]))

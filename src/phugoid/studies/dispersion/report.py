@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from phugoid.report import Chart, Section, Table, Text, figures
+from phugoid.report import Chart, Section, Table, Text, figures, percent
 from phugoid.report.landing import DOTS, MAP_SIZE
 from phugoid.studies import paths
 from phugoid.studies.dispersion import charts, words
@@ -40,7 +40,7 @@ def _landing(found: Scattered) -> list[Any]:
         axes = f"{figures(round(ellipse['semi_major_m'], 3), 3)} × "
         rows.append(
             {
-                "Share": words.level(entry["probability"]),
+                "Share": percent(entry["probability"]),
                 "Radius from the mean, m": round(entry["radius_m"], 6),
                 "Radius from the start, m": round(entry["radius_from_start_m"], 6),
                 "Ellipse's semi-axes": axes + words.metres(ellipse["semi_minor_m"]),
@@ -72,7 +72,7 @@ def _limits(found: Scattered) -> list[Any]:
             "Bound": words.limit_bound(name, result.plan.limits[name]),
             "Samples that break it": x.count,
             "Probability": words.seen(x),
-            f"{words.level(x.confidence)} interval": words.interval(x),
+            f"{percent(x.confidence)} interval": words.interval(x),
             "Verdict": x.verdict(found.accepted_risk),
         }
         for name, x in result.limits.items()
@@ -80,7 +80,7 @@ def _limits(found: Scattered) -> list[Any]:
     if rows:
         caption = (
             "A limit passes if its whole interval lies within the accepted risk of "
-            f"{words.level(found.accepted_risk)}. A sample without a result breaks every limit. "
+            f"{percent(found.accepted_risk)}. A sample without a result breaks every limit. "
             "The interval covers the error of sampling, not that of the model or its inputs."
         )
         blocks.append(_table("limits", rows, caption))
@@ -95,11 +95,9 @@ def _limits(found: Scattered) -> list[Any]:
 def _cases(found: Scattered) -> list[Any]:
     rows, notes = [], []
     for name, case in found.values["cases"].items():
-        row = {"Case": name, "Probability": words.level(case["probability"])}
+        row = {"Case": name, "Probability": percent(case["probability"])}
         if found.site.landing:
-            row[f"{words.level(found.main_level)} radius, m"] = (case["landing"] or {}).get(
-                "radius_m"
-            )
+            row[f"{percent(found.main_level)} radius, m"] = (case["landing"] or {}).get("radius_m")
         for path, label in (found.site.ranked or {}).items():
             mean = case["statistics"].get(path, {}).get("mean")
             row[f"Mean {label.lower()}, {words.unit_of(path)}".rstrip(", ")] = mean
@@ -150,7 +148,7 @@ def _figures(found: Scattered) -> list[Any]:
         blocks.append(_table("uncertain-inputs", inputs, caption))
     rows = [
         {"Result": name, "Nominal": result.nominal.get(name), "Mean": x.mean, "SD": x.sd}
-        | {words.level(level): x.quantiles[level] for level in (0.01, 0.5, 0.99)}
+        | {percent(level): x.quantiles[level] for level in (0.01, 0.5, 0.99)}
         | {"Greatest": x.maximum, "Samples": words.whole(x.count)}
         for name, x in result.statistics.items()
         if x.sd > 1e-9 and not name.endswith(("latitude_deg", "longitude_deg"))

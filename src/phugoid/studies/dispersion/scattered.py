@@ -11,7 +11,7 @@ import numpy as np
 from phugoid.dispersion import Cloud, Dispersion, Probability, Region
 from phugoid.engine.threads import map_in_order, worker_count
 from phugoid.errors import NoAnswerError
-from phugoid.report import Headline, Section
+from phugoid.report import Headline, Section, percent
 from phugoid.studies.dispersion import words
 from phugoid.studies.dispersion.protocol import Site
 from phugoid.world.geodesy import bearing, to_lat_lon
@@ -145,7 +145,7 @@ class Scattered:
     def _undecided(self) -> list[str]:
         return [
             f"The {words.limit_label(name)} limit is not shown to hold: it breaks with a "
-            f"probability of {words.interval(x)}, and {words.level(self.accepted_risk)} is "
+            f"probability of {words.interval(x)}, and {percent(self.accepted_risk)} is "
             "accepted. More samples would decide."
             for name, x in self.result.limits.items()
             if x.verdict(self.accepted_risk) == "undecided"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from phugoid.dispersion import Limit, Probability
-from phugoid.report import Headline, figures
+from phugoid.report import Headline, figures, percent
 from phugoid.schema.units import unit_of_key
 
 _VERDICTS = {"pass": "Pass", "fail": "Fail", "undecided": "Undecided"}
@@ -13,10 +13,6 @@ _VERDICTS = {"pass": "Pass", "fail": "Fail", "undecided": "Undecided"}
 
 def whole(count: int) -> str:
     return f"{count:,}".replace(",", "\u202f")
-
-
-def level(probability: float) -> str:
-    return f"{100 * probability:.6g} %"
 
 
 def share(probability: float) -> str:
@@ -67,16 +63,14 @@ def limit_headline(name: str, limit: Any, broken: Probability, accepted: float) 
     what = "above"
     if not isinstance(limit, Limit):
         label, what = "Limit: land inside the boundary", "outside"
-    note = (
-        f"{interval(broken)} at {level(broken.confidence)} confidence; {level(accepted)} accepted"
-    )
+    note = f"{interval(broken)} at {percent(broken.confidence)} confidence; {percent(accepted)} accepted"
     value = f"{_VERDICTS[verdict]}: {share(broken.estimate) if broken.count else 'none'} {what}"
     return Headline(label, value, note, "" if verdict == "undecided" else verdict)
 
 
 def region_headline(entry: Mapping[str, Any], all_landed: bool) -> Headline:
     ellipse, region = entry["ellipse"], entry["region"]
-    label = f"{level(entry['probability'])} of {'landings' if all_landed else 'those that land'}"
+    label = f"{percent(entry['probability'])} of {'landings' if all_landed else 'those that land'}"
     value = f"within {metres(entry['radius_m'])}"
     size = f"{metres(2 * ellipse['semi_major_m'])} × {metres(2 * ellipse['semi_minor_m'])}"
     note = f"of their mean; the ellipse is {size} and holds {share(ellipse['coverage'])}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from phugoid.dispersion import Inside
 from phugoid.recovery import Landing
-from phugoid.report import Chart, Headline, Report, Section, Table, Text
+from phugoid.report import Chart, Headline, Report, Section, Table, Text, percent
 from phugoid.studies.dispersion import Replayed, Scattered
 from phugoid.studies.recovery import charts, words
 
@@ -43,7 +43,7 @@ def recovery_report(
         track, *theirs = theirs  # the map of all landings shows the track too, but no terrain
         level = scattered.values["landing"]["levels"][f"{scattered.main_level:.12g}"]
         lead += (
-            f" With the inputs' scatter, {100 * level['probability']:g} % of the landings lie "
+            f" With the inputs' scatter, {percent(level['probability'])} of the landings lie "
             f"within {level['radius_m']:.0f} m of their mean."
         )
     return Report(

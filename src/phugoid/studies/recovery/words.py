@@ -137,7 +137,3 @@ def limit_notes(values: Mapping[str, Any]) -> list[str]:
 def lines(found: list[Headline]) -> list[tuple[str, str]]:
     """Turn headlines into the lines of a summary."""
     return [(x.label, f"{x.value} ({x.note})" if x.note else x.value) for x in found]
-
-
-def summary(landing: Landing, values: Mapping[str, Any]) -> list[tuple[str, str]]:
-    return lines(headlines(landing, values) + limit_headlines(values))
