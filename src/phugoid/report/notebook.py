@@ -11,7 +11,7 @@ class _ShownOnce(Figure):
         # A notebook shows a cell's value, and then every figure that is still open.
         if "inline" in pyplot.get_backend():
             pyplot.close(self)
-        return super()._repr_html_()  # type: ignore[misc, no-any-return]
+        return super()._repr_html_()
 
 
 open_figure = functools.partial(pyplot.figure, FigureClass=_ShownOnce)

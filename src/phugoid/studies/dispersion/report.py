@@ -161,7 +161,7 @@ def _figures(found: Scattered) -> list[Any]:
 
 def _inputs(found: Scattered) -> list[dict[str, Any]]:
     section, marginals = found.scenario.dispersion, found.result.plan.draws.marginals
-    rows, spelling = [], Spelling(found.scenario)
+    rows, spelling = list[tuple[str, float | None, str]](), Spelling(found.scenario)
     for path, given in section.inputs.items():
         numbers = given.model_dump(exclude_none=True, exclude={"distribution"})
         text = ", ".join(

@@ -63,7 +63,8 @@ def limit_headline(name: str, limit: Any, broken: Probability, accepted: float) 
     what = "above"
     if not isinstance(limit, Limit):
         label, what = "Limit: land inside the boundary", "outside"
-    note = f"{interval(broken)} at {percent(broken.confidence)} confidence; {percent(accepted)} accepted"
+    note = f"{interval(broken)} at {percent(broken.confidence)} confidence"
+    note += f"; {percent(accepted)} accepted"
     value = f"{_VERDICTS[verdict]}: {share(broken.estimate) if broken.count else 'none'} {what}"
     return Headline(label, value, note, "" if verdict == "undecided" else verdict)
 
