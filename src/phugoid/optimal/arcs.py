@@ -29,7 +29,7 @@ def stretches_of(piece: Piece, scales: Scales, index: int) -> Sequence[Stretch]:
         return piece.stretches
     stage, count = piece.stage, piece.shares.size
     active = active_rows(piece, scales, index).reshape(count, -1)
-    slack = piece.nodes.vector(stage.path.sx).reshape(count, -1) / scales.path[index]
+    slack = piece.rows.reshape(count, -1) / scales.path[index]
     for marks, distance in zip(active.T, slack.T, strict=True):
         for first, last in runs_of(marks):
             marks[first:last] |= bool(

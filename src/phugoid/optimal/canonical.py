@@ -181,14 +181,18 @@ def end_balance(path: Path, scales: Scales) -> FloatArray:
 def pull_of(piece: Piece, symbols: SX) -> FloatArray:
     """Return the integral of the Lagrangian's gradient by parameters, impulses included."""
     nodes, stage = piece.nodes, piece.stage
-    kicks = np.einsum("kr,krp->p", piece.impulses, nodes[:, -1].jacobian(stage.path.sx, symbols))
-    return np.asarray(piece.integral(nodes.vector(gradient(stage.lagrangian, symbols))) + kicks)
+    pull = np.asarray(piece.integral(nodes.vector(gradient(stage.lagrangian, symbols))))
+    if piece.impulses.any():
+        pull += np.einsum(
+            "kr,krp->p", piece.impulses, nodes[:, -1].jacobian(stage.path.sx, symbols)
+        )
+    return pull
 
 
 def with_end_multipliers(path: Path, scales: Scales, active: Mask) -> Path:
     """Add the multipliers of the active end rows that best meet the transversality conditions."""
     statement = path.statement
-    rows = path.at_ends(casadi.jacobian(statement.boundary.sx, statement.ends))[active]
+    rows = path.at_ends(statement.boundary.sx, by=statement.ends)[active]
     slope = path.at_ends(gradient(statement.end_cost, statement.ends))[:, 0]
     sizes, multipliers = scales.boundary[active], np.zeros(len(active))
     matrix = (rows * scales.ends / sizes[:, None]).T

@@ -155,7 +155,7 @@ class _Guess:
         count = self.equations.states.size
         if count == len(state):
             return piece
-        rates = np.nan_to_num(piece.nodes.vector(piece.stage.rates)[..., count:])
+        rates = np.nan_to_num(piece.rates[..., count:])
         states = piece.states.copy()
         states[..., count:] = state[count:] + piece.running_integral(rates)
         return replace(piece, states=states)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -101,20 +102,37 @@ class Piece:
     def end(self) -> float:
         return self.start + self.duration
 
-    @property
+    @cached_property
     def edge_times(self) -> FloatArray:
         return self.start + self.duration * self.edges
 
-    @property
+    @cached_property
     def shares(self) -> FloatArray:
         """The quadrature weight of each node, as a share of the duration."""
         return np.diff(self.edges)[:, None] * self.rule.weights
 
-    @property
+    @cached_property
     def nodes(self) -> Points:
         time = within(self.edge_times, self.rule.nodes)
         values = (self.states[:, 1:], self.controls, self.design, self.costates, self.multipliers)
         return Points(self.stage, time, *values)
+
+    @cached_property
+    def rates(self) -> FloatArray:
+        return self.nodes.vector(self.stage.rates)
+
+    @cached_property
+    def running_costs(self) -> FloatArray:
+        return self.nodes.scalar(self.stage.running_cost)
+
+    @cached_property
+    def rows(self) -> FloatArray:
+        """The values of the path rows at the nodes."""
+        return self.nodes.vector(self.stage.path.sx)
+
+    @property
+    def hamiltonians(self) -> FloatArray:
+        return np.asarray(self.running_costs + (self.costates * self.rates).sum(axis=-1))
 
     def mean(self, values: FloatArray) -> Value:
         """Average values at the nodes over the duration."""
@@ -191,9 +209,9 @@ class Path:
         parts = [[x.start, x.duration, *x.states[0, 0], *x.states[-1, -1]] for x in self.pieces]
         return np.concatenate([self.design, *parts])
 
-    def at_ends(self, formulas: Value) -> FloatArray:
+    def at_ends(self, formulas: Value, by: Value = None) -> FloatArray:
         multipliers = 0.0 if self.end_multipliers is None else self.end_multipliers
-        return self.statement.at_ends(formulas, self.ends, multipliers)
+        return self.statement.at_ends(formulas, self.ends, multipliers, by)
 
     def moved(self, statement: Statement, design: FloatArray) -> "Path":
         """Return the same states, controls and costates as a start for a like statement."""
@@ -208,5 +226,5 @@ class Path:
 
     @property
     def cost(self) -> float:
-        running = [x.integral(x.nodes.scalar(x.stage.running_cost)) for x in self.pieces]
+        running = [x.integral(x.running_costs) for x in self.pieces]
         return float(self.at_ends(self.statement.end_cost)[0, 0] + sum(running))

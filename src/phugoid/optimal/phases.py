@@ -122,13 +122,9 @@ class ProblemPhase:
         place = f" of phase {problem.phases.index(self) + 1}"
         outermost = problem.phases[0 if end == "initial" else -1] is self
         for old, new in zip(given.sx.nonzeros(), values.nonzeros(), strict=True):
-            if not new.is_constant() and uses(new, column([time_symbols(self), states])):
+            if not new.is_constant() and uses(new, column([self.start, self.duration.sx, states])):
                 problem.names.add(new, f"{end}({problem.names.of(old)}){place * (not outermost)}")
         return Expression(values, given.shape)
 
     def __repr__(self) -> str:
         return f"ProblemPhase({self.name!r}, duration={np.unique(self.span).tolist()})"
-
-
-def time_symbols(phase: ProblemPhase) -> SX:
-    return column([phase.start, phase.duration.sx])

@@ -14,9 +14,15 @@ def _legendre(at: Value, count: int) -> FloatArray:
     return np.asarray(values.reshape(*np.shape(at), count), dtype=float)
 
 
+@functools.cache
+def _series(points: tuple[float, ...]) -> FloatArray:
+    """Return the matrix that gives Legendre coefficients from values at the points."""
+    return np.asarray(np.linalg.inv(_legendre(points, len(points))), dtype=float)
+
+
 def basis(points: FloatArray, at: Value) -> FloatArray:
     """Return the Lagrange polynomials through ``points``, along a last axis added to ``at``."""
-    return _legendre(at, len(points)) @ np.linalg.inv(_legendre(points, len(points)))
+    return _legendre(at, len(points)) @ _series(tuple(points))
 
 
 @dataclass(frozen=True)
@@ -47,12 +53,11 @@ def radau(degree: int) -> Radau:
     roots = legendre.legroots([0.0] * (degree - 1) + [-1.0, 1.0])
     nodes = np.append((np.sort(roots.real)[:-1] + 1) / 2, 1.0)
     support = np.append(0.0, nodes)
-    series = np.linalg.inv(_legendre(support, degree + 1))
-    slopes = 2 * _legendre(nodes, degree) @ legendre.legder(series)
+    slopes = 2 * _legendre(nodes, degree) @ legendre.legder(_series(tuple(support)))
     integrals = np.asarray(np.linalg.inv(slopes[:, 1:]), dtype=float)
     return Radau(nodes, integrals[-1], support, slopes, integrals)
 
 
 def beyond_degree(nodes: FloatArray, degree: int) -> FloatArray:
     """Return rows that vanish on the values of every polynomial of at most ``degree``."""
-    return np.asarray(np.linalg.inv(_legendre(nodes, len(nodes)))[degree + 1 :], dtype=float)
+    return _series(tuple(nodes))[degree + 1 :]

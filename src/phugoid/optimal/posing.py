@@ -119,40 +119,40 @@ class _Posing:
         cost = sum((w * x.integrand for x, w in self.running if here(x.phases)), SX(0))
         rows = [x for x, where in self.conditions if here(where) and uses(x.formula, self.moving)]
         visible = column([states.sx, equations.modes.sx, controls.sx, equations.outputs.sx])
-        dynamics = phase.resolved(column([cost, *rates, *(row.formula for row in rows)]))
+        wanted = column([cost, *rates, *(row.formula for row in rows)])
+        # Resolved together, so that each table is searched once.
+        resolved = casadi.cse(phase.resolved(column([wanted, visible])))
+        dynamics, visible = resolved[: wanted.numel(), 0], resolved[wanted.numel() :, 0]
+        count, first = self.symbols.states.numel(), states.size + equations.modes.size
+        rows = [row._replace(formula=dynamics[1 + count + k]) for k, row in enumerate(rows)]
         # A control that changes nothing here keeps its declared value.
         chosen = np.asarray(usage(dynamics, controls.sx).any(axis=0))
-        given = np.array([uses(x, controls.sx) for x in phase.resolved(controls.sx).nonzeros()])
-        idle = ~chosen & given.astype(bool)
+        if not chosen.all():
+            declared = SX(casadi.DM(controls.declared[~chosen]))
+            visible = casadi.substitute(visible, pick(controls.sx, ~chosen), declared)
         limits: list[Row] = []
-        for group, own in ((controls, chosen), (states, np.zeros(states.size, dtype=bool))):
+        for group, start, own in ((controls, first, chosen), (states, 0, [False] * states.size)):
             for k, label in enumerate(group.labels):
                 ends = self.problem.choices.get(label, [group.low[k], group.high[k]])
-                limits += _bounds(label, group.sx[k], ends[0], ends[-1], bool(own[k]))
+                limits += _bounds(label, visible[start + k], ends[0], ends[-1], bool(own[k]))
         labels, choices = np.compress(chosen, controls.labels).tolist(), self.problem.choices
-        rows = _distinct(limits + rows)
-        formulas = casadi.substitute(
-            phase.resolved(column([*(row.formula for row in rows), visible])),
-            pick(controls.sx, idle),
-            SX(casadi.DM(controls.declared[idle])),
-        )
-        dynamics, formulas = casadi.cse([dynamics, formulas])  # each table is then searched once
-        rows = [row._replace(formula=formulas[k]) for k, row in enumerate(rows)]
         stage = Stage(
             phase.name,
             self.symbols,
             pick(controls.sx, chosen),
             labels,
-            dynamics[1 : 1 + self.symbols.states.numel(), 0],
+            dynamics[1 : 1 + count, 0],
             dynamics[0],
-            [row for row in rows if not self._holds_anyway(row)],
-            formulas[len(rows) :, 0],
+            [row for row in _distinct(limits + rows) if not self._holds_anyway(row)],
+            visible,
             {k: choices[label] for k, label in enumerate(labels) if label in choices},
         )
-        self._check_symbols(column([dynamics, formulas]), stage.variables)
+        self._check_symbols(column([dynamics, visible]), stage.variables)
         return stage
 
     def _holds_anyway(self, row: Row) -> bool:
+        if uses(row.formula, self.symbols.states):
+            return False
         value = self.symbols.numeric(row.formula)
         if not value.is_constant():
             return False
@@ -173,12 +173,8 @@ class _Posing:
 
     def _first_values(self) -> SX:
         equations = self.equations
-        values = column(
-            [
-                self.problem.starting_values()[: equations.states.size, 0],
-                SX.zeros(len(self.carried)),
-            ]
-        )
+        starts = self.problem.starting_values()[: equations.states.size, 0]
+        values = column([starts, SX.zeros(len(self.carried))])
         others = column([equations.time, equations.controls.sx])
         known = column([self.problem.phases[0].start, *equations.controls.declared])
         return casadi.substitute(values, others, known)
@@ -205,6 +201,9 @@ class _Posing:
         symbols, problem = self.symbols, self.problem
         moving = column([symbols.time, symbols.states])
         pinned: FloatArray = np.array([x not in problem.freed for x in symbols.state_labels])
+        old, new = pick(self.firsts[0], pinned), pick(self._first_values(), pinned)
+        if problem.start_span[0] == problem.start_span[1]:
+            old, new = column([old, problem.phases[0].start]), column([new, problem.start_span[0]])
         for k, (phase, stage) in enumerate(zip(problem.phases, stages, strict=True)):
             for row in stage.conditions:
                 if row.equality or uses(row.formula, stage.controls):
@@ -217,14 +216,8 @@ class _Posing:
                     inherited = any(row.label == x.label for x in stages[k - 1].conditions)
                     if inherited and not uses(row.formula, jumped) and not phase.link.event:
                         continue
-                else:
-                    old, new = pick(self.firsts[0], pinned), pick(self._first_values(), pinned)
-                    if problem.start_span[0] == problem.start_span[1]:
-                        old, new = column([old, phase.start]), column([new, problem.start_span[0]])
-                    if self._holds_anyway(
-                        row._replace(formula=casadi.substitute(formula, old, new))
-                    ):
-                        continue
+                elif self._holds_anyway(row._replace(formula=casadi.substitute(formula, old, new))):
+                    continue
                 place = f"phase {k + 1}" if k else "the path"
                 yield Row(f"{row.label} at the start of {place}", formula, False)
 

@@ -15,7 +15,7 @@ from phugoid.errors import InputError, ModelError, unknown_name
 from phugoid.math import Comparison, Expression, FloatArray, Value, as_expression
 from phugoid.model import Equations, Event, Group, Model
 from phugoid.model.quantities import STOP, as_numbers
-from phugoid.optimal.formulas import column, uses
+from phugoid.optimal.formulas import branches, column, uses
 from phugoid.optimal.phases import Link, ProblemPhase, Span, read_span
 from phugoid.optimal.statement import Row
 
@@ -327,7 +327,9 @@ class Problem:
                 formula = right - left if relation == ">=" else left - right
                 if any(x.is_constant() and not x.is_regular() for x in (left, right)):
                     raise InputError(f"The condition {label} needs a finite number.")
-                self.conditions.append((Row(label, formula, relation == "=="), phases))
+                # IPOPT cannot settle in the corner of a maximum, but can between two conditions.
+                for part in [formula] if relation == "==" else branches(formula):
+                    self.conditions.append((Row(label, part, relation == "=="), phases))
 
     def checked_guesses(self, values: Mapping[str, Value]) -> dict[str, Any]:
         """Give every guess a first axis that runs over time."""

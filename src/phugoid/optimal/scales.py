@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-import casadi
 import numpy as np
 
 from phugoid.math import FloatArray, Value
-from phugoid.optimal.formulas import gradient, largest
+from phugoid.optimal.formulas import largest
 from phugoid.optimal.path import Path, Piece
 
 # A quantity that stays near zero keeps this share of its guessed size, so noise is not magnified.
@@ -68,7 +67,7 @@ def guessed_scales(path: Path) -> Scales:
     ]
     links = [
         (
-            time * _typical(x, x.nodes.vector(x.stage.rates)),
+            time * _typical(x, x.rates),
             time * _typical(x, x.nodes.jacobian(x.stage.rates, symbols.states)),
             time * _typical(x, x.nodes.jacobian(x.stage.rates, x.stage.controls)),
         )
@@ -93,17 +92,12 @@ def _driving(states: FloatArray, slopes: FloatArray) -> FloatArray:
 
 def _reach_of_cost(path: Path, scales: Scales) -> float:
     """Return how much J changes when everything changes by its size."""
-    statement = path.statement
-    slope = gradient(statement.end_cost, statement.ends)
-    bend = casadi.diag(casadi.jacobian(slope, statement.ends))
-    terms = np.nan_to_num(np.abs(path.at_ends(casadi.horzcat(slope, bend))), posinf=0.0)
+    terms = np.nan_to_num(np.abs(path.at_ends(path.statement.cost_terms)), posinf=0.0)
     reach = terms[:, 0] @ scales.ends + terms[:, 1] @ scales.ends**2 / 2
     for index, piece in enumerate(path.pieces):
-        stage, sizes = piece.stage, scales.variables(index)
-        slope = gradient(stage.running_cost, stage.variables)
-        bend = casadi.diag(casadi.jacobian(slope, stage.variables))
-        terms = _typical(piece, piece.nodes.matrix(casadi.horzcat(slope, bend)))
-        level = _typical(piece, piece.nodes.scalar(stage.running_cost))
+        sizes = scales.variables(index)
+        terms = _typical(piece, piece.nodes.matrix(piece.stage.cost_terms))
+        level = _typical(piece, piece.running_costs)
         reach += piece.duration * (level + terms[:, 0] @ sizes + terms[:, 1] @ sizes**2 / 2)
     return float(_or(reach, 1.0))
 
@@ -116,12 +110,12 @@ def _with_rows(scales: Scales, path: Path) -> Scales:
         size(
             _typical(x, x.nodes.jacobian(x.stage.path.sx, x.stage.variables)),
             scales.variables(index),
-            _typical(x, x.nodes.vector(x.stage.path.sx)),
+            _typical(x, x.rows),
         )
         for index, x in enumerate(path.pieces)
     )
     ends, boundary = path.statement.ends, path.statement.boundary.sx
-    slopes, values = path.at_ends(casadi.jacobian(boundary, ends)), path.at_ends(boundary)[:, 0]
+    slopes, values = path.at_ends(boundary, by=ends), path.at_ends(boundary)[:, 0]
     return replace(scales, path=rows, boundary=size(slopes, scales.ends, values))
 
 
@@ -142,7 +136,7 @@ def settled_scales(path: Path, guessed: Scales) -> Scales:
     )
     cost = 0.0
     for piece in path.pieces:
-        terms = np.abs(piece.costates * piece.nodes.vector(piece.stage.rates)).sum(axis=-1)
-        cost += piece.integral(terms + np.abs(piece.nodes.scalar(piece.stage.running_cost)))
+        terms = np.abs(piece.costates * piece.rates).sum(axis=-1)
+        cost += piece.integral(terms + np.abs(piece.running_costs))
     reach = _reach_of_cost(path, scales)
     return _with_rows(replace(scales, cost=float(max(cost, _OFFSET_SHARE * reach))), path)

@@ -253,7 +253,7 @@ class Solution:
 
         A state that starts on one of its limits has no two-sided derivative.
         """
-        path, statement = self.path, self.path.statement
+        statement = self.path.statement
         symbols = statement.symbols
         starts = {
             label: row.label
@@ -266,9 +266,14 @@ class Solution:
         if name not in symbols.constant_labels:
             known = [*symbols.constant_labels, *starts]
             raise unknown_name("fixed parameter or starting state", name, known)
-        constant = symbols.constants[symbols.constant_labels.index(name)]
-        slope = path.at_ends(gradient(statement.end_lagrangian, constant))[0]
-        return statement.sense * float((slope + sum(pull_of(x, constant) for x in path.pieces))[0])
+        return statement.sense * float(self._slopes[symbols.constant_labels.index(name)])
+
+    @cached_property
+    def _slopes(self) -> FloatArray:
+        """The derivatives of J by all fixed parameters, which cost no more than one does."""
+        path, constants = self.path, self.path.statement.symbols.constants
+        at_ends = path.at_ends(gradient(path.statement.end_lagrangian, constants))[:, 0]
+        return at_ends + sum(pull_of(piece, constants) for piece in path.pieces)
 
     def report(self, *, limit: float | None = None, value: Value = None) -> OptimalityReport:
         """Test the solution against the necessary conditions of optimality.

@@ -18,12 +18,16 @@ from casadi import SX
 
 from phugoid.math import FloatArray, Value
 from phugoid.optimal.formulas import (
+    Evaluator,
     Indices,
     Mask,
     column,
     evaluate,
     gradient,
+    has_steps,
     is_affine,
+    pick,
+    slopes_and_bends,
     usage,
     uses,
 )
@@ -82,13 +86,14 @@ class Rows(Sequence[Row]):
         self.slope, self.limit = np.ones(len(rows)), np.zeros(len(rows))
         single = np.flatnonzero(self.usage.sum(axis=1) == 1).tolist()
         plain = [index for index in single if is_affine(rows[index].formula, variables)]
-        both = casadi.horzcat(self.sx, casadi.sum2(casadi.jacobian(self.sx, variables)))
+        lines = pick(self.sx, plain)
+        both = casadi.horzcat(lines, casadi.sum2(casadi.jacobian(lines, variables)))
         at_zero = [np.zeros(variables.numel()), symbols.constant_values]
-        offset, slope = evaluate([variables, symbols.constants], both, at_zero).T
-        for index in plain:
-            if slope[index]:
+        found = evaluate([variables, symbols.constants], both, at_zero)
+        for index, (offset, slope) in zip(plain, found, strict=True):
+            if slope:
                 self.variable[index] = self.usage[index].argmax()
-                self.slope[index], self.limit[index] = slope[index], -offset[index] / slope[index]
+                self.slope[index], self.limit[index] = slope, -offset / slope
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -145,6 +150,16 @@ class Stage:
     @cached_property
     def multipliers(self) -> SX:
         return SX.sym("multiplier", len(self.conditions))
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        symbols = self.symbols
+        inputs = [symbols.time, symbols.states, self.controls, symbols.design]
+        return Evaluator([*inputs, symbols.costates, self.multipliers, symbols.constants])
+
+    @cached_property
+    def cost_terms(self) -> SX:
+        return slopes_and_bends(self.running_cost, self.variables)
 
     @cached_property
     def hamiltonian(self) -> SX:
@@ -215,6 +230,11 @@ class Stage:
         return ~np.isin(np.arange(self.controls.numel()), list(self.choices))
 
     @cached_property
+    def jumps_in_time(self) -> bool:
+        """Whether the equations switch by the time, so that H may have steps of its own."""
+        return has_steps(self.lagrangian, self.symbols.time)
+
+    @cached_property
     def autonomous(self) -> bool:
         return not uses(self.lagrangian, self.symbols.time)
 
@@ -231,13 +251,10 @@ class Points:
     costates: Value = 0.0
     multipliers: Value = 0.0
 
-    def matrix(self, formulas: SX) -> FloatArray:
-        stage, symbols = self.stage, self.stage.symbols
-        inputs = [symbols.time, symbols.states, stage.controls, symbols.design]
-        inputs += [symbols.costates, stage.multipliers, symbols.constants]
+    def matrix(self, formulas: SX, by: SX | None = None) -> FloatArray:
         values = [np.asarray(self.time)[..., None], self.states, self.controls, self.design]
-        values += [self.costates, self.multipliers, symbols.constant_values]
-        return evaluate(inputs, formulas, values)
+        values += [self.costates, self.multipliers, self.stage.symbols.constant_values]
+        return self.stage.evaluator(formulas, values, by)
 
     def vector(self, formulas: SX) -> FloatArray:
         return self.matrix(formulas)[..., 0]
@@ -246,7 +263,7 @@ class Points:
         return self.matrix(formula)[..., 0, 0]
 
     def jacobian(self, formulas: SX, symbols: SX) -> FloatArray:
-        return self.matrix(casadi.jacobian(formulas, symbols))
+        return self.matrix(formulas, symbols)
 
     def __getitem__(self, key: Value) -> "Points":
         names = ("time", "states", "controls", "costates", "multipliers")
@@ -306,7 +323,16 @@ class Statement:
             for k in starts.tolist()
         ]
 
-    def at_ends(self, formulas: SX, ends: FloatArray, multipliers: Value = 0.0) -> FloatArray:
-        """Evaluate a matrix of formulas of e and the end multipliers."""
-        inputs = [self.ends, self.end_multipliers, self.symbols.constants]
-        return evaluate(inputs, formulas, [ends, multipliers, self.symbols.constant_values])
+    @cached_property
+    def cost_terms(self) -> SX:
+        return slopes_and_bends(self.end_cost, self.ends)
+
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        return Evaluator([self.ends, self.end_multipliers, self.symbols.constants])
+
+    def at_ends(
+        self, formulas: SX, ends: FloatArray, multipliers: Value = 0.0, by: SX | None = None
+    ) -> FloatArray:
+        """Evaluate a matrix of formulas of e and the end multipliers, or their Jacobian."""
+        return self._evaluator(formulas, [ends, multipliers, self.symbols.constant_values], by)

@@ -55,7 +55,7 @@ def signs(evidence: Evidence) -> Finding:
         pressure = piece.multipliers.copy()
         pressure[:, -1] += piece.impulses / scales.time
         pressure *= leg.row_sizes / scales.hamiltonian
-        return _wrongness(pressure, piece.nodes.vector(rows.sx) / leg.row_sizes, rows.equality)
+        return _wrongness(pressure, piece.rows / leg.row_sizes, rows.equality)
 
     values = path.at_ends(boundary.sx)[:, 0] / scales.boundary
     wrong = _wrongness(

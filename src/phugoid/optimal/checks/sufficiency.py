@@ -70,9 +70,7 @@ def _frame_at_the_end(evidence: Evidence) -> FloatArray:
     path, statement, scales = evidence.path, evidence.statement, evidence.scales
     last, boundary = statement.ends[statement.places[0].last], statement.boundary
     active = boundary.equality | (path.at_ends(boundary.sx)[:, 0] > -_ACTIVE * scales.boundary)
-    normals = (
-        path.at_ends(casadi.jacobian(boundary.sx, last)) * scales.states / scales.boundary[:, None]
-    )
+    normals = path.at_ends(boundary.sx, by=last) * scales.states / scales.boundary[:, None]
     _, strengths, directions = np.linalg.svd(normals[active])
     across, along = np.split(directions.T, [(strengths > _ROUNDING).sum()], axis=1)
     bend = path.at_ends(casadi.hessian(statement.end_lagrangian, last)[0])

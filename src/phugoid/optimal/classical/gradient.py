@@ -110,7 +110,7 @@ class _Rounds:
             found = self._descend(weights)
             piece, values = found.path.pieces[0], found.path.at_ends(boundary.sx)[:, 0]
             misses = boundary.violation(values) * descent.penalised_ends
-            excess = piece.stage.path.violation(piece.nodes.vector(piece.stage.path.sx))
+            excess = piece.stage.path.violation(piece.rows)
             labels = boundary.labels + piece.stage.path.labels
             labelled = zip(labels, [*misses, *largest(excess, (0, 1))], strict=True)
             self.details["misses"] = {label: float(miss) for label, miss in labelled if miss}
@@ -213,7 +213,7 @@ class _Rounds:
         piece, boundary = found.path.pieces[0], self.statement.boundary
         stage, rows, multipliers = piece.stage, piece.stage.path, piece.multipliers.copy()
         slopes = piece.nodes.vector(gradient(stage.lagrangian, stage.controls))
-        touching = piece.nodes.vector(rows.sx) > -1e-9 * self.scales.path[0]
+        touching = piece.rows > -1e-9 * self.scales.path[0]
         for row in np.flatnonzero(~self.descent.penalised_path):
             pull = -slopes[..., rows.variable[row]] / rows.slope[row]
             multipliers[..., row] = np.where(touching[..., row], np.maximum(pull, 0.0), 0.0)

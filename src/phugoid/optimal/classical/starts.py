@@ -134,7 +134,7 @@ def broken_condition(path: Path, scales: Scales) -> str | None:
         pressure = np.vstack(
             [*piece.multipliers / scales.hamiltonian, piece.impulses / scales.cost]
         )
-        groups.append((rows, np.vstack([*piece.nodes.vector(rows.sx)]) / sizes, pressure * sizes))
+        groups.append((rows, np.vstack([*piece.rows]) / sizes, pressure * sizes))
     for rows, values, pressure in groups:
         for wrong, verb in ((values, "breaks"), (-np.atleast_2d(pressure), "needlessly holds")):
             if (faults := np.flatnonzero((wrong.max(axis=0) > _SLIP) & ~rows.equality)).size:

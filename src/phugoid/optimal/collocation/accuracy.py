@@ -7,7 +7,8 @@ import numpy as np
 
 from phugoid.math import FloatArray
 from phugoid.optimal.activity import active_rows, hamiltonian_history, near_state_junctions
-from phugoid.optimal.formulas import Indices, largest
+from phugoid.optimal.collocation.mesh import Mesh
+from phugoid.optimal.formulas import Indices, Mask, largest
 from phugoid.optimal.path import Piece
 from phugoid.optimal.polynomials import basis, radau
 from phugoid.optimal.scales import Scales
@@ -19,6 +20,8 @@ _OPTIMALITY_SHARE = 0.05
 _MARGIN = 2.0
 # Rows are sampled at this many places for each node.
 _SAMPLES = 3
+# Steps of H nearer than this share of the duration belong to one corner.
+_CORNER_WIDTH = 0.03
 
 
 @dataclass(frozen=True)
@@ -35,16 +38,38 @@ class Accuracy:
     excess
         The part of ``feasibility`` that is due to path rows. It arises at corners of the path, and
         so falls only in proportion to the interval.
+    levels
+        How far H strays from its law, as a share of its size; NaN where costates jump.
+    resting
+        Whether a state constraint is active.
     """
 
     feasibility: FloatArray
     optimality: FloatArray
     excess: FloatArray
+    levels: FloatArray
+    resting: Mask
     degree: int
 
     @property
     def error(self) -> float:
         return float(max(self.feasibility.max(), self.optimality.sum() / _OPTIMALITY_SHARE))
+
+    def corners(self, least: float, mesh: Mesh) -> list[int]:
+        """Return the edges at which H steps by more than ``least``, away from the arcs' ends.
+
+        There the path bends round a corner of a state constraint, and cuts it between two nodes.
+        That gain holds the corner at the time of those nodes, however fine the mesh is.
+        """
+        known = np.flatnonzero(np.isfinite(self.levels))
+        steps, found = np.abs(np.diff(self.levels[known])), list[int]()
+        for k in np.argsort(-steps)[: (steps > least).sum()]:
+            edge = int(known[k] + known[k + 1] + 1) // 2
+            taken = np.append(mesh.arc_ends, mesh.edges[found])
+            apart = np.abs(taken - mesh.edges[edge]).min() > _CORNER_WIDTH
+            if apart and self.resting[known[k] : known[k + 1] + 1].any():
+                found.append(edge)
+        return found
 
     def parts(self, tolerance: float) -> Indices:
         """Return into how many parts to cut each interval."""
@@ -65,11 +90,12 @@ def accuracy_of(piece: Piece, scales: Scales, index: int) -> Accuracy:
     )
     errors = largest((flown - between.states) / scales.states, (1, 2))
     costs = between.scalar(stage.running_cost) @ finer.weights
-    costs -= piece.nodes.scalar(stage.running_cost) @ piece.rule.weights
+    costs -= piece.running_costs @ piece.rule.weights
     samples = piece.inside(np.linspace(0, 1, _SAMPLES * piece.degree + 1)[1:-1])
     excess = stage.path.violation(samples.vector(stage.path.sx)) / scales.path[index]
     feasibility = np.max([errors, np.abs(widths * costs) / scales.cost, largest(excess, (1, 2))], 0)
-    smooth = ~near_state_junctions(piece, active_rows(piece, scales, index))
+    active = active_rows(piece, scales, index)
+    smooth = ~near_state_junctions(piece, active)
     strays = hamiltonian_history(piece, smooth)[0] / scales.hamiltonian
     levels = strays @ piece.rule.weights
     squares = (strays - levels[:, None]) ** 2 @ piece.rule.weights + _jump_squares(piece, scales)
@@ -79,8 +105,14 @@ def accuracy_of(piece: Piece, scales: Scales, index: int) -> Accuracy:
     spans = _OPTIMALITY_SHARE * (widths[1:] + widths[:-1]) / scales.time
     squares = squares * smooth * widths / scales.time
     squares += _shared(steps * np.minimum(steps.sum() / 4, spans))
-    feasibility = np.nan_to_num(feasibility, nan=math.inf)
-    return Accuracy(feasibility, np.nan_to_num(squares), largest(excess, (1, 2)), piece.degree)
+    return Accuracy(
+        np.nan_to_num(feasibility, nan=math.inf),
+        np.nan_to_num(squares),
+        largest(excess, (1, 2)),
+        np.where(smooth, levels, np.nan),
+        np.asarray(active[..., stage.on_states].any(axis=(1, 2))),
+        piece.degree,
+    )
 
 
 def _shared(at_edges: FloatArray) -> FloatArray:

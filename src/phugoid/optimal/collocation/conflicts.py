@@ -14,6 +14,8 @@ from phugoid.optimal.path import Path
 from phugoid.optimal.scales import Scales
 from phugoid.optimal.statement import Row, Statement
 
+LOCAL_SEARCH = " or, as the search is local, try quite another guess"
+
 # A miss below this share of a row's size is the solver's own error.
 _MISSED = 1e-6
 # A row takes part in a conflict if its multiplier is above this share of the greatest.
@@ -23,23 +25,34 @@ _MOST_NAMED = 10
 _CALM = 1e-7
 
 
-def least_infeasible(
-    guess: Path, scales: Scales, solve: Callable[[Path, Scales], Path | None]
-) -> Path | None:
+_Solve = Callable[[Path, Scales], Path | None]
+
+
+def least_infeasible(guess: Path, scales: Scales, solve: _Solve) -> Path | None:
     """Return a feasible path, or None if the search fails.
+
+    Path conditions are eased only if they cannot be kept, since beyond them the equations often
+    make no sense.
 
     Raises
     ------
     InfeasibleError
         If the path that misses least still misses.
     """
+    found = _nearest(guess, scales, solve, ease_path=False)
+    if found or all(row.given for x in guess.statement.stages for row in x.conditions):
+        return found
+    return _nearest(guess, scales, solve, ease_path=True)
+
+
+def _nearest(guess: Path, scales: Scales, solve: _Solve, *, ease_path: bool) -> Path | None:
     statement, count = guess.statement, len(guess.design)
-    groups = [(statement.conditions, scales.boundary)]
-    groups += [
-        (x.conditions, sizes) for x, sizes in zip(statement.stages, scales.path, strict=True)
-    ]
     misses: list[tuple[str, float, SX]] = []
-    (ends, end_sizes), *paths = [_elastic(rows, sizes, misses) for rows, sizes in groups]
+    ends, end_sizes = _elastic(statement.conditions, scales.boundary, misses)
+    paths = [
+        _elastic(x.conditions, sizes, misses) if ease_path else (list(x.conditions), sizes)
+        for x, sizes in zip(statement.stages, scales.path, strict=True)
+    ]
     if not misses:
         return None
     slacks = column(slack for _, _, slack in misses)
@@ -61,13 +74,8 @@ def least_infeasible(
         for x, (rows, _), sizes in zip(statement.stages, paths, scales.controls, strict=True)
     ]
     floors = [Row("", -slack, False) for slack in slacks.nonzeros()]
-    elastic = Statement(
-        symbols,
-        stages,
-        column([symbols.design, statement.ends[count:, 0]]),
-        casadi.sum1(slacks),
-        ends + floors,
-    )
+    unknowns = column([symbols.design, statement.ends[count:, 0]])
+    elastic = Statement(symbols, stages, unknowns, casadi.sum1(slacks), ends + floors)
     sizes = replace(
         scales,
         design=np.append(scales.design, ones),
@@ -81,17 +89,13 @@ def least_infeasible(
     nearest = found.moved(statement, found.design[:count])
     if (missed := found.design[count:]).max() < _MISSED:
         return nearest
-    conflicts = _involved(found, sizes)
-    worst = [
-        f"{misses[k][0]} by {missed[k] * misses[k][1]:.4g}"
-        for k in np.argsort(-missed)[:3]
-        if missed[k] >= _MISSED
-    ]
+    order = [k for k in np.argsort(-missed) if missed[k] >= _MISSED]
+    conflicts = list(dict.fromkeys([*(misses[k][0] for k in order), *_involved(found, sizes)]))
+    named = "; ".join(conflicts[:_MOST_NAMED]) + "; and more" * (len(conflicts) > _MOST_NAMED)
+    worst = " and ".join(f"{misses[k][0]} by {missed[k] * misses[k][1]:.4g}" for k in order[:3])
     raise InfeasibleError(
-        f"No path meets all conditions. These are in conflict: {'; '.join(conflicts[:_MOST_NAMED])}"
-        f"{'; ...' * (len(conflicts) > _MOST_NAMED)}. The nearest path misses "
-        f"{' and '.join(worst)}. "
-        "Relax one of them or, as the search is local, try quite another guess.",
+        f"No path meets all conditions. These are in conflict: {named}. The nearest path misses "
+        f"{worst}. Relax one of them{LOCAL_SEARCH}.",
         conflicts,
         last=nearest,
     )
@@ -122,14 +126,15 @@ def _involved(path: Path, scales: Scales) -> list[str]:
         weighed += zip(
             piece.stage.conditions, piece.integral(np.abs(piece.multipliers)) * sizes, strict=True
         )
-    weighed = [(row, abs(weight)) for row, weight in weighed if row.label]
-    least = _INVOLVED * max(weight for _, weight in weighed)
+    # Time and states that carry over, and time that runs forward, are nobody's demands.
+    plain = ("start", "entering phase")
+    weighed = [
+        (row, abs(weight))
+        for row, weight in weighed
+        if row.label
+        and not (row.given and any(x in row.label for x in plain))
+        and not (row.label.startswith("duration") and row.label.endswith(">= 0"))
+    ]
+    least = _INVOLVED * max((weight for _, weight in weighed), default=0.0)
     weighed.sort(key=lambda pair: (pair[0].given, pair[0].equality and pair[0].given, -pair[1]))
-    links = ("start", "entering phase")
-    return list(
-        dict.fromkeys(
-            row.label
-            for row, weight in weighed
-            if weight > least and not (row.given and any(x in row.label for x in links))
-        )
-    )
+    return [row.label for row, weight in weighed if weight > least]

@@ -12,10 +12,15 @@ import casadi
 import numpy as np
 from casadi import DM, MX, SX, Sparsity
 
+from phugoid.errors import InputError
 from phugoid.math import FloatArray
 from phugoid.optimal.formulas import Indices
 
-_SOLVED = ("Solve_Succeeded", "Solved_To_Acceptable_Level")
+STALLED = "Stalled"
+"""IPOPT was told to stop once the cost stands still, and did so short of the optimum."""
+
+_ACCEPTABLE, _NEARLY = "Solved_To_Acceptable_Level", 1e-7
+_SOLVED = ("Solve_Succeeded", _ACCEPTABLE)
 _INTERRUPTED = ("NonIpopt_Exception_Thrown", "User_Requested_Stop")
 
 
@@ -178,7 +183,10 @@ class Program:
             "no_nlp_grad": True, "calc_lam_p": False, "print_time": False,
             "show_eval_warnings": False, "inputs_check": False, "ipopt": dict(options),
         }  # fmt: skip
-        solver = casadi.nlpsol("collocation", "ipopt", self._problem, settings)
+        try:
+            solver = casadi.nlpsol("collocation", "ipopt", self._problem, settings)
+        except RuntimeError as error:
+            raise InputError(f"ipopt= is refused: {str(error).splitlines()[-1]}") from None
         sizes, row_sizes, cost_size = self._sizes, self._row_sizes, self._cost_size
         given = {
             "x0": start.variables / sizes,
@@ -197,9 +205,11 @@ class Program:
             on_bounds * cost_size / sizes,
             on_rows * cost_size / row_sizes,
         )
-        shifts = statistics.get("iterations", {}).get("regularization_size", [])[1:]
-        convex = shifts[-1] == 0 if shifts else None
-        return Outcome(point, statistics["return_status"], statistics["iter_count"], convex)
+        status, steps = statistics["return_status"], statistics.get("iterations", {})
+        shifts = steps.get("regularization_size", [])[1:]
+        if status == _ACCEPTABLE and options.get("acceptable_tol", 0.0) > _NEARLY:
+            status = STALLED if max(steps["inf_du"][-1], steps["mu"][-1]) > _NEARLY else status
+        return Outcome(point, status, statistics["iter_count"], shifts[-1] == 0 if shifts else None)
 
     def fitted(self, variables: FloatArray, weights: FloatArray, active_rows: Indices) -> Point:
         """Return the multipliers that come nearest to making a point stationary.

@@ -7,10 +7,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from phugoid.optimal.answer import Answer, Iteration, Task, check_options
-from phugoid.optimal.collocation.accuracy import accuracy_of
+from phugoid.optimal.collocation.accuracy import Accuracy, accuracy_of
 from phugoid.optimal.collocation.conflicts import least_infeasible
 from phugoid.optimal.collocation.mesh import Mesh
-from phugoid.optimal.collocation.program import Outcome
+from phugoid.optimal.collocation.program import STALLED, Outcome
 from phugoid.optimal.collocation.switching import holds_wrongly, mesh_of_arcs, without_vanished_arcs
 from phugoid.optimal.collocation.transcription import Elements, Transcription
 from phugoid.optimal.errors import NotConvergedError
@@ -23,13 +23,20 @@ MAX_INTERVALS = 20_000
 _STEPS_FACTOR = 3
 # How often the order of arcs is sought, each time with twice the steps, before steps are kept.
 _SEARCHES = 3
-# Multipliers that grow by this factor from pass to pass, three times running, have no limit.
-_UNBOUNDED_GROWTH = 1.8
+# Costates this many times the size that J gives them are bounded only by IPOPT's tolerance.
+_ABNORMAL = 3e4
 # A cost that moves this many times its size at the guess has no floor.
 _RUNAWAY = 1e6
 _NUDGE = 0.05
 # Refinement is given up if, with this many times the first intervals, the error does not fall.
 _MANY = 60
+# A programme takes up to about this many steps of IPOPT. Of further ones, a search may take as
+# much work as the second number of steps on the first mesh; with half as much to find a conflict.
+_USUAL_STEPS, _SPARE_STEPS = 25, 2000
+# How often the mesh is shifted to get a node off a kink, between whose sides IPOPT goes to and fro.
+_SHIFTS = 3
+# H may step by the first share of its size at a corner. Straying by the second, it is no extremal.
+_CORNER_STEP, _ASTRAY = 1e-3, 0.02
 
 _IPOPT = {
     "print_level": 0, "sb": "yes", "tol": 1e-9, "acceptable_tol": 1e-7, "acceptable_iter": 8,
@@ -42,12 +49,18 @@ _WARM = {
     "warm_start_init_point": "yes", "mu_strategy": "monotone", "mu_init": 1e-6, "max_iter": 150,
     "warm_start_bound_push": 1e-6, "warm_start_slack_bound_push": 1e-6,
     "warm_start_mult_bound_push": 1e-6,
+    "acceptable_tol": 10.0, "acceptable_obj_change_tol": 1e-8, "acceptable_constr_viol_tol": 1e-6,
 }  # fmt: skip
 _CAUTIOUS = {"mu_strategy": "monotone", "mumps_scaling": 77, "min_refinement_steps": 1}
 
 _DIVERGING = "Diverging_Iterates"
 _ADVICE = "give a closer guess, such as a simulation, or bound what is free"
+_ROUGH = (
+    "The control may chatter, or the equations have a jump or a kink. Penalise the control's "
+    "square, put a phase boundary at each jump, or use smooth tables"
+)
 _REASONS = {
+    "Maximum_Iterations_Exceeded": f"{_ADVICE}. {_ROUGH}",
     _DIVERGING: "the objective seems to have no bound. Bound the controls and the duration",
     "Invalid_Number_Detected": "the equations or their derivatives are not numbers on the way. "
     "Bound the states to where they hold, and keep the guess off points such as sqrt(0)",
@@ -116,16 +129,11 @@ def _unwound(piece: Piece) -> Piece:
     """Take whole turns out of angles, which IPOPT leaves between nodes as they cost it nothing."""
     flat, (low, high) = piece.controls.reshape(piece.shares.size, -1), piece.stage.control_box
     smooth = np.unwrap(flat, axis=0)
-    formulas = column(
-        [
-            piece.stage.rates,
-            piece.stage.running_cost,
-            pick(piece.stage.path.sx, piece.stage.path.variable < 0),
-        ]
-    )
-    for control in np.flatnonzero(
-        (smooth != flat).any(axis=0) & ((smooth >= low) & (smooth <= high)).all(axis=0)
-    ):
+    stage = piece.stage
+    general = pick(stage.path.sx, stage.path.variable < 0)
+    formulas = column([stage.rates, stage.running_cost, general])
+    allowed = ((smooth >= low) & (smooth <= high)).all(axis=0)
+    for control in np.flatnonzero((smooth != flat).any(axis=0) & allowed):
         controls = piece.controls.copy()
         controls[..., control] = smooth[:, control].reshape(piece.shares.shape)
         before, turned = piece.nodes.vector(formulas), replace(piece, controls=controls)
@@ -155,6 +163,9 @@ class _Search:
         self.meshes = self._step_meshes()
         self.seeking = any(self.linear) and options.refine
         self.convex: bool | None = None
+        self.hinging = options.refine
+        self.spare = _SPARE_STEPS * options.intervals * len(self.stages)
+        self.reserve = self.spare // 2
 
     def _step_meshes(self) -> list[Mesh]:
         finer = _STEPS_FACTOR * 2**self.searches if self.options.refine else 1
@@ -165,7 +176,7 @@ class _Search:
         ]
 
     def answer(self) -> Answer:
-        options, sizes = self.options, []
+        options = self.options
         for _ in range(options.passes):
             if not self._solve():
                 continue
@@ -173,36 +184,63 @@ class _Search:
             accuracies = [accuracy_of(piece, scales, k) for k, piece in enumerate(pieces)]
             error = max(accuracy.error for accuracy in accuracies)
             self.iterations[-1] = replace(self.iterations[-1], error=error)
-            if options.refine and self._rearrange(error):
+            if options.refine and (self._rearrange(error) or self._hinge(accuracies, error)):
                 continue
-            if error <= options.tolerance or not options.refine:
-                return self._answer("solved" if error <= options.tolerance else "unrefined")
-            sizes.append(max(largest(x.edge_costates * self.guessed.states) for x in pieces))
-            if (
-                len(sizes) > 3
-                and (np.diff(np.log(np.add(sizes[-4:], 1e-300))) > np.log(_UNBOUNDED_GROWTH)).all()
-            ):
-                self._fail(
-                    "abnormal",
-                    "The multipliers grow without bound as the mesh is refined: the conditions "
-                    "leave next to no freedom, whatever the objective. Ease one of them.",
-                )
+            if error <= options.tolerance:
+                self._require_extremal(accuracies)
+                return self._answer("solved")
+            if not options.refine:
+                return self._answer("unrefined")
             parts = [accuracy.parts(options.tolerance) for accuracy in accuracies]
             count = sum(each.sum() for each in parts)
             stalled = error > min(x.error for x in self.iterations[-3:-1] or self.iterations) / 2
             if count > MAX_INTERVALS or (
-                stalled and count > _MANY * self.options.intervals * len(parts)
+                stalled and count > _MANY * options.intervals * len(parts)
             ):
                 break
             self.meshes = [mesh.split(each) for mesh, each in zip(self.meshes, parts, strict=True)]
         self._fail(
             "inaccurate",
-            f"After {len(self.iterations)} passes the error is "
-            f"{self.iterations[-1].error:.2g}, above "
-            f"the tolerance of {options.tolerance:g}. The control may chatter, or the equations "
-            "jump. Put a phase boundary at each jump, use smooth tables, or penalise the control's "
-            "square; or loosen Collocation(tolerance=).",
+            f"After {len(self.iterations)} passes the error is {self.iterations[-1].error:.2g}, "
+            f"above the tolerance of {options.tolerance:g}. {_ROUGH}. Or loosen the tolerance.",
         )
+
+    def _require_extremal(self, accuracies: Sequence[Accuracy]) -> None:
+        """Refuse a path that no finer mesh would change, but along which H breaks its law."""
+        for piece, accuracy in zip(self.path.pieces, accuracies, strict=True):
+            widths = np.diff(piece.edge_times) / self.scales.time
+            stray = np.sqrt(np.nansum(accuracy.levels**2 * widths))
+            if stray > max(_ASTRAY, self.options.tolerance**0.5) and not piece.stage.jumps_in_time:
+                self._fail(
+                    "no extremal",
+                    f"The path is feasible but not optimal: its Hamiltonian strays by {stray:.2g} "
+                    f"of its size. {_ROUGH}.",
+                )
+
+    def _require_normal(self) -> None:
+        # At an end, where a path condition may repeat an end condition, they mean nothing.
+        costates = np.max([np.median(np.abs(x.edge_costates), 0) for x in self.path.pieces], 0)
+
+        def price(scales: Scales) -> float:
+            return float(largest(costates / scales.costates))
+
+        if price(self.guessed) > _ABNORMAL and price(guessed_scales(self.path)) > _ABNORMAL:
+            self._fail(
+                "abnormal",
+                "The multipliers have no bound: the conditions leave next to no freedom, whatever "
+                "the objective, or one follows from the others. Ease or drop one of them.",
+            )
+
+    def _hinge(self, accuracies: Sequence[Accuracy], error: float) -> bool:
+        """Let the mesh slide where the path rounds a corner. Say if there is a new such place."""
+        tolerance, before = self.options.tolerance, sum(len(x.kinds) for x in self.meshes)
+        least = min(_CORNER_STEP, tolerance**0.5) if error <= tolerance else 3 * error**0.5
+        for k, (stage, accuracy) in enumerate(zip(self.stages, accuracies, strict=True)):
+            mesh = self.meshes[k]
+            corners = accuracy.corners(least, mesh)
+            if self.hinging and corners and not stage.jumps_in_time:
+                self.meshes[k] = mesh.hinged(corners)
+        return sum(len(x.kinds) for x in self.meshes) > before
 
     def _rearrange(self, error: float) -> bool:
         """Change the order of arcs if it is not yet known or proves wrong. Say if it changed."""
@@ -229,19 +267,21 @@ class _Search:
         self.meshes, self.seeking = self._step_meshes(), self.searches < _SEARCHES
 
     def _solve(self) -> bool:
-        """Solve on the present meshes. False means that the order of arcs had to be given up."""
-        held = any((mesh.kinds >= 0).any() or len(mesh.kinds) > 1 for mesh in self.meshes)
-        if self.iterations:
-            path, outcome = self._attempt(self.elements, self.path, self.scales, [_WARM, {}])
-            if not (outcome.solved or held):  # a finer mesh can reveal a conflict
-                least_infeasible(self.path, self.scales, self._solve_elastic)
-        else:
-            path, outcome = self._first_attempts()
-        count = sum(len(mesh.arcs) for mesh in self.meshes)
-        note = f"{count} intervals, {outcome.iterations} steps of IPOPT"
+        """Solve on the present meshes. False means that their arcs had to be given up."""
+        path, outcome = self._from_last() if self.iterations else self._from_guess()
+        arranged = any((mesh.kinds >= 0).any() or len(mesh.kinds) > 1 for mesh in self.meshes)
+        if not (outcome.solved or arranged or self._runs_away(path)):
+            self.spare, self.reserve = max(self.spare, 0) + self.reserve, 0
+            if feasible := least_infeasible(self.path, self.scales, self._solve_elastic):
+                path, outcome = self._attempt(feasible, _CAUTIOUS, {})
+        note = f"{self._count} intervals, {outcome.iterations} steps of IPOPT"
         self.iterations.append(Iteration(path.statement.sense * path.cost, np.inf, note))
-        if held and not outcome.solved:
-            self._seek_again()
+        if arranged and not outcome.solved and self.spare > 0:
+            plain = [mesh.unhinged() for mesh in self.meshes]
+            if any(len(a.kinds) < len(b.kinds) for a, b in zip(plain, self.meshes, strict=True)):
+                self.meshes, self.hinging = plain, False
+            else:
+                self._seek_again()
             return False
         self.path, self.convex = path, outcome.convex
         if not outcome.solved:
@@ -249,46 +289,56 @@ class _Search:
             self._fail("not converged", f"IPOPT stopped with {outcome.status}: {reason}.")
         self.path = path = replace(path, pieces=[_unwound(piece) for piece in path.pieces])
         self.scales = settled_scales(path, self.guessed)
+        self._require_normal()
         pairs = zip(self.meshes, path.pieces, strict=True)
         self.meshes = [replace(mesh, edges=piece.edges) for mesh, piece in pairs]
         return True
 
+    @property
+    def _count(self) -> int:
+        return sum(len(mesh.arcs) for mesh in self.meshes)
+
     def _runs_away(self, path: Path) -> bool:
         return path.cost < -_RUNAWAY * self.guessed.cost
 
-    def _first_attempts(self) -> tuple[Path, Outcome]:
-        elements, scales = self.elements, self.scales
-        path, outcome = self._attempt(elements, self.path, scales, [{}])
+    def _from_guess(self) -> tuple[Path, Outcome]:
+        path, outcome = self._attempt(self.path, {})
         if outcome.solved and not outcome.convex:
             # A symmetric guess can lead to a saddle, which IPOPT would never leave unaided.
-            other, again = self._attempt(elements, _nudged(path, scales), scales, [{}])
-            better = other.cost < path.cost - self.options.tolerance * scales.cost
-            return (
-                (other, again)
-                if (better and again.solved) or self._runs_away(other)
-                else (path, outcome)
-            )
+            other, again = self._attempt(_nudged(path, self.scales), {})
+            better = other.cost < path.cost - self.options.tolerance * self.scales.cost
+            if (better and again.solved) or self._runs_away(other):
+                return other, again
         if outcome.solved or self._runs_away(path):
             return path, outcome
-        second = self._attempt(elements, self.path, scales, [_CAUTIOUS])
-        if second[1].solved or not (
-            feasible := least_infeasible(self.path, scales, self._solve_elastic)
-        ):
-            return second
-        return self._attempt(elements, feasible, scales, [_CAUTIOUS, {}])
+        return self._attempt(self.path, _CAUTIOUS)
+
+    def _from_last(self) -> tuple[Path, Outcome]:
+        path, outcome = self._attempt(self.path, _WARM)
+        for _ in range(_SHIFTS):
+            if outcome.status == STALLED:
+                self.meshes = [mesh.shifted() for mesh in self.meshes]
+                path, outcome = self._attempt(self.path, _WARM)
+        return (path, outcome) if outcome.solved else self._attempt(self.path, {})
 
     def _attempt(
-        self, elements: Elements, start: Path, scales: Scales, attempts: Sequence[Mapping[str, Any]]
+        self, start: Path, *attempts: Mapping[str, Any], scales: Scales | None = None
     ) -> tuple[Path, Outcome]:
-        transcription = Transcription(elements, self.meshes, self.options.degree, scales)
+        """Try sets of options until one succeeds. ``scales`` go with another statement."""
+        elements = Elements(start.statement) if scales else self.elements
+        problem = Transcription(elements, self.meshes, self.options.degree, scales or self.scales)
         for changes in attempts:
-            path, outcome = transcription.solve(start, {**_IPOPT, **changes, **self.options.ipopt})
+            options: dict[str, Any] = {**_IPOPT, **changes}
+            allowed = _USUAL_STEPS + max(self.spare, 0) // self._count
+            options["max_iter"] = min(options["max_iter"], allowed)
+            path, outcome = problem.solve(start, options | dict(self.options.ipopt))
+            self.spare -= self._count * max(outcome.iterations - _USUAL_STEPS, 0)
             if outcome.solved:
                 break
         return path, outcome
 
     def _solve_elastic(self, start: Path, scales: Scales) -> Path | None:
-        path, outcome = self._attempt(Elements(start.statement), start, scales, [_CAUTIOUS, {}])
+        path, outcome = self._attempt(start, {}, _CAUTIOUS, scales=scales)
         return path if outcome.solved else None
 
     def _answer(self, status: str) -> Answer:

@@ -244,7 +244,7 @@ class Transcription:
             stage = piece.stage
             weights[places.controls] = 1 / np.sqrt(piece.shares * piece.shares.size)[..., None]
             weights[places.times] = 1.0
-            rows = piece.nodes.vector(stage.path.sx) / sizes
+            rows = piece.rows / sizes
             active[places.path_rows] |= (
                 rows[..., _general(stage.path, _node_count(stage))] > -_ACTIVE
             )

@@ -7,6 +7,7 @@ import numpy as np
 
 from phugoid.math import FloatArray
 from phugoid.optimal import Collocation, InfeasibleError, NotConvergedError, Solution, Values
+from phugoid.optimal.collocation.conflicts import LOCAL_SEARCH
 from phugoid.report import Headline, Report, figures
 from phugoid.studies.flight.words import vehicle_notes
 from phugoid.studies.optimal_flight.posing import aircraft_of, problem_of
@@ -112,9 +113,7 @@ def _headlines(scenario: OptimalFlightScenario, values: dict[str, Any]) -> list[
 
 def _why_not(scenario: OptimalFlightScenario, error: NotConvergedError) -> str:
     if isinstance(error, InfeasibleError):
-        return (
-            str(error).removesuffix(" or, as the search is local, try quite another guess.") + "."
-        )
+        return str(error).replace(LOCAL_SEARCH, "")
     advice = ["Bound limits.duration_s"]
     if any(table.interpolation == "linear" for table in scenario.vehicle.tables):
         advice.append('give the vehicle\'s tables interpolation = "smooth"')
