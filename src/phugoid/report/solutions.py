@@ -54,13 +54,8 @@ def draw_panels(
 
     arcs = [arc for arc in solution.arcs[:_MOST_ARCS] if arc.description != "free"]
     arcs = [arc for arc in arcs if arc.end - arc.start > 1e-3 * solution.duration]
-    kinds = dict(
-        zip(
-            dict.fromkeys(arc.description for arc in arcs),
-            (AMBER, GREEN, PURPLE, SKY, RED, GREY),
-            strict=False,
-        )
-    )
+    colours = AMBER, GREEN, PURPLE, SKY, RED, GREY
+    kinds = dict(zip(dict.fromkeys(arc.description for arc in arcs), colours, strict=False))
     columns, axes = 1 if len(panels) <= 2 else 2, None
     for number, panel in enumerate(panels, start=1):
         axes = figure.add_subplot(math.ceil(len(panels) / columns), columns, number, sharex=axes)
@@ -91,9 +86,8 @@ def path_panels(
 ) -> list[Panel]:
     quantities, values = solution.quantities, solution.at(times)
     if names is None:
-        names = [x.name for x in quantities.quantities if x.kind in ("state", "control")][
-            :_MOST_PANELS
-        ]
+        names = [x.name for x in quantities.quantities if x.kind in ("state", "control")]
+        names = names[:_MOST_PANELS]
     panels = []
     for name in [names] if isinstance(names, str) else names:
         if name not in quantities:
@@ -185,10 +179,9 @@ def evidence_section(report: OptimalityReport) -> Section:
         "evidence",
         report.solution,
         evidence_panels,
-        "A costate is the cost of a unit more of its state. Unless the problem depends on "
-        "time, the "
-        "Hamiltonian is constant. A switching function is zero where its control is free, positive "
-        "at its lower limit and negative at its upper one.",
+        "A costate is the cost of a unit more of its state. Unless the problem depends on time, "
+        "the Hamiltonian is constant. A switching function is zero where its control is free, "
+        "positive at its lower limit and negative at its upper one.",
     )
     return Section(
         "Is it optimal?", [Text(report.conclusion), Table("checks", columns, caption), chart]

@@ -25,6 +25,8 @@ _STEPS_FACTOR = 3
 _SEARCHES = 3
 # Costates this many times the size that J gives them are bounded only by IPOPT's tolerance.
 _ABNORMAL = 3e4
+# A path shorter than this share of the guess starts at its goal, and any costates will do.
+_INSTANT = 1e-6
 # A cost that moves this many times its size at the guess has no floor.
 _RUNAWAY = 1e6
 _NUDGE = 0.05
@@ -46,21 +48,21 @@ _IPOPT = {
     "diverging_iterates_tol": 1e12,
 }  # fmt: skip
 _WARM = {
-    "warm_start_init_point": "yes", "mu_strategy": "monotone", "mu_init": 1e-6, "max_iter": 150,
-    "warm_start_bound_push": 1e-6, "warm_start_slack_bound_push": 1e-6,
-    "warm_start_mult_bound_push": 1e-6,
+    "warm_start_init_point": "yes", "max_iter": 150, "warm_start_bound_push": 1e-6,
+    "warm_start_slack_bound_push": 1e-6, "warm_start_mult_bound_push": 1e-6,
+    # These stop it as soon as the cost stands still; see STALLED.
     "acceptable_tol": 10.0, "acceptable_obj_change_tol": 1e-8, "acceptable_constr_viol_tol": 1e-6,
 }  # fmt: skip
 _CAUTIOUS = {"mu_strategy": "monotone", "mumps_scaling": 77, "min_refinement_steps": 1}
 
-_DIVERGING = "Diverging_Iterates"
+_DIVERGING, _OUT_OF_STEPS = "Diverging_Iterates", "Maximum_Iterations_Exceeded"
 _ADVICE = "give a closer guess, such as a simulation, or bound what is free"
 _ROUGH = (
     "The control may chatter, or the equations have a jump or a kink. Penalise the control's "
     "square, put a phase boundary at each jump, or use smooth tables"
 )
 _REASONS = {
-    "Maximum_Iterations_Exceeded": f"{_ADVICE}. {_ROUGH}",
+    _OUT_OF_STEPS: f"{_ADVICE}. {_ROUGH}",
     _DIVERGING: "the objective seems to have no bound. Bound the controls and the duration",
     "Invalid_Number_Detected": "the equations or their derivatives are not numbers on the way. "
     "Bound the states to where they hold, and keep the guess off points such as sqrt(0)",
@@ -224,7 +226,12 @@ class _Search:
         def price(scales: Scales) -> float:
             return float(largest(costates / scales.costates))
 
-        if price(self.guessed) > _ABNORMAL and price(guessed_scales(self.path)) > _ABNORMAL:
+        lasts = self.path.duration > _INSTANT * self.guessed.time
+        if (
+            lasts
+            and price(self.guessed) > _ABNORMAL
+            and price(guessed_scales(self.path)) > _ABNORMAL
+        ):
             self._fail(
                 "abnormal",
                 "The multipliers have no bound: the conditions leave next to no freedom, whatever "
@@ -270,7 +277,9 @@ class _Search:
         """Solve on the present meshes. False means that their arcs had to be given up."""
         path, outcome = self._from_last() if self.iterations else self._from_guess()
         arranged = any((mesh.kinds >= 0).any() or len(mesh.kinds) > 1 for mesh in self.meshes)
-        if not (outcome.solved or arranged or self._runs_away(path)):
+        # A finer mesh can reveal a conflict, but IPOPT then gives up before its steps run out.
+        laboured = bool(self.iterations) and outcome.status == _OUT_OF_STEPS
+        if not (outcome.solved or arranged or laboured or self._runs_away(path)):
             self.spare, self.reserve = max(self.spare, 0) + self.reserve, 0
             if feasible := least_infeasible(self.path, self.scales, self._solve_elastic):
                 path, outcome = self._attempt(feasible, _CAUTIOUS, {})

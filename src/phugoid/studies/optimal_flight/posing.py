@@ -7,7 +7,7 @@ import numpy as np
 from phugoid.aircraft import Aircraft, point_mass
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
-from phugoid.optimal import Problem
+from phugoid.optimal import InfeasibleError, Problem
 from phugoid.optimal.formulas import evaluate
 from phugoid.studies.optimal_flight.schema import OptimalFlightScenario
 from phugoid.world.atmosphere import STANDARD_GRAVITY
@@ -19,6 +19,10 @@ _STATIONS, _SETTINGS = 12, 81
 # Where the straight path would gain energy more slowly than this share of its best, as through the
 # transonic drag rise, the optimum goes round; the guess assumes this rate.
 _LEAST_GAIN = 0.3
+_UNITS = {
+    "altitude": " m", "range": " m", "airspeed": " m/s", "dynamic_pressure": " Pa", "gamma": "°",
+    "alpha": "°",
+}  # fmt: skip
 
 
 def aircraft_of(scenario: OptimalFlightScenario) -> Aircraft:
@@ -56,18 +60,8 @@ def problem_of(scenario: OptimalFlightScenario, model: Aircraft) -> Problem:
         "range": end.range_m,
     }
     wanted |= {"mach": end.mach} if end.mach else {"airspeed": speed}
-    for name, value in wanted.items():
-        if value is not None:
-            problem.require(
-                problem.final(model[name]) == value, name=f"final {_text(name, '=', value)}"
-            )
-    for name, (low, high) in _corridor(
-        scenario, model, min(speed, scenario.start.airspeed_m_s or speed)
-    ).items():
-        if math.isfinite(low):
-            problem.require(model[name] >= low, name=_text(name, "≥", low))
-        if math.isfinite(high):
-            problem.require(model[name] <= high, name=_text(name, "≤", high))
+    corridor = _corridor(scenario, model, min(speed, scenario.start.airspeed_m_s or speed))
+    _require(problem, {name: x for name, x in wanted.items() if x is not None}, corridor)
     burnt = model.vehicle.mass_kg - problem.final(model["mass"])
     if scenario.vehicle.fuel_kg is not None and goal != "greatest_glide_range":
         problem.require(
@@ -85,11 +79,35 @@ def problem_of(scenario: OptimalFlightScenario, model: Aircraft) -> Problem:
     return problem
 
 
+def _require(
+    problem: Problem, wanted: dict[str, float], corridor: dict[str, tuple[float, float]]
+) -> None:
+    """Demand the end and the limits, in the units of their labels, which misses then have too."""
+    model = problem.model
+    for name, value in wanted.items():
+        label, (low, high) = f"final {_text(name, '=', value)}", corridor.get(name, (value, value))
+        if not low <= value <= high:
+            limit = _text(name, "≥", low) if value < low else _text(name, "≤", high)
+            raise InfeasibleError(f"No path exists: {label} contradicts {limit}.", [label, limit])
+        problem.require(_shown(name, problem.final(model[name])) == _shown(name, value), name=label)
+    for name, (low, high) in corridor.items():
+        if math.isfinite(low):
+            problem.require(
+                _shown(name, model[name]) >= _shown(name, low), name=_text(name, "≥", low)
+            )
+        if math.isfinite(high):
+            problem.require(
+                _shown(name, model[name]) <= _shown(name, high), name=_text(name, "≤", high)
+            )
+
+
+def _shown(name: str, value: Value) -> Value:
+    return value * math.degrees(1.0) if _UNITS.get(name) == "°" else value
+
+
 def _text(name: str, relation: str, value: float) -> str:
-    if name in ("gamma", "alpha"):
-        return f"{'climb angle' if name == 'gamma' else name} {relation} {math.degrees(value):g}°"
-    unit = {"altitude": " m", "range": " m", "airspeed": " m/s", "dynamic_pressure": " Pa"}
-    return f"{name.replace('_', ' ')} {relation} {value:g}{unit.get(name, '')}"
+    words = "climb angle" if name == "gamma" else name.replace("_", " ")
+    return f"{words} {relation} {_shown(name, value):g}{_UNITS.get(name, '')}"
 
 
 def _corridor(
@@ -152,12 +170,8 @@ def _guess(
     speeds = np.linspace(scenario.start.airspeed_m_s or speed, speed, _STATIONS)
     at = controls[steering].start
     settings = np.linspace(max(controls.low[at], -3.0), min(controls.high[at], 3.0), _SETTINGS)
-    flight = {
-        "altitude": altitudes[:, None],
-        "airspeed": speeds[:, None],
-        "gamma": 0.0,
-        steering: settings,
-    }
+    flight = {"altitude": altitudes[:, None], "airspeed": speeds[:, None], "gamma": 0.0}
+    flight[steering] = settings
     rates = _along(model, None, flight | {"throttle": throttle, "throttle_setting": throttle})
     level = np.abs(states.pick("gamma", rates)).argmin(axis=1)
     rates = rates[np.arange(_STATIONS), level]
@@ -170,9 +184,8 @@ def _guess(
     )
     shortest = max(scenario.end.range_m or 0.0, 2 * np.ptp(altitudes)) / speeds.mean()
     duration = max(duration, shortest, speeds.mean() / STANDARD_GRAVITY)
-    mass = model.equations().initial_values(model.equations().parameters.declared)[0][
-        states["mass"].start
-    ]
+    first = model.equations().initial_values(model.equations().parameters.declared)[0]
+    mass = states.pick("mass", first)
     guesses = {
         "altitude": altitudes,
         "airspeed": speeds,

@@ -29,8 +29,9 @@ _MOST_INFLUENCES = 10
 def answer(given: OptimalFlightScenario, context: Context) -> Findings:
     scenario, notes = given.with_files_read()
     model = aircraft_of(scenario)
-    problem, notes = problem_of(scenario, model), notes + vehicle_notes(model)
+    notes += vehicle_notes(model)
     try:
+        problem = problem_of(scenario, model)
         solution = problem.solve(Collocation(tolerance=scenario.tolerance))
     except NotConvergedError as error:
         values = {"status": error.status, "conflicts": getattr(error, "conflicts", [])}
@@ -114,12 +115,13 @@ def _headlines(scenario: OptimalFlightScenario, values: dict[str, Any]) -> list[
 def _why_not(scenario: OptimalFlightScenario, error: NotConvergedError) -> str:
     if isinstance(error, InfeasibleError):
         return str(error).replace(LOCAL_SEARCH, "")
-    advice = ["Bound limits.duration_s"]
+    advice = ["Check the vehicle's numbers", "narrow [limits]"]
     if any(table.interpolation == "linear" for table in scenario.vehicle.tables):
         advice.append('give the vehicle\'s tables interpolation = "smooth"')
     if scenario.throttle is None and scenario.goal != "greatest_glide_range":
         advice.append("fix the throttle, as with throttle = 1")
     return (
-        f"The search for the best flight ended as {error.status!r}. {', '.join(advice)}, or "
-        "loosen tolerance."
+        f"The search for the best flight ended as {error.status!r}. The end may be barely in "
+        "reach, or the best flight may pitch up and down without end to shed energy. "
+        f"{', '.join(advice)}, or loosen tolerance."
     )
