@@ -28,7 +28,7 @@ STUDIES: dict[str, dict[str, Any]] = {
     "engine-failure": {"dispersion.samples": 20_000},
     "uav-envelope": {"sweep.airspeeds": 130, "sweep.altitudes": 66},
     "stability-uav": {"sweep.count": 400},
-    "fastest-climb": {},
+    "fastest-climb": {"tolerance": 1e-8},  # about ten times the intervals
     "attitude-drift": {"duration_s": 1000},
     "gyro-log": {"file": "long-gyro-log.csv"},
     "rendezvous": {"regions.points": 630},
@@ -132,7 +132,7 @@ def main() -> None:
             )
             repeated = json.loads(python("-m", __name__, "study", example)[2])[1]
             large = python(*run, *(f"--set={key}={json.dumps(x)}" for key, x in larger.items()))
-            tenfold = (large[0], f"{large[1]:.0f} MB") if larger else ("", "")
+            tenfold = large[0], f"{large[1]:.0f} MB"
             _row(f"`{example}`", cold[0], warm[0], full[0], f"{full[1]:.0f} MB", repeated, *tenfold)
         _row("Analysis", "First call, cold", "Repeated", "10 ×, repeated", "Peak")
         for analysis in ANALYSES:

@@ -176,6 +176,8 @@ def test_failures_are_never_returned():
         (lambda p, x, u: p.solve("colocation"), "Did you mean 'collocation'"),
         (lambda p, x, u: Problem(p.model, duration=(2, 1)), "least, greatest"),
         (lambda p, x, u: Collocation(degree=1.5), "whole number"),
+        (lambda p, x, u: cases.penalty().solve(Collocation(ipopt={"speed": 1})), "option: speed"),
+        (lambda p, x, u: cases.penalty().solve().at(0.5, phase=1), "from 0 to 0"),
         (lambda p, x, u: (p.minimize(p.duration), p.add_phase(duration=1)), "Add all phases"),
         (lambda p, x, u: (p.minimize(p.integral(1 / (x - 1))), p.solve()), "At the guess"),
     ],

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from optimal import cases
 
-from phugoid.math import where
+from phugoid import Model
+from phugoid.math import minimum, where
 from phugoid.optimal import (
     DynamicProgramming,
     InfeasibleError,
@@ -91,3 +92,74 @@ def test_a_phase_does_not_end_at_a_guard_that_would_not_fire():
     problem.minimize(problem.integral(u**2) + problem.duration - problem.final(x))
     with pytest.raises(NotConvergedError, match="from the wrong side"):
         problem.solve()
+
+
+def in_a_plane(start):
+    model = Model("plane")
+    place, velocity = model.state("place", start), model.control("velocity", [0.0, 0.0])
+    model.phase("motion", {"place": velocity})
+    return Problem(model, duration=1.0), place, velocity
+
+
+@pytest.mark.parametrize(("apex", "slope"), [(0.7, 2.0), (1.0, 2.0), (2.2, 4.0)])
+def test_a_path_rounds_a_corner_at_the_best_time(apex, slope):
+    problem, (x, y), velocity = in_a_plane([0.0, 0.0])
+    problem.require(problem.final([x, y]) == [3.0, 0.0], y >= 1 - slope * abs(x - apex))
+    problem.minimize(problem.integral(velocity @ velocity))
+    problem.guess(place=[[0.0, 0.0], [1.5, 2.0], [3.0, 0.0]])
+    solution = problem.solve()
+    length = np.hypot(apex, 1) + np.hypot(3 - apex, 1)  # straight lines, at one speed
+    assert solution.objective == pytest.approx(length**2, rel=1e-5)
+    assert solution.report().passed
+
+
+@pytest.mark.parametrize(
+    "roof", [lambda x: 1 - 2 * abs(x), lambda x: minimum(1 + x, 1 - x / 2)], ids=["abs", "minimum"]
+)
+def test_a_path_rests_in_a_corner(roof):
+    problem, (x, y), velocity = in_a_plane([0.0, 1.0])
+    problem.require(y <= roof(x))
+    problem.minimize(problem.integral(velocity @ velocity + (x - 0.1) ** 2 + (y - 2) ** 2))
+    assert problem.solve().objective == pytest.approx(0.1**2 + 1, rel=1e-6)
+
+
+def test_a_sliding_regime_is_refused():
+    problem, x, u = posed(start=0.0)  # J falls to zero as u switches between 1 and -1 ever faster
+    problem.minimize(problem.integral(x**2 + (u**2 - 1) ** 2))
+    with pytest.raises(NotConvergedError, match="may chatter"):
+        problem.solve()
+
+
+def test_a_jump_that_no_derivative_shows_is_refused():
+    problem, x, u = posed()
+    problem.minimize(problem.integral(x**2 + u**2 + where(x < 0.9, 10.0, 0.0)))
+    with pytest.raises(NotConvergedError, match="not optimal") as caught:
+        problem.solve()
+    assert caught.value.last.objective > 2  # standing still costs 1
+
+
+def test_a_jump_in_time_is_not():
+    problem, x, u = posed(start=0.0)
+    problem.require(problem.final(x) == 1.0)
+    problem.minimize(problem.integral(u**2 * where(problem.model.time <= 0.5, 1.0, 3.0)))
+    assert problem.solve().objective == pytest.approx(1 / (0.5 + 0.5 / 3), rel=1e-5)
+
+
+def test_an_abnormal_problem_is_refused():
+    def limited(effort):
+        problem, x, u = posed(start=0.0)
+        problem.require(problem.final(x) == 1.0, problem.integral(u**2) <= effort)
+        problem.minimize(problem.integral(x))
+        return problem
+
+    assert limited(1.01).solve().objective == pytest.approx(0.5 - np.sqrt(0.01 / 12), rel=1e-5)
+    with pytest.raises(NotConvergedError, match="multipliers have no bound") as caught:
+        limited(1.0).solve()  # only u = 1 reaches the end
+    assert caught.value.status == "abnormal"
+
+
+def test_the_work_of_a_search_is_bounded(monkeypatch):
+    monkeypatch.setattr("phugoid.optimal.collocation.solver._SPARE_STEPS", 0)
+    monkeypatch.setattr("phugoid.optimal.collocation.solver._USUAL_STEPS", 2)
+    with pytest.raises(NotConvergedError, match="Maximum_Iterations_Exceeded"):
+        cases.brachistochrone().solve()

@@ -35,6 +35,25 @@ def test_the_shipped_climb_matches_the_published_aeroplane():
     assert thrifty["duration_s"] > result["duration_s"]
 
 
+def test_a_mach_limit_is_followed_through_the_tropopause():
+    result = phugoid.run(examples.path("fastest-climb"), settings={"limits.mach": [0.1, 1.6]})
+    assert max(result["path.mach"]) == pytest.approx(1.6, abs=1e-4)
+    assert result["optimality.passed"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"vehicle.mass_kg": 3}, "misses final altitude = 20000 m by"),
+        ({"end.mach": 5}, "final mach = 5 contradicts mach ≤ 1.8.$"),
+        ({"start.airspeed_m_s": 3000}, "miss mach ≤ 1.8 at the start"),
+    ],
+)
+def test_an_absurd_climb_names_what_is_out_of_reach(settings, message):
+    with pytest.raises(phugoid.NoAnswerError, match=message):
+        phugoid.run(examples.path("fastest-climb"), settings=settings)
+
+
 def test_a_glider_cannot_climb():
     with pytest.raises(phugoid.NoAnswerError, match="in conflict") as caught:
         phugoid.run(GLIDER, settings={"end.altitude_m": 120})

@@ -72,6 +72,8 @@ def branches(formula: SX, sense: int = 1, depth: int = _BRANCH_DEPTH) -> list[SX
     operation = formula.op() if depth else None
     if operation == casadi.OP_NEG:
         return [-x for x in branches(formula.dep(0), -sense, depth - 1)]
+    if operation == casadi.OP_TWICE:
+        return [2 * x for x in branches(formula.dep(0), sense, depth - 1)]
     if operation == casadi.OP_FABS and sense > 0:
         return branches(casadi.fmax(formula.dep(0), -formula.dep(0)), sense, depth)
     if operation is None or formula.n_dep() != 2:

@@ -115,13 +115,13 @@ def _headlines(scenario: OptimalFlightScenario, values: dict[str, Any]) -> list[
 def _why_not(scenario: OptimalFlightScenario, error: NotConvergedError) -> str:
     if isinstance(error, InfeasibleError):
         return str(error).replace(LOCAL_SEARCH, "")
-    advice = ["Check the vehicle's numbers", "narrow [limits]"]
+    reason = f"The search for the best flight ended as {error.status!r}."
     if any(table.interpolation == "linear" for table in scenario.vehicle.tables):
-        advice.append('give the vehicle\'s tables interpolation = "smooth"')
+        return f'{reason} It needs smooth slopes: give each table interpolation = "smooth".'
+    advice = "Check the vehicle's numbers, narrow [limits], "
     if scenario.throttle is None and scenario.goal != "greatest_glide_range":
-        advice.append("fix the throttle, as with throttle = 1")
+        advice += "fix the throttle, as with throttle = 1, "
     return (
-        f"The search for the best flight ended as {error.status!r}. The end may be barely in "
-        "reach, or the best flight may pitch up and down without end to shed energy. "
-        f"{', '.join(advice)}, or loosen tolerance."
+        f"{reason} The end may be barely in reach, or the best flight may pitch up and down "
+        f"without end to shed energy. {advice}or loosen tolerance."
     )
