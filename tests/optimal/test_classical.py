@@ -135,6 +135,7 @@ def test_steady_regulator():
     solution, wanted = cases.roll_autopilot().solve("linear-quadratic"), expected("roll_autopilot")
     np.testing.assert_allclose(solution.law.gain(), [[0.5, 1.0]], rtol=1e-10)
     np.testing.assert_allclose(solution.law.cost_terms()[0], wanted["R"], rtol=1e-10)
+    assert repr(solution.law) == "<LinearLaw on omega, gamma: gain [[0.5 1. ]]>"
     assert solution.law.poles() == pytest.approx(wanted["closed_loop_poles"])
     assert solution.objective == pytest.approx(wanted["J"], rel=1e-10)
 
@@ -180,6 +181,7 @@ def test_grid_with_a_free_duration_and_a_few_values():
     grid = {"x": (-0.5, 1.5, 81), "v": (-1.5, 1.5, 31)}
     solution = problem.solve(DynamicProgramming(grid=grid, step=0.1))
     assert solution.duration == pytest.approx(2.0, abs=0.21)
+    assert "81 values of x" in repr(solution.law)
     assert solution.law.controls([[1.0, 0.0], [-0.4, 0.0]]).tolist() == [[-1.0], [1.0]]
     with pytest.raises(InputError, match="GB"):
         problem.solve(DynamicProgramming(grid=dict.fromkeys("xv", (0, 1, 10**5)), step=0.1))

@@ -39,6 +39,9 @@ def test_a_mach_limit_is_followed_through_the_tropopause():
     result = phugoid.run(examples.path("fastest-climb"), settings={"limits.mach": [0.1, 1.6]})
     assert max(result["path.mach"]) == pytest.approx(1.6, abs=1e-4)
     assert result["optimality.passed"]
+    solution = result.details["solution"]
+    (corner,) = (arc.end for arc in solution.arcs if arc.touches)
+    assert solution.at(corner)["altitude"] == pytest.approx(11_019, abs=20)
 
 
 @pytest.mark.parametrize(

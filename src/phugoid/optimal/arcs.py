@@ -22,6 +22,8 @@ _CHATTER = 4
 _BETWEEN = -1
 # After a junction a multiplier settles within this many intervals, or this share of its arc.
 _SPREAD, _SETTLING = 2, 0.03
+SPIKE_REACH = 0.005
+"""The impulse of a touch is spread over at most this share of the duration either way."""
 
 
 def stretches_of(piece: Piece, scales: Scales, index: int) -> Sequence[Stretch]:
@@ -142,7 +144,7 @@ def _contacts(
             active[part] = False
             if first and last < len(active) and masses[part].sum() > 0:
                 touches.append(float(np.average(shares[part], weights=np.abs(masses[part]))))
-    return active, touches
+    return active, [x for k, x in enumerate(touches) if not k or x - touches[k - 1] > SPIKE_REACH]
 
 
 def _without_flicker(kinds: Indices, brief: int, free: Mask) -> Indices:

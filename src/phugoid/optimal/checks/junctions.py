@@ -6,7 +6,7 @@ import numpy as np
 
 from phugoid.math import FloatArray
 from phugoid.optimal.activity import runs_of
-from phugoid.optimal.arcs import end_of_contact
+from phugoid.optimal.arcs import SPIKE_REACH, end_of_contact
 from phugoid.optimal.canonical import ArcSystem, UndeterminedError, constraint_chain
 from phugoid.optimal.checks.evidence import Contact, Evidence, Finding, Leg, Verdict, worse
 from phugoid.optimal.checks.first_order import costate_misses
@@ -18,8 +18,6 @@ _NO_SINGULAR_ARC = Finding(Verdict.NOT_APPLICABLE, "There is no singular arc.")
 # J hardly feels a singular control, nor the highest rate on a boundary arc, so a direct method
 # finds them less sharply than all else. Their residuals count this much.
 _LOOSE = 0.1
-# The impulse of a touch is spread over at most this share of the duration either way.
-_NEAR = 0.005
 
 
 def singular_arcs(evidence: Evidence) -> tuple[Finding, Finding]:
@@ -127,7 +125,7 @@ def _jumps(leg: Leg, row: int, first: float, last: float) -> tuple[float, float]
         )
         return float(entry) * (first > 0), float(leaving) * (last > first)
     if first == last:
-        at, low, high = np.searchsorted(piece.edges, [first, first - _NEAR, first + _NEAR])
+        at, low, high = np.searchsorted(piece.edges, first + SPIKE_REACH * np.array([0, -1, 1]))
         near = slice(max(min(at - 2, low), 0), max(at + 1, high))
         masses = piece.duration * piece.shares * piece.multipliers[..., row]
         return float(masses[near].sum()), 0.0

@@ -177,6 +177,11 @@ class GridLaw:
         self._running_cost = self._stage.running_cost + clock
         self.values, self._best = self._settle() if self._steady else self._recurse()
 
+    def __repr__(self) -> str:
+        labels = self._statement.symbols.state_labels
+        axes = ", ".join(f"{n} values of {x}" for n, x in zip(self._shape, labels, strict=True))
+        return f"<GridLaw on {axes}, in steps of {self.step:g}>"
+
     def _advance(
         self, states: FloatArray, controls: FloatArray, time: float, until: Value = None
     ) -> FloatArray:

@@ -209,6 +209,11 @@ class LinearLaw:
         """Return the least J from here on."""
         return self._of_states(self._terms.value, states, time)[..., 0][()]
 
+    def __repr__(self) -> str:
+        start, gain = self._edges[0], np.array2string(self.gain(self._edges[0]), precision=5)
+        when = f" at t = {start:g}" * (self._run is not None)
+        return f"<LinearLaw on {', '.join(self._terms.symbols.state_labels)}: gain{when} {gain}>"
+
     def _stored(self, model: Model) -> SX:
         return stored(
             model, "optimal.law", self._edges, radau(DENSE_DEGREE).support, self._values
