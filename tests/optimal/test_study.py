@@ -35,6 +35,16 @@ def test_the_shipped_climb_matches_the_published_aeroplane():
     assert thrifty["duration_s"] > result["duration_s"]
 
 
+def test_a_node_caught_on_the_tropopause_is_moved_off_it():
+    def climb(share):
+        settings = {"vehicle.area_m2": 49.2386 * share}
+        return phugoid.run(examples.path("fastest-climb"), settings=settings)
+
+    result, larger = climb(1.0), climb(1.01)  # its first mesh has such a node
+    gain = 100 * (larger["duration_s"] / result["duration_s"] - 1)
+    assert gain == pytest.approx(result["influences"]["vehicle.area_m2"], rel=0.03)
+
+
 def test_a_mach_limit_is_followed_through_the_tropopause():
     result = phugoid.run(examples.path("fastest-climb"), settings={"limits.mach": [0.1, 1.6]})
     assert max(result["path.mach"]) == pytest.approx(1.6, abs=1e-4)

@@ -35,7 +35,7 @@ _MANY = 60
 # A programme takes up to about this many steps of IPOPT. Of further ones, a search may take as
 # much work as the second number of steps on the first mesh; with half as much to find a conflict.
 _USUAL_STEPS, _SPARE_STEPS = 25, 2000
-# How often the mesh is shifted to get a node off a kink, between whose sides IPOPT goes to and fro.
+# How often a stalled programme is tried again on a shifted mesh.
 _SHIFTS = 3
 # H may step by the first share of its size at a corner. Straying by the second, it is no extremal.
 _CORNER_STEP, _ASTRAY = 1e-3, 0.02
@@ -320,15 +320,22 @@ class _Search:
                 return other, again
         if outcome.solved or self._runs_away(path):
             return path, outcome
+        self._shift_if_caught(outcome)
         return self._attempt(self.path, _CAUTIOUS)
 
     def _from_last(self) -> tuple[Path, Outcome]:
         path, outcome = self._attempt(self.path, _WARM)
         for _ in range(_SHIFTS):
-            if outcome.status == STALLED:
-                self.meshes = [mesh.shifted() for mesh in self.meshes]
-                path, outcome = self._attempt(self.path, _WARM)
+            self._shift_if_caught(outcome)
+            if outcome.status != STALLED:
+                break
+            path, outcome = self._attempt(self.path, _WARM)
         return (path, outcome) if outcome.solved else self._attempt(self.path, {})
+
+    def _shift_if_caught(self, outcome: Outcome) -> None:
+        """Move the nodes if one may lie on a kink, between whose sides IPOPT goes to and fro."""
+        if outcome.status in (STALLED, _OUT_OF_STEPS):
+            self.meshes = [mesh.shifted() for mesh in self.meshes]
 
     def _attempt(
         self, start: Path, *attempts: Mapping[str, Any], scales: Scales | None = None
