@@ -250,3 +250,37 @@ def test_output_that_is_noisy_throughout_still_has_a_peak():
     model.phase("only", {"x": 1.0})
     peak = simulate(model, until=3.0, rtol=1e-13, atol=1e-13).maximum("noisy")
     assert peak == (approx(2.0, abs=1e-6), approx(math.pi / 2, abs=1e-3))
+
+
+def test_models_that_differ_only_in_an_events_phase_share_no_code():
+    def stop_time(owner):
+        model = Model()
+        x = model.state("x", 0.0)
+        phases = {name: model.phase(name, rates={"x": 1 + x}) for name in ("first", "second")}
+        phases[owner].event("far", x - 1, then="stop")
+        return simulate(model, until=3.0).end_time
+
+    assert [stop_time("second"), stop_time("first")] == approx([3.0, math.log(2)])
+
+
+def test_the_first_step_follows_the_motions_own_time_scale():
+    model = Model()
+    x, v, pace = model.state("x", 1.0), model.state("v", 0.5), model.parameter("pace", 1.0)
+    model.phase("swing", rates={"x": pace * v, "v": -pace * x})
+    for pace in (1e-6, 1.0, 1e6):
+        run = simulate(model, until=40 / pace, parameters={"pace": pace})
+        steps = np.diff(run.times)
+        assert 0.05 < steps[0] / np.median(steps) < 1.5
+        assert run.rejected_steps == 0
+
+
+def test_rates_jump_at_a_tables_step_and_at_a_reset_into_another_cell():
+    model = Model()
+    x = model.state("x", 0.5)
+    model.state("stepped", 0.0), model.state("sloped", 0.0)
+    steps = model.table("steps", [0, 1, 2, 3], [1, 5, 2, 7], interpolation="previous")
+    slopes = model.table("slopes", [0, 1, 2, 3, 4], [0, 4, 0, 8, 0])
+    model.phase("go", rates={"x": 1.0, "stepped": steps(x), "sloped": slopes(x)})
+    model.event("leap", x - 1.5, direction="rising", reset={"x": 3.5}, once=True)
+    final = simulate(model, until=1.5).final
+    assert [final["stepped"], final["sloped"]] == approx([0.5 + 2.5 + 3.5, 1.5 + 1.5 + 1.0])

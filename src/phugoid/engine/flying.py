@@ -8,7 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
-from phugoid.engine.job import Task, fly
+from phugoid.engine.job import Task, fly, lines_by_column
 from phugoid.engine.remote import Executor, map_blocks
 from phugoid.engine.run import Run
 from phugoid.engine.runs import Runs
@@ -93,7 +93,7 @@ def sweep(
 
 def fly_all(task: Task, workers: int, progress: Callable[[int], object] | None = None) -> Runs:
     count = len(task.inputs)
-    results = np.empty((count, len(task.program.result_columns)))
+    results = lines_by_column(count, len(task.program.result_columns))
     even = count if workers == 1 else math.ceil(count / (workers * _BLOCKS_PER_WORKER))
     size = min(max(even, _SMALLEST_BLOCK), _LARGEST_BLOCK)
 
@@ -116,7 +116,7 @@ def _fly_elsewhere(
     progress: Callable[[int], object] | None,
 ) -> Runs:
     count = len(task.inputs)
-    results = np.empty((count, len(task.program.result_columns)))
+    results = lines_by_column(count, len(task.program.result_columns))
     size = min(max(math.ceil(count / _REMOTE_BLOCKS), _SMALLEST_BLOCK), _LARGEST_BLOCK)
     arrays = {name: np.atleast_1d(given) for name, given in samples.items()}
     firsts = range(0, count, size)

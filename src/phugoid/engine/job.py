@@ -16,10 +16,9 @@ from phugoid.math import FloatArray
 _SLICE_SECONDS = 0.05
 _FIRST_BUDGET = 1024
 _FIRST_LINES = 256
-_WORK_WORDS = 2 * r.SAMPLES
 
 _WORD = {name: r.word(r.JOB, name) for name in r.JOB.names or ()}
-JOB_OPTIONS = np.array([_WORD[x] for x in ("fixed_step", "max_step", "max_steps", "tolerance")])
+JOB_OPTIONS = np.array([_WORD[x] for x in ("fixed_step", "max_step", "max_steps")])
 _NO_COLUMNS = np.zeros(0, np.int64)
 
 
@@ -49,6 +48,12 @@ class Task:
         return replace(self, inputs=self.inputs[samples], tables=tables)
 
 
+def lines_by_column(count: int, width: int) -> FloatArray:
+    """Return room for a line a sample, in which each column is contiguous, as NumPy likes it."""
+    # An odd number of cache lines apart, so that a line's entries do not compete for one set.
+    return np.empty((width, (-(-count // 8) | 1) * 8)).T[:count]
+
+
 def fly(
     task: Task, results: FloatArray, *, recording: bool = False
 ) -> tuple[FloatArray, FloatArray]:
@@ -70,7 +75,7 @@ def fly(
             ]
         ),
     }
-    spaces = {"waiting": len(program.queues) * r.POOL, "batch": r.POOL, "work": _WORK_WORDS}
+    spaces = {"waiting": len(program.queues) * r.POOL, "batch": r.POOL, "work": r.SAMPLES}
     memory, views = _allocate(task.job, regions, spaces | {"rows": rows * program.layout.size})
     memory[_WORD["row_count"]], memory[_WORD["sample_count"]] = rows, count
     sheets = views["sheets"].view(r.SHEET)
@@ -94,8 +99,9 @@ def fly(
     return lines[0][:steps], lines[1][:events]
 
 
-def _sheet(columns: Positions, data: FloatArray) -> tuple[int, int, int, int, int]:
-    return address(columns), len(columns), address(data), 0, len(data)
+def _sheet(columns: Positions, data: FloatArray) -> tuple[int, ...]:
+    line, column = data.strides
+    return address(columns), len(columns), address(data), line // 8, column // 8, 0, len(data)
 
 
 def _make_room(sheets: np.ndarray, lines: list[FloatArray], spare: int) -> None:

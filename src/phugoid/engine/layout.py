@@ -48,7 +48,7 @@ class Layout:
         self.end, self.end_rate, self.start = (self._take(count) for _ in range(3))
         self.bend_count = max(method.bend_count for method in methods)
         self.bends = self._take(self.bend_count * count)
-        self.near, self.samples = self._take(guards), self._take(guards * r.SAMPLES)
+        self.near, self.fits = self._take(guards), self._take(guards * r.FIT_WORDS)
         self.observed = self._take(system.reported.size)
         self.exchange, (self.exchange_arguments, words) = self.size, _exchange(system, methods)
         self.solves_numerically = words > 0
@@ -70,8 +70,8 @@ class Layout:
     def extreme(self, *fields: str) -> Positions:
         return _fields(self._extremes, r.EXTREME, fields)
 
-    def extreme_samples(self) -> Positions:
-        return np.add.outer(self._extremes + r.words(r.EXTREME), np.arange(r.SAMPLES)).ravel()
+    def extreme_fits(self) -> Positions:
+        return np.add.outer(self._extremes + r.words(r.EXTREME), np.arange(r.FIT_WORDS)).ravel()
 
     def held(self) -> Positions:
         """Return the positions of `System.held`."""
@@ -85,7 +85,7 @@ class Layout:
 
     def offsets(self) -> dict[str, int]:
         """Return the start of each region that the driver addresses."""
-        named = ["state", "rate", "start", "end", "end_rate", "bends", "watch", "near", "samples"]
+        named = ["state", "rate", "start", "end", "end_rate", "bends", "watch", "near", "fits"]
         regions = {name: getattr(self, name) for name in named}
         regions |= {"guards": self._guards, "locators": self._locators, "extremes": self._extremes}
         return {name: int(region[0]) if len(region) else 0 for name, region in regions.items()}

@@ -103,7 +103,7 @@ class Program:
         self._respaced = len(system.rates) if methods[-1].respaced() else 0
         phases = len(system.rates) + self._respaced
         self.queues = np.zeros(r.kernel_number(r.GAUGE, phases, 0), r.QUEUE)
-        self._recipes: dict[int, tuple[str, Callable[[], Kernel]]] = {}
+        self._recipes: dict[int, tuple[Callable[..., Kernel], tuple[object, ...]]] = {}
         self._plan_kernels()
         self._kept: list[np.ndarray] = []
         self.lookups = self._lookups()
@@ -129,18 +129,12 @@ class Program:
         return row
 
     def _plan_kernels(self) -> None:
-        places = [self.system.visible[label].start for label in self.tracked]
-
         def plan(
             kind: int, phase: int, variant: int, build: Callable[..., Kernel], *details: object
         ) -> None:
             number = r.kernel_number(kind, phase, variant)
             self.queues["kind"][number] = kind
-            shown = [places if x is self._tracked else _described(x) for x in details]
-            self._recipes[number] = (
-                f"{build.__name__} {shown}",
-                functools.partial(build, self.system, self.layout, *details),
-            )
+            self._recipes[number] = build, details
 
         plan(r.INITIAL, 0, 0, kernels.initial_kernel)
         plan(r.RESET, 0, 0, kernels.reset_kernel)
@@ -158,16 +152,17 @@ class Program:
 
     def compile(self, number: int) -> int:
         """Return the address of a kernel."""
-        description, build = self._recipes[number]
+        (build, details), layout, system = self._recipes[number], self.layout, self.system
+        places = [system.visible[label].start for label in self.tracked]
+        shown = [places if detail is self._tracked else _described(detail) for detail in details]
 
         def write(name: str) -> str:
-            _log.info("Compiling model %r. It is kept for later runs.", self.system.equations.name)
-            return emit(build(), name, self.lanes)
+            _log.info("Compiling model %r. It is kept for later runs.", system.equations.name)
+            return emit(build(system, layout, *details), name, self.lanes)
 
         with machine.COMPILER_LOCK:
-            layout, system = self.layout, self.system
             shape = (self.lanes, layout.fresh, layout.bend_count, layout.solves_numerically)
-            key = f"{_engine_version()} {system.fingerprint} {shape} {description}"
+            key = f"{_engine_version()} {system.fingerprint} {shape} {build.__name__} {shown}"
             code = self.queues["code"][number] = machine.load(key, write)
         return code
 
@@ -195,7 +190,7 @@ class Program:
         records = np.zeros(len(self.system.locators), r.AXIS)
         for record, locator in zip(records, self.system.locators, strict=True):
             axis = locator.axis
-            record["margin"], record["flags_outside"] = axis.margin, not axis.steps
+            record["margin"], record["steps"] = axis.margin, axis.steps
             record["cells"], record["count"] = self._keep(axis.cells), len(axis.cells)
             record["fails_below"], record["fails_above"] = (
                 rule == "error" for rule in axis.outside
@@ -223,6 +218,8 @@ class Program:
             "axes": self._keep(self._axes()),
             "relevance": self._keep(system.relevance(self._tracked).astype(np.int64)),
             "computes_start": system.initial is not None,
+            "prepares": system.initial is not None and bool(system.needed_by(system.initial)[0]),
+            "nested": bool(system.needed_by(system.arguments)[0]),
             "observes": system.reported.size > 0,
             "switches": first is not last and not last.earlier_steps,
             "earlier_steps": last.earlier_steps,

@@ -126,6 +126,8 @@ class System:
             owners |= {symbol.element_hash(): locator for symbol in locator.cell.nonzeros()}
         for lookup in self._known.lookups:
             owners |= {symbol.element_hash(): lookup for symbol in lookup.coefficients.nonzeros()}
+        if not owners:
+            return [], []
         found: set[Locator | Lookup | None] = {None}
         while new := {owners.get(x.element_hash()) for x in casadi.symvar(formulas)} - found:
             found |= new
@@ -142,12 +144,18 @@ class System:
         """Equal for systems that differ only in numbers that are read at run time."""
         function = casadi.Function("system", [self.moving, self.held], self._everything)
         sizes = [self.variables.size, self.equations.parameters.size, len(self.locators)]
-        return hashlib.sha256(f"{sizes} {function.serialize()}".encode()).hexdigest()
+        phases = self.rules["phase"].tolist()  # a step looks only at the guards of its phase
+        return hashlib.sha256(f"{sizes} {phases} {function.serialize()}".encode()).hexdigest()
 
-    def slopes(self, phase: int) -> SX:
-        """Return the rates of change of the guards."""
-        direction = casadi.vertcat(1, self.rates[phase])
+    def slopes(self, rates: SX) -> SX:
+        """Return the rates of change of the guards, given those of the states."""
+        direction = casadi.vertcat(1, rates)
         return casadi.densify(casadi.jtimes(self.guards, self.moving, direction))
+
+    def possible_guards(self, phase: int) -> list[int]:
+        """Return the guards that the motion in a phase could bring to zero."""
+        here = np.isin(self.rules["phase"], (r.STAY, phase))
+        return np.flatnonzero(here & np.array(_depends(self.guards, self.moving), bool)).tolist()
 
     def formula(self, label: str) -> SX:
         """Return the formula of one scalar state, mode, control or output."""
@@ -162,7 +170,7 @@ class System:
     def rules(self) -> np.ndarray:
         """The `records.RULE` of each guard."""
         rules = np.zeros(self.guards.numel(), r.RULE)
-        rules["direction"], rules["affine"] = -1.0, self.affine
+        rules["direction"], rules["phase"], rules["affine"] = -1.0, r.STAY, self.affine
         rules["timed"] = np.logical_not(_depends(self.guards, self.states))
         rules["steady_condition"][: len(self.events)] = np.logical_not(
             _depends(self.conditions, casadi.vertcat(self.moving, self._cell_symbols()))
@@ -170,7 +178,7 @@ class System:
         phases = {name: index for index, name in enumerate(self.equations.rates)}
         places: dict[str | None, int] = {None: r.STAY, STOP: r.STOP}
         places.update(phases.items())
-        slopes = casadi.horzcat(*map(self.slopes, phases.values()))
+        slopes = casadi.horzcat(*map(self.slopes, self.rates))
         for index, (rule, event) in enumerate(zip(rules, self.events, strict=False)):
             rule["direction"] = _DIRECTIONS[event.direction]
             rule["phase"], rule["then"] = places[event.phase], places[event.then]

@@ -1,43 +1,37 @@
 """Checks the arguments of `simulate` and `sweep`, and turns them into a `Task`."""
 
+import functools
 import math
 import numbers
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
+from phugoid.engine.built import built_for, is_law
 from phugoid.engine.codegen.machine import COMPILER_LOCK
 from phugoid.engine.driver import records as r
-from phugoid.engine.job import JOB_OPTIONS, Task
+from phugoid.engine.job import JOB_OPTIONS, Task, lines_by_column
 from phugoid.engine.layout import Positions, head
 from phugoid.engine.methods import Method, choose
 from phugoid.engine.program import Program
-from phugoid.engine.system import System
 from phugoid.errors import InputError, unknown_name
-from phugoid.math import Expression, FloatArray, Value, is_symbolic
-from phugoid.model import Group, Model, Table
+from phugoid.math import FloatArray, Value
+from phugoid.model import Group, Model
 from phugoid.model.quantities import as_numbers
-from phugoid.model.tables import Lookups
 
 DEFAULT_TOLERANCE = 1e-8
 DEFAULT_MAX_STEPS = 1_000_000
 # Rounding in one step is about this large, so a tighter tolerance cannot be met.
 _LEAST_RTOL = 1e-15
 _MOST_FIXED_STEPS = 1e9
-# Programs kept for one model. Machine code outlives them, so rebuilding one is cheap.
-_PROGRAMS_KEPT = 16
 
 _CONTROLLERS = {"continuous": r.CONTINUOUS, "halve_double": r.HALVE_DOUBLE}
 _STEPPING_OPTIONS = (
     "method", "step", "controller", "first_step", "rtol", "atol", "max_step", "max_steps",
 )  # fmt: skip
-_OPTIONS = head("time", "until", "phase", "rtol", "error_limit", "recording")
-_programs: "weakref.WeakKeyDictionary[Model, tuple[Any, dict[Any, Any]]]" = (
-    weakref.WeakKeyDictionary()
-)
+_OPTIONS = head("time", "until", "phase", "rtol", "tolerance", "error_limit", "recording")
 
 
 class Options(TypedDict, total=False):
@@ -94,14 +88,10 @@ def make_task(model: Model, until: float, recording: bool, options: Options) -> 
     for name in options.keys() - Options.__optional_keys__:
         raise unknown_name("option", name, Options.__annotations__)
     controls, extremes = options.get("controls") or {}, options.get("extremes", ())
-    laws = {name: law for name, law in controls.items() if _is_law(law)}
     tracked = (extremes,) if isinstance(extremes, str) else tuple(extremes)
-    program, job, template = _with_stepping(
-        lambda methods: program_for(model, laws, methods, tracked, screened=not recording),
-        until,
-        recording,
-        options,
-    )
+    built = built_for(model, controls)
+    program_of = functools.partial(built.program, tracked=tracked, screened=not recording)
+    program, job, template = _with_stepping(program_of, until, recording, options)
     equations, layout, tables = program.system.equations, program.layout, {}
     for name, value in (options.get("parameters") or {}).items():
         if name in equations.tables:
@@ -111,7 +101,7 @@ def make_task(model: Model, until: float, recording: bool, options: Options) -> 
     for name, value in (options.get("initial") or {}).items():
         _assign(template, program.system.variables, layout.variables, name, value, model)
     for name, value in controls.items():
-        if name not in laws:
+        if not is_law(value):
             _assign(template, equations.controls, layout.controls, name, value, model)
     return Task(program, job, template, tables=tables)
 
@@ -165,12 +155,12 @@ def _with_stepping(
         equations.phase_index(options.get("phase")),
         options.get("atol", DEFAULT_TOLERANCE),
     )
-    template[_OPTIONS] = start, until, phase, rtol, error_limit, recording
     if methods[-1].earlier_steps or "controller" in options or "first_step" in options:
         _set_controller(template, methods[-1], options)
     template[layout.atol], tolerance = _absolute_tolerances(atol, equations.states)
+    template[_OPTIONS] = start, until, phase, rtol, tolerance, error_limit, recording
     limit = DEFAULT_MAX_STEPS + grid_steps if max_steps is None else max_steps
-    job[JOB_OPTIONS] = step or 0.0, max_step, limit, tolerance
+    job[JOB_OPTIONS] = step or 0.0, max_step, limit
     return program, job, template
 
 
@@ -226,72 +216,14 @@ def with_samples(task: Task, samples: Mapping[str, Value]) -> Task:
             "For a grid, flatten the arrays of numpy.meshgrid."
         )
     count = next(iter(counts.values()))
-    inputs = np.hstack([np.zeros((count, 0)), *(x.reshape(count, -1) for x in values.values())])
+    inputs = lines_by_column(count, sum(map(len, columns)))
+    np.concatenate([inputs[:, :0], *(x.reshape(count, -1) for x in values.values())], 1, inputs)
     return replace(
         task,
         columns=np.concatenate([task.columns, *columns]),
-        inputs=np.ascontiguousarray(inputs),
+        inputs=inputs,
         tables=task.tables | tables,
     )
-
-
-def program_for(
-    model: Model,
-    laws: Mapping[str, Any],
-    methods: tuple[Method, ...],
-    tracked: tuple[str, ...],
-    *,
-    screened: bool,
-) -> Program:
-    """Return the model's program for these choices, building it only once."""
-    key = (tuple(map(id, methods)), tracked, screened and bool(tracked))
-    key += tuple((name, _identity(law)) for name, law in laws.items())  # type: ignore[assignment]
-    with COMPILER_LOCK:
-        equations = model.equations()
-        if _programs.get(model, (None,))[0] is not equations:
-            _programs[model] = (equations, {})
-        kept = _programs[model][1]
-        if key not in kept:
-            checked = {name: _checked_law(model, name, law) for name, law in laws.items()}
-            if len(kept) == _PROGRAMS_KEPT:
-                del kept[next(iter(kept))]
-            # The laws are kept too, so that their identities are not given to other objects.
-            kept[key] = (Program(System(equations, checked), methods, tracked, screened), laws)
-        program: Program = kept[key][0]
-    return program
-
-
-def _is_law(control: Value) -> bool:
-    return isinstance(control, Table) or is_symbolic(control) or _is_schedule(control)
-
-
-def _is_schedule(control: Value) -> bool:
-    """Say whether a control is given as ``(times, values)``."""
-    return isinstance(control, tuple) and len(control) == 2 and np.ndim(control[0]) == 1
-
-
-def _identity(law: Any) -> Any:
-    if isinstance(law, Table | Expression):
-        return id(law)
-    if is_symbolic(law):
-        return tuple(map(_identity, law))
-    parts = law if _is_schedule(law) else [law]
-    return tuple(as_numbers("controls", part).tobytes() for part in parts)
-
-
-def _checked_law(model: Model, name: str, law: Any) -> Expression | Table:
-    shape = model.equations().controls[name].shape
-    if is_symbolic(law):
-        return model.checked(law, f"The formula for control {name!r}", shape)
-    table = (
-        law if isinstance(law, Table) else Table(name, law[0], law[1], "linear", "hold", Lookups())
-    )
-    if len(table.axes) != 1 or table.shape != shape:
-        raise InputError(
-            f"A table for control {name!r} must have time as its one axis, and values of shape "
-            f"{shape} at each time."
-        )
-    return table
 
 
 def _assign(

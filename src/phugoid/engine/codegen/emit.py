@@ -4,8 +4,10 @@ Each row is the memory of one sample. A kernel reads words of the rows into lane
 writes words back, so any samples can share a call, wherever they are in their flights.
 """
 
+import functools
+import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import casadi
@@ -13,7 +15,9 @@ from casadi import SX
 
 from phugoid.engine.codegen import elementary
 from phugoid.engine.codegen.graph import Graph, Instruction, straight_line
-from phugoid.engine.codegen.vector import Mask, Module, Vector
+from phugoid.engine.codegen.listing import NEVER, Listing
+from phugoid.engine.codegen.transfers import Rows, call_function, load_argument, store_argument
+from phugoid.engine.codegen.vector import Mask, Module, Node, Vector
 from phugoid.engine.methods.linear import NUMERIC_CALL
 
 Words = list[tuple[SX, Iterable[int]]]
@@ -27,19 +31,17 @@ class Kernel:
     Attributes
     ----------
     optional
-        Words that are worked out only if ``condition`` holds for some sample of the call.
-    hot
-        Whether to tune for speed: repeated division becomes multiplication by a reciprocal, and
-        independent chains of arithmetic are interleaved.
+        Conditions, each with words that are worked out only if it holds for some sample of a group.
+    approximate
+        Whether repeated division may become multiplication by a reciprocal.
     solver, exchange
         The word that holds the address of the numeric solver, and where its arguments go.
     """
 
     reads: Words
     writes: Words
-    optional: Words = field(default_factory=list)
-    condition: SX | None = None
-    hot: bool = False
+    optional: list[tuple[SX, Words]] = field(default_factory=list)
+    approximate: bool = False
     solver: int = 0
     exchange: int = 0
 
@@ -47,58 +49,39 @@ class Kernel:
 def emit(kernel: Kernel, name: str, lanes: int) -> str:
     """Return the LLVM IR of a kernel."""
     symbols, sources = _flatten(kernel.reads)
-    results, targets = _flatten(kernel.writes + kernel.optional)
-    always = len(_flatten(kernel.writes)[1])
-    condition = SX(0) if kernel.condition is None else kernel.condition
-    graph = Graph(straight_line("kernel", symbols, casadi.vertcat(results, condition)))
+    sections = [_flatten(words) for words in (kernel.writes, *(x for _, x in kernel.optional))]
+    formulas = [*(values for values, _ in sections), *(x for x, _ in kernel.optional)]
+    graph = Graph(straight_line("kernel", symbols, casadi.vertcat(*formulas)))
     module = Module(lanes)
-    for callee in graph.callees():
-        if callee.name() != NUMERIC_CALL:
-            _define(module, callee)
-    rows = _begin_loop(module, name)
+    rows, callees = Rows(module), [x for x in graph.callees() if x.name() != NUMERIC_CALL]
 
-    def load(word: int) -> Vector:
-        places = [module.pure(f"getelementptr double, ptr {row}, i64 {word}") for row in rows]
-        return module.assemble([module.effect(f"load double, ptr {place}") for place in places])
+    def call(function: casadi.Function, arguments: list[Vector]) -> list[Vector]:
+        if function.name() == NUMERIC_CALL:
+            return rows.solve(kernel.solver, kernel.exchange, arguments, function.nnz_out())
+        return call_function(function.name(), arguments, function.nnz_out())
 
-    def store(word: int, value: Vector) -> None:
-        for lane, row in enumerate(rows):
-            place = module.pure(f"getelementptr double, ptr {row}, i64 {word}")
-            module.lines.append(f"store double {value.lane(lane)}, ptr {place}")
+    walk = _Walk(module, graph, lambda k: rows.load(sources[k]), call, kernel.approximate)
+    listing = Listing(f"void @{name}(ptr %rows, i64 %count)")
+    listing.lines += rows.begin_loop(max((x.nnz_in() + x.nnz_out() for x in callees), default=1))
 
-    def solve(arguments: list[Vector], count: int) -> list[Vector]:
-        for word, argument in enumerate(arguments, start=kernel.exchange):
-            store(word, argument)
-        _call_solver(module, rows, kernel)
-        return [load(kernel.exchange + word) for word in range(count)]
+    results = map(walk.result, itertools.count())
+    always, *optional = [{word: next(results) for word in words} for _, words in sections]
+    read = set(sources)
 
-    walk = _Walk(module, graph, lambda index: load(sources[index]), solve, kernel.hot)
-
-    def write(indices: range) -> None:
+    def write(values: dict[int, Vector], further: Sequence[Node] = ()) -> None:
         # A word that is also read must keep its value until every result is known.
-        overwritten, deferred = set(sources), []
-        if kernel.hot:
-            walk.interleave(indices)
-        for index in indices:
-            if targets[index] in overwritten:
-                deferred.append((targets[index], walk.result(index)))
-            else:
-                store(targets[index], walk.result(index))
-        for word, value in deferred:
-            store(word, value)
+        stores = {word: rows.store(word, value) for word, value in values.items()}
+        first = [value.node if word in read else stores[word] for word, value in values.items()]
+        listing.write([*first, *further])
+        listing.write(stores.values())
 
-    write(range(always))
-    if kernel.optional:
-        wanted = walk.result(len(targets)).compare("une", 0.0).any()
-        module.lines.append(f"br i1 {wanted}, label %optional, label %next\noptional:")
-        write(range(always, len(targets)))
-    module.lines.append(
-        f"br label %next\nnext:\n%following = add i64 %first, {lanes}\n"
-        "%more = icmp slt i64 %following, %count\nbr i1 %more, label %group, label %done\n"
-        "done:"
-    )
-    module.end_function()
-    return module.text()
+    write(always, listing.shared([value.node for value in each.values()] for each in optional))
+    for values in optional:
+        with listing.only_if(next(results).compare("une", 0.0).any()):
+            write(values)
+    listing.lines += rows.end_loop()
+    functions = [line for callee in callees for line in _define(module, callee)]
+    return "\n".join([NEVER, *module.preamble(), *functions, *listing.ended()])
 
 
 def _flatten(words: Words) -> tuple[SX, list[int]]:
@@ -108,103 +91,38 @@ def _flatten(words: Words) -> tuple[SX, list[int]]:
     return casadi.densify(values), positions
 
 
-def _begin_loop(module: Module, name: str) -> list[str]:
-    """Open the loop over groups of rows. Spare lanes of the last group repeat its last row."""
-    module.begin_function(f"void @{name}(ptr %rows, i64 %count)")
-    module.lines.append(
-        f"%arguments = alloca {module.real}, i64 {module.call_words}\n%spare = alloca [2 x ptr]\n"
-        "%last = sub i64 %count, 1\nbr label %group\ngroup:\n"
-        "%first = phi i64 [0, %entry], [%following, %next]"
-    )
-    rows = []
-    for lane in range(module.lanes):
-        wanted = module.pure(f"add i64 %first, {lane}")
-        exists = module.pure(f"icmp slt i64 {wanted}, %last")
-        index = module.pure(f"select i1 {exists}, i64 {wanted}, i64 %last")
-        place = module.pure(f"getelementptr ptr, ptr %rows, i64 {index}")
-        rows.append(module.effect(f"load ptr, ptr {place}"))
-    return rows
-
-
-def _call_solver(module: Module, rows: list[str], kernel: Kernel) -> None:
-    place = module.pure(f"getelementptr double, ptr {rows[0]}, i64 {kernel.solver}")
-    solver = module.pure(f"load ptr, ptr {place}")
-    for lane, row in enumerate(rows):
-        words = module.pure(f"getelementptr double, ptr {row}, i64 {kernel.exchange}")
-        if lane:  # the solver works in place, so a repeated row must be skipped
-            repeated = module.pure(f"icmp eq ptr {row}, {rows[lane - 1]}")
-            words = module.pure(f"select i1 {repeated}, ptr null, ptr {words}")
-        module.effect(f"call i32 {solver}(ptr %spare, ptr %spare, ptr {words})")
-
-
-def _define(module: Module, function: casadi.Function) -> None:
+def _define(module: Module, function: casadi.Function) -> list[str]:
     """Write a function that takes its arguments, then returns its results, in one array."""
-    module.call_words = max(module.call_words, function.nnz_in() + function.nnz_out())
-    module.begin_function(f"internal void @{function.name()}(ptr noalias %arguments) noinline")
-    walk = _Walk(module, Graph(function), lambda index: _load_argument(module, index), None, False)
-    for index in range(function.nnz_out()):
-        _store_argument(module, function.nnz_in() + index, walk.result(index))
-    module.end_function()
-
-
-def _argument_place(module: Module, index: int) -> str:
-    return module.pure(f"getelementptr {module.real}, ptr %arguments, i64 {index}")
-
-
-def _load_argument(module: Module, index: int) -> Vector:
-    return Vector(
-        module, module.effect(f"load {module.real}, ptr {_argument_place(module, index)}")
-    )
-
-
-def _store_argument(module: Module, index: int, value: Vector) -> None:
-    module.lines.append(f"store {module.real} {value.name}, ptr {_argument_place(module, index)}")
+    walk = _Walk(module, Graph(function), functools.partial(load_argument, module), None, False)
+    listing = Listing(f"internal void @{function.name()}(ptr noalias %arguments) noinline")
+    results = range(function.nnz_out())
+    stores = [store_argument(function.nnz_in() + k, walk.result(k)) for k in results]
+    listing.write(stores)
+    return listing.ended()
 
 
 class _Walk:
-    """Writes the instructions that a result needs and that are not yet written."""
+    """Translates each instruction of a graph."""
 
     def __init__(
         self,
         module: Module,
         graph: Graph,
         load: Callable[[int], Vector],
-        solve: Callable[[list[Vector], int], list[Vector]] | None,
+        call: Callable[[casadi.Function, list[Vector]], list[Vector]] | None,
         approximate: bool,
     ) -> None:
-        self.module, self.graph, self.load, self.solve = module, graph, load, solve
+        self.module, self.graph, self.load, self.call = module, graph, load, call
         self.values: dict[int, Vector | Mask] = {}
         divisions = (each for each in graph.makers.values() if each.operation == casadi.OP_DIV)
         uses = Counter(division.inputs[1] for division in divisions if approximate)
         self.inverted = {divisor for divisor, count in uses.items() if count > 2}
+        for value, instruction in graph.makers.items():
+            if value not in self.values:
+                self._translate(instruction)
 
     def result(self, index: int) -> Vector:
-        self._write_all(sorted(self._needed([index])))
         return self._vector(self.graph.results[index])
-
-    def interleave(self, indices: Iterable[int]) -> None:
-        """Write each instruction as late as it can be, which puts independent chains in turn."""
-        lead = dict.fromkeys(sorted(self._needed(indices), reverse=True), 0)
-        for value, ahead in lead.items():
-            for operand in self.graph.makers[value].inputs:
-                if operand in lead:
-                    lead[operand] = max(lead[operand], ahead + 1)
-        self._write_all(sorted(lead, key=lambda value: (-lead[value], value)))
-
-    def _needed(self, indices: Iterable[int]) -> set[int]:
-        needed, stack = set(), [self.graph.results[index] for index in indices]
-        while stack:
-            value = stack.pop()
-            if value not in needed and value not in self.values:
-                needed.add(value)
-                stack += self.graph.makers[value].inputs
-        return needed
-
-    def _write_all(self, values: list[int]) -> None:
-        for value in values:
-            if value not in self.values:
-                self.module.limit_block()
-                self._write(self.graph.makers[value])
 
     def _vector(self, value: int) -> Vector:
         known = self.values[value]
@@ -214,10 +132,11 @@ class _Walk:
         known = self.values[value]
         return known if isinstance(known, Mask) else known.compare("une", 0.0)
 
-    def _write(self, instruction: Instruction) -> None:
+    def _translate(self, instruction: Instruction) -> None:
         operation, inputs, outputs, detail = instruction
         if operation == casadi.OP_CALL:
-            results = self._call(detail, [self._vector(value) for value in inputs])
+            assert self.call
+            results = self.call(detail, [self._vector(value) for value in inputs])
             self.values |= dict(zip(outputs, results, strict=True))
             return
         result: Vector | Mask
@@ -250,15 +169,6 @@ class _Walk:
                     choices = self._vector(taken.inputs[1]), self._vector(other.inputs[1])
                     return self._mask(taken.inputs[0]).select(*choices)
         return None
-
-    def _call(self, function: casadi.Function, arguments: list[Vector]) -> list[Vector]:
-        count = function.nnz_out()
-        if self.solve and function.name() == NUMERIC_CALL:
-            return self.solve(arguments, count)
-        for index, argument in enumerate(arguments):
-            _store_argument(self.module, index, argument)
-        self.module.lines.append(f"call void @{function.name()}(ptr %arguments)")
-        return [_load_argument(self.module, len(arguments) + index) for index in range(count)]
 
 
 def _intrinsic(name: str) -> Callable[..., Vector]:

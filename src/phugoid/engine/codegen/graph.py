@@ -52,7 +52,8 @@ class Graph:
             elif operation == casadi.OP_CALL:
                 nodes = function.instructions_sx() if nodes is None else nodes
                 detail = nodes[k].which_function()
-            self.makers |= dict.fromkeys(outputs, Instruction(operation, inputs, outputs, detail))
+            used = [value for value in outputs if value >= 0]  # a call may have spare results
+            self.makers |= dict.fromkeys(used, Instruction(operation, inputs, outputs, detail))
 
     def callees(self) -> list[casadi.Function]:
         calls = (each.detail for each in self.makers.values() if each.operation == casadi.OP_CALL)

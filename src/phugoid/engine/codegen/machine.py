@@ -93,7 +93,14 @@ def _compile(text: str, name: str, entry_only: bool) -> bytes:
                 value.linkage = "internal"
         builder = llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options(3))
         builder.getModulePassManager().run(module, builder)
-    return bytes(target.emit_object(module))
+        return bytes(target.emit_object(module))
+    # Kernels come in the order wanted. LLVM would undo that, and take longer over it than over all
+    # the rest. The switch holds for the whole process, so it is set back for other users of LLVM.
+    llvm.set_option("phugoid", "-enable-misched=false")
+    try:
+        return bytes(target.emit_object(module))
+    finally:
+        llvm.set_option("phugoid", "-enable-misched=true")
 
 
 def cache_folder() -> Path:

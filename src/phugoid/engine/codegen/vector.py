@@ -1,163 +1,174 @@
-"""Writes LLVM IR for arithmetic on vectors that hold one sample in each lane."""
+"""Arithmetic on vectors that hold one sample in each lane, as a graph of LLVM instructions."""
 
 from __future__ import annotations
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 Operand: TypeAlias = "Vector | float"
 
-# A small kernel runs fastest as one block, so the first may be longer.
-_FIRST_BLOCK_LINES, _BLOCK_LINES = 3500, 1000
+# Cycles until a result is ready, on recent processors. Only their proportions matter.
+_USUAL_LATENCY = 3
+_LATENCIES = {"fmuladd": 4, "fma": 4, "fdiv": 13, "sqrt": 14}
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A few lines of IR, in which ``{0}`` is the node's own name and ``{1}``... its operands'.
+
+    A node that is ``repeated`` is written anew before each use.
+    """
+
+    text: str
+    operands: tuple[Node, ...] = ()
+    latency: int = _USUAL_LATENCY
+    repeated: bool = False
 
 
 class Module:
-    """The text of an LLVM module under construction."""
+    """Makes the nodes of an LLVM module, each only once, and gathers what they refer to."""
 
     def __init__(self, lanes: int) -> None:
         self.lanes = lanes
         self.real, self.integer = f"<{lanes} x double>", f"<{lanes} x i64>"
         self.truth = f"<{lanes} x i1>"
-        self.lines: list[str] = []
         self._declarations: set[str] = set()
         self._pool: dict[bytes, int] = {}
-        self._results: dict[str, str] = {}
-        self._constants: dict[int, Vector] = {}
-        self._count = self._block_end = 0
-        self.call_words = 1
+        self._nodes: dict[tuple[str, tuple[Node, ...]], Node] = {}
 
-    def text(self) -> str:
-        words = ", ".join(f"double 0x{word.hex()}" for word in self._pool)
-        # Not marked constant: LLVM would then build each number from several instructions.
-        pool = f"@pool = internal global [{len(self._pool)} x double] [{words}], align 64"
-        return "\n".join(
-            [pool, "@never = internal global i1 false", *sorted(self._declarations), *self.lines]
-        )
+    def preamble(self) -> list[str]:
+        words = [f"double 0x{word.hex()}" for word in self._pool for _ in range(self.lanes)]
+        pool = f"@pool = internal global [{len(words)} x double] [{', '.join(words)}], align 64"
+        return [pool, *sorted(self._declarations)]
 
-    def begin_function(self, header: str) -> None:
-        self.lines.append(f"define {header} nounwind {{\nentry:")
-        self._results.clear()
-        self._constants.clear()
-        self._block_end = len(self.lines) + _FIRST_BLOCK_LINES
-
-    def end_function(self) -> None:
-        self.lines.append("ret void\nnever:\nret void\n}")
-
-    def limit_block(self) -> None:
-        """Start a new block if this one is long: LLVM's time grows as the square of its length."""
-        if len(self.lines) > self._block_end:
-            never = self.effect("load volatile i1, ptr @never")
-            self.lines.append(
-                f"br i1 {never}, label %never, label %b{self._count}\nb{self._count}:"
-            )
-            self._block_end = len(self.lines) + _BLOCK_LINES
-            self._constants.clear()
-
-    def effect(self, instruction: str) -> str:
-        """Append an instruction that must not be merged with an earlier one; return its name."""
-        self._count += 1
-        self.lines.append(f"%v{self._count} = {instruction}")
-        return f"%v{self._count}"
-
-    def pure(self, instruction: str) -> str:
-        """Append an instruction, unless this function already has its result."""
-        if instruction not in self._results:
-            self._results[instruction] = self.effect(instruction)
-        return self._results[instruction]
+    def node(
+        self, text: str, *operands: Node, latency: int = _USUAL_LATENCY, repeated: bool = False
+    ) -> Node:
+        if (key := (text, operands)) not in self._nodes:
+            self._nodes[key] = Node(text, operands, latency, repeated)
+        return self._nodes[key]
 
     def vector(self, value: Operand) -> Vector:
+        """Return a vector as it is, and a number in every lane.
+
+        Each use loads the number again, and ``volatile`` keeps it so. Left alone, LLVM would copy
+        and spill it, which takes the units that do the arithmetic, where a load does not.
+        """
         if isinstance(value, Vector):
             return value
+        text = f"{{0}} = load volatile {self.real}, ptr {self._place(value)}"
         if value == 0:
-            return Vector(self, "zeroinitializer")
-        place = self._pool.setdefault(struct.pack(">d", value), len(self._pool))
-        if place not in self._constants:
-            self._constants[place] = self._spread(place)
-        return self._constants[place]
+            text = f"{{0}} = bitcast {self.real} zeroinitializer to {self.real}"
+        return Vector(self, self.node(text, repeated=True), number=value)
 
-    def _spread(self, place: int) -> Vector:
-        number = self.effect(f"load double, ptr getelementptr (double, ptr @pool, i64 {place})")
-        first = self.pure(f"insertelement {self.real} poison, double {number}, i32 0")
-        spread = f"{self.real} {first}, {self.real} poison, <{self.lanes} x i32> zeroinitializer"
-        return Vector(self, self.pure(f"shufflevector {spread}"))
+    def factor(self, value: Operand) -> Vector:
+        """As `vector`, for a factor: one load of a number then serves all registers."""
+        vector = self.vector(value)
+        if not vector.number:
+            return vector
+        text = (
+            f"{{0}}.number = load volatile double, ptr {self._place(vector.number)}\n"
+            f"{{0}}.first = insertelement {self.real} poison, double {{0}}.number, i32 0\n"
+            f"{{0}} = shufflevector {self.real} {{0}}.first, {self.real} poison, "
+            f"<{self.lanes} x i32> zeroinitializer"
+        )
+        return Vector(self, self.node(text, repeated=True))
 
-    def assemble(self, numbers: list[str]) -> Vector:
-        """Make a vector of one scalar for each lane."""
-        name = "poison"
-        for lane, number in enumerate(numbers):
-            name = self.pure(f"insertelement {self.real} {name}, double {number}, i32 {lane}")
-        return Vector(self, name)
+    def _place(self, number: float) -> str:
+        index = self._pool.setdefault(struct.pack(">d", number), len(self._pool))
+        return f"getelementptr ({self.real}, ptr @pool, i64 {index})"
+
+    def assembled(self, name: str) -> list[str]:
+        """Return the lines that make a vector of the scalars ``name.0``, ``name.1`` and so on."""
+        stages = ["poison", *(f"{name}.with{lane}" for lane in range(self.lanes - 1)), name]
+        return [
+            f"{stages[lane + 1]} = insertelement {self.real} {stages[lane]}, "
+            f"double {name}.{lane}, i32 {lane}"
+            for lane in range(self.lanes)
+        ]
 
     def intrinsic(self, name: str, *operands: Operand) -> Vector:
         function = f"{self.real} @llvm.{name}.v{self.lanes}f64"
         self._declarations.add(f"declare {function}({', '.join([self.real] * len(operands))})")
-        arguments = ", ".join(f"{self.real} {self.vector(x).name}" for x in operands)
-        return Vector(self, self.pure(f"call {function}({arguments})"))
+        arguments = ", ".join(f"{self.real} {{{k + 1}}}" for k in range(len(operands)))
+        return self.operation(name, f"call {function}({arguments})", operands)
+
+    def operation(self, name: str, text: str, operands: Sequence[Operand]) -> Vector:
+        nodes = (self.vector(operand).node for operand in operands)
+        latency = _LATENCIES.get(name, _USUAL_LATENCY)
+        return Vector(self, self.node(f"{{0}} = {text}", *nodes, latency=latency))
 
     def library(self, name: str, *operands: Vector) -> Vector:
         """Call the C library, one lane at a time."""
         self._declarations.add(f"declare double @{name}({', '.join(['double'] * len(operands))})")
-        calls = [
-            ", ".join(f"double {operand.lane(lane)}" for operand in operands)
-            for lane in range(self.lanes)
-        ]
-        return self.assemble([self.pure(f"call double @{name}({call})") for call in calls])
+        lines, places = [], range(1, len(operands) + 1)
+        for lane in range(self.lanes):
+            lines += [
+                f"{{0}}.{lane}.{k} = extractelement {self.real} {{{k}}}, i32 {lane}" for k in places
+            ]
+            arguments = ", ".join(f"double {{0}}.{lane}.{k}" for k in places)
+            lines.append(f"{{0}}.{lane} = call double @{name}({arguments})")
+        text = "\n".join(lines + self.assembled("{0}"))
+        return Vector(self, self.node(text, *(operand.node for operand in operands)))
 
 
 @dataclass(frozen=True, eq=False)
 class Vector:
-    """A value with one double in each lane.
+    """A value with one double in each lane; ``number``, if that is known and the same in all.
 
     A product remembers its ``factors``, and a sum with it becomes one fused operation. Doing that
     here, not in LLVM, makes a formula round the same way in every kernel.
     """
 
     module: Module
-    name: str
+    node: Node
     factors: tuple[Vector, Vector] | None = None
+    number: float | None = None
 
-    def lane(self, lane: int) -> str:
-        return self.module.pure(f"extractelement {self.module.real} {self.name}, i32 {lane}")
-
-    def _arithmetic(self, operation: str, other: Operand) -> Vector:
-        module = self.module
-        operands = f"{module.real} {self.name}, {module.vector(other).name}"
-        return Vector(module, module.pure(f"{operation} {operands}"))
+    def _arithmetic(self, name: str, other: Operand) -> Vector:
+        return self.module.operation(name, f"{name} {self.module.real} {{1}}, {{2}}", (self, other))
 
     def __add__(self, other: Operand) -> Vector:
         other = self.module.vector(other)
         for product, addend in ((other, self), (self, other)):
             if product.factors:
-                return self.module.intrinsic("fmuladd", *product.factors, addend)
+                factors = map(self.module.factor, product.factors)
+                return self.module.intrinsic("fmuladd", *factors, addend)
         return self._arithmetic("fadd", other)
 
     def __sub__(self, other: Operand) -> Vector:
         other = self.module.vector(other)
-        if other.name == self.name or not (other.factors or self.factors):
+        if other.node is self.node or not (other.factors or self.factors):
             return self._arithmetic("fsub", other)
         return self + -other
 
     def __mul__(self, other: Operand) -> Vector:
-        other = self.module.vector(other)
-        return Vector(self.module, self._arithmetic("fmul", other).name, (self, other))
+        module, other = self.module, self.module.vector(other)
+        product = module.factor(self)._arithmetic("fmul", module.factor(other))
+        return Vector(module, product.node, (self, other))
 
     def __truediv__(self, other: Operand) -> Vector:
         return self._arithmetic("fdiv", other)
 
     def __neg__(self) -> Vector:
-        factors = self.factors and (-Vector(self.module, self.factors[0].name), self.factors[1])
-        return Vector(
-            self.module, self.module.pure(f"fneg {self.module.real} {self.name}"), factors
-        )
+        module = self.module
+        if self.number:
+            return module.vector(-self.number)
+        # LLVM folds the sign into the operation that uses it, if that is written beside it.
+        node = module.node(f"{{0}} = fneg {module.real} {{1}}", self.node, repeated=True)
+        if not self.factors:
+            return Vector(module, node)
+        first, second = self.factors
+        return Vector(module, node, (-Vector(module, first.node, number=first.number), second))
 
     def __abs__(self) -> Vector:
         return self.module.intrinsic("fabs", self)
 
     def compare(self, relation: str, other: Operand) -> Mask:
-        module = self.module
-        operands = f"{module.real} {self.name}, {module.vector(other).name}"
-        return Mask(module, module.pure(f"fcmp {relation} {operands}"))
+        text = f"fcmp {relation} {self.module.real} {{1}}, {{2}}"
+        return Mask(self.module, self.module.operation("fcmp", text, (self, other)).node)
 
     def __lt__(self, other: Operand) -> Mask:
         return self.compare("olt", other)
@@ -167,18 +178,23 @@ class Vector:
 
     def bitwise(self, operation: str, other: Vector | int) -> Vector:
         """Apply an integer operation to the bits of the doubles."""
-        module = self.module
-        operand = other._bits() if isinstance(other, Vector) else f"splat (i64 {other})"
-        result = module.pure(f"{operation} {module.integer} {self._bits()}, {operand}")
-        return Vector(module, module.pure(f"bitcast {module.integer} {result} to {module.real}"))
+        module, bits = self.module, self._bits(operation, other)
+        text = f"{{0}} = bitcast {module.integer} {{1}} to {module.real}"
+        return Vector(module, module.node(text, bits, repeated=True))
 
     def has_bit(self, bit: int) -> Mask:
-        masked = self.bitwise("and", 1 << bit)._bits()
-        test = f"icmp ne {self.module.integer} {masked}, zeroinitializer"
-        return Mask(self.module, self.module.pure(test))
+        text = f"{{0}} = icmp ne {self.module.integer} {{1}}, zeroinitializer"
+        return Mask(self.module, self.module.node(text, self._bits("and", 1 << bit)))
 
-    def _bits(self) -> str:
-        return self.module.pure(f"bitcast {self.module.real} {self.name} to {self.module.integer}")
+    def _bits(self, operation: str, other: Vector | int) -> Node:
+        module = self.module
+        cast = f"{{0}} = bitcast {module.real} {{1}} to {module.integer}"
+        vectors = [self, other] if isinstance(other, Vector) else [self]
+        second = "{2}" if isinstance(other, Vector) else f"splat (i64 {other})"
+        return module.node(
+            f"{{0}} = {operation} {module.integer} {{1}}, {second}",
+            *(module.node(cast, vector.node, repeated=True) for vector in vectors),
+        )
 
 
 @dataclass(frozen=True)
@@ -186,29 +202,29 @@ class Mask:
     """A truth value in each lane."""
 
     module: Module
-    name: str
+    node: Node
 
-    def _logic(self, operation: str, other: str) -> Mask:
-        return Mask(
-            self.module, self.module.pure(f"{operation} {self.module.truth} {self.name}, {other}")
-        )
+    def _logic(self, operation: str, second: str, *other: Node) -> Mask:
+        text = f"{{0}} = {operation} {self.module.truth} {{1}}, {second}"
+        return Mask(self.module, self.module.node(text, self.node, *other))
 
     def __and__(self, other: Mask) -> Mask:
-        return self._logic("and", other.name)
+        return self._logic("and", "{2}", other.node)
 
     def __or__(self, other: Mask) -> Mask:
-        return self._logic("or", other.name)
+        return self._logic("or", "{2}", other.node)
 
     def __invert__(self) -> Mask:
         return self._logic("xor", "splat (i1 true)")
 
     def select(self, if_true: Operand, if_false: Operand) -> Vector:
         module = self.module
-        choices = ", ".join(f"{module.real} {module.vector(x).name}" for x in (if_true, if_false))
-        return Vector(module, module.pure(f"select {module.truth} {self.name}, {choices}"))
+        text = f"{{0}} = select {module.truth} {{1}}, {module.real} {{2}}, {module.real} {{3}}"
+        choices = (module.vector(choice).node for choice in (if_true, if_false))
+        return Vector(module, module.node(text, self.node, *choices))
 
-    def any(self) -> str:
-        """Return the name of one ``i1`` that says whether any lane is true."""
+    def any(self) -> Node:
+        """Return one ``i1`` that says whether any lane is true."""
         word = f"i{self.module.lanes}"
-        bits = self.module.pure(f"bitcast {self.module.truth} {self.name} to {word}")
-        return self.module.pure(f"icmp ne {word} {bits}, 0")
+        bits = f"{{0}}.bits = bitcast {self.module.truth} {{1}} to {word}"
+        return self.module.node(f"{bits}\n{{0}} = icmp ne {word} {{0}}.bits, 0", self.node)

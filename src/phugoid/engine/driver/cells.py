@@ -9,8 +9,10 @@ from phugoid.engine.driver.memory import (
     axis_at,
     compiled,
     floats,
+    greatest,
     guard_at,
     integers,
+    least,
     locator_at,
     lookup_at,
 )
@@ -38,37 +40,45 @@ def _search(axis: Record, argument: float) -> int:
 
 
 @compiled
-def _relocate(locator: Record, axis: Record, blur: float) -> None:
-    argument, index = locator.argument, locator.cell + locator.move
+def _relocate(locator: Record, axis: Record, blur: float) -> bool:
+    """Find the argument's cell. Return whether values that were looked up in the old one jump."""
+    argument, index, smoothly = locator.argument, locator.cell + locator.move, False
     if locator.move:
         slack, cell = axis.margin + blur, _cell(axis, index)
-        if not cell[_LOW] - slack <= argument <= cell[_HIGH] + slack:
+        if cell[_LOW] - slack <= argument <= cell[_HIGH] + slack:
+            smoothly = not axis.steps
+        else:
             index = _search(axis, argument)
-    elif index < 0 or not abs(argument - locator.seen) <= blur:
+    elif index < 0:
         index = _search(axis, argument)
+    else:
+        inside = _cell(axis, index)[_LOW] <= argument < _cell(axis, index)[_HIGH]
+        if not (inside or abs(argument - locator.seen) <= blur):
+            index = _search(axis, argument)
     locator.changed = index != locator.cell
     locator.cell, locator.move, locator.seen = index, 0, argument
     cell = _cell(axis, index)
     locator.origin, locator.width = cell[_ORIGIN], cell[_WIDTH]
     locator.inverse_width = cell[_INVERSE_WIDTH]
     # An edge just crossed gives way by the margin, so motion along it does not chatter.
-    locator.lower = max(min(cell[_LOW], argument - axis.margin - blur), -r.FAR)
-    locator.upper = min(max(cell[_HIGH], argument + axis.margin + blur), r.FAR)
+    locator.lower = greatest(least(cell[_LOW], argument - axis.margin - blur), -r.FAR)
+    locator.upper = least(greatest(cell[_HIGH], argument + axis.margin + blur), r.FAR)
+    return bool(locator.changed and not smoothly)
 
 
 @compiled
 def refresh_cells(job: Record, flight: Record) -> bool:
-    """Move locators to their cells and load those. Return whether any changed."""
-    changed = False
+    """Move locators to their cells and load those. Return whether that made any value jump."""
+    changed = jumped = False
     for index in range(job.locator_count):
         locator = locator_at(flight, job.locators, index)
         edge = guard_at(flight, job.guards, job.event_count + 2 * index)
-        _relocate(locator, axis_at(job.axes, 0, index), edge.blur)
+        jumped |= _relocate(locator, axis_at(job.axes, 0, index), edge.blur)
         changed |= locator.changed != 0
     if changed:
         for index in range(job.lookup_count):
             _load(job, flight, lookup_at(job.lookups, 0, index))
-    return changed
+    return jumped
 
 
 @compiled
@@ -96,10 +106,11 @@ def forbidden_locator(job: Record, flight: Record) -> int:
     """Mark the axes that were left. Return one that must not be, or -1."""
     for index in range(job.locator_count):
         locator, axis = locator_at(flight, job.locators, index), axis_at(job.axes, 0, index)
-        if axis.flags_outside and relevance(job, flight, index) != r.UNUSED:
+        if not axis.steps and relevance(job, flight, index) != r.UNUSED:
             below = locator.cell == 0 and not math.isnan(locator.argument)
             above = locator.cell == axis.count - 1
-            locator.below, locator.above = max(locator.below, below), max(locator.above, above)
+            locator.below = 1.0 if below else locator.below
+            locator.above = 1.0 if above else locator.above
             if (below and axis.fails_below) or (above and axis.fails_above):
                 return index
     return -1

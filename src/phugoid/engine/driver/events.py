@@ -83,7 +83,7 @@ def arrive(job: Record, flight: Record) -> None:
 @compiled
 def settle(job: Record, flight: Record, changed: bool) -> None:
     """Go on from freshly gauged guards. ``changed`` says whether a reset or a cell came between."""
-    if refresh_cells(job, flight):
+    if refresh_cells(job, flight) and (job.nested or flight.purpose == r.SETTLE):
         request_gauge(flight, flight.purpose)
         return
     if flight.purpose == r.PREPARE:
@@ -238,8 +238,10 @@ def _resume(job: Record, flight: Record) -> None:
     if flight.at_edge and flight.after_edge:  # each kink starts a transient much like the last
         flight.proposal = min(flight.proposal, flight.after_edge)
     flight.limit = min(_OVERSHOOT * soonest if soonest > 0 else math.inf, flight.longest)
+    flight.expected = flight.time + flight.sense * min(soonest, abs(flight.until - flight.time))
     if flight.stride == 0:
         flight.stride = min(0.5 * flight.proposal, flight.widest) if job.curved else math.inf
+    flight.starting = 0.0
     flight.equal_steps, flight.evaluations = -1, flight.evaluations + 1
     plan_step(job, flight)
 

@@ -1,5 +1,6 @@
 """Typed views of raw memory. The driver allocates nothing, so it needs no Numba at run time."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -117,4 +118,4 @@ def copy_states(job: Record, flight: Record, source: int, destination: int) -> N
 @inlined
 def sign_of(value: float, band: float) -> float:
     """Return 1 or -1, or 0 within ``band`` of zero."""
-    return 1.0 if value > band else -1.0 if value < -band else 0.0
+    return math.copysign(1.0, value) if abs(value) > band else 0.0

@@ -5,7 +5,6 @@ from phugoid.engine.driver.memory import (
     Record,
     compiled,
     extreme_at,
-    floats,
     inlined,
     integers,
     kernel_number,
@@ -15,10 +14,10 @@ from phugoid.engine.driver.memory import (
 
 @compiled
 def write_row(sheet: Record, flight: Record, index: int) -> None:
-    row, columns = floats(flight, 0, 0), integers(sheet.columns, 0, 0)
-    line = floats(sheet.data, index * sheet.width, 0)
+    row, columns = integers(flight, 0, 0), integers(sheet.columns, 0, 0)
+    line, step = integers(sheet.data, index * sheet.line_step, 0), sheet.column_step
     for column in range(sheet.width):
-        line[column] = row[columns[column]]
+        line[column * step] = row[columns[column]]
 
 
 @inlined

@@ -22,10 +22,12 @@ def words(record: np.dtype[np.void]) -> int:
 # `stride` is the longest time over which curved guards are trusted to have no hidden feature.
 FLIGHT = _record(
     floats=(
-        "time step rtol error_limit stride recording "  # read by a step
+        "time step rtol tolerance error_limit stride recording "  # read by a step
         "error stiffness look "  # written by a step
+        "starting speed acceleration "  # a gauge writes the latter two while the first is set
         "until sense origin start_time target "  # sense is -1 when time runs backwards
         "proposal limit "  # the controller's next step, and a cap on it
+        "expected "  # the time at which the next event, or the end, is expected
         "after_edge "  # the step that suited just past the last edge of a table's cell
         "steps rejections scans stiff_steps evaluations credit gain "
         "longest widest "  # the caps on a step and on the stride
@@ -57,12 +59,13 @@ LOCATOR = _record(
     floats="argument seen lower upper origin width inverse_width below above",
     integers="cell move changed",
 )
-AXIS = _record(floats="margin", integers="cells count flags_outside fails_below fails_above")
+AXIS = _record(floats="margin", integers="cells count steps fails_below fails_above")
 # `axes` points at pairs of locator and stride; `sample_bytes` is 0 when all samples share `data`.
 LOOKUP = _record(integers="axes axis_count window size destination data sample_bytes")
 EXTREME = _record(floats="value blur noise near maximum maximum_time minimum minimum_time")
-# Positions in a row, and a matrix with one column for each and `count` of `capacity` rows filled.
-SHEET = _record(integers="columns width data count capacity")
+# Positions in a row, and a matrix with one column for each and `count` of `capacity` lines filled.
+# The steps from line to line, and from column to column, are in words.
+SHEET = _record(integers="columns width data line_step column_step count capacity")
 
 POOL = 32
 """Samples in flight in one thread: enough to fill lanes, few enough to stay in the cache."""
@@ -71,15 +74,16 @@ QUEUE = _record(integers="code kind count")
 
 JOB = _record(
     floats=(
-        "fixed_step max_step max_steps tolerance "
+        "fixed_step max_step max_steps "
         "exponent stiff_exponent explicit_cost stiff_cost stability_limit "
         "error_order evaluations second_evaluations"
     ),
     integers=(
-        "state rate start end end_rate bends watch near samples guards locators extremes "
+        "state rate start end end_rate bends watch near fits guards locators extremes "
         "state_count bend_count event_count guard_count locator_count lookup_count extreme_count "
         "rules axes lookups relevance "
-        "computes_start observes switches always_scans evaluating earlier_steps curved "
+        "computes_start prepares nested observes switches always_scans evaluating "
+        "earlier_steps curved "
         "template template_words rows row_words row_count "
         "queues queue_count waiting batch lanes work sheets "
         "next_sample sample_count budget respaced wanted"
@@ -89,8 +93,10 @@ JOB = _record(
 SAMPLES = 8
 """Points at which a scan evaluates a guard: enough to recover an interpolant of degree 7."""
 
-NODES = (1 - np.cos(np.pi * np.arange(SAMPLES) / (SAMPLES - 1))) / 2
-EXTREME_WORDS = words(EXTREME) + SAMPLES
+FIT_WORDS = SAMPLES + 1
+"""What a scan gives for a value: the control points of its fit, then the fit's likely error."""
+
+EXTREME_WORDS = words(EXTREME) + FIT_WORDS
 EPSILON = float(np.finfo(float).eps)
 
 # Sheets of a job.

@@ -20,10 +20,10 @@ from phugoid.engine.driver.memory import (
     sign_of,
 )
 from phugoid.engine.driver.output import append, finish, note, request_gauge
-from phugoid.engine.driver.polynomial import LAST, bounds, evaluate, fit, misfit, root
+from phugoid.engine.driver.polynomial import LAST, bounds, evaluate, root
 from phugoid.engine.driver.stepping import complete_step
 
-_EXTREME_HEAD = r.words(r.EXTREME)
+_EXTREME_HEAD, _MISFIT = r.words(r.EXTREME), r.SAMPLES
 # A fit this close, relative to the spread of the samples, does not arise by chance from aliasing.
 _SMOOTH = 1e-3
 # A rough guard still cannot reach zero if its roughness is this small beside its distance.
@@ -102,20 +102,20 @@ def _read_guard(job: Record, flight: Record, index: int, narrowest: bool) -> flo
     Return the share of the stretch at which the event lies, or -1 if the stretch must be halved.
     """
     guard, rule = guard_at(flight, job.guards, index), rule_at(job.rules, 0, index)
-    samples, points = floats(flight, job.samples, r.SAMPLES * index), floats(job.work, 0, 0)
+    points = floats(flight, job.fits, r.FIT_WORDS * index)
     guard.leaves = guard.ends = guard.side
-    if math.isinf(samples[0]) and samples[0] == samples[LAST]:
+    if math.isinf(points[0]) and points[0] == points[LAST]:
         return 1.0
-    if abs(samples[0]) > 1000 * abs(guard.offset) and guard.side:
+    if abs(points[0]) > 1000 * abs(guard.offset) and guard.side:
         guard.offset = 0.0
-    fit(samples, points)
-    if not math.isfinite(points[1]):
+    if guard.offset:
+        for position in range(r.SAMPLES):
+            points[position] -= guard.offset
+    if not math.isfinite(points[1] + points[LAST]):
         return -1.0
-    for position in range(r.SAMPLES):
-        points[position] -= guard.offset
     low, high, least_step = bounds(points)
-    tolerance, distance = job.tolerance + 4 * guard.band, max(low, -high)
-    error = 0.0 if rule.affine else misfit(samples)
+    tolerance, distance = flight.tolerance + 4 * guard.band, max(low, -high)
+    error = 0.0 if rule.affine else points[_MISFIT]
     if error > tolerance and not narrowest:
         smooth = error <= _SMOOTH * (high - low) and max(least_step, distance / 2) > error
         if not (smooth or error <= _DISTANT * distance):
@@ -177,19 +177,18 @@ def _update_side(job: Record, flight: Record, index: int, passed: bool) -> bool:
 @compiled
 def _read_extreme(job: Record, flight: Record, extreme: Record, cut: float, brief: bool) -> bool:
     """Note the peak, if any, before the share ``cut`` of the stretch. False asks to halve it."""
-    samples, points = floats(extreme, _EXTREME_HEAD, 0), floats(job.work, 0, 0)
+    points = floats(extreme, _EXTREME_HEAD, 0)
     begins = flight.start_time + flight.left * flight.step
     lasts = (flight.right - flight.left) * flight.step
-    extreme.value = samples[LAST]
-    fit(samples, points)
+    extreme.value = points[LAST]
     if not math.isfinite(points[1]):
-        return not math.isfinite(samples[0] + samples[1])
-    note(extreme, samples[0], begins)
+        return not (math.isfinite(points[0]) or math.isfinite(points[LAST]))
+    note(extreme, points[0], begins)
     low, high, least_step = bounds(points)
-    error = misfit(samples)
+    error = points[_MISFIT]
     if brief and error <= _SMOOTH * max(high, -low):  # anything rougher is a true jump
         extreme.noise = max(extreme.noise, _NOISE_MARGIN * error)
-    tolerance = job.tolerance + flight.rtol * max(high, -low)
+    tolerance = flight.tolerance + flight.rtol * max(high, -low)
     tolerance = greatest(tolerance, greatest(extreme.blur, extreme.noise))
     if high - low <= tolerance:
         return True
@@ -198,7 +197,7 @@ def _read_extreme(job: Record, flight: Record, extreme: Record, cut: float, brie
         return True
     if error > tolerance:
         return False
-    slopes, turns, side = floats(job.work, r.SAMPLES, 0), 0, 0.0
+    slopes, turns, side = floats(job.work, 0, 0), 0, 0.0
     for position in range(LAST):
         slopes[position] = points[position + 1] - points[position]
         sign = sign_of(slopes[position], _NOISE * max(high, -low))

@@ -3,6 +3,7 @@
 import math
 
 from phugoid.engine.driver import records as r
+from phugoid.engine.driver.cells import refresh_cells
 from phugoid.engine.driver.events import after_reset, settle
 from phugoid.engine.driver.memory import (
     Record,
@@ -12,6 +13,7 @@ from phugoid.engine.driver.memory import (
     extreme_at,
     flight_at,
     floats,
+    inlined,
     integers,
     job_at,
     queue_at,
@@ -36,9 +38,9 @@ def _launch(job: Record, flight: Record) -> None:
     flight.sample = job.next_sample
     job.next_sample += 1
     inputs = sheet_at(job.sheets, 0, r.INPUTS)
-    line = floats(inputs.data, flight.sample * inputs.width, 0)
+    line = floats(inputs.data, flight.sample * inputs.line_step, 0)
     for column in range(inputs.width):
-        row[integers(inputs.columns, 0, 0)[column]] = line[column]
+        row[integers(inputs.columns, 0, 0)[column]] = line[column * inputs.column_step]
     for index in range(job.extreme_count):
         extreme = extreme_at(flight, job.extremes, index)
         extreme.near, extreme.maximum, extreme.minimum = 1.0, -math.inf, math.inf
@@ -54,10 +56,18 @@ def _launch(job: Record, flight: Record) -> None:
     flight.patience, flight.entering, flight.firing = FIRST_PATIENCE, r.NEW_RUN, -1
     if job.evaluating:
         finish(job, flight, r.COMPLETED, 0)
-    elif job.computes_start and not job.locator_count:
-        flight.next = r.INITIAL
+    elif not job.computes_start:
+        _start(flight)
+    elif job.prepares:
+        request_gauge(flight, r.PREPARE)
     else:
-        request_gauge(flight, r.PREPARE if job.computes_start else r.SETTLE)
+        flight.next = r.INITIAL
+
+
+@inlined
+def _start(flight: Record) -> None:
+    flight.starting = 1.0
+    request_gauge(flight, r.SETTLE)
 
 
 @compiled
@@ -69,7 +79,8 @@ def _handle(job: Record, flight: Record, kind: int) -> None:
     elif kind == r.RESET:
         after_reset(job, flight)
     elif kind == r.INITIAL:
-        request_gauge(flight, r.SETTLE)
+        refresh_cells(job, flight)
+        _start(flight)
     elif kind == r.OBSERVE:
         flight.next = r.RETIRE
     elif flight.purpose == r.LOCATE:

@@ -20,7 +20,7 @@ def after_stall(job: Record, flight: Record) -> None:
     for index in range(job.guard_count):
         guard, rule = guard_at(flight, job.guards, index), rule_at(job.rules, 0, index)
         side = -rule.direction if guard.side == 0 and guard.rest == r.ENTERED else guard.side
-        close = side * (guard.value - guard.offset) <= job.tolerance and side * guard.slope < 0
+        close = side * (guard.value - guard.offset) <= flight.tolerance and side * guard.slope < 0
         if watch[index] != r.IGNORED and close and wants(rule, -side) and guard.allowed:
             guard.side, flight.aim, flight.share = side, index, 0.0
             flight.proposal, flight.rejected = 0.0, 0
@@ -47,7 +47,7 @@ def after_diagnosis(job: Record, flight: Record) -> None:
     state, rate = floats(flight, job.state, 0), floats(flight, job.rate, 0)
     fastest, culprit = 0.0, 0
     for index in range(job.state_count):
-        speed = abs(rate[index]) / (job.tolerance + flight.rtol * abs(state[index]))
+        speed = abs(rate[index]) / (flight.tolerance + flight.rtol * abs(state[index]))
         if speed > fastest:
             fastest, culprit = speed, index
     finish(job, flight, r.UNSTABLE_STEP if job.fixed_step else r.STEP_COLLAPSED, culprit)

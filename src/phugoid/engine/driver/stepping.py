@@ -20,8 +20,12 @@ from phugoid.engine.driver.output import append, finish, note_extremes, request_
 _EXPLICIT, _STIFF = 0, 1
 # Well below the customary 0.9: almost no step is then rejected, which at equal accuracy saves 15 %.
 _SAFETY = 0.6
+# The errors of stiff steps die away where those of others add up, so they need less margin.
+_STIFF_SAFETY = 0.8
 _LEAST_FACTOR, _MOST_FACTOR = 0.1, 10.0
-_FIRST_ERROR = 0.3
+_FIRST_SHARE = 0.5
+# A step is stretched by up to this factor if that spares another before an event or the end.
+_STRETCH, _MARGIN = 1.45, 1.03
 # What would remain of a step is taken with it, if shorter than this share.
 _SLACK = 1e-6
 # Shorter steps, relative to the time, no longer move it reliably.
@@ -41,14 +45,13 @@ _MOST_PATIENCE = 256
 
 @compiled
 def first_step(job: Record, flight: Record) -> float:
-    """Guess a step from how fast the states move in units of the tolerance (Hairer et al.)."""
-    state, rate = floats(flight, job.state, 0), floats(flight, job.rate, 0)
-    speed, span = 0.0, abs(flight.until - flight.time)
-    for index in range(job.state_count):
-        speed = max(speed, abs(rate[index]) / (job.tolerance + flight.rtol * abs(state[index])))
-    if speed * span < 1:
+    """Guess a step from the time in which the rates change by as much as they are."""
+    span, acceleration = abs(flight.until - flight.time), flight.acceleration
+    if not (flight.speed * span >= 1 and acceleration < math.inf):
         return float(min(1e-6 * span, 1e-3))  # nothing moves yet, so nothing shows the time scale
-    return float(min(rough_power(_FIRST_ERROR / speed, job.exponent), 0.05 * span))
+    scale = greatest(flight.speed / acceleration, 1 / math.sqrt(acceleration))
+    tolerance = flight.rtol + 1 / (acceleration * scale * scale)  # beside the motion in that time
+    return float(least(_FIRST_SHARE * scale * rough_power(tolerance, job.exponent), 0.05 * span))
 
 
 @inlined
@@ -68,7 +71,10 @@ def plan_step(job: Record, flight: Record) -> None:
         if flight.limit < abs(target - flight.time) - _SLACK * size:
             target = flight.time + sense * greatest(flight.limit, _SHORTEST * abs(flight.time))
     else:
-        size = greatest(least(flight.proposal, flight.limit), _SHORTEST * abs(flight.time))
+        size, reach = flight.proposal, _MARGIN * sense * (flight.expected - flight.time)
+        if size < reach <= _STRETCH * size and not (flight.rejected or flight.controller):
+            size = reach
+        size = greatest(least(size, flight.limit), _SHORTEST * abs(flight.time))
         target = flight.time + sense * size
     flight.target = flight.until if sense * (flight.until - target) <= _SLACK * size else target
     flight.next = kernel_number(r.STEP, flight.phase, flight.variant)
@@ -81,7 +87,8 @@ def plan_step(job: Record, flight: Record) -> None:
 @inlined
 def after_step(job: Record, flight: Record) -> None:
     size, exponent = abs(flight.step), job.stiff_exponent if flight.variant else job.exponent
-    factor = _SAFETY * rough_power(flight.error, -exponent)
+    safety = _STIFF_SAFETY if flight.variant == _STIFF and job.switches else _SAFETY
+    factor = safety * rough_power(flight.error, -exponent)
     factor = least(greatest(factor, _LEAST_FACTOR), _MOST_FACTOR)
     if flight.controller:
         factor = classical_factor(job, flight)

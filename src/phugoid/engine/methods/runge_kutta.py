@@ -34,6 +34,9 @@ _TINY = 1e-150
 # For steps longer than this many time constants, DOP853's estimate is up to 100 times too small and
 # even passes through zero. Its interpolant is then off by a few gaps between its last stages.
 _BLIND_FROM, _MOST_GAPS = 3.5, 5.0
+# Any estimate passes through zero for some long step. For a fifth-order pair, this share of the gap
+# times the stiffness squared is a second one, which seldom exceeds the first unless that is fooled.
+_GAP_SHARE = 0.003
 # Sums of coefficients below this are zero but for rounding.
 _CANCELLED = 1e-13
 
@@ -179,8 +182,10 @@ class Tableau(Method):
         gap = largest((end - points[-2][1]) * weights)
         stiffness = casadi.fabs(size) * largest((end_rate - slopes[-2]) * weights) / (gap + _TINY)
         if self.coarse_error:
-            beyond = casadi.fmin(2 * (stiffness - _BLIND_FROM), _MOST_GAPS)
-            error = casadi.fmax(error, gap * beyond)
+            gaps = casadi.fmin(2 * (stiffness - _BLIND_FROM), _MOST_GAPS)
+        else:
+            gaps = _GAP_SHARE * stiffness * stiffness
+        error = casadi.fmax(error, gap * gaps)
         waypoints = [point for point in points if 0.1 < point[0] < 1]
         for row in self.extra_stages:
             add_stage(row, round(math.fsum(row), 14))
