@@ -65,6 +65,8 @@ class Expression:
         return sum(others, first)
 
     def __getitem__(self, key: Any) -> Expression:
+        if type(key) is int and self.ndim == 1 and 0 <= key < self.shape[0]:
+            return Expression(self.sx.nz[key])  # by far the commonest, and ten times as quick
         return rearrange(lambda index: index[key], self)
 
     def __len__(self) -> int:

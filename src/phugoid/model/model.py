@@ -127,6 +127,7 @@ class Model(_Scope):
         self.coordinates: tuple[str, ...] = ()
         self.held: tuple[Expression, ...] = ()
         self._equations: Equations | None = None
+        self._symbols: set[int] = set()
 
     def state(
         self, name: str, value: Value = 0.0, *, unit: str = "", bounds: Bounds | None = None
@@ -231,17 +232,22 @@ class Model(_Scope):
             wanted = f"shape {shape}" if shape else "a scalar"
             found = f"of shape {formula.shape}" if formula.shape else "a scalar"
             raise ModelError(f"{role} is {found}, but {wanted} is needed.")
+        for symbol in casadi.symvar(formula.sx):
+            if symbol.element_hash() not in self._symbols:
+                self._gather_symbols()  # look-ups make symbols too, and a copy starts with none
+            if symbol.element_hash() not in self._symbols:
+                raise ModelError(
+                    f"{role} uses {symbol.name()!r} of another model. Use the symbols that model "
+                    f"{self.name!r} returned, or get them by name: model['name']."
+                )
+        return formula
+
+    def _gather_symbols(self) -> None:
         own = [self.time.sx]
         own += [q.expression.sx for q in self.quantities.values() if q.kind != "output"]
         own += [locator.cell for locator in self.lookups.locators]
         own += [lookup.coefficients for lookup in self.lookups.lookups]
-        uses = casadi.Function("uses", [casadi.vertcat(*own)], [formula.sx], {"allow_free": True})
-        if uses.has_free():
-            raise ModelError(
-                f"{role} uses {uses.get_free()[0]!r} of another model. Use the symbols that model "
-                f"{self.name!r} returned, or get them by name: model['name']."
-            )
-        return formula
+        self._symbols = {symbol.element_hash() for each in own for symbol in each.nonzeros()}
 
     def assignments(
         self, values: Mapping[str, Value], kinds: tuple[Kind, ...], role: str
@@ -278,6 +284,7 @@ class Model(_Scope):
         if formula is None:
             check_range(name, numbers, low, high)
         symbol = Expression(casadi.SX.sym(name, numbers.size), numbers.shape)
+        self._symbols.update(entry.element_hash() for entry in symbol.sx.nonzeros())
         self.quantities[name] = Quantity(name, kind, symbol, numbers, unit, low, high, formula)
         return symbol
 
