@@ -149,6 +149,30 @@ def test_the_loose_tolerance_keeps_its_promise(wind):
     assert loose["peak_load_N"] == approx(tight["peak_load_N"], rel=1e-3)
 
 
+def test_the_loose_tolerance_holds_for_vehicles_of_all_sizes():
+    generator = np.random.default_rng(5)
+    limits = np.log([(2, 500), (3, 10), (25, 70), (30, 1500), (5, 60)]).T
+    mass, sink, dive, height, speed = np.exp(generator.uniform(*limits, (3000, 5))).T
+    samples = {
+        "mass_kg": mass,
+        "body_cds_m2": 16 * mass / dive**2,
+        "canopies.main.cds_m2": 16 * mass / sink**2,
+        "canopies.main.diameter_m": 5 * np.sqrt(mass) / sink,
+        "height_agl_m": height,
+        "airspeed_m_s": speed,
+        "climb_deg": generator.uniform(-60, 30, len(mass)),
+    }
+    descent = load(examples.path("demo")).descent()
+    loose, tight = descent.sweep(samples, tolerance=LOOSE), descent.sweep(samples)
+    misses = (loose["touchdown"][key] - tight["touchdown"][key] for key in ("east_m", "north_m"))
+    assert np.hypot(*misses).max() < 0.1
+    energies = loose["touchdown"]["energy_total_J"] / tight["touchdown"]["energy_total_J"]
+    opened = tight["peak_load_N"] > 0
+    for ratios in (energies, loose["peak_load_N"][opened] / tight["peak_load_N"][opened]):
+        assert np.quantile(abs(ratios - 1), 0.99) < 1e-3
+        assert abs(ratios - 1).max() < 5e-3
+
+
 def everything(climb_deg, setting, cutter, tear):
     """A reefed main by altitude, which tears off; then a reserve that opens at once."""
     main = Canopy(

@@ -98,11 +98,11 @@ def descent_model(descent: Descent, varied: Iterable[str], error_heights: Value)
     apparent_mass = sum(rig.apparent_mass for rig in rigs.values())
     mass_rate = sum(rig.mass_rate for rig in rigs.values())
     gravity = array([0.0, 0.0, -given.gravity_m_s2])
-    resistance = 0.5 * motion.density * motion.airspeed * area + mass_rate
     if is_zero(apparent_mass):
-        acceleration = gravity - resistance * (1 / given.mass_kg) * motion.air_velocity
-        felt = motion.pressure * area * (1 / given.mass_kg)
+        slowing = motion.density * motion.airspeed * area * (0.5 / given.mass_kg)
+        acceleration, felt = gravity - slowing * motion.air_velocity, slowing * motion.airspeed
     else:
+        resistance = 0.5 * motion.density * motion.airspeed * area + mass_rate
         force = given.mass_kg * gravity - resistance * motion.air_velocity
         acceleration = force * (1 / (given.mass_kg + apparent_mass))
         felt = norm(acceleration - gravity)

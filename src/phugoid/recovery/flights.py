@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 TIGHT = 1e-10
 """The tolerance of a single flight: landings are right to a fraction of a millimetre."""
 LOOSE = 4e-5
-"""The tolerance of a dispersion: landings are right to 0.1 m, loads and energies to 0.1 %."""
+"""The tolerance of a dispersion: landings are right to 0.1 m. Loads and energies are right to 0.1 %
+in 99 flights of 100, and to 0.5 % in the rest."""
 
 _Mask = NDArray[np.bool_]
 # A distance or speed below this is judged by its absolute error. In a boundary layer the last

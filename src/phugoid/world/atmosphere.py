@@ -108,7 +108,7 @@ def _standard(altitude: Value) -> tuple[Value, Value]:
 
 @functools.cache
 def _standard_cells() -> tuple[FloatArray, FloatArray]:
-    """Return the cells' lower edges, and for each its centre and its two polynomials."""
+    """Return the cells' lower edges, and for each its centre and polynomials for T and p / R."""
     tops = [*geometric_altitude(_layer_bases()[1:, 0]), _HIGHEST]
     edges = [_LOWEST, tops[0]]  # the whole troposphere is one cell, so low flights meet no edge
     for top in tops[1:]:
@@ -121,7 +121,7 @@ def _standard_cells() -> tuple[FloatArray, FloatArray]:
         inside = np.linalg.solve(np.vander(nodes), values).T / np.vander(halves, terms)
         held = np.zeros((2, terms))
         held[:, -1] = _standard([_LOWEST, _HIGHEST])[which]
-        columns.append(np.vstack([held[0], inside, held[1]]))
+        columns.append(np.vstack([held[0], inside, held[1]]) / (1, GAS_CONSTANT)[which])
     return np.array([2 * _LOWEST, *edges]), np.hstack(columns)
 
 
@@ -151,11 +151,13 @@ class StandardAtmosphere(Section):
 
         def at(altitude: Value) -> Air:
             centre, *terms = cells(altitude)
-            temperature, pressure = (
-                functools.reduce(lambda total, term: total * (altitude - centre) + term, each)
+            terms[_TEMPERATURE_TERMS - 1] += offset
+            rise = altitude - centre
+            temperature, product = (
+                functools.reduce(lambda total, term: total * rise + term, each)
                 for each in (terms[:_TEMPERATURE_TERMS], terms[_TEMPERATURE_TERMS:])
             )
-            return Air.at_pressure(temperature + offset, pressure)
+            return Air(temperature, product / temperature)
 
         return at
 
