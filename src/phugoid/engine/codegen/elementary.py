@@ -1,7 +1,7 @@
 """Elementary functions on whole vectors, without branches.
 
 The C library takes one lane at a time, which forfeits most of the gain from lanes. These reduce
-the argument and sum a Taylor series, and are right to a few units in the last place.
+the argument and use a series or a fraction, and are right to a few units in the last place.
 """
 
 import math
@@ -33,10 +33,10 @@ def _series(x: Vector, terms: Sequence[float]) -> Vector:
     return halves[1] * x + halves[0]
 
 
-def _reduce(x: Vector, period: Sequence[float]) -> tuple[Vector, Vector]:
-    """Split into a whole number of periods, still offset by `_ROUNDER`, and the remainder."""
-    counted = x * (1 / period[0]) + _ROUNDER
-    count = counted - _ROUNDER
+def _reduce(x: Vector, period: Sequence[float], bias: int = 0) -> tuple[Vector, Vector]:
+    """Split into a whole number of periods, plus `_ROUNDER` and a bias, and the remainder."""
+    counted = x * (1 / period[0]) + (_ROUNDER + bias)
+    count = counted - (_ROUNDER + bias)
     for part in period:
         x = x.module.intrinsic("fma", count, -part, x)
     return counted, x
@@ -48,10 +48,13 @@ def exp(x: Vector) -> Vector:
     limited = module.intrinsic(
         "minimum", module.intrinsic("maximum", x, _EXP_RANGE[0]), _EXP_RANGE[1]
     )
-    counted, rest = _reduce(limited, _LOG_2)
-    # Twice the series times half the power of two, which thus stays finite as long as the result.
-    doubled = _series(rest, [2 / math.factorial(k) for k in range(1, 13)]) * rest + 2.0
-    return doubled * counted.bitwise("add", _EXPONENT_BIAS - 1).bitwise("shl", _MANTISSA_BITS)
+    counted, rest = _reduce(limited, _LOG_2, _EXPONENT_BIAS - 1)
+    # Padé's approximant of degree 6 is (even + odd) / (even - odd).
+    square = rest * rest
+    even = ((square + 840.0) * square + 75_600.0) * square + 665_280.0
+    odd = ((square * 42.0 + 10_080.0) * square + 332_640.0) * rest
+    # Twice that times half the power of two, which thus stays finite as long as the result.
+    return (odd / (even - odd) * 4.0 + 2.0) * counted.bitwise("shl", _MANTISSA_BITS)
 
 
 def log(x: Vector) -> Vector:

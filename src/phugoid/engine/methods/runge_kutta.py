@@ -1,6 +1,7 @@
 """Explicit Runge-Kutta methods, each given by a table of coefficients."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -217,7 +218,9 @@ class Tableau(Method):
         error = largest(mean_rate(self.error) * weights)
         if not self.coarse_error:
             return error
-        coarse = largest(mean_rate(self.coarse_error) * weights)
+        # Few weights of the coarse result are not zero, and the fine one is known.
+        lower = [x - y for x, y in itertools.zip_longest(self.b, self.coarse_error, fillvalue=0)]
+        coarse = largest((mean_rate(self.b) - mean_rate(lower)) * weights)
         return error * error / (casadi.sqrt(error * error + 0.01 * coarse * coarse) + _TINY)
 
 
