@@ -1,5 +1,6 @@
 """What a newcomer types by mistake, and what the command does to folders."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from phugoid import examples
+from phugoid import InputError, examples
 from phugoid.cli import app
 from phugoid.report import Report
 from phugoid.report.folder import write_folder
@@ -70,6 +71,59 @@ def test_an_interrupted_or_killed_run_does_not_spoil_the_folder():
     assert (sorted(folder.iterdir()), (folder / "result.json").read_text()) == (before, "1\n")
     (folder / f".phugoid-{'0' * 32}").mkdir()
     assert (write_folder(folder, Report(), "3") / "result.json").read_text() == "3\n"
+
+
+def result_named(text, *files):
+    exports = dict.fromkeys(files, lambda path: path.write_text(text))
+    return write_folder(Path("out"), Report(exports=exports), text)
+
+
+def contents(folder):
+    return {x.name: x.is_file() and x.read_bytes() for x in folder.iterdir()}
+
+
+def fail_to_rename(patch, when, error=PermissionError):
+    rename, calls = Path.rename, itertools.count()
+
+    def failing(source, target):
+        if when(next(calls), source):
+            raise error(13, "Permission denied", str(source))
+        return rename(source, target)
+
+    patch.setattr(Path, "rename", failing)
+
+
+def test_a_file_that_is_open_elsewhere_is_named(monkeypatch):
+    folder = result_named("old", "samples.csv")
+    fail_to_rename(monkeypatch, lambda _, source: source == folder / "samples.csv")
+    with pytest.raises(InputError, match=r"Cannot replace out.samples\.csv.*Close the file"):
+        result_named("new", "samples.csv")
+
+
+@pytest.mark.parametrize("error", [PermissionError, KeyboardInterrupt])
+@pytest.mark.parametrize("move", range(10))  # five files go out, and five come in
+def test_a_result_is_replaced_whole_or_not_at_all(monkeypatch, move, error):
+    folder = result_named("old", "both.csv", "old.csv")
+    before = contents(folder)
+    fail_to_rename(monkeypatch, lambda call, _: call == move, error)
+    with pytest.raises(InputError if error is PermissionError else error):
+        result_named("new", "both.csv", "new.csv")
+    assert contents(folder) == before
+    after = contents(result_named("new", "both.csv", "new.csv"))
+    assert (after["both.csv"], after.keys() ^ before.keys()) == (b"new", {"old.csv", "new.csv"})
+
+
+@pytest.mark.parametrize("move", range(1, 10))
+def test_files_that_cannot_be_moved_back_are_kept_and_not_mixed(monkeypatch, move):
+    folder = result_named("old", "both.csv", "old.csv")
+    before = contents(folder)
+    with monkeypatch.context() as patch:
+        fail_to_rename(patch, lambda call, _: call >= move)
+        with pytest.raises(InputError, match="earlier result is in"):
+            result_named("new", "both.csv", "new.csv")
+    assert set(before.values()) <= {x.read_bytes() for x in folder.rglob("*") if x.is_file()}
+    assert len({x.read_text().strip() for x in (*folder.glob("*.csv"), *folder.glob("*.json"))}) < 2
+    assert contents(result_named("next", "both.csv"))["both.csv"] == b"next"
 
 
 def test_a_chart_keeps_a_spike_just_before_the_end():

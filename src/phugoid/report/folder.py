@@ -24,9 +24,13 @@ def check_folder(folder: Path) -> None:
     if nearest != folder:
         return
     try:
-        written = dict(json.loads((folder / _MANIFEST).read_text(encoding="utf-8")))
-    except (OSError, ValueError, TypeError):
-        written = {}
+        _check_entries(folder)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def _check_entries(folder: Path) -> None:
+    written = _written(folder)
     for entry in folder.iterdir():
         if _LITTER.fullmatch(entry.name) or (written and entry.name == _MANIFEST):
             continue
@@ -51,7 +55,7 @@ def write_folder(folder: Path, report: Report, result_json: str) -> Path:
     check_folder(folder)
     existed = folder.exists()
     # A new folder appears in one step. An existing one may be someone's working directory.
-    staging = (folder if existed else folder.parent) / f".phugoid-{uuid.uuid4().hex}"
+    staging = _hidden_in(folder if existed else folder.parent)
     try:
         staging.mkdir(parents=True)
         _write_files(staging, report, result_json)
@@ -62,22 +66,64 @@ def write_folder(folder: Path, report: Report, result_json: str) -> Path:
         else:
             staging.rename(folder)
     except OSError as error:
-        raise InputError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another folder."
-        ) from None
+        raise _unwritable(folder, error) from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     return folder
 
 
 def _replace_files(staging: Path, folder: Path) -> None:
-    manifest = folder / _MANIFEST
-    earlier = set(json.loads(manifest.read_text(encoding="utf-8"))) if manifest.exists() else set()
-    for old in folder.iterdir():
-        if old.name in earlier and not (staging / old.name).exists():
-            old.unlink()
-    for new in staging.iterdir():
-        new.replace(folder / new.name)
+    """Move the old files out and the new ones in, or else move all back.
+
+    The manifest leaves last and arrives first. So even a killed run leaves files of one result
+    alone, which the next run knows as its own.
+    """
+    aside, earlier = _hidden_in(folder), {*_written(folder), _MANIFEST}
+    old = [x for x in folder.iterdir() if x.name in earlier]
+    moves = [(x, aside / x.name) for x in sorted(old, key=lambda x: x.name == _MANIFEST)]
+    new = sorted(staging.iterdir(), key=lambda x: x.name != _MANIFEST)
+    moves += [(x, folder / x.name) for x in new]
+    aside.mkdir()
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            source.rename(target)
+    except BaseException:
+        try:
+            for source, target in reversed(begun):
+                if not source.exists():
+                    target.rename(source)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {folder}: {error.strerror}. What it now lacks of the earlier "
+                f"result is in {aside}. Choose another folder."
+            ) from None
+        aside.rmdir()
+        raise
+    shutil.rmtree(aside, ignore_errors=True)
+
+
+def _hidden_in(folder: Path) -> Path:
+    return folder / f".phugoid-{uuid.uuid4().hex}"
+
+
+def _written(folder: Path) -> dict[str, str]:
+    """Return the digest of each file of the earlier result."""
+    try:
+        return dict(json.loads((folder / _MANIFEST).read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def _unwritable(folder: Path, error: OSError) -> InputError:
+    file = Path(error.filename or folder)
+    if file.parent == folder and file.is_file():  # on Windows, a spreadsheet locks what it shows
+        return InputError(
+            f"Cannot replace {file}: {error.strerror}. The earlier result is as it was. Close the "
+            "file if another program has it open, or choose another folder."
+        )
+    return InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.")
 
 
 def _write_files(folder: Path, report: Report, result_json: str) -> None:
