@@ -184,3 +184,34 @@ def test_asymmetry_is_trimmed_out_wherever_it_sets_in():
     assert trims["aero_moment"] == pytest.approx(np.zeros((2, 3)), abs=1e-9)
     assert trims["rudder"][0] == pytest.approx(0, abs=1e-9)
     assert trims["rudder"][1] > 0.01
+
+
+@pytest.mark.parametrize("glide", [{}, {"throttle": 0.0}])
+def test_a_condition_is_trimmed_as_it_would_be_alone(glide):
+    """On a rotating Earth a lateral trim banks against the Coriolis force, and the other not."""
+    vehicle = small_uav().changed(coefficients=small_uav().coefficients | {"Cl_0": 0.001})
+    model = rigid_body(vehicle, start=Start(latitude_deg=60, altitude_m=100))
+    samples = {
+        "airspeed_m_s": [20, 20, 20, 5, 25],
+        "bank_deg": [0, 0, 20, 0, 0],
+        "vehicle.coefficients.Cl_0": [0, 0.001, 0, 0, 0],
+    }
+    together = trim_flights(model, Steady(**glide), samples)
+    assert together.failed.tolist() == [False, False, False, True, False]
+    assert together["aileron"][[0, 4]].tolist() == [0, 0]
+    assert together["trim.turn_rate_deg_s"][[0, 4]].tolist() == [0, 0]
+    assert abs(together["aileron"][1]) > 1e-3
+    for index in range(5):
+        one = {name: values[index : index + 1] for name, values in samples.items()}
+        alone, among = trim_flights(model, Steady(**glide), one).point(0), together.point(index)
+        assert (among.message, among.at_limit) == (alone.message, alone.at_limit)
+        assert np.hstack(among.arguments) == pytest.approx(np.hstack(alone.arguments), abs=1e-11)
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [{"airspeed_m_s": 20}, {"mach": []}, {"mach": [[0.1]]}, {"mach": [0.1], "bank_deg": [0, 9]}],
+)
+def test_conditions_must_be_arrays_of_one_length(uav, samples):
+    with pytest.raises(InputError, match="arrays of one length"):
+        trim_flights(uav, Steady(), samples)

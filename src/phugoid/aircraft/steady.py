@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 import casadi
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from phugoid.aircraft.model import Aircraft, Climb, direction
@@ -82,11 +83,21 @@ def trim_flights(model: Aircraft, condition: Steady, samples: Mapping[str, Value
             raise InputError(f"A trim takes {' or '.join(rivals)}, not both.")
     if "airspeed_m_s" not in given and "mach" not in given:
         raise InputError("trim.airspeed_m_s is needed, or trim.mach. Add one.")
+    shapes = {name: np.shape(value) for name, value in samples.items()}
+    counts = {shape[0] if shape else 0 for shape in shapes.values()} or {1}
+    grid = any(
+        len(shapes[key]) > 1 for key in shapes if key.removeprefix("trim.") in dict(condition)
+    )
+    if grid or len(counts) > 1 or 0 in counts:
+        raise InputError(
+            f"Give arrays of one length, with an entry for each condition; got shapes {shapes}. "
+            "For a grid, flatten the arrays of numpy.meshgrid."
+        )
     key = (model.equations(), "mach" in given)
     if key not in model.prepared:
         model.prepared[key] = _Problem(model, by_mach="mach" in given)
     problem: _Problem = model.prepared[key]
-    return problem.solve(given, max(map(len, samples.values()), default=1))
+    return problem.solve(given, counts.pop())
 
 
 def starting_steadily(model: Aircraft, *, by_mach: bool = False) -> Aircraft:
@@ -155,21 +166,33 @@ class _Problem:
                 )
         elif "throttle" not in given:
             given.setdefault("climb_deg", 0.0)
-        held = dict(self._held(key, value) for key, value in given.items())
+        # Each condition gets the kind of trim that it would get alone.
+        turning = (given.get("turn_rate_deg_s", 0.0) != 0) | (given.get("bank_deg", 0.0) != 0)
+        lateral = np.full(count, turning)
+        if lateral.all():
+            return self._lateral(given, lateral)
+        straight, (free, steady, needed) = ~lateral, self._lengthwise(given)
+        wings_level = self._swept(free, steady, needed, self._values(given, free, straight))
+        if self.rigid:
+            lateral[straight] = self._has_side_loads(wings_level)
+        if not lateral.any():
+            return wings_level
+        return self._lateral(given, lateral).filled_in(lateral, wings_level, straight)
 
-        def with_guesses(free: list[str]) -> dict[str, Value]:
-            values = held | {name: self._guess(name, given) for name in free}
-            return {name: x if np.ndim(x) else np.full(count, x) for name, x in values.items()}
+    def _values(
+        self, given: Mapping[str, Value], free: list[str], chosen: NDArray[np.bool_]
+    ) -> dict[str, Value]:
+        """Return what is held, and the guesses, for the chosen conditions."""
+        values = dict(self._held(key, value) for key, value in given.items())
+        values |= {name: self._guess(name, given) for name in free}
+        return {k: x[chosen] if np.ndim(x) else np.full(chosen.sum(), x) for k, x in values.items()}
 
+    def _lateral(self, given: Mapping[str, Value], chosen: NDArray[np.bool_]) -> Trims:
         free, steady, needed = self._lengthwise(given)
-        if not any(np.any(given.get(key, 0.0)) for key in ("turn_rate_deg_s", "bank_deg")):
-            wings_level = self._swept(free, steady, needed, with_guesses(free))
-            if not (self.rigid and self._has_side_loads(wings_level)):
-                return wings_level
         free += self._sideways(given)
         steady += ["body_rates[0]", "body_rates[2]"] * self.rigid
         needed.append("acceleration sideways")
-        many = with_guesses(free)
+        many = self._values(given, free, chosen)
         if "climb_deg" not in given:
             # From a poor guess, a turn at a set throttle may end in a steep spiral or in nothing.
             # So it is first held level, and its spare force then tells the climb.
@@ -270,10 +293,10 @@ class _Problem:
         formulas = model.at_the_start(Expression(loads, (3,))).sx
         return inputs, Batched(inputs.sx, formulas, recurring=True)
 
-    def _has_side_loads(self, trims: Trims) -> bool:
+    def _has_side_loads(self, trims: Trims) -> NDArray[np.bool_]:
         """Look for side loads on a heading of north in still air, where the Earth causes none."""
         inputs, side_loads = self._side_loads
         rows = np.hstack(trims.arguments[2:4])
         for name in {"trim.heading_deg", "wind.speed_factor"} & set(inputs):
             rows[:, inputs[name].span] = 0.0
-        return bool((np.abs(side_loads(rows)[0]) > _ASYMMETRY).any())
+        return np.asarray((np.abs(side_loads(rows)[0]) > _ASYMMETRY).any(axis=(1, 2)))

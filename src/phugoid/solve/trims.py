@@ -181,6 +181,25 @@ class Trims(_Points):
         """Return one condition. A failure is in its ``status``, not raised."""
         return Trim(self, index)
 
+    def filled_in(self, own: NDArray[np.bool_], others: Trims, theirs: NDArray[np.bool_]) -> Trims:
+        """Return these trims at the conditions ``own``, and ``others`` at the rest.
+
+        The others, found for the conditions ``theirs``, may have had only some of these unknowns
+        and equations. What remains of the further equations is shown, but is no miss.
+        """
+        balance, count = self._balance, len(own)
+        rows = np.empty((count, self._rows.shape[1]))
+        rows[theirs], rows[own] = others._rows, self._rows
+        residuals = np.nan_to_num(balance.linearised(rows)[0][:, :, 0])
+        weights, (codes, iterations) = np.zeros_like(residuals), np.empty((2, count), np.intp)
+        for part, where in ((others, theirs), (self, own)):
+            columns = [balance.labels.index(label) for label in part._balance.labels]
+            cells = np.ix_(np.flatnonzero(where), columns)
+            residuals[cells], weights[cells] = part._found.residuals, part._found.weights
+            codes[where], iterations[where] = part._found.codes, part._found.iterations
+        x = rows[:, balance.unknowns.places]
+        return Trims(balance, rows, Found(x, residuals, weights, codes, iterations))
+
     @property
     def failed(self) -> NDArray[np.bool_]:
         return np.asarray(self.status != RootStatus.CONVERGED.value)
