@@ -244,3 +244,20 @@ def test_the_scatter_of_the_start_is_in_the_scatter_of_the_end(point):
     result = phugoid.run(point | {"dispersion": {"samples": 2000, "inputs": inputs}})
     north = result["dispersion"]["statistics"]["final.north_m"]
     assert north["sd"] == pytest.approx(0.02 * 110_574 / math.sqrt(12), rel=0.05)
+
+
+def test_a_wind_error_reaches_from_the_ground_to_the_highest_trim(point, monkeypatch):
+    asked = []
+
+    def watched(scenario, error_heights, **options):
+        asked.append(error_heights)
+        return prepare(scenario, error_heights, **options)
+
+    monkeypatch.setattr("phugoid.studies.flight.running.prepare", watched)
+    dispersion = {
+        "samples": 4,
+        "wind_error": {"sd_m_s": 1, "correlation_length_m": 100},
+        "inputs": {"trim.altitude_m": {"distribution": "uniform", "low": 200, "high": 700}},
+    }
+    phugoid.run(point | {"controls": {}, "ground_elevation_m": 50, "dispersion": dispersion})
+    assert asked[0][[0, -1]] == pytest.approx([0, 650], abs=0.1)

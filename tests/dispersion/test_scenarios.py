@@ -77,6 +77,8 @@ def test_a_wind_error_spreads_the_landing_as_its_integral_over_height():
 
 
 HIGHER = {"height_agl_m": {"distribution": "normal", "mean": 600, "sd": 0}}
+ABOVE_THE_SEA = {"height_agl_m": None, "position_enu_m": [0, 0, 600], "ground_elevation_m": 500}
+LOWER_GROUND = {"ground_elevation_m": {"distribution": "normal", "mean": 0, "sd": 0}}
 
 
 @pytest.mark.parametrize(
@@ -85,8 +87,9 @@ HIGHER = {"height_agl_m": {"distribution": "normal", "mean": 600, "sd": 0}}
         ({}, {"inputs": HIGHER}),
         ({}, {"failures": [{"name": "high", "probability": 1, "set": {"height_agl_m": 600}}]}),
         ({"east_m": -1e4, "ground_slope": [0.05, 0], "height_agl_m": 600}, {}),
+        (ABOVE_THE_SEA, {"inputs": LOWER_GROUND}),
     ],
-    ids=["drawn higher", "set higher", "below the origin"],
+    ids=["drawn higher", "set higher", "below the origin", "over lower ground"],
 )
 def test_a_wind_error_spans_the_whole_fall(settings, dispersion):
     error = {"sd_m_s": 1, "correlation_length_m": 50}

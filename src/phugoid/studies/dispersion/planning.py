@@ -23,7 +23,7 @@ from phugoid.world.wind import ERROR_TABLE
 
 # With two levels to a correlation length, the spread of the drift is right to one per cent.
 _LEVELS_PER_LENGTH, _MOST_LEVELS = 2, 401
-_START_HEIGHTS = ("height_agl_m", "position_enu_m[2]", "start.altitude_m")
+_START_HEIGHTS = ("height_agl_m", "position_enu_m[2]", "trim.altitude_m", "start.altitude_m")
 # A wind error reaches up to where this share of the samples starts.
 _NEARLY_ALL = np.array([1 - 1e-4])
 _IN_PLACE_OF = {
@@ -87,15 +87,19 @@ def _named(key: str) -> Iterator[None]:
 
 
 def _rise(values: Mapping[str, Any], distributions: Mapping[str, Any], cases: list[Any]) -> float:
-    """Return how far above the nominal start a sample or a failure case may start."""
-    path = next((path for path in _START_HEIGHTS if values.get(path) is not None), None)
-    if path is None:
-        return 0.0
-    starts = [values[path], *(Spelling(case).values.get(path) or 0.0 for case in cases)]
-    if path in distributions:
-        marginal = Marginal(path, distributions[path], kinds.Input(values[path]))
-        starts.append(marginal.values(_NEARLY_ALL)[0])
-    return float(max(starts) - values[path])
+    """Return how much higher above the ground a sample or a failure case may start."""
+
+    def reach(path: str, sign: float) -> float:
+        if (nominal := values.get(path)) is None:
+            return 0.0
+        found = [nominal, *(Spelling(case).values.get(path) for case in cases)]
+        if path in distributions:
+            marginal = Marginal(path, distributions[path], kinds.Input(nominal))
+            found.append(marginal.values(_NEARLY_ALL if sign > 0 else 1 - _NEARLY_ALL)[0])
+        return float(max(sign * (x - nominal) for x in found if x is not None))
+
+    path = next((path for path in _START_HEIGHTS if values.get(path) is not None), "")
+    return reach(path, 1) + (0.0 if path == "height_agl_m" else reach("ground_elevation_m", -1))
 
 
 def _wind_error(given: schema.WindError | None, bottom: float, top: float) -> TableError | None:
