@@ -228,6 +228,23 @@ def test_derivatives_tables_and_functions_give_the_same_loads():
         assert np.concatenate(found) == pytest.approx([*force, 0, pitch, 0], abs=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("typed", "column", "side"),
+    [
+        ({"CY_beta": 0.0}, {}, -0.4 * 5 / 13),
+        ({}, {"CY": [0, 0]}, -0.4 * 5 / 13),
+        ({}, {"CY": [0.1, 0.1]}, 0.1),
+    ],
+)
+def test_drag_keeps_its_side_share_beside_a_side_force_of_zeros(typed, column, side):
+    table = CoefficientTable(axes={"mach": [0, 1]}, values={"CD": [0.4, 0.4]} | column)
+    body = {"mass_kg": 5, "inertia_kg_m2": [1, 2, 3], "area_m2": 1}
+    start = Start(altitude_m=10, velocity_ned_m_s=[12, 5, 0], attitude_deg=[0, 0, 0])
+    model = rigid_body(Vehicle(**body, coefficients=typed, tables=[table]), start=start, earth=FLAT)
+    (force,) = evaluated(model, model["aero_force"] / model["dynamic_pressure"])
+    assert force == pytest.approx([-0.4 * 12 / 13, side, 0])
+
+
 def test_rest_has_no_loads_and_finite_derivatives():
     model = rigid_body(small_uav())
     slopes = jacobian(model.equations().phase_rates(), model["velocity"])

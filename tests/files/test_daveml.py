@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import RegularGridInterpolator
 
-from phugoid import InputError, Model, simulate
+from phugoid import InputError, Model, run, simulate
 from phugoid.aircraft import Earth, Start, Steady, point_mass, trim_flight
 from phugoid.files.daveml import daveml_vehicle, read_daveml
 from phugoid.world.atmosphere import ConstantAtmosphere
@@ -228,3 +228,33 @@ def test_a_force_given_in_two_systems_of_axes_counts_once(glider, write):
     assert coefficients("X", "Z") == pytest.approx((0.5, 0.5))
     with pytest.raises(InputError, match="partly as lift and drag"):
         coefficients("Z")
+
+
+@pytest.mark.parametrize(
+    ("clamps", "expected"),
+    [("", [-10, 30]), ('minValue="-4" maxValue="12"', [-4, 12]), ('maxValue="45"', [-10, 30])],
+)
+def test_the_clamps_of_an_input_narrow_the_range_of_its_table(glider, write, clamps, expected):
+    aero = (
+        given("a", "angleOfAttack", clamps, "deg")
+        + given("S", "referenceWingArea", 'initialValue="9"', "m2", "<isOutput/>")
+        + given("L", "totalCoefficientOfLift", mark="<isOutput/>")
+        + '<function name="f"><independentVarPts varID="a">-10 30</independentVarPts>'
+        '<dependentVarPts varID="L">-1 3</dependentVarPts></function>'
+    )
+    model = point_mass(daveml_vehicle([write(aero, "clamped"), glider[1]]))
+    assert np.degrees(model.ranges["alpha"]) == pytest.approx(expected)
+
+
+def test_outputs_that_nothing_reads_are_named_in_a_warning(glider, write):
+    span = given("b", "referenceWingSpan", 'initialValue="1"', "m", "<isOutput/>")
+    inner = given("k", "innerConstant", 'initialValue="2"', mark="")
+    extra = write(span + inner + computed("h", "<ci>k</ci>", "hingeMoment"), "extra")
+    scenario = {
+        "study": "flight",
+        "motion": "vertical_plane",
+        "duration_s": 0.1,
+        "start": {"altitude_m": 100, "airspeed_m_s": 30},
+        "vehicle": {"daveml": [str(file) for file in (*glider, extra)]},
+    }
+    assert "These DAVE-ML outputs are not read: hingeMoment." in run(scenario)["warnings"]

@@ -219,6 +219,12 @@ def test_static_error():
     assert st.static_error(control.feedback(1 / (s + 1), 2 / s), disturbance=True).astatic
 
 
+def test_a_very_high_gain_is_no_integrator():
+    found = st.static_error(control.feedback(1e10 / (control.tf("s") + 1)))
+    assert not found.astatic
+    assert found.error == pytest.approx(1 / (1 + 1e10), rel=1e-5, abs=0)
+
+
 def test_unclear_modes_stay_unnamed(case):
     a = case("ex2_longitudinal")[0]["a"]
     neutral = st.modes(st.longitudinal_matrices(a | {"a24": 0.35}))
