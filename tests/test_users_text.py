@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 
 import phugoid
 from phugoid.cli import app
-from phugoid.report import Chart
+from phugoid.report import Chart, Report
+from phugoid.report.html import page
 from phugoid.report.style import new_figure
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "$x^$", "_under", "Купол {0} %s", "a/../b"]
@@ -106,3 +107,9 @@ def test_a_notebook_shows_a_title_as_text():
     assert escape(escape(NAMES[0])) in result._repr_html_()
     assert escape(NAMES[0]) not in result._repr_html_()
     assert "\x1b" not in repr(result)
+
+
+def test_lines_break_within_paths_and_not_before_units():
+    shown = page(Report("<i>main.lag_s</i> is 2 s in 95 % of 12 samples, 1 at 3 m/s"))
+    expected = "&lt;i&gt;main.<wbr>lag_s&lt;/i&gt; is 2~s in 95~% of 12 samples, 1 at 3~m/s"
+    assert expected.replace("~", "\N{NO-BREAK SPACE}") in shown

@@ -2,12 +2,24 @@
 
 import base64
 import functools
+import re
 from html import escape
 
 import jinja2
 
 import phugoid
 from phugoid.report.content import Report
+
+# A space before a unit: after a number, or after the comma of a heading.
+_BEFORE_A_UNIT = re.compile(
+    r"(?<=[\d,]) (?=(?:%|°(?:/s)?|(?:k?[mNJg]|s|ha|Pa|rad|1)(?:²|/s)?(?<!1))(?![\w/]))"
+)
+_WITHIN_A_PATH = re.compile(r"(?<=[a-z\]]\.)(?=[a-z])")
+
+
+def _pieces(text: str) -> list[str]:
+    """Tie units to their numbers, and split dotted paths where a line may break."""
+    return _WITHIN_A_PATH.split(_BEFORE_A_UNIT.sub("\N{NO-BREAK SPACE}", text))
 
 
 @functools.cache
@@ -19,6 +31,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
     )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    environment.filters["pieces"] = _pieces
     return environment.get_template("report.html")
 
 

@@ -51,7 +51,8 @@ def headlines(values: Mapping[str, Any], landing: Landing | None) -> list[Headli
     final, least, most = values["final"], values["minimum"], values["maximum"]
 
     def spread(key: str, unit: str, decimals: int = 1) -> str:
-        return f"{fixed(least[key], decimals)} to {fixed(most[key], decimals)}{unit}"
+        low, high = fixed(least[key], decimals), fixed(most[key], decimals)
+        return f"{low}{unit}" if low == high else f"{low} to {high}{unit}"
 
     place = landing_words.offset(final["east_m"], final["north_m"])
     grounded = values["ended_by"] == "ground"

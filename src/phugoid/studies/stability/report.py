@@ -160,11 +160,17 @@ def _gain_map(found: Analysis) -> Section | None:
 def _response_tables(name: str, responses: Sequence[Response], band: float) -> list[Block]:
     if not responses:
         return []
-    fullest = max(responses, key=lambda x: len(x.form.denominator))
-    shared = "".join(map(str, fullest.form.denominator))
-    pattern = rf"/ \[?{re.escape(shared)}\]?$"
-    forms = [(f"{x.output} / {x.input}", re.sub(pattern, "/ D", str(x.form))) for x in responses]
-    note = f"D = {shared}. SI units and radians; a quadratic link is T²s² + 2·ξ·Ts + 1."
+    below = ["".join(map(str, x.form.denominator)) for x in responses]
+    shared = [x for x in dict.fromkeys(below) if x and below.count(x) > 1]
+    letters = {x: f"D{k}" if len(shared) > 1 else "D" for k, x in enumerate(shared, start=1)}
+    forms = []
+    for x, denominator in zip(responses, below, strict=True):
+        form = str(x.form)
+        if denominator in letters:
+            form = re.sub(rf"/ \[?{re.escape(denominator)}\]?$", f"/ {letters[denominator]}", form)
+        forms.append((f"{x.output} / {x.input}", form))
+    note = "".join(f"{letter} = {x}. " for x, letter in letters.items())
+    note += "SI units and radians; a quadratic link is T²s² + 2·ξ·Ts + 1."
     blocks: list[Block] = [
         _table(f"{name}_transfer", ("Response", "Time-constant form"), forms, note)
     ]
