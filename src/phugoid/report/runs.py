@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 _CURVE_POINTS = 1500
 _MOST_PANELS = 12
 _MOST_EVENTS = 40
+# A change below this share of a value is rounding.
+_ROUNDING = 1e-12
+# Where not all fit, a flight is better told by these than by its states, such as a quaternion.
+_FIRST_SHOWN = (
+    "altitude", "height", "airspeed", "alpha", "load_factor", "theta", "gamma", "phi", "beta",
+    "elevator", "aileron", "rudder", "throttle", "bank", "body_rates",
+)  # fmt: skip
 
 
 def curve_times(run: Run) -> FloatArray:
@@ -33,9 +40,27 @@ def curve_times(run: Run) -> FloatArray:
     return np.unique(np.concatenate([times, np.nextafter(jumps, run.start_time)]))
 
 
+def changing(run: Run, most: int = _MOST_PANELS) -> list[str]:
+    """Name the quantities that are worth a panel: those that change, or all if none does."""
+    names = [name for name in run.final if _changes(run[name])] or list(run.final)
+    if len(names) <= most:
+        return names
+    jumps = len({event.time for event in run.events})
+
+    def rank(name: str) -> tuple[int, bool]:
+        only_at_events = len(np.unique(run[name], axis=0)) <= jumps + 1
+        return (*_FIRST_SHOWN, name).index(name), only_at_events
+
+    return sorted(names, key=rank)[:most]
+
+
+def _changes(values: FloatArray) -> bool:
+    return not np.allclose(values, values[0], rtol=_ROUNDING, atol=0.0, equal_nan=True)
+
+
 def _panels(run: Run, names: Sequence[str] | str | None) -> dict[str, list[str]]:
     if names is None:
-        names = list(run.final)[:_MOST_PANELS]
+        names = changing(run)
     panels = {}
     for name in [names] if isinstance(names, str) else names:
         panels[name] = [x for x in run.units if x == name or x.startswith(f"{name}[")]

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
+from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
@@ -29,6 +31,7 @@ from phugoid.report.style import (
 
 if TYPE_CHECKING:
     from phugoid.stability import (
+        Cell,
         Decomposition,
         FiniteTime,
         Mikhailov,
@@ -42,9 +45,13 @@ MODE_COLOURS = {
     "short_period": BLUE, "phugoid": GREEN, "height": SKY,
     "dutch_roll": RED, "roll": PURPLE, "spiral": AMBER, "": GREY,
 }  # fmt: skip
-_STABLE_FILL, _UNSTABLE_FILL = "#cfeede", "#fbeee6"
+_STABLE_FILL, _UNSTABLE_FILL, _DEEPEST_FILL = "#cfeede", "#fbeee6", "#e9a983"
 # Roots below this share of the largest get a close-up of their own.
 _SLOW_SHARE = 0.2
+# The size of a root's mark, as a share of the distance from the origin to the panel's edge.
+_MARK_SHARE = 0.08
+# Half the width and height of a cell's label, as shares of the window.
+_HALF_LABEL = np.array([0.06, 0.022])
 
 
 def mode_title(name: str) -> str:
@@ -63,11 +70,11 @@ def _cross_hairs(axes: Any) -> None:
 
 def draw_poles(figure: Figure, modes: Modes) -> None:
     """Draw all roots, and the slow ones again close up."""
-    largest = max(abs(root) for mode in modes.all for root in mode.roots)
-    slow = [mode for mode in modes.all if max(map(abs, mode.roots)) < _SLOW_SHARE * largest]
     panels = {"All roots": modes.all}
-    if any(mode.root for mode in slow):
+    if slow := _slow(modes.all):
         panels["Near the origin"] = slow
+        if (slowest := _slow(slow)) and _crowded(slowest, among=slow):
+            panels["Nearer still"] = slowest
     for axes, (title, plotted) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
     ):
@@ -78,10 +85,31 @@ def draw_poles(figure: Figure, modes: Modes) -> None:
     figure.legend(unique.values(), unique, loc="outside lower center", ncols=7, frameon=False)
 
 
-def _pole_panel(axes: Any, plotted: Sequence[Mode]) -> None:
-    roots = np.array([root for mode in plotted for root in mode.roots])
+def _roots(modes: Sequence[Mode]) -> Any:
+    return np.array([root for mode in modes for root in mode.roots], complex)
+
+
+def _slow(modes: Sequence[Mode]) -> list[Mode]:
+    limit = _SLOW_SHARE * np.abs(_roots(modes)).max()
+    slow = [mode for mode in modes if max(map(abs, mode.roots)) < limit]
+    return slow if any(mode.root for mode in slow) else []
+
+
+def _extent(roots: Any) -> tuple[float, float]:
     size = np.abs(roots).max() or 1.0
-    width, height = max(np.abs(roots.real).max(), 0.1 * size), max(roots.imag.max(), 0.1 * size)
+    return max(np.abs(roots.real).max(), 0.1 * size), max(roots.imag.max(), 0.1 * size)
+
+
+def _crowded(modes: Sequence[Mode], *, among: Sequence[Mode]) -> bool:
+    """Say whether the marks of some modes would cover each other in the panel of ``among``."""
+    roots, (width, height) = np.unique(_roots(modes)), _extent(_roots(among))
+    places = roots.real / width + 1j * roots.imag / height
+    return any(abs(a - b) < _MARK_SHARE for a, b in itertools.combinations(places, 2))
+
+
+def _pole_panel(axes: Any, plotted: Sequence[Mode]) -> None:
+    roots = _roots(plotted)
+    width, height = _extent(roots)
     left, right = min(roots.real.min(), 0) - 0.15 * width, max(roots.real.max(), 0) + 0.15 * width
     axes.axvspan(0, right, color=_UNSTABLE_FILL, zorder=0)
     for damping in (0.1, 0.3, 0.7):
@@ -97,7 +125,7 @@ def _pole_panel(axes: Any, plotted: Sequence[Mode]) -> None:
         axes.plot(np.real(mode.roots), np.imag(mode.roots), "x", ms=9, mew=2.2, **style)
     axes.set(xlim=(left, right), ylim=(-1.25 * height, 1.25 * height))
     axes.set(xlabel="real part, 1/s", ylabel="imaginary part, rad/s")
-    axes.locator_params(axis="x", nbins=6)
+    axes.locator_params(axis="x", nbins=4)
 
 
 def draw_mikhailov(figure: Figure, found: Mikhailov) -> None:
@@ -137,30 +165,47 @@ def draw_curve(axes: Any, found: Mikhailov) -> None:
 
 
 def draw_decomposition(figure: Figure, found: Decomposition) -> None:
+    from shapely import box
     from shapely.geometry.polygon import orient
 
-    axes = figure.add_subplot()
+    axes, fills = figure.add_subplot(), _cell_fills(found)
+    room = _HALF_LABEL * np.ptp(found.window, axis=1)
     for cell in found.cells:
         outline = orient(cell.outline)
         rings = [
             Path(np.array(x.coords), closed=True) for x in (outline.exterior, *outline.interiors)
         ]
-        fill = _STABLE_FILL if cell.stable else _UNSTABLE_FILL
-        axes.add_patch(PathPatch(Path.make_compound_path(*rings), facecolor=fill, lw=0, zorder=0))
-        label = f"{cell.unstable_roots} unstable" if cell.unstable_roots else "critical"
-        style: dict[str, Any] = {"ha": "center", "va": "center", "clip_on": True}
-        if cell.stable:
-            axes.text(*cell.point, "stable", color=GREEN, weight="bold", **style)
-        else:
-            axes.text(*cell.point, label, color=MUTED, **style)
+        label = _cell_label(cell)
+        path = Path.make_compound_path(*rings)
+        axes.add_patch(PathPatch(path, facecolor=fills[label], lw=0, zorder=0))
+        # A cell too thin for its label is told by its shade.
+        if outline.contains(box(*(cell.point - room), *(cell.point + room))):
+            colour, weight = (GREEN, "bold") if cell.stable else (INK, "normal")
+            axes.text(*cell.point, label, ha="center", va="center", color=colour, weight=weight)
     for number, points in enumerate(found.curves):
         axes.plot(*points.T, color=BLUE, label=None if number else "a pair crosses the axis")
     for number, points in enumerate(found.lines):
         axes.plot(*points.T, "--", color=RED, label=None if number else "singular line")
     axes.set(xlim=found.window[0], ylim=found.window[1])
     axes.set(xlabel=found.names[0], ylabel=found.names[1])
-    if found.curves or found.lines:
-        figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    keys = [Patch(facecolor=fill, label=label) for label, fill in fills.items()]
+    handles = [*keys, *axes.get_legend_handles_labels()[0]]
+    figure.legend(handles=handles, loc="outside right upper", frameon=False)
+
+
+def _cell_label(cell: Cell) -> str:
+    if cell.unstable_roots:
+        return f"{cell.unstable_roots} unstable"
+    return "stable" if cell.stable else "critical"
+
+
+def _cell_fills(found: Decomposition) -> dict[str, Any]:
+    """Return a colour for each label: the more unstable roots, the deeper."""
+    cells = sorted(found.cells, key=lambda cell: cell.unstable_roots)
+    unstable = list(dict.fromkeys(_cell_label(cell) for cell in cells if not cell.stable))
+    shades = np.linspace(to_rgb(_UNSTABLE_FILL), to_rgb(_DEEPEST_FILL), max(len(unstable), 3))
+    stable: dict[str, Any] = {"stable": _STABLE_FILL} if any(x.stable for x in cells) else {}
+    return stable | dict(zip(unstable, map(tuple, shades), strict=False))
 
 
 def draw_grid(figure: Figure, found: StabilityGrid) -> None:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from phugoid.dispersion.plan import Plan
 from phugoid.report import Chart, Headline, Section, Table
 from phugoid.report.spreadsheet import write_csv
@@ -56,7 +54,7 @@ class Replayed:
         return [(x.label, f"{x.value} ({x.note})") for x in self.headlines()]
 
     def sections(self) -> list[Section]:
-        from phugoid.report.runs import draw_run
+        from phugoid.report.runs import changing, draw_run
 
         plan, results = self._plan, self._sample["results"]
         nominal = {k: x.valid.nominal for k, x in plan.draws.marginals.items()} | plan.nominal
@@ -68,7 +66,7 @@ class Replayed:
         }
         blocks: list[Any] = []
         for number, run in enumerate(self._runs, start=1):
-            draw = functools.partial(draw_run, run=run, names=_moving(run))
+            draw = functools.partial(draw_run, run=run, names=changing(run, _MOST_PANELS))
             blocks.append(Chart(f"replay-{number}", draw, "Dotted lines are events.", (9.0, 7.0)))
         return [Section(f"Sample {self._sample['sample']}", [*blocks, Table("replay", columns)])]
 
@@ -84,13 +82,6 @@ class Replayed:
             text = json.dumps(document, indent=1)
             files["replay-scenario.json"] = lambda path: path.write_text(text, encoding="utf-8")
         return files
-
-
-def _moving(run: Any) -> list[str] | None:
-    """Name the quantities that change between events, and not only at them."""
-    jumps = len({event.time for event in run.events})
-    moving = [x for x in run.final if len(np.unique(run[x], axis=0)) > jumps + 1]
-    return moving[:_MOST_PANELS] or None
 
 
 def _write_history(run: Any, path: Path) -> None:
