@@ -16,6 +16,7 @@ from phugoid.engine import Method, Run, simulate
 from phugoid.engine.methods import find_method
 from phugoid.errors import InputError
 from phugoid.model import Model
+from phugoid.reprs import fields_repr
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,6 +46,9 @@ class Trial(NamedTuple):
     worst: str
     status: str
 
+    def __repr__(self) -> str:
+        return fields_repr(self)
+
 
 @dataclass(frozen=True)
 class Series:
@@ -65,6 +69,17 @@ class Series:
     trials: Sequence[Trial]
     measured_order: float
     best: Trial | None
+
+    def __repr__(self) -> str:
+        best = f"largest step {self.best.step:g}" if self.best else "no step meets the tolerance"
+        lines = [
+            f"{self.name}: order {self.order}, measured {self.measured_order:.2f}; {best}",
+            f"{'step':>12}{'error':>12}{'evaluations':>13}",
+        ]
+        for x in self.trials:
+            note = x.worst if math.isfinite(x.error) else x.status
+            lines.append(f"{x.step:>12.4g}{x.error:>12.3g}{x.evaluations:>13}  {note}")
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True)

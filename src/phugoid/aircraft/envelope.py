@@ -14,6 +14,7 @@ from phugoid.aircraft.steady import Steady, trim_flights
 from phugoid.errors import InputError
 from phugoid.math import Expression, FloatArray, Value, sin
 from phugoid.model import Group
+from phugoid.reprs import fields_repr
 from phugoid.solve import Batched, Trims
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
@@ -34,6 +35,9 @@ class Edge(NamedTuple):
     airspeed: float
     altitude: float
     limit: str
+
+    def __repr__(self) -> str:
+        return fields_repr(self)
 
 
 @dataclass(frozen=True)

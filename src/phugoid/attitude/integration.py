@@ -19,6 +19,7 @@ from phugoid.attitude.samples import (
 )
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray, Value
+from phugoid.reprs import described
 from phugoid.world.rotations import exponential, normalize
 
 if TYPE_CHECKING:
@@ -171,6 +172,11 @@ class AttitudeStream:
         warn_of_units(log.largest_rate, log.largest_turn)
         self._attitude, self._times, self._values = attitudes[-1].copy(), times[-2:], values[-2:]
         return _rotation(attitudes[-len(new) :])
+
+    def __repr__(self) -> str:
+        time = self._times[-1] if len(self._times) else None
+        scalar_first = np.roll(self._attitude, 1)
+        return described(self, method=self._method, time=time, quaternion=scalar_first)
 
 
 def still_bias(times: Value, body_rates: Value, start: float, end: float) -> FloatArray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from phugoid.errors import InputError, PhugoidWarning
 from phugoid.math import FloatArray, Value
+from phugoid.reprs import fields_repr
 
 MAX_GAP = 1.0
 """Seconds. Across a longer gap the attitude is anyone's guess."""
@@ -33,6 +34,9 @@ class Gap(NamedTuple):
     before: int
     time: float
     length: float
+
+    def __repr__(self) -> str:
+        return fields_repr(self)
 
 
 def find_gaps(times: Value) -> list[Gap]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from phugoid.math import FloatArray
 from phugoid.model import Model
+from phugoid.reprs import fields_repr
 
 Mask: TypeAlias = NDArray[np.bool_]
 Samples: TypeAlias = Mapping[str, FloatArray]
@@ -58,12 +59,14 @@ class Outcomes:
     failed: Mask
     unfinished: Mask | None = None
     flags: Mapping[str, Mask] = field(default_factory=dict)
-    explain: Callable[[int], str] = lambda sample: ""
+    explain: Callable[[int], str] = field(default=lambda sample: "", repr=False)
     mishaps: Collection[str] = ()
 
     @property
     def ended(self) -> Mask:
         return ~self.failed if self.unfinished is None else ~(self.failed | self.unfinished)
+
+    __repr__ = fields_repr
 
 
 @dataclass(frozen=True)

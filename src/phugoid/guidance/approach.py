@@ -12,6 +12,7 @@ import numpy as np
 from phugoid.engine import Extreme, Runs, Snapshot, Status
 from phugoid.guidance.motion import wrapped
 from phugoid.math import FloatArray, Value, cos, sin
+from phugoid.reprs import fields_repr
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
 if TYPE_CHECKING:
@@ -64,6 +65,8 @@ class Meeting:
     sight_rate: Value
     load_factor: Value
     curvature: Value
+
+    __repr__ = fields_repr
 
 
 class Approaches:

@@ -17,6 +17,7 @@ from phugoid.guidance.rules import Rule
 from phugoid.math import FloatArray, Value
 from phugoid.model import Model
 from phugoid.model.quantities import as_numbers
+from phugoid.reprs import described
 
 TIGHT = 1e-11
 MAP_TOLERANCE = 1e-6
@@ -159,6 +160,14 @@ class Encounter:
             warn=False,
         )
         return Approaches(runs, limited=any(x.name == "unsatisfiable" for x in model.events))
+
+    def __repr__(self) -> str:
+        # A rule with settings is a function made by another, which has the telling name.
+        rule = getattr(self.rule, "__qualname__", repr(self.rule))
+        if getattr(self.rule, "__module__", "").startswith("phugoid"):
+            rule = rule.partition(".")[0]
+        limit = {} if self.time_limit is None else {"time_limit": self.time_limit}
+        return described(self, rule=rule, pursuer=self.pursuer, target=self.target, **limit)
 
 
 def _warn_of_failures(outcome: Value) -> None:

@@ -17,6 +17,7 @@ from phugoid.optimal.path import Path
 from phugoid.optimal.posing import pose
 from phugoid.optimal.problem import Problem
 from phugoid.optimal.scales import Scales
+from phugoid.reprs import fields_repr
 
 # A given value may miss a condition by this share of its size.
 _ROUNDING = 1e-9
@@ -86,6 +87,8 @@ class Iteration:
     objective: float
     error: float
     note: str = ""
+
+    __repr__ = fields_repr
 
 
 @dataclass(frozen=True)

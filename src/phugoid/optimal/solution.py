@@ -24,6 +24,7 @@ from phugoid.optimal.path import Path, within
 from phugoid.optimal.problem import Problem
 from phugoid.optimal.scales import Scales, guessed_scales, settled_scales
 from phugoid.optimal.statement import Points
+from phugoid.reprs import fields_repr
 
 if TYPE_CHECKING:
     import pandas
@@ -59,6 +60,8 @@ class Arc:
     @property
     def description(self) -> str:
         return "; ".join([*self.active, *(f"{x} singular" for x in self.singular)]) or "free"
+
+    __repr__ = fields_repr
 
 
 class Values(Named):

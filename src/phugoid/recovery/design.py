@@ -14,6 +14,7 @@ from phugoid.recovery.canopy import After, AtAltitude, Canopy, Stage
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.flights import Flights, Landings
 from phugoid.recovery.loads import BothLaws, design_load
+from phugoid.reprs import fields_repr
 
 # A search flies a grid and zooms in, so it copes with jumps and always ends on a case that passed.
 _POINTS, _ZOOMS = 33, 5
@@ -47,6 +48,8 @@ class Design:
 
     def __getitem__(self, key: str) -> Any:
         return self.values[key]
+
+    __repr__ = fields_repr
 
 
 def _with_canopy(descent: Descent, canopy: Canopy) -> Descent:

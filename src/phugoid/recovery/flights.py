@@ -15,6 +15,7 @@ from phugoid.engine import Run, Runs, sweep
 from phugoid.errors import InputError, NoAnswerError, PhugoidWarning
 from phugoid.math import FloatArray, Value
 from phugoid.recovery.sequence import MARK, NOT_YET
+from phugoid.reprs import described
 from phugoid.world.extent import beyond_the_data
 from phugoid.world.geodesy import bearing
 from phugoid.world.ground import TERRAIN_TABLE
@@ -85,6 +86,10 @@ class Flights:
         """Fly the nominal case, or one with some inputs changed."""
         inputs = {"mass_kg": self.descent.mass_kg, **(changes or {})}
         return self({path: np.array([value]) for path, value in inputs.items()}).one(0)
+
+    def __repr__(self) -> str:
+        canopies = [canopy.name for canopy in self.descent.canopies]
+        return described(self, canopies=canopies, tolerance=self.tolerance)
 
 
 class Landings:

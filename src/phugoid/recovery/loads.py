@@ -13,6 +13,7 @@ from phugoid.math import Value
 from phugoid.recovery.canopy import FLAT_CIRCULAR_OVERSHOOT, Canopy, Law
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.flights import Flights, Landings, pick
+from phugoid.reprs import described
 
 FILL_LAWS: tuple[Law, ...] = ("fill_distance", "fill_time")
 
@@ -60,6 +61,9 @@ class BothLaws:
                 loads[name] = {"force_N": factor * np.max(list(peaks.values()), axis=0), **peaks}
         forces = [np.zeros(len(failed)), *(load["force_N"] for load in loads.values())]
         return {"design_load": loads, "design_load_N": np.max(forces, axis=0)}
+
+    def __repr__(self) -> str:
+        return described(self, laws=list(self.flights))
 
 
 def design_load(descent: Descent | Flights) -> dict[str, Any]:

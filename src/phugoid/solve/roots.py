@@ -12,6 +12,7 @@ import numpy as np
 from phugoid.errors import InputError, NoAnswerError, unknown_name
 from phugoid.math import Expression, FloatArray, Value, array, as_expression, is_symbolic
 from phugoid.model.quantities import Bounds, as_numbers
+from phugoid.reprs import fields_repr
 from phugoid.solve.batched import Batched
 from phugoid.solve.rewriting import differentiable
 from phugoid.solve.status import RootStatus
@@ -80,6 +81,8 @@ class Root:
     evaluations: int
     history: FloatArray = field(repr=False)
     residual_history: FloatArray = field(repr=False)
+
+    __repr__ = fields_repr
 
 
 class RootError(NoAnswerError):

@@ -12,6 +12,7 @@ import numpy as np
 from phugoid.errors import InputError, PhugoidWarning
 from phugoid.math import Expression, FloatArray, Value
 from phugoid.model import Group, Model
+from phugoid.reprs import described
 from phugoid.solve.balance import Balance
 from phugoid.solve.trims import Trim, TrimError, Trims
 from phugoid.solve.trust_region import TOLERANCE, Cases, Search, default_scale, find_roots
@@ -227,3 +228,6 @@ class Trimmer:
         found = find_roots(search, rows[:, free])
         rows[:, free] = found.x
         return Trims(balance, balance.completed(rows), found)
+
+    def __repr__(self) -> str:
+        return described(self, model=self._equations.name, free=self._unknowns.labels)

@@ -13,6 +13,7 @@ from phugoid.engine import Options, Run, simulate
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import Expression, FloatArray, Value, array, atan2, cos, hypot, sin, sqrt
 from phugoid.model import Model
+from phugoid.reprs import described
 from phugoid.solve import Batched
 from phugoid.stability.equilibria import check_autonomous
 from phugoid.stability.periodic import check_period, power_terms, small_parameter
@@ -313,6 +314,9 @@ class Oscillator:
             frequency = self.frequency + float(self.drift(size)[1])
             cycles.append(LimitCycle(conclusion, "numerical", reason, size, frequency))
         return cycles
+
+    def __repr__(self) -> str:
+        return described(self, frequency=self.frequency, period=self.period)
 
 
 def oscillator(model: Model, at: Where = None, *, parameter: str) -> Oscillator:

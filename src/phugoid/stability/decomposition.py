@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
+from phugoid.reprs import fields_repr
 from phugoid.stability.polynomials import (
     NEGLIGIBLE,
     coefficients,
@@ -42,10 +43,12 @@ class Cell:
         A Shapely polygon, and the point well inside it at which the roots were counted.
     """
 
-    outline: Any
+    outline: Any = field(repr=False)
     point: tuple[float, float]
     unstable_roots: int
     stable: bool
+
+    __repr__ = fields_repr
 
 
 @dataclass(frozen=True, repr=False)

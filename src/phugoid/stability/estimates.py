@@ -1,13 +1,14 @@
 """The classical approximations to an aircraft's modes (the handbook's Tables 2.5 to 2.9)."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray, Value
+from phugoid.reprs import fields_repr
 from phugoid.stability.matrices import Matrices, as_matrices
 from phugoid.stability.naming import LATERAL, LONGITUDINAL, Modes, Motion, modes
 from phugoid.stability.polynomials import characteristic_polynomial, transfer_polynomials
@@ -33,6 +34,8 @@ class Approximation:
     root: complex
     error: float | None
     real_error: float | None
+
+    __repr__ = fields_repr
 
 
 def compared(mode: str, method: str, polynomial: Value, exact: Modes) -> list[Approximation]:
@@ -116,7 +119,7 @@ class ShortPeriod:
         T1 = Kα/K, by which the path lags the nose.
     """
 
-    matrices: Matrices
+    matrices: Matrices = field(repr=False)
     time_constant: float
     damping: float
     rate_gain: float
@@ -148,6 +151,8 @@ class ShortPeriod:
         m = self.matrices
         gains = (m.D - m.C @ np.linalg.solve(m.A, m.B))[:, 0] * positive("deflection", deflection)
         return dict(zip(m.output_labels, np.abs(gains).tolist(), strict=True))
+
+    __repr__ = fields_repr
 
 
 def short_period(system: Any, *, input: str = "elevator") -> ShortPeriod:

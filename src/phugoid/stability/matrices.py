@@ -8,6 +8,7 @@ import numpy as np
 
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray
+from phugoid.reprs import fields_repr
 from phugoid.stability.verdicts import finite
 
 
@@ -80,6 +81,8 @@ class Matrices:
             raise InputError("The feedback returns an input to itself in full. Change a gain.")
         B, D = self.B @ np.linalg.inv(loop), self.D @ np.linalg.inv(loop)
         return replace(self, A=self.A + B @ K @ self.C, B=B, C=self.C + D @ K @ self.C, D=D)
+
+    __repr__ = fields_repr
 
 
 def _chosen(

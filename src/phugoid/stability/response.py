@@ -8,6 +8,7 @@ import numpy as np
 
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
+from phugoid.reprs import fields_repr
 from phugoid.stability.matrices import as_matrices
 from phugoid.stability.roots import root_verdict
 from phugoid.stability.transfer import TimeConstantForm, stable_form
@@ -107,6 +108,8 @@ class StepQuality:
     oscillation_count: int
     error_integral: float
     squared_error_integral: float
+
+    __repr__ = fields_repr
 
 
 def step_quality(

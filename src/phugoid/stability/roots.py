@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from phugoid.errors import InputError, NoAnswerError
+from phugoid.reprs import fields_repr
 from phugoid.stability import sturm
 from phugoid.stability.blocks import UNCERTAINTY, WAY_TO_AXIS, ComplexArray, eigensystem
 from phugoid.stability.matrices import as_matrices
@@ -89,6 +90,8 @@ class RootMargins:
     modulus_margin: float
     angle_margin: float
     decay_rate: float
+
+    __repr__ = fields_repr
 
 
 def root_margins(system: Any) -> RootMargins:

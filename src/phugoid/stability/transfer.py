@@ -8,6 +8,7 @@ import numpy as np
 
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray, Value
+from phugoid.reprs import fields_repr
 from phugoid.stability.blocks import ROUNDING
 from phugoid.stability.polynomials import NEGLIGIBLE, by_falling_modulus, transfer_polynomials
 
@@ -33,6 +34,8 @@ class Factor:
             return f"({T:.4g}s + 1)" if T > 0 else f"(1 − {-T:.4g}s)"
         sign = "+" if self.damping >= 0 else "−"
         return f"({T:.4g}²s² {sign} 2·{abs(self.damping):.4g}·{T:.4g}s + 1)"
+
+    __repr__ = fields_repr
 
 
 @dataclass(frozen=True, repr=False)
@@ -128,6 +131,8 @@ class StaticError:
 
     error: float
     astatic: bool
+
+    __repr__ = fields_repr
 
 
 def static_error(

@@ -8,6 +8,7 @@ from numpy import cos, sin, tan
 from phugoid.guidance.exact import lead
 from phugoid.guidance.exact.common import ON_THE_LINE, Start, piecewise
 from phugoid.math import Value
+from phugoid.reprs import fields_repr
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
 
@@ -92,6 +93,9 @@ class Spiral(NamedTuple):
     sight_rate: Value
     position: Value
     target_position: Value
+
+    def __repr__(self) -> str:
+        return fields_repr(self)
 
 
 @piecewise

@@ -11,6 +11,7 @@ from numpy import cos, sin
 
 from phugoid.guidance.exact.common import ON_THE_LINE, Start, integral, piecewise, root
 from phugoid.math import Value
+from phugoid.reprs import fields_repr
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
 _NEAR_ZERO = 1e-200
@@ -24,6 +25,9 @@ class State(NamedTuple):
     aspect: Value
     share: Value
     load_factor: Value
+
+    def __repr__(self) -> str:
+        return fields_repr(self)
 
 
 @piecewise

@@ -18,6 +18,7 @@ from phugoid.optimal.canonical import constraint_chain
 from phugoid.optimal.formulas import Mask, column, largest
 from phugoid.optimal.path import Piece, Stretch, within
 from phugoid.optimal.scales import Scales
+from phugoid.reprs import fields_repr
 
 
 class Verdict(enum.StrEnum):
@@ -59,6 +60,8 @@ class Check:
     worst: float | None
     time: float | None
 
+    __repr__ = fields_repr
+
 
 @dataclass(frozen=True)
 class Contact:
@@ -78,6 +81,8 @@ class Contact:
     exit: float
     entry_jump: float
     exit_jump: float
+
+    __repr__ = fields_repr
 
 
 @dataclass(frozen=True, eq=False)
