@@ -193,7 +193,7 @@ class Trims(_Points):
         residuals = np.nan_to_num(balance.linearised(rows)[0][:, :, 0])
         weights, (codes, iterations) = np.zeros_like(residuals), np.empty((2, count), np.intp)
         for part, where in ((others, theirs), (self, own)):
-            columns = [balance.labels.index(label) for label in part._balance.labels]
+            columns = np.array([balance.labels.index(label) for label in part._balance.labels])
             cells = np.ix_(np.flatnonzero(where), columns)
             residuals[cells], weights[cells] = part._found.residuals, part._found.weights
             codes[where], iterations[where] = part._found.codes, part._found.iterations
