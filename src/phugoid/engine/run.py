@@ -267,7 +267,7 @@ class Run:
         return pandas.DataFrame(columns | {"phase": np.array(self._phase_names)[phases]})
 
     def plot(self, names: Sequence[str] | str | None = None) -> Figure:
-        """Draw quantities against time, by default all, with the events marked."""
+        """Draw quantities against time, by default those that change, with the events marked."""
         from phugoid.report.runs import plot_run
 
         return plot_run(self, names)
