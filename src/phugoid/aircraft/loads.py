@@ -25,6 +25,7 @@ from phugoid.math import (
     radians,
     sin,
 )
+from phugoid.reprs import described
 
 BREATH = 1e-30
 """A vehicle at rest meets this much air, so that its angles and their derivatives are finite."""
@@ -101,6 +102,9 @@ class Airflow:
                 "dynamic_pressure": (self.dynamic_pressure, "Pa"),
             }
         )
+
+    def __repr__(self) -> str:
+        return described(self, vehicle=self.model.name, variables=list(vars(self))[1:])
 
 
 class Thrust(NamedTuple):
