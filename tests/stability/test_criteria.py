@@ -222,3 +222,10 @@ def test_minors_and_zeros_against_sympy():
         u = sympy.Poly([-a[6], 0, a[4], 0, -a[2], 0, a[0]], s)
         zeros = sorted({float(x) for x in u.real_roots() if x >= 0})
         assert_allclose(mikhailov([1, *polynomial]).u_zeros, zeros, rtol=1e-14)
+
+
+def test_a_singular_line_is_kept_only_if_it_meets_the_window():
+    """That of s² + As + B is B = 0."""
+    for least, count in [(-0.1, 1), (0.0, 1), (0.1, 0)]:
+        found = d_decomposition([1, 0], [1], [1, 0, 0], window=[(-1, 1), (least, 1)])
+        assert len(found.lines) == count

@@ -234,7 +234,7 @@ def _singular_lines(polynomials: Sequence[FloatArray]) -> list[FloatArray]:
         if length := np.hypot(*normal):
             across = np.array(normal) / length
             distance = across.sum() / 2 + constant / length  # of the square's centre
-            if abs(distance) < 1:
+            if abs(distance) <= np.abs(across).sum() / 2 + _OVERRUN:  # it meets the square
                 along = np.array([-across[1], across[0]])
                 lines.append(0.5 - distance * across + np.outer([-1, 1], along))
     return lines
