@@ -191,6 +191,7 @@ class Program:
         for record, locator in zip(records, self.system.locators, strict=True):
             axis = locator.axis
             record["margin"], record["steps"] = axis.margin, axis.steps
+            record["jumps"] = axis.steps or self.system.feels_kinks
             record["cells"], record["count"] = self._keep(axis.cells), len(axis.cells)
             record["fails_below"], record["fails_above"] = (
                 rule == "error" for rule in axis.outside
@@ -214,6 +215,9 @@ class Program:
             "locator_count": len(system.locators),
             "lookup_count": len(system.lookups),
             "extreme_count": len(self.tracked),
+            "phase_count": len(system.rates),
+            "variable_count": len(layout.variables),
+            "variables": self._keep(layout.variables.astype(np.int64)),
             "rules": self._keep(system.rules),
             "axes": self._keep(self._axes()),
             "relevance": self._keep(system.relevance(self._tracked).astype(np.int64)),
@@ -228,6 +232,7 @@ class Program:
             "evaluations": first.evaluations,
             "second_evaluations": last.evaluations,
             "curved": not all(system.affine),
+            "pulses": system.may_pulse,
             "always_scans": bool(self.tracked) and not self._screened,
             "template_words": layout.fresh,
             "row_words": layout.size,

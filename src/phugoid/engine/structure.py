@@ -9,6 +9,11 @@ from phugoid.engine.codegen.graph import Graph, straight_line
 
 _CURVED = 2
 _SUMS = (casadi.OP_ADD, casadi.OP_SUB, casadi.OP_NEG, casadi.OP_TWICE)
+# These have no flat tails, so what is made of them shows from afar.
+_GENTLE = (
+    *_SUMS, casadi.OP_INPUT, casadi.OP_MUL, casadi.OP_DIV, casadi.OP_INV, casadi.OP_SQ,
+    casadi.OP_SQRT, casadi.OP_HYPOT, casadi.OP_SIN, casadi.OP_COS, casadi.OP_IF_ELSE_ZERO,
+)  # fmt: skip
 _MOST_TERMS = 32
 _ON_TIME, _ON_STATE = 1, 2
 
@@ -33,7 +38,24 @@ def _graph(formulas: SX, moving: SX) -> tuple[Graph, SX]:
 
 def affine(formulas: SX, moving: SX) -> list[bool]:
     """Say for each formula whether it is a straight-line function of the ``moving`` symbols."""
-    graph, count = _graph(formulas, moving)[0], moving.numel()
+    graph = _graph(formulas, moving)[0]
+    degree = _degrees(graph, moving.numel())
+    return [degree[graph.results[index]] < _CURVED for index in range(formulas.numel())]
+
+
+def can_hide_pulse(formulas: SX, moving: SX) -> bool:
+    """Say whether formulas may hold a feature of which they give no sign until it comes."""
+    graph = _graph(formulas, moving)[0]
+    degree = _degrees(graph, moving.numel())
+    makers = graph.makers.items()
+    sharp = [made for value, made in makers if degree[value] and made.operation not in _GENTLE]
+    if len(sharp) == 1 and sharp[0].operation == casadi.OP_EXP:  # as the density of air
+        return degree[sharp[0].inputs[0]] == _CURVED
+    return bool(sharp)
+
+
+def _degrees(graph: Graph, count: int) -> dict[int, int]:
+    """Return the degree of each value in the first ``count`` inputs: 0, 1 or `_CURVED`."""
     degree: dict[int, int] = {}
     for value, (operation, inputs, _, detail) in graph.makers.items():
         degrees = [degree[operand] for operand in inputs]
@@ -49,7 +71,19 @@ def affine(formulas: SX, moving: SX) -> list[bool]:
             degree[value] = degrees[1]
         else:
             degree[value] = _CURVED if any(degrees) else 0
-    return [degree[graph.results[index]] < _CURVED for index in range(formulas.numel())]
+    return degree
+
+
+def used_only_through(values: SX, symbols: SX, formulas: SX) -> bool:
+    """Say whether every path from ``symbols`` to the formulas leads through one of ``values``."""
+    graph = _graph(casadi.vertcat(values, formulas), symbols)[0]
+    gates = {graph.results[index] for index in range(values.numel())}
+    reached: set[int] = set()
+    for value, (operation, inputs, _, detail) in graph.makers.items():
+        source = operation == casadi.OP_INPUT and detail < symbols.numel()
+        if value not in gates and (source or not reached.isdisjoint(inputs)):
+            reached.add(value)
+    return reached.isdisjoint(graph.results.values())
 
 
 def replace_time_switches(rates: SX, time: SX, states: SX, switch: Callable[[SX], SX]) -> SX:

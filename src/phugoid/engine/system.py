@@ -10,7 +10,12 @@ import numpy as np
 from casadi import SX
 
 from phugoid.engine.driver import records as r
-from phugoid.engine.structure import affine, replace_time_switches
+from phugoid.engine.structure import (
+    affine,
+    can_hide_pulse,
+    replace_time_switches,
+    used_only_through,
+)
 from phugoid.errors import InputError, ModelError
 from phugoid.math import Expression
 from phugoid.model import Equations, Group, Table
@@ -147,6 +152,27 @@ class System:
         phases = self.rules["phase"].tolist()  # a step looks only at the guards of its phase
         return hashlib.sha256(f"{sizes} {phases} {function.serialize()}".encode()).hexdigest()
 
+    @functools.cached_property
+    def may_pulse(self) -> bool:
+        """Whether a rate, guard or output could hold a pulse that nothing announces."""
+        return can_hide_pulse(column([*self.rates, self.guards, self.observed]), self.moving)
+
+    @functools.cached_property
+    def feels_kinks(self) -> bool:
+        """Whether something may jump where a table only bends: its slope, or a switch on it."""
+        sloped = [each for each in self.lookups if each.table.interpolation != "previous"]
+        if not sloped:
+            return False
+        switches = self.arguments[[k for k, x in enumerate(self.locators) if x.axis.steps], 0]
+        values = column(
+            each.table.symbolic(self._known, *(Expression(x.argument) for x in each.locators)).sx
+            for each in sloped
+        )
+        entries = column(each.coefficients for each in sloped)
+        return casadi.depends_on(switches, entries) or not used_only_through(
+            self._steered(values), entries, column(self._everything)
+        )
+
     def slopes(self, rates: SX) -> SX:
         """Return the rates of change of the guards, given those of the states."""
         direction = casadi.vertcat(1, rates)
@@ -192,10 +218,16 @@ class System:
         return column(lookup.coefficients for lookup in self.lookups)
 
     def relevance(self, tracked: SX) -> np.ndarray:
-        """Return, by phase and locator, whether its edges must be watched or it is only read."""
-        table = np.full((len(self.rates), len(self.locators)), r.UNUSED)
+        """Return, by user and locator, whether its edges must be watched or it is only read.
+
+        The users are the phases, then each event's reset, then each variable's starting formula.
+        """
+        once = [*self.resets, *([] if self.initial is None else self.initial.nonzeros())]
+        table = np.full((len(self.rates) + len(once), len(self.locators)), r.UNUSED)
         if not self.locators:
             return table
+        for line, formulas in zip(table[len(self.rates) :], once, strict=True):
+            line[list(map(self.locators.index, self.needed_by(column([formulas]))[0]))] = r.READ
         moves, read = _depends(self.arguments, self.moving), self.needed_by(self.observed)[0]
         for phase, name in enumerate(self.equations.rates):
             here = [k for k, event in enumerate(self.events) if event.phase in (None, name)]

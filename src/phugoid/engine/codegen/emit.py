@@ -75,7 +75,9 @@ def emit(kernel: Kernel, name: str, lanes: int) -> str:
         listing.write([*first, *further])
         listing.write(stores.values())
 
-    write(always, listing.shared([value.node for value in each.values()] for each in optional))
+    shared = listing.shared([value.node for value in each.values()] for each in optional)
+    # The optional parts come later, and must still see what the row held at first.
+    write(always, [*shared, *(rows.load(word).node for word in always if word in read)])
     for values in optional:
         with listing.only_if(next(results).compare("une", 0.0).any()):
             write(values)

@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 
 from phugoid.engine.codegen import machine
+from phugoid.engine.methods.linear import FACTOR, SOLVE
+from phugoid.model.tables import CELL_FIELDS
 
 _log = logging.getLogger("phugoid")
 # Numba's own calling convention: a status comes back, and the result goes through a pointer.
@@ -29,7 +31,8 @@ def entry_point(module: str, function: str) -> int:
         return str(wrapper.inspect_llvm().replace(wrapper.native_name.removeprefix("cfunc."), name))
 
     sources = machine.source_digest(Path(__file__).parent.glob("*.py"))
-    return machine.load(f"{function} {sources}", write, entry_only=True)
+    borrowed = CELL_FIELDS, FACTOR, SOLVE  # all that the driver takes from other packages
+    return machine.load(f"{function} {sources} {borrowed}", write, entry_only=True)
 
 
 @functools.cache

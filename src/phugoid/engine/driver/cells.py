@@ -40,29 +40,37 @@ def _search(axis: Record, argument: float) -> int:
 
 
 @compiled
-def _relocate(locator: Record, axis: Record, blur: float) -> bool:
+def _relocate(flight: Record, locator: Record, axis: Record, edge: Record) -> bool:
     """Find the argument's cell. Return whether values that were looked up in the old one jump."""
     argument, index, smoothly = locator.argument, locator.cell + locator.move, False
+    blur = edge.blur
     if locator.move:
         slack, cell = axis.margin + blur, _cell(axis, index)
-        if cell[_LOW] - slack <= argument <= cell[_HIGH] + slack:
-            smoothly = not axis.steps
-        else:
+        knot = _cell(axis, max(index, locator.cell))[_ORIGIN]
+        if not cell[_LOW] - slack <= argument <= cell[_HIGH] + slack:
             index = _search(axis, argument)
+        elif abs(argument - knot) <= blur:
+            smoothly = not axis.jumps
+        elif not axis.steps:  # the edge gave way, so look-ups went a little too far and fall back
+            flight.overshot = 1
     elif index < 0:
         index = _search(axis, argument)
     else:
         inside = _cell(axis, index)[_LOW] <= argument < _cell(axis, index)[_HIGH]
-        if not (inside or abs(argument - locator.seen) <= blur):
+        # An argument on its way over an edge keeps its new cell; one at rest there has not left.
+        if not (inside or (abs(argument - locator.seen) <= blur and edge.slope != 0)):
             index = _search(axis, argument)
     locator.changed = index != locator.cell
     locator.cell, locator.move, locator.seen = index, 0, argument
     cell = _cell(axis, index)
     locator.origin, locator.width = cell[_ORIGIN], cell[_WIDTH]
     locator.inverse_width = cell[_INVERSE_WIDTH]
+    # A table is left only a margin past its end, but is entered at the end itself.
+    low = cell[_ORIGIN] if index == axis.count - 1 else cell[_LOW]
+    high = _cell(axis, 1)[_ORIGIN] if index == 0 else cell[_HIGH]
     # An edge just crossed gives way by the margin, so motion along it does not chatter.
-    locator.lower = greatest(least(cell[_LOW], argument - axis.margin - blur), -r.FAR)
-    locator.upper = least(greatest(cell[_HIGH], argument + axis.margin + blur), r.FAR)
+    locator.lower = greatest(least(low, argument - axis.margin - blur), -r.FAR)
+    locator.upper = least(greatest(high, argument + axis.margin + blur), r.FAR)
     return bool(locator.changed and not smoothly)
 
 
@@ -73,7 +81,7 @@ def refresh_cells(job: Record, flight: Record) -> bool:
     for index in range(job.locator_count):
         locator = locator_at(flight, job.locators, index)
         edge = guard_at(flight, job.guards, job.event_count + 2 * index)
-        jumped |= _relocate(locator, axis_at(job.axes, 0, index), edge.blur)
+        jumped |= _relocate(flight, locator, axis_at(job.axes, 0, index), edge)
         changed |= locator.changed != 0
     if changed:
         for index in range(job.lookup_count):
@@ -97,16 +105,27 @@ def _load(job: Record, flight: Record, lookup: Record) -> None:
 
 
 @compiled
-def relevance(job: Record, flight: Record, index: int) -> int:
-    return int(integers(job.relevance, int(flight.phase) * job.locator_count, 0)[index])
+def has_leapt(job: Record, flight: Record) -> bool:
+    """Say whether an argument has jumped out of its cell, as an angle does where it wraps."""
+    for index in range(job.event_count, job.guard_count):
+        edge, axis = guard_at(flight, job.guards, index), (index - job.event_count) >> 1
+        if edge.active and edge.value < -(axis_at(job.axes, 0, axis).margin + edge.blur):
+            return True
+    return False
 
 
 @compiled
-def forbidden_locator(job: Record, flight: Record) -> int:
-    """Mark the axes that were left. Return one that must not be, or -1."""
+def relevance(job: Record, user: float, index: int) -> int:
+    """Return an entry of `System.relevance`."""
+    return int(integers(job.relevance, int(user) * job.locator_count, 0)[index])
+
+
+@compiled
+def forbidden_locator(job: Record, flight: Record, user: float) -> int:
+    """Mark the axes that a phase, reset or start has left. Return one that must not be, or -1."""
     for index in range(job.locator_count):
         locator, axis = locator_at(flight, job.locators, index), axis_at(job.axes, 0, index)
-        if not axis.steps and relevance(job, flight, index) != r.UNUSED:
+        if not axis.steps and relevance(job, user, index) != r.UNUSED:
             below = locator.cell == 0 and not math.isnan(locator.argument)
             above = locator.cell == axis.count - 1
             locator.below = 1.0 if below else locator.below

@@ -81,15 +81,22 @@ def arrive(job: Record, flight: Record) -> None:
 
 
 @compiled
+def arrive_after_leap(job: Record, flight: Record) -> None:
+    """Find the cells first: far outside its cell, a look-up gives false values."""
+    if refresh_cells(job, flight):
+        request_gauge(flight, r.ARRIVE)
+    else:
+        flight.aim, flight.at_edge = -1, 1
+        arrive(job, flight)
+
+
+@compiled
 def settle(job: Record, flight: Record, changed: bool) -> None:
     """Go on from freshly gauged guards. ``changed`` says whether a reset or a cell came between."""
     if refresh_cells(job, flight) and (job.nested or flight.purpose == r.SETTLE):
         request_gauge(flight, flight.purpose)
         return
-    if flight.purpose == r.PREPARE:
-        flight.next = r.INITIAL
-        return
-    forbidden = forbidden_locator(job, flight)
+    forbidden = forbidden_locator(job, flight, flight.phase)
     if forbidden >= 0 and flight.status == r.COMPLETED:
         flight.status, flight.culprit = r.OUTSIDE_TABLE, forbidden
     if flight.purpose == r.CLOSE or flight.status != r.COMPLETED:
@@ -125,6 +132,10 @@ def _fire(job: Record, flight: Record, index: int) -> bool:
     flight.burst += 1
     if flight.burst > _SPARE_FIRINGS + 2 * job.event_count:
         finish(job, flight, r.EVENTS_PILED_UP, index)
+        return True
+    forbidden = forbidden_locator(job, flight, job.phase_count + index) if rule.resets else -1
+    if forbidden >= 0:
+        finish(job, flight, r.OUTSIDE_TABLE, forbidden)
         return True
     if guard.count == 0:
         guard.first_time = flight.time
@@ -167,6 +178,8 @@ def _review(job: Record, flight: Record) -> None:
         ready = in_phase and guard.allowed != 0 and not guard.pending
         if enters:
             guard.side, guard.rest, guard.fired = sign, r.ENTERED, 0
+        elif moved and sign == 0 and flight.overshot:  # it only seemed to have left zero
+            guard.side = 0.0
         elif moved:
             if ready and index != flight.firing and _carried(guard, rule, sign):
                 _schedule(guard, -guard.side if guard.side else sign)
@@ -180,7 +193,7 @@ def _review(job: Record, flight: Record) -> None:
         guard.active = in_phase and (guard.allowed != 0 or not rule.steady_condition)
         if guard.fired and guard.side == 0:
             guard.rest = r.PASSING if _carries_on(guard, rule) else r.HELD
-    flight.entering = r.NOTHING
+    flight.entering, flight.overshot = r.NOTHING, 0
 
 
 @compiled
@@ -209,7 +222,7 @@ def _resume(job: Record, flight: Record) -> None:
     watch, soonest = floats(flight, job.watch, 0), math.inf
     for index in range(job.locator_count):
         locator = locator_at(flight, job.locators, index)
-        watched = relevance(job, flight, index) == r.WATCHED
+        watched = relevance(job, flight.phase, index) == r.WATCHED
         lower = guard_at(flight, job.guards, job.event_count + 2 * index)
         upper = guard_at(flight, job.guards, job.event_count + 2 * index + 1)
         lower.active, upper.active = (

@@ -22,9 +22,11 @@ def words(record: np.dtype[np.void]) -> int:
 # `stride` is the longest time over which curved guards are trusted to have no hidden feature.
 FLIGHT = _record(
     floats=(
-        "time step rtol tolerance error_limit stride recording "  # read by a step
+        "time step rtol error_limit stride recording "  # read by a step
         "error stiffness look "  # written by a step
-        "starting speed acceleration "  # a gauge writes the latter two while the first is set
+        "starting "  # while set, starting formulas take effect and a gauge writes the next two
+        "speed acceleration "
+        "tolerance "  # the absolute one, for guards and extremes
         "until sense origin start_time target "  # sense is -1 when time runs backwards
         "proposal limit "  # the controller's next step, and a cap on it
         "expected "  # the time at which the next event, or the end, is expected
@@ -36,7 +38,7 @@ FLIGHT = _record(
         "firing burst_time phase status culprit controller"
     ),
     integers=(
-        "next variant rejected at_edge streak patience equal_steps "
+        "next variant rejected at_edge overshot streak patience equal_steps "
         "sample purpose aim probes burst stopping entering solver"
     ),
 )
@@ -59,7 +61,8 @@ LOCATOR = _record(
     floats="argument seen lower upper origin width inverse_width below above",
     integers="cell move changed",
 )
-AXIS = _record(floats="margin", integers="cells count steps fails_below fails_above")
+# `jumps`: whether anything can jump at an edge, so that all must be gauged again there.
+AXIS = _record(floats="margin", integers="cells count steps jumps fails_below fails_above")
 # `axes` points at pairs of locator and stride; `sample_bytes` is 0 when all samples share `data`.
 LOOKUP = _record(integers="axes axis_count window size destination data sample_bytes")
 EXTREME = _record(floats="value blur noise near maximum maximum_time minimum minimum_time")
@@ -81,9 +84,9 @@ JOB = _record(
     integers=(
         "state rate start end end_rate bends watch near fits guards locators extremes "
         "state_count bend_count event_count guard_count locator_count lookup_count extreme_count "
-        "rules axes lookups relevance "
+        "phase_count variable_count variables rules axes lookups relevance "
         "computes_start prepares nested observes switches always_scans evaluating "
-        "earlier_steps curved "
+        "earlier_steps curved pulses "
         "template template_words rows row_words row_count "
         "queues queue_count waiting batch lanes work sheets "
         "next_sample sample_count budget respaced wanted"
@@ -119,7 +122,7 @@ def kernel_number(kind: int, phase: float, variant: int) -> int:
 FINISHED, PAUSED, NEEDS_KERNEL, NEEDS_ROOM = range(4)
 
 # Why a sample's guards are gauged.
-PREPARE, SETTLE, LOCATE, STALL, DIAGNOSE, CLOSE = range(6)
+SETTLE, LOCATE, ARRIVE, STALL, DIAGNOSE, CLOSE = range(6)
 
 # What a sample is entering.
 NOTHING, NEW_PHASE, NEW_RUN = range(3)
@@ -131,7 +134,7 @@ ENTERED, PASSING, HELD = range(3)
 IGNORED = 2.0
 # A rule's `then`, where it is not a phase; its `phase` is STAY if it holds in all.
 STAY, STOP = -1, -2
-# How much a phase needs a locator.
+# How much a phase, a reset or a starting formula needs a locator.
 UNUSED, READ, WATCHED = range(3)
 # Stands for an edge at infinity, which would turn differences into NaN.
 FAR = 1e300

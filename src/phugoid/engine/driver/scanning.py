@@ -7,7 +7,8 @@ guard is smooth there and crosses at most once, so no crossing hides between sam
 import math
 
 from phugoid.engine.driver import records as r
-from phugoid.engine.driver.events import arrive, wants
+from phugoid.engine.driver.cells import has_leapt
+from phugoid.engine.driver.events import arrive, arrive_after_leap, wants
 from phugoid.engine.driver.memory import (
     Floats,
     Record,
@@ -250,7 +251,10 @@ def after_probe(job: Record, flight: Record) -> None:
         if flight.time != flight.start_time:
             _polish_time(job, flight, guard)
             append(job, flight, r.HISTORY)
-        arrive(job, flight)
+        if has_leapt(job, flight):
+            arrive_after_leap(job, flight)
+        else:
+            arrive(job, flight)
         return
     following = share - distance / (guard.side * guard.slope * abs(flight.step))
     bisects = flight.probes > _NEWTON_PROBES and flight.probes & 1

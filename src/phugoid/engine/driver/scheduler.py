@@ -3,8 +3,8 @@
 import math
 
 from phugoid.engine.driver import records as r
-from phugoid.engine.driver.cells import refresh_cells
-from phugoid.engine.driver.events import after_reset, settle
+from phugoid.engine.driver.cells import forbidden_locator, refresh_cells
+from phugoid.engine.driver.events import after_reset, arrive_after_leap, settle
 from phugoid.engine.driver.memory import (
     Record,
     call_kernel,
@@ -13,7 +13,6 @@ from phugoid.engine.driver.memory import (
     extreme_at,
     flight_at,
     floats,
-    inlined,
     integers,
     job_at,
     queue_at,
@@ -54,20 +53,29 @@ def _launch(job: Record, flight: Record) -> None:
         flight.longest = span / _LEAST_MULTISTEPS
     flight.widest = span / _LEAST_STRIDES if job.curved else math.inf
     flight.patience, flight.entering, flight.firing = FIRST_PATIENCE, r.NEW_RUN, -1
+    flight.starting = 0.0 if job.prepares else 1.0
     if job.evaluating:
         finish(job, flight, r.COMPLETED, 0)
-    elif not job.computes_start:
-        _start(flight)
-    elif job.prepares:
-        request_gauge(flight, r.PREPARE)
-    else:
+    elif job.computes_start:
         flight.next = r.INITIAL
+    else:
+        request_gauge(flight, r.SETTLE)
 
 
-@inlined
-def _start(flight: Record) -> None:
-    flight.starting = 1.0
-    request_gauge(flight, r.SETTLE)
+@compiled
+def _after_initial(job: Record, flight: Record) -> None:
+    """Starting formulas that use tables are tried until their cells hold, and only then kept."""
+    moved = refresh_cells(job, flight)
+    if flight.starting:
+        request_gauge(flight, r.SETTLE)
+    elif not moved:
+        flight.starting = 1.0
+        for index in range(job.variable_count):
+            if math.isnan(floats(flight, integers(job.variables, 0, 0)[index], 0)[0]):  # not given
+                user = job.phase_count + job.event_count + index
+                forbidden = forbidden_locator(job, flight, user)
+                if forbidden >= 0:
+                    flight.status, flight.culprit = r.OUTSIDE_TABLE, forbidden
 
 
 @compiled
@@ -79,12 +87,13 @@ def _handle(job: Record, flight: Record, kind: int) -> None:
     elif kind == r.RESET:
         after_reset(job, flight)
     elif kind == r.INITIAL:
-        refresh_cells(job, flight)
-        _start(flight)
+        _after_initial(job, flight)
     elif kind == r.OBSERVE:
         flight.next = r.RETIRE
     elif flight.purpose == r.LOCATE:
         after_probe(job, flight)
+    elif flight.purpose == r.ARRIVE:
+        arrive_after_leap(job, flight)
     elif flight.purpose == r.STALL:
         after_stall(job, flight)
     elif flight.purpose == r.DIAGNOSE:

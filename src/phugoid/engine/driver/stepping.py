@@ -24,6 +24,9 @@ _SAFETY = 0.6
 _STIFF_SAFETY = 0.8
 _LEAST_FACTOR, _MOST_FACTOR = 0.1, 10.0
 _FIRST_SHARE = 0.5
+# Where formulas can hide a pulse, the first step is at most this multiple of a cautious guess,
+# which goes by the speed of the states in units of the tolerance (Hairer et al.).
+_FIRST_CAUTION = 3.0
 # A step is stretched by up to this factor if that spares another before an event or the end.
 _STRETCH, _MARGIN = 1.45, 1.03
 # What would remain of a step is taken with it, if shorter than this share.
@@ -51,7 +54,10 @@ def first_step(job: Record, flight: Record) -> float:
         return float(min(1e-6 * span, 1e-3))  # nothing moves yet, so nothing shows the time scale
     scale = greatest(flight.speed / acceleration, 1 / math.sqrt(acceleration))
     tolerance = flight.rtol + 1 / (acceleration * scale * scale)  # beside the motion in that time
-    return float(least(_FIRST_SHARE * scale * rough_power(tolerance, job.exponent), 0.05 * span))
+    size = least(_FIRST_SHARE * scale * rough_power(tolerance, job.exponent), 0.05 * span)
+    if job.pulses:  # they often come early, and a run's end is often only a generous bound
+        size = least(size, _FIRST_CAUTION * rough_power(0.3 / flight.speed, job.exponent))
+    return float(size)
 
 
 @inlined

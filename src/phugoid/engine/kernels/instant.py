@@ -20,15 +20,16 @@ _TRIAL_SPAN = 1e-6
 
 
 def initial_kernel(system: System, layout: Layout) -> Kernel:
-    given = system.variables.sx
+    """Work out the starting values and the arguments of tables. Keep the former if told to."""
+    read, given = Reader(system, layout), system.variables.sx
     values = SX(given)
     formulas = casadi.if_else(casadi.fabs(given) <= math.inf, given, system.initial)
     for quantity in system.equations.started:  # in order, as one may use those before it
         span = system.variables[quantity].span
         values[span] = casadi.substitute(formulas[span], given, values)
     arguments = casadi.substitute(system.arguments, given, values)
-    writes: Words = [(values, layout.variables), (arguments, layout.locator("argument"))]
-    return Kernel(Reader(system, layout).reads, writes)
+    kept = casadi.if_else(read.head("starting")[0], values, given)
+    return Kernel(read.reads, [(kept, layout.variables), (arguments, layout.locator("argument"))])
 
 
 def reset_kernel(system: System, layout: Layout) -> Kernel:

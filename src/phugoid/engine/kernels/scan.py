@@ -28,7 +28,8 @@ _TO_CHEBYSHEV = np.linalg.inv(np.polynomial.chebyshev.chebvander(2 * _NODES - 1,
 def scan_kernel(system: System, layout: Layout, method: Method, tracked: SX) -> Kernel:
     """Give the control points, in Bernstein form, of the values that the step flagged.
 
-    Those of an affine guard follow exactly from those of the states. Others are fitted to samples.
+    Those of an affine guard follow exactly from those of the states, if a fit has the degree
+    for them. Others are fitted to samples.
     """
     read, count = Reader(system, layout), len(layout.state)
     start_time, step, left, right = read.head("start_time", "step", "left", "right")
@@ -44,7 +45,7 @@ def scan_kernel(system: System, layout: Layout, method: Method, tracked: SX) -> 
 
     fits: dict[int, SX] = {}
     places = layout.fits.reshape(-1, r.FIT_WORDS)
-    if straight := np.flatnonzero(system.affine).tolist():
+    if method.bend_count < _DEGREE and (straight := np.flatnonzero(system.affine).tolist()):
         inner = _inner_control_points(start, end, bends, left, right)
         points = along(system.guards[straight, 0], "straight", _POWERS / _DEGREE, inner)
         fits |= dict(zip(straight, casadi.vertsplit(casadi.horzcat(*points)), strict=True))

@@ -109,7 +109,5 @@ def _near_records(
     first, last, stray = _along(system, "tracked", tracked, start, step)
     room = casadi.fmin(maximum - casadi.fmax(first, last), casadi.fmin(first, last) - minimum)
     steady = casadi.fabs(last - first) >= _MONOTONE * stray
-    rtol, tolerance = read.head("rtol", "tolerance")
-    flat = casadi.fabs(last - first) + _REACH * stray <= tolerance + rtol * casadi.fabs(last)
-    plain = casadi.logic_or(casadi.logic_or(room >= _REACH * stray, steady), flat)
-    return last, casadi.logic_not(plain)
+    # A stray far below the tolerance still counts: it may be the foot of a narrow peak.
+    return last, casadi.logic_not(casadi.logic_or(room >= _REACH * stray, steady))

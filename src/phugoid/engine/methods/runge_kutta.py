@@ -185,7 +185,8 @@ class Tableau(Method):
         if self.coarse_error:
             gaps = casadi.fmin(2 * (stiffness - _BLIND_FROM), _MOST_GAPS)
         else:
-            gaps = _GAP_SHARE * stiffness * stiffness
+            # Between stages at different times, the gap is motion and not error.
+            gaps = _GAP_SHARE * (points[-2][0] == 1) * stiffness * stiffness
         error = casadi.fmax(error, gap * gaps)
         waypoints = [point for point in points if 0.1 < point[0] < 1]
         for row in self.extra_stages:
