@@ -82,3 +82,16 @@ def test_an_interpolant_may_have_a_higher_degree_than_a_scan():
     padded = replace(dopri5, dense=[*dopri5.dense, *[[0.0]] * 4])
     run = simulate(throw(), until=3.0, method=padded)
     assert [event.time for event in run.events] == approx([0.5, 0.5, 1.5, 1.5])
+
+
+def test_steps_stretched_to_events_keep_the_tolerance():
+    model = Model()
+    x, v = model.state("x", 0.0), model.state("v", 1.0)
+    model.phase("swing", rates={"x": v, "v": -x})
+    level = model.parameter("level", 0.5)
+    model.event("straight", x - level)
+    model.event("curved", x * x - level * level)
+    rng = np.random.default_rng(3)
+    angle, until, level = rng.uniform([0, 0.1, 0], [2 * np.pi, 20, 0.998], (20_000, 3)).T
+    samples = {"x": np.sin(angle), "v": np.cos(angle), "level": level, "until": until}
+    assert sweep(model, samples, until=1.0).final["x"] == approx(np.sin(angle + until), abs=4e-8)

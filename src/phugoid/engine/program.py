@@ -232,6 +232,7 @@ class Program:
             "evaluations": first.evaluations,
             "second_evaluations": last.evaluations,
             "curved": not all(system.affine),
+            "leaps": not all(system.affine[len(system.events) :]),
             "pulses": system.may_pulse,
             "always_scans": bool(self.tracked) and not self._screened,
             "template_words": layout.fresh,

@@ -211,6 +211,7 @@ class System:
             rule["once"], rule["at_start"] = event.once, event.at_start
             targets = column(self.variables[name].quantity.expression.sx for name in event.reset)
             rule["resets"] = bool(event.reset)
+            rule["looks_up"] = bool(self.needed_by(self.resets[index])[0])
             rule["steers"] = bool(event.reset) and casadi.depends_on(slopes[index, :], targets)
         return rules
 

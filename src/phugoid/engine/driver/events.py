@@ -133,7 +133,7 @@ def _fire(job: Record, flight: Record, index: int) -> bool:
     if flight.burst > _SPARE_FIRINGS + 2 * job.event_count:
         finish(job, flight, r.EVENTS_PILED_UP, index)
         return True
-    forbidden = forbidden_locator(job, flight, job.phase_count + index) if rule.resets else -1
+    forbidden = forbidden_locator(job, flight, job.phase_count + index) if rule.looks_up else -1
     if forbidden >= 0:
         finish(job, flight, r.OUTSIDE_TABLE, forbidden)
         return True

@@ -55,7 +55,7 @@ GUARD = _record(
 # A guard as declared. Table edges follow the model's events, two for each locator.
 RULE = _record(
     floats="direction phase then",
-    integers="once at_start resets steers affine timed steady_condition",
+    integers="once at_start resets looks_up steers affine timed steady_condition",
 )
 LOCATOR = _record(
     floats="argument seen lower upper origin width inverse_width below above",
@@ -86,7 +86,7 @@ JOB = _record(
         "state_count bend_count event_count guard_count locator_count lookup_count extreme_count "
         "phase_count variable_count variables rules axes lookups relevance "
         "computes_start prepares nested observes switches always_scans evaluating "
-        "earlier_steps curved pulses "
+        "earlier_steps curved leaps pulses "
         "template template_words rows row_words row_count "
         "queues queue_count waiting batch lanes work sheets "
         "next_sample sample_count budget respaced wanted"

@@ -251,7 +251,7 @@ def after_probe(job: Record, flight: Record) -> None:
         if flight.time != flight.start_time:
             _polish_time(job, flight, guard)
             append(job, flight, r.HISTORY)
-        if has_leapt(job, flight):
+        if job.leaps and has_leapt(job, flight):
             arrive_after_leap(job, flight)
         else:
             arrive(job, flight)

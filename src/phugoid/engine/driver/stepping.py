@@ -29,6 +29,8 @@ _FIRST_SHARE = 0.5
 _FIRST_CAUTION = 3.0
 # A step is stretched by up to this factor if that spares another before an event or the end.
 _STRETCH, _MARGIN = 1.45, 1.03
+# High orders get less, since the interpolant's error at the event grows with that power of it.
+_STRETCH_BY_EXPONENT = 2.25
 # What would remain of a step is taken with it, if shorter than this share.
 _SLACK = 1e-6
 # Shorter steps, relative to the time, no longer move it reliably.
@@ -79,7 +81,8 @@ def plan_step(job: Record, flight: Record) -> None:
     else:
         size, reach = flight.proposal, _MARGIN * sense * (flight.expected - flight.time)
         if size < reach <= _STRETCH * size and not (flight.rejected or flight.controller):
-            size = reach
+            exponent = job.stiff_exponent if flight.variant else job.exponent
+            size = reach if reach <= (1 + _STRETCH_BY_EXPONENT * exponent) * size else size
         size = greatest(least(size, flight.limit), _SHORTEST * abs(flight.time))
         target = flight.time + sense * size
     flight.target = flight.until if sense * (flight.until - target) <= _SLACK * size else target
