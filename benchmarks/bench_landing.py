@@ -105,7 +105,7 @@ def rocketpy_flight(scenario: dict[str, Any], sample: Any) -> Callable[[float], 
 
 def against_rocketpy(name: str, scenario: dict[str, Any], samples: int, least: float) -> None:
     table = run(scenario, CHECKED).details["dispersion"].to_frame()
-    ours = seconds(lambda: run(scenario, samples), repeats=2) / samples
+    ours = seconds(lambda: run(scenario, samples), repeats=3) / samples
     show(f"{name}: phugoid", duration(ours), f"error {own_error(scenario, table):.2g} m")
     flights = [rocketpy_flight(scenario, sample) for _, sample in table.iterrows()]
     tight = np.array([fly(1e-8) for fly in flights])
@@ -118,7 +118,7 @@ def against_rocketpy(name: str, scenario: dict[str, Any], samples: int, least: f
         return worst
 
     tolerance, error = loosest_tolerance(worst_error, ERROR_M)
-    theirs = seconds(lambda: [fly(tolerance) for fly in flights], repeats=1) / CHECKED
+    theirs = seconds(lambda: [fly(tolerance) for fly in flights], repeats=3) / CHECKED
     apart = abs((table["touchdown.east_m"] + 1j * table["touchdown.north_m"] - tight).mean())
     note = f"error {error:.2g} m; opening at once, it lands {apart:.0f} m from phugoid"
     show(f"{name}: RocketPy", duration(theirs), note)

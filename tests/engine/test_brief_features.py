@@ -95,3 +95,13 @@ def test_steps_stretched_to_events_keep_the_tolerance():
     angle, until, level = rng.uniform([0, 0.1, 0], [2 * np.pi, 20, 0.998], (20_000, 3)).T
     samples = {"x": np.sin(angle), "v": np.cos(angle), "level": level, "until": until}
     assert sweep(model, samples, until=1.0).final["x"] == approx(np.sin(angle + until), abs=4e-8)
+
+
+def test_an_early_pulse_made_of_one_exponential_is_found():
+    model, v, _ = coasting()
+    rise = exp((model["x"] - model["place"]) / model["width"])
+    model.state("sum", 0.0)
+    model.phase("coast", rates={"x": v, "sum": rise / (1 + rise) ** 2})
+    place = spread(np.random.default_rng(3), 0.2, 3)
+    runs = sweep(model, {"place": place, "width": place / 40, "until": 9 * place}, until=1)
+    assert runs.final["sum"] == approx(place / 40, abs=1e-6)

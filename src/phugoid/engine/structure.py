@@ -47,11 +47,18 @@ def can_hide_pulse(formulas: SX, moving: SX) -> bool:
     """Say whether formulas may hold a feature of which they give no sign until it comes."""
     graph = _graph(formulas, moving)[0]
     degree = _degrees(graph, moving.numel())
-    makers = graph.makers.items()
-    sharp = [made for value, made in makers if degree[value] and made.operation not in _GENTLE]
-    if len(sharp) == 1 and sharp[0].operation == casadi.OP_EXP:  # as the density of air
-        return degree[sharp[0].inputs[0]] == _CURVED
-    return bool(sharp)
+    # Plain exponentials only grow or decay, but a quotient of them can be a pulse.
+    exponential: set[int] = set()
+    for value, (operation, inputs, _, _) in graph.makers.items():
+        if not degree[value]:
+            continue
+        plain = operation == casadi.OP_EXP and degree[inputs[0]] < _CURVED
+        divided = operation in (casadi.OP_DIV, casadi.OP_INV) and inputs[-1] in exponential
+        if divided or not (plain or operation in _GENTLE):
+            return True
+        if plain or not exponential.isdisjoint(inputs):
+            exponential.add(value)
+    return False
 
 
 def _degrees(graph: Graph, count: int) -> dict[int, int]:

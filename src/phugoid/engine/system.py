@@ -126,23 +126,20 @@ class System:
 
     def needed_by(self, formulas: SX) -> tuple[list[Locator], list[Lookup]]:
         """Return the locators and look-ups that formulas use, directly or through others."""
-        owners: dict[int, Locator | Lookup] = {}
-        for locator in self._known.locators:
-            owners |= {symbol.element_hash(): locator for symbol in locator.cell.nonzeros()}
-        for lookup in self._known.lookups:
-            owners |= {symbol.element_hash(): lookup for symbol in lookup.coefficients.nonzeros()}
-        if not owners:
-            return [], []
-        found: set[Locator | Lookup | None] = {None}
-        while new := {owners.get(x.element_hash()) for x in casadi.symvar(formulas)} - found:
+        found: set[Locator | Lookup] = set()
+        new = self._known.used_by(formulas)
+        while new:
             found |= new
-            cells = [x.cell for each in new if isinstance(each, Lookup) for x in each.locators]
-            arguments = [each.argument for each in new if isinstance(each, Locator)]
-            formulas = self._steered(column(cells + arguments))
+            new = set().union(*map(self._beneath, new)) - found
         return (
             [locator for locator in self._known.locators if locator in found],
             [lookup for lookup in self._known.lookups if lookup in found],
         )
+
+    def _beneath(self, used: Locator | Lookup) -> Iterable[Locator | Lookup]:
+        if isinstance(used, Lookup):
+            return used.locators
+        return self._known.used_by(self._steered(used.argument))
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -228,7 +225,7 @@ class System:
         if not self.locators:
             return table
         for line, formulas in zip(table[len(self.rates) :], once, strict=True):
-            line[list(map(self.locators.index, self.needed_by(column([formulas]))[0]))] = r.READ
+            line[list(map(self.locators.index, self.needed_by(formulas)[0]))] = r.READ
         moves, read = _depends(self.arguments, self.moving), self.needed_by(self.observed)[0]
         for phase, name in enumerate(self.equations.rates):
             here = [k for k, event in enumerate(self.events) if event.phase in (None, name)]
