@@ -208,7 +208,7 @@ class System:
             rule["once"], rule["at_start"] = event.once, event.at_start
             targets = column(self.variables[name].quantity.expression.sx for name in event.reset)
             rule["resets"] = bool(event.reset)
-            rule["looks_up"] = bool(self.needed_by(self.resets[index])[0])
+            rule["looks_up"] = self._read_once[index].any()
             rule["steers"] = bool(event.reset) and casadi.depends_on(slopes[index, :], targets)
         return rules
 
@@ -220,12 +220,9 @@ class System:
 
         The users are the phases, then each event's reset, then each variable's starting formula.
         """
-        once = [*self.resets, *([] if self.initial is None else self.initial.nonzeros())]
-        table = np.full((len(self.rates) + len(once), len(self.locators)), r.UNUSED)
+        table = np.full((len(self.rates), len(self.locators)), r.UNUSED)
         if not self.locators:
             return table
-        for line, formulas in zip(table[len(self.rates) :], once, strict=True):
-            line[list(map(self.locators.index, self.needed_by(formulas)[0]))] = r.READ
         moves, read = _depends(self.arguments, self.moving), self.needed_by(self.observed)[0]
         for phase, name in enumerate(self.equations.rates):
             here = [k for k, event in enumerate(self.events) if event.phase in (None, name)]
@@ -238,6 +235,14 @@ class System:
                     table[phase, index] = (
                         r.WATCHED if locator in watched and moves[index] else r.READ
                     )
+        return np.vstack([table, self._read_once])
+
+    @functools.cached_property
+    def _read_once(self) -> np.ndarray:
+        users = [*self.resets, *([] if self.initial is None else self.initial.nonzeros())]
+        table = np.full((len(users), len(self.locators)), r.UNUSED)
+        for line, formulas in zip(table, users, strict=True):
+            line[list(map(self.locators.index, self.needed_by(formulas)[0]))] = r.READ
         return table
 
     def tables_on(self, locator: int) -> list[Table]:

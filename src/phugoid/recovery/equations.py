@@ -127,25 +127,23 @@ def _motion(model: Model, given: Descent, error_heights: Value) -> Motion:
     if given.terrain:
         elevation = model.parameter("terrain.origin_elevation", given.origin_elevation)
 
-    def height_and_wind(position: Value) -> tuple[Value, Value]:
-        height = position[2] - surface(position[0], position[1])
-        return height, concatenate([wind_at(position[2], elevation, height), 0.0])
-
     start: Value = given.position_enu_m
     if start is None:
         altitude = surface(given.east_m, given.north_m) + given.height_agl_m
         start = array([given.east_m, given.north_m, altitude])
-    start_height, start_wind = height_and_wind(start)
+    position = model.state("position", start, unit="m")
+    # The starting values below share these look-ups with the flight, which then has fewer to keep.
+    height = position[2] - surface(position[0], position[1])
+    wind = concatenate([wind_at(position[2], elevation, height), 0.0])
     start_velocity: Value = given.velocity_enu_m_s
     if start_velocity is None:
         heading, climb = radians(given.heading_deg), radians(given.climb_deg)
         direction = array([cos(climb) * sin(heading), cos(climb) * cos(heading), sin(climb)])
-        start_velocity = given.airspeed_m_s * direction + start_wind
-    model.mode("start", [start[0], start[1], start_height], unit="m")
-    position = model.state("position", start, unit="m")
+        start_velocity = given.airspeed_m_s * direction + wind
+    start_height = height if given.height_agl_m is None else given.height_agl_m
+    model.mode("start", [position[0], position[1], start_height], unit="m")
     velocity = model.state("velocity", start_velocity, unit="m/s")
 
-    height, wind = height_and_wind(position)
     air_velocity, density = velocity - wind, air(position[2]).density
     laws = {part.law for x in given.canopies for part in (x.extraction, x.inflation)}
     falling = None
