@@ -43,6 +43,9 @@ _TRIAL_STEPS = 3.0
 _CREDIT_STEPS = 4.0
 # Where only accuracy limits them, explicit steps are about this much longer than stiff ones.
 _EXPLICIT_REACH = 2.0
+# The transient from a table's edge is gone after this many time constants, and with it the error
+# that limited the step.
+_DIED_AWAY, _GROWTH_ONCE_CALM = 5.0, 3.0
 _STRIDE_GROWTH = 4.0
 FIRST_PATIENCE = 2
 _MOST_PATIENCE = 256
@@ -110,6 +113,8 @@ def after_step(job: Record, flight: Record) -> None:
         proposal = greatest(proposal, flight.proposal)
     if flight.at_edge:
         flight.after_edge, flight.at_edge = greatest(proposal, size * factor), 0
+        if flight.variant == _STIFF and job.switches and flight.stiffness > _DIED_AWAY:
+            proposal = greatest(proposal, _GROWTH_ONCE_CALM * size)
     flight.proposal, flight.limit, flight.rejected = proposal, flight.longest, 0
     if flight.look or job.always_scans:
         flight.left, flight.right = 0.0, min(1.0, max(flight.stride / size, 1e-3))
