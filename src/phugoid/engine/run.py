@@ -72,7 +72,7 @@ class Firing:
     after: Snapshot
 
     def __repr__(self) -> str:
-        return f"Firing({self.name!r}, time={self.time!r})"
+        return f"Firing({self.name!r}, time={self.time:.10g})"
 
 
 class Run:

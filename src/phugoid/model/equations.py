@@ -73,6 +73,9 @@ class Equations:
                     + suggestion(event.then, targets)
                 )
 
+    def __repr__(self) -> str:
+        return f"<Equations of {self.name!r}: {self.states.size} states, phases {list(self.rates)}>"
+
     def phase_index(self, phase: str | None) -> int:
         """Return the position of a phase; None means the first."""
         if phase is not None and phase not in self.rates:

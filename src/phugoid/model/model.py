@@ -99,6 +99,9 @@ class Phase(_Scope):
     def _owners(self) -> "tuple[Model, str | None]":
         return self.model, self.name
 
+    def __repr__(self) -> str:
+        return f"Phase({self.name!r}, rates of {list(self.rates)})"
+
 
 class Model(_Scope):
     """States, the rates at which they change, and the events that interrupt them.

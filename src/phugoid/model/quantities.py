@@ -11,6 +11,7 @@ import numpy as np
 
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import Expression, FloatArray, Value
+from phugoid.reprs import described
 
 Kind: TypeAlias = Literal["state", "mode", "parameter", "control", "output"]
 Direction: TypeAlias = Literal["falling", "rising", "either"]
@@ -118,6 +119,9 @@ class Group(Mapping[str, Entry]):
     def __len__(self) -> int:
         return len(self.quantities)
 
+    def __repr__(self) -> str:
+        return f"Group({self.kind!r}, {list(self)})"
+
     def pack(self, changes: Mapping[str, Value] | None = None) -> FloatArray:
         """Return the declared values as one vector, with ``changes`` applied."""
         values = self.declared.copy()
@@ -162,7 +166,7 @@ class Named(Mapping[str, Any]):
         return len(self._names)
 
     def __repr__(self) -> str:
-        return repr(dict(self))
+        return described(self, **self)
 
 
 def as_numbers(name: str, value: Value) -> FloatArray:
