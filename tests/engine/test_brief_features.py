@@ -105,3 +105,14 @@ def test_an_early_pulse_made_of_one_exponential_is_found():
     place = spread(np.random.default_rng(3), 0.2, 3)
     runs = sweep(model, {"place": place, "width": place / 40, "until": 9 * place}, until=1)
     assert runs.final["sum"] == approx(place / 40, abs=1e-6)
+
+
+@pytest.mark.parametrize("tolerance", [1e-6, 1e-8])
+def test_no_pulse_fools_the_default_methods_error_estimate(tolerance):
+    model, v, pulse = coasting()
+    model.state("sum", 0.0)
+    model.phase("coast", rates={"x": v, "sum": 40 * pulse})
+    samples = {"place": np.random.default_rng(4).uniform(0.15, 0.85, 30_000)}
+    options = {"parameters": {"width": 1 / 40}, "rtol": tolerance, "atol": tolerance}
+    runs = sweep(model, samples, until=1.0, **options)
+    assert np.abs(runs.final["sum"] - np.sqrt(np.pi)).max() < 300 * tolerance

@@ -39,6 +39,7 @@ def step_kernel(system: System, layout: Layout, phase: int, method: Method, trac
         Exchange(layout.exchange_arguments),
         Rates(system.time, state, rates),
         read(layout.memory),
+        rtol,
     )
     step = method.step(start)
     finite = casadi.sum1(casadi.vertcat(step.error, step.end, step.end_rate))

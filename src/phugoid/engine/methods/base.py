@@ -42,6 +42,8 @@ class Start:
         Returns the Jacobian of the rates by the state and by time, at the start.
     memory
         What the step before left in `Step.memory`; zeros at the start of a run.
+    rtol
+        The relative tolerance.
     """
 
     time: SX
@@ -55,6 +57,7 @@ class Start:
     exchange: Exchange
     formulas: Rates
     memory: SX
+    rtol: Value = 0.0
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,9 @@ _BLIND_FROM, _MOST_GAPS = 3.5, 5.0
 # Any estimate passes through zero for some long step. For a fifth-order pair, this share of the gap
 # times the stiffness squared is a second one, which seldom exceeds the first unless that is fooled.
 _GAP_SHARE = 0.003
+# Squaring makes DOP853's estimate tiny wherever it nears zero by chance, as for one pulse in a
+# thousand. The coarse one squared is of the same order, and this share of it is seldom the larger.
+_COARSE_SHARE = 0.01
 # Sums of coefficients below this are zero but for rounding.
 _CANCELLED = 1e-13
 
@@ -176,7 +179,7 @@ class Tableau(Method):
         add_stage(self.b, 1.0)
         end, end_rate = points[-1][1], slopes[-1]
         weights = start.weights(end)
-        error = casadi.fabs(size) * self._error(mean_rate, weights)
+        error = self._error(mean_rate, start, weights)
         if not self.dense:
             return interpolated_step(start, end, end_rate, error, self.order)
         # The last two stages are close in time, so their difference shows the Jacobian at work.
@@ -215,14 +218,16 @@ class Tableau(Method):
             total[positions] = share * start.state[velocities] + change
         return total
 
-    def _error(self, mean_rate: Callable[[Row], SX], weights: SX) -> SX:
-        error = largest(mean_rate(self.error) * weights)
+    def _error(self, mean_rate: Callable[[Row], SX], start: Start, weights: SX) -> SX:
+        size = casadi.fabs(start.size)
+        error = size * largest(mean_rate(self.error) * weights)
         if not self.coarse_error:
             return error
         # Few weights of the coarse result are not zero, and the fine one is known.
         lower = [x - y for x, y in itertools.zip_longest(self.b, self.coarse_error, fillvalue=0)]
-        coarse = largest((mean_rate(self.b) - mean_rate(lower)) * weights)
-        return error * error / (casadi.sqrt(error * error + 0.01 * coarse * coarse) + _TINY)
+        coarse = size * largest((mean_rate(self.b) - mean_rate(lower)) * weights)
+        sharp = error * error / (casadi.sqrt(error * error + 0.01 * coarse * coarse) + _TINY)
+        return casadi.fmax(sharp, _COARSE_SHARE * start.rtol * coarse * coarse)
 
 
 def hermite_bends(start: Start, end: SX, end_rate: SX, higher: Sequence[SX] = ()) -> list[SX]:
