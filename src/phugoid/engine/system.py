@@ -57,6 +57,7 @@ class System:
         )
         self.visible = Group("quantity", self.variables.quantities + self.reported.quantities)
         self._known = Lookups(list(equations.lookups.locators), list(equations.lookups.lookups))
+        self._symbols: dict[Locator | Lookup, set[int]] = {}
         self.steered = {equations.controls[name].quantity.name for name in laws}
         self._laws = self._control_laws(laws)
 
@@ -127,19 +128,24 @@ class System:
     def needed_by(self, formulas: SX) -> tuple[list[Locator], list[Lookup]]:
         """Return the locators and look-ups that formulas use, directly or through others."""
         found: set[Locator | Lookup] = set()
-        new = self._known.used_by(formulas)
-        while new:
+        while new := self._owners_in(formulas) - found:
+            new |= {x for each in new if isinstance(each, Lookup) for x in each.locators}
             found |= new
-            new = set().union(*map(self._beneath, new)) - found
+            formulas = self._steered(column(x.argument for x in new if isinstance(x, Locator)))
         return (
             [locator for locator in self._known.locators if locator in found],
             [lookup for lookup in self._known.lookups if lookup in found],
         )
 
-    def _beneath(self, used: Locator | Lookup) -> Iterable[Locator | Lookup]:
-        if isinstance(used, Lookup):
-            return used.locators
-        return self._known.used_by(self._steered(used.argument))
+    def _owners_in(self, formulas: SX) -> set[Locator | Lookup]:
+        known: list[Locator | Lookup] = [*self._known.locators, *self._known.lookups]
+        if not known or formulas.is_constant():
+            return set()
+        for each in set(known).difference(self._symbols):
+            own = each.cell if isinstance(each, Locator) else each.coefficients
+            self._symbols[each] = {symbol.element_hash() for symbol in own.nonzeros()}
+        used = {symbol.element_hash() for symbol in casadi.symvar(formulas)}
+        return {each for each in known if not used.isdisjoint(self._symbols[each])}
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -239,7 +245,11 @@ class System:
 
     @functools.cached_property
     def _read_once(self) -> np.ndarray:
-        users = [*self.resets, *([] if self.initial is None else self.initial.nonzeros())]
+        changes = (column(x.sx for x in event.reset.values()) for event in self.events)
+        users = [
+            *map(self._steered, changes),
+            *([] if self.initial is None else self.initial.nonzeros()),
+        ]
         table = np.full((len(users), len(self.locators)), r.UNUSED)
         for line, formulas in zip(table, users, strict=True):
             line[list(map(self.locators.index, self.needed_by(formulas)[0]))] = r.READ

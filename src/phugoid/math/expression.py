@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -225,6 +226,11 @@ def _apply(ufunc: np.ufunc, *values: Value) -> Expression:
     return result
 
 
+def _binary(operation: int) -> Callable[..., casadi.SX]:
+    """As `casadi.plus` and its like, which spend most of their time choosing among overloads."""
+    return functools.partial(casadi.SX.binary, operation)
+
+
 NUMPY_FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 """NumPy functions that accept expressions. `phugoid.math.functions` fills it."""
 
@@ -234,8 +240,9 @@ _RELATIONS: dict[np.ufunc, str] = {
 }  # fmt: skip
 
 _OPERATIONS: dict[np.ufunc, Callable[..., casadi.SX]] = {
-    np.add: casadi.plus, np.subtract: casadi.minus, np.multiply: casadi.times,
-    np.divide: casadi.rdivide, np.power: casadi.power, np.float_power: casadi.power,
+    np.add: _binary(casadi.OP_ADD), np.subtract: _binary(casadi.OP_SUB),
+    np.multiply: _binary(casadi.OP_MUL), np.divide: _binary(casadi.OP_DIV),
+    np.power: casadi.power, np.float_power: casadi.power,
     np.negative: operator.neg, np.positive: lambda x: x, np.reciprocal: lambda x: 1 / x,
     np.square: lambda x: x * x, np.sqrt: casadi.sqrt, np.hypot: casadi.hypot,
     np.cbrt: lambda x: casadi.sign(x) * casadi.fabs(x) ** (1 / 3),

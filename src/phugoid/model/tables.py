@@ -127,18 +127,6 @@ class Lookups:
         self.lookups.append(Lookup(table, locators, casadi.SX.sym("entry", table.window.size)))
         return self.lookups[-1]
 
-    def used_by(self, formulas: casadi.SX) -> set[Locator | Lookup]:
-        """Return those whose own symbols appear in formulas."""
-        if not self.locators:
-            return set()
-        used = {symbol.element_hash() for symbol in casadi.symvar(formulas)}
-        owners = [(x, x.cell) for x in self.locators] + [(x, x.coefficients) for x in self.lookups]
-        return {
-            owner
-            for owner, symbols in owners
-            if not used.isdisjoint(map(casadi.SX.element_hash, symbols.nonzeros()))
-        }
-
     def locator(self, argument: casadi.SX, axis: Axis) -> Locator:
         for known in self.locators:
             if casadi.is_equal(known.argument, argument, _COMPARISON_DEPTH):  # noqa: SIM102
