@@ -213,7 +213,7 @@ class Run:
         values, within = np.tile(final, (len(flat), 1)), flat != self.end_time
         step = np.searchsorted(sense * heads[:, 0], sense * flat[within], side="right") - 1
         share = ((flat[within] - heads[step, 0]) / heads[step, 1])[:, None]
-        terms = np.split(bends[step], self._program.layout.bend_count, axis=1)
+        terms = [term[step] for term in np.split(bends, self._program.layout.bend_count, axis=1)]
         with np.errstate(invalid="ignore", over="ignore"):  # the steps before a blow-up
             states = interpolate(starts[step], ends[step], terms, share)
         values[within] = np.hstack([states, stopped[step, starts.shape[1] :]])

@@ -18,7 +18,7 @@ from phugoid.engine.driver.memory import (
     queue_at,
     sheet_at,
 )
-from phugoid.engine.driver.output import finish, request_gauge, write_row
+from phugoid.engine.driver.output import observe, request_gauge, write_row
 from phugoid.engine.driver.scanning import after_probe, after_scan
 from phugoid.engine.driver.stalling import after_diagnosis, after_stall
 from phugoid.engine.driver.stepping import FIRST_PATIENCE, after_step
@@ -53,10 +53,10 @@ def _launch(job: Record, flight: Record) -> None:
         flight.longest = span / _LEAST_MULTISTEPS
     flight.widest = span / _LEAST_STRIDES if job.curved else math.inf
     flight.patience, flight.entering, flight.firing = FIRST_PATIENCE, r.NEW_RUN, -1
-    flight.starting = 0.0 if job.prepares else 1.0
-    if job.evaluating:
-        finish(job, flight, r.COMPLETED, 0)
-    elif job.computes_start:
+    flight.starting = 0.0 if job.prepares or job.evaluating else 1.0
+    if job.evaluating and not job.locator_count:
+        observe(job, flight)
+    elif job.computes_start or job.evaluating:
         flight.next = r.INITIAL
     else:
         request_gauge(flight, r.SETTLE)
@@ -66,7 +66,10 @@ def _launch(job: Record, flight: Record) -> None:
 def _after_initial(job: Record, flight: Record) -> None:
     """Starting formulas that use tables are tried until their cells hold, and only then kept."""
     moved = refresh_cells(job, flight)
-    if flight.starting:
+    if job.evaluating:  # outputs need the cells and nothing else
+        if not (moved and job.nested):
+            observe(job, flight)
+    elif flight.starting:
         request_gauge(flight, r.SETTLE)
     elif not moved:
         flight.starting = 1.0

@@ -23,10 +23,12 @@ def initial_kernel(system: System, layout: Layout) -> Kernel:
     """Work out the starting values and the arguments of tables. Keep the former if told to."""
     read, given = Reader(system, layout), system.variables.sx
     values = SX(given)
-    formulas = casadi.if_else(casadi.fabs(given) <= math.inf, given, system.initial)
     for quantity in system.equations.started:  # in order, as one may use those before it
+        assert system.initial is not None
         span = system.variables[quantity].span
-        values[span] = casadi.substitute(formulas[span], given, values)
+        known = casadi.fabs(given[span]) <= math.inf
+        formula = casadi.if_else(known, given[span], system.initial[span])
+        values[span] = casadi.substitute(formula, given, values)
     arguments = casadi.substitute(system.arguments, given, values)
     kept = casadi.if_else(read.head("starting")[0], values, given)
     return Kernel(read.reads, [(kept, layout.variables), (arguments, layout.locator("argument"))])
