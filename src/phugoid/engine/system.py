@@ -49,9 +49,7 @@ class System:
         self.equations, self.events = equations, equations.events
         self.time, self.states = equations.time, equations.states.sx
         self.moving = casadi.vertcat(self.time, self.states)
-        self.variables = Group(
-            "state or mode", equations.states.quantities + equations.modes.quantities
-        )
+        self.variables = equations.variables
         self.reported = Group(
             "output", equations.controls.quantities + equations.outputs.quantities
         )
@@ -70,9 +68,9 @@ class System:
         self.conditions = self._steered(
             column(1 if event.when is None else event.when.sx != 0 for event in self.events)
         )
-        self.resets = [self._assigned(event.reset, self.variables.sx) for event in self.events]
-        formulas = {q.name: q.formula for q in self.variables.quantities if q.formula is not None}
-        self.initial = self._assigned(formulas, SX.nan(self.variables.size)) if formulas else None
+        self.resets = [self._assigned(event.reset) for event in self.events]
+        computed = np.isnan(self.variables.declared).any()
+        self.initial = self._steered(equations.start_formulas) if computed else None
 
         everything = [*self.rates, self.observed, event_guards, self.conditions, *self.resets]
         everything += [] if self.initial is None else [self.initial]
@@ -119,8 +117,8 @@ class System:
         # The cell below zero has its origin at -1, and the one above at 0.
         return self._known.locator(argument, _SWITCH_AXIS).cell[0] + 1
 
-    def _assigned(self, formulas: Mapping[str, Expression], otherwise: SX) -> SX:
-        values = SX(otherwise)
+    def _assigned(self, formulas: Mapping[str, Expression]) -> SX:
+        values = SX(self.variables.sx)
         for name, formula in formulas.items():
             values[self.variables[name].span] = formula.sx
         return self._steered(values)

@@ -21,8 +21,8 @@ class Equations:
     ----------
     states, modes, parameters, controls, outputs
         Each a `Group`: names, symbols (``.sx``), declared values and bounds, laid end to end.
-    started
-        The states and modes that start at a formula, in the order declared.
+    variables, start_formulas
+        The states and then the modes; and the formulas that they start at, or NaN.
     rates
         For each phase, the rates of all states. They hold the cell symbols of tables, which
         differentiation rightly treats as constants; `closed` and `function` remove them.
@@ -45,7 +45,11 @@ class Equations:
         self.states, self.modes, self.outputs = group("state"), group("mode"), group("output")
         self.parameters, self.controls = group("parameter"), group("control")
         self.events, self.tables, self.lookups = tuple(events), dict(tables), lookups
-        self.started = [name for name, q in quantities.items() if q.formula is not None]
+        self.variables = Group("state or mode", self.states.quantities + self.modes.quantities)
+        self._started = {k: q.formula for k, q in quantities.items() if q.formula is not None}
+        self.start_formulas = casadi.SX.nan(self.variables.size)
+        for started, formula in self._started.items():
+            self.start_formulas[self.variables[started].span] = formula.sx
         self.rates = {phase: self._all_rates(given) for phase, given in rates.items()}
         self._check()
 
@@ -109,16 +113,31 @@ class Equations:
             sx = casadi.substitute([sx], old, new)[0]
         return sx
 
+    def chained_starts(self, given: casadi.SX, known: casadi.SX, formulas: casadi.SX) -> casadi.SX:
+        """Return the starting ``variables``: ``given`` where ``known``, else by their formulas.
+
+        ``formulas`` is ``start_formulas`` in the form that the caller needs. They are put together
+        in the order declared, as one may use those before it.
+        """
+        values = casadi.SX(given)
+        for name in self._started:
+            span = self.variables[name].span
+            computed = casadi.substitute(formulas[span], self.variables.sx, values)
+            values[span] = casadi.if_else(known[span], given[span], computed)
+        return values
+
+    def closed_starts(self, given: casadi.SX, known: casadi.SX | None = None) -> casadi.SX:
+        """As `chained_starts`, with the tables closed. By default what is not NaN is known."""
+        known = casadi.fabs(given) <= np.inf if known is None else known
+        return self.chained_starts(given, known, self.closed(self.start_formulas))
+
     def initial_values(
         self, parameters: FloatArray, initial: Mapping[str, Value] | None = None, time: float = 0.0
     ) -> tuple[FloatArray, FloatArray]:
         """Return the starting states and modes, with those given as formulas worked out."""
-        both = Group("state or mode", self.states.quantities + self.modes.quantities)
-        values = both.pack(initial)
-        for name in self.started:
-            span, count = both[name].span, self.states.size
-            computed = self.function(both[name].quantity.formula)(
-                time, values[:count], self.controls.declared, parameters, values[count:]
-            )
-            values[span] = np.where(np.isnan(values[span]), computed.full()[:, 0], values[span])
-        return values[: self.states.size], values[self.states.size :]
+        values, count = self.variables.pack(initial), self.states.size
+        if np.isnan(values).any():
+            starts = Expression(self.closed_starts(casadi.SX(casadi.DM(values))), values.shape)
+            given = values[:count], self.controls.declared, parameters, values[count:]
+            values = self.function(starts)(time, *given).full()[:, 0]
+        return values[:count], values[count:]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -153,7 +152,7 @@ class Problem:
             phase = cause.then if cause and cause.then not in (None, STOP) else before.name
         equations.phase_index(phase)
         changes = dict(cause.reset if cause else {})
-        modes, variables = SX(before.modes), self._variables()
+        modes, variables = SX(before.modes), self._declared.variables
         for name, value in (jump or {}).items():
             changes[name] = as_expression(value)
             if changes[name].shape != variables[name].shape:
@@ -289,16 +288,8 @@ class Problem:
 
     def starting_values(self) -> SX:
         """Return the states and modes at the start, as numbers or formulas of parameters."""
-        equations, variables = self.equations(), self._variables()
-        numbers = variables.pack(self.initial_values)
-        values = SX(casadi.DM(numbers))
-        for quantity in (q for q in variables.quantities if q.formula is not None):
-            formulas = equations.closed(as_expression(quantity.formula).sx)
-            formulas = casadi.substitute(formulas, variables.sx, values).nonzeros()
-            for index, formula in enumerate(formulas, start=variables[quantity.name].start):
-                if math.isnan(numbers[index]):
-                    values[index] = formula
-        return values
+        numbers = self._declared.variables.pack(self.initial_values)
+        return self.equations().closed_starts(SX(casadi.DM(numbers)))
 
     def integral_over(self, phases: Sequence[ProblemPhase] | None, formula: Value) -> Expression:
         integrand = self.model.checked(formula, "The integrand")
@@ -361,10 +352,6 @@ class Problem:
                 "problem.integral(x) or problem.duration."
             )
         self.objective = sense, closed
-
-    def _variables(self) -> Group:
-        equations = self._declared
-        return Group("state or mode", equations.states.quantities + equations.modes.quantities)
 
     def _event(self, name: str, phase: str) -> Event:
         events = {x.name: x for x in self.model.events if x.phase in (None, phase)}

@@ -48,12 +48,12 @@ class Balance:
         residuals = equations.closed(residuals)
 
         # A starting value that is a formula follows the parameters, unless it is given or free.
-        whole = SX(row)
-        for quantity in (each for each in inputs.quantities if each.formula is not None):
-            span, formula = inputs[quantity.name].span, equations.closed(quantity.formula.sx)  # type: ignore[union-attr]
-            whole[span] = casadi.if_else(casadi.fabs(row[span]) <= np.inf, row[span], formula)
+        whole, places = SX(row), [inputs[label].start for label in equations.variables.labels]
+        whole[places] = equations.closed_starts(equations.variables.sx)
         self._whole = Batched(row, whole, recurring=True)
-        whole[unknowns.places] = row[unknowns.places]
+        known = casadi.fabs(row) <= np.inf
+        known[unknowns.places] = 1
+        whole[places] = equations.closed_starts(equations.variables.sx, known[places])
         following = casadi.substitute(residuals, row, whole)
         jacobian = casadi.jacobian(following, row[unknowns.places])
         self._check(casadi.sparsify(jacobian).sparsity())

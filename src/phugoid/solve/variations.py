@@ -254,11 +254,15 @@ class Variations:
         system, rows = self._system, self._variable_rows
         values, seeds = system.variables.sx, self._seeds[rows, :]
         direction = self._direction(seeds[: self._size, :], seeds[self._live, :])
+        # A computed start can be varied by itself as well, and those computed from it then follow.
+        offsets = SX.sym("offset", values.numel())
         if system.initial is not None:
-            values = casadi.if_else(self._follows, system.initial, values)
+            given = casadi.logic_not(self._follows)
+            values = system.equations.chained_starts(values, given, system.initial + offsets)
+        own = casadi.densify(casadi.jtimes(differentiable(values), offsets, seeds))
+        values, own = (casadi.substitute(x, offsets, 0) for x in (values, own))
         reset = self._carried(values, direction, SX(self._size, 1), self._seeds[0, :])
-        if system.initial is not None:  # a computed start can be varied by itself as well
-            own = casadi.diag(self._follows) @ seeds
+        if system.initial is not None:
             extras = self._formulas(states=own[: self._size, :], modes=own[self._live, :])
             reset |= {name: reset[name] + extra for name, extra in extras.items()}
         sizes = casadi.fabs(self._symbols[[*map(self._row, by)]]).T

@@ -125,12 +125,10 @@ class Point:
         rows[..., 0] = times
         for name, value in values.items() if each else ():
             rows[..., 1:][..., self.inputs[name].span] = np.reshape(value, (*shape, -1))
-        for quantity in self.inputs.quantities:
-            given = rows[..., 1:][..., self.inputs[quantity.name].span]
-            if quantity.formula is not None and np.isnan(given).any():
-                formula = Batched(self.symbols, equations.closed(quantity.formula.sx))
-                starts = formula(np.atleast_2d(rows))[0].reshape(given.shape)
-                given[...] = np.where(np.isnan(given), starts, given)
+        places = [1 + self.inputs[label].start for label in equations.variables.labels]
+        if np.isnan(given := rows[..., places]).any():
+            starts = Batched(self.symbols, equations.closed_starts(equations.variables.sx))
+            rows[..., places] = starts(np.atleast_2d(rows))[0].reshape(given.shape)
         return rows
 
     @property

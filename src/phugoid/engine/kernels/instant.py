@@ -22,13 +22,8 @@ _TRIAL_SPAN = 1e-6
 def initial_kernel(system: System, layout: Layout) -> Kernel:
     """Work out the starting values and the arguments of tables. Keep the former if told to."""
     read, given = Reader(system, layout), system.variables.sx
-    values = SX(given)
-    for quantity in system.equations.started:  # in order, as one may use those before it
-        assert system.initial is not None
-        span = system.variables[quantity].span
-        known = casadi.fabs(given[span]) <= math.inf
-        formula = casadi.if_else(known, given[span], system.initial[span])
-        values[span] = casadi.substitute(formula, given, values)
+    formulas = given if system.initial is None else system.initial
+    values = system.equations.chained_starts(given, casadi.fabs(given) <= math.inf, formulas)
     arguments = casadi.substitute(system.arguments, given, values)
     kept = casadi.if_else(read.head("starting")[0], values, given)
     return Kernel(read.reads, [(kept, layout.variables), (arguments, layout.locator("argument"))])
