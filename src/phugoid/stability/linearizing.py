@@ -24,6 +24,8 @@ Signals: TypeAlias = str | Sequence[str] | Mapping[str, Value] | None
 _NEW_DIRECTION = 1e-6
 # An entry this far below the terms that it is summed from is left over from their rounding.
 _ROUNDING = 2e-15
+# Work arrays for this many conditions stay in the cache, and need no fresh memory.
+_ROWS_AT_ONCE = 256
 _KEPT = 8
 _prepared: "weakref.WeakKeyDictionary[Equations, dict[Any, _Derivatives]]" = (
     weakref.WeakKeyDictionary()
@@ -174,11 +176,15 @@ class _Derivatives:
         columns = [*range(count), *(chosen.index(first_own + k) for k in added)]
         labels = self._states.labels + [self._own_labels[k] for k in added]
         lines = [*range(count), *(count + k for k in added)]
-        slopes = slopes.take([*lines, *range(count + size, slopes.shape[1])], axis=1)
-        tangents = _inverse(frame.take(chosen, axis=1), slopes).take(columns, axis=2)
-        by_state, by_input = slopes[:, :, :size] @ tangents, slopes[:, :, size:]
-        terms = np.abs(slopes)[:, :, :size] @ np.abs(tangents)
-        by_state[np.abs(by_state) <= _ROUNDING * terms] = 0
+        wanted = [*lines, *range(count + size, slopes.shape[1])]
+        by_state = np.empty((len(rows), len(wanted), len(columns)))
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = slice(first, first + _ROWS_AT_ONCE)
+            some = slopes[part, wanted]
+            tangents = _inverse(frame[part, chosen], some).take(columns, axis=2)
+            found = np.matmul(some[:, :, :size], tangents, out=by_state[part])
+            found[np.abs(found) <= _ROUNDING * (np.abs(some[:, :, :size]) @ np.abs(tangents))] = 0
+        by_input = slopes[:, wanted, size:]
         (A, C), (B, D) = (np.split(x, [len(labels)], axis=1) for x in (by_state, by_input))
         if self._outputs is None:
             C, D = np.broadcast_to(np.eye(len(labels)), A.shape), np.zeros_like(B)
