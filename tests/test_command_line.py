@@ -34,7 +34,7 @@ def phugoid(*arguments):
         (["gyro-log.csv"], "is not a scenario"),
         (["gyro-log.toml", "--out", "gyro-log.csv/result"], "gyro-log.csv is a file"),
         (["gyro-log.toml", "--out", "."], "no part of a result"),
-        (["gyro-log.toml", "--out", "a" * 300], "Error"),
+        (["gyro-log.toml", "--out", "a" * 300], "too long"),
         (["gyro-log.toml", "--set", "file=~$gyro-log.csv"], "Did you mean 'gyro-log.csv'"),
         (["gyro-log.toml", "--set", "titel=null"], "Did you mean 'title'"),
     ],

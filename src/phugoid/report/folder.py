@@ -18,15 +18,23 @@ _LITTER = re.compile(r"\.DS_Store|Thumbs\.db|desktop\.ini|\.~lock\..*|\.phugoid-
 
 def check_folder(folder: Path) -> None:
     """Refuse a folder that holds anything but an earlier result as it was written."""
-    nearest = next((path for path in (folder, *folder.parents) if path.exists()), folder)
-    if not nearest.is_dir():
-        raise InputError(f"{nearest} is a file. Give the name of a folder for the result.")
-    if nearest != folder:
-        return
     try:
-        _check_entries(folder)
+        nearest = next(filter(_exists, (folder, *folder.parents)), folder)
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is a file. Give the name of a folder for the result.")
+        if nearest == folder:
+            _check_entries(folder)
     except OSError as error:
         raise _unwritable(folder, error) from None
+
+
+def _exists(path: Path) -> bool:
+    """Unlike `Path.exists` from Python 3.14 on, raise if the name is too long or out of reach."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
 
 
 def _check_entries(folder: Path) -> None:
