@@ -164,9 +164,8 @@ class _Steps:
             )
         by_others = np.zeros((total - count, len(others)))
         by_others[:, 1] = steps[..., -1].ravel()
-        carried = sparse.block_diag([*steps[..., 1:-1], np.zeros((0, count))]) - sparse.eye_array(
-            total - count, total, k=count
-        )
+        carried = sparse.block_diag([*steps[..., 1:-1], sparse.coo_array((0, count))])
+        carried -= sparse.eye_array(total - count, total, k=count)
         outer = np.zeros((len(ends), total))
         outer[:, :count] = ends[:, 1 : 1 + count]
         outer[:, -count:] = ends[:, 1 + count : 1 + 2 * count]

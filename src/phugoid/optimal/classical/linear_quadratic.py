@@ -330,7 +330,7 @@ def _steady_law(terms: _Terms, start: float) -> tuple[LinearLaw, float]:
                     _NAME, f"{fault} the mode with root {root:.4g}, which does not decay"
                 )
     values = np.zeros((1, DENSE_DEGREE + 1, terms.sweep.numel()))
-    values[..., : n * n] = solve_continuous_are(A, B, Q, P, s=N).ravel()
+    values[..., : n * n] = solve_continuous_are(A, B, Q, P, np.eye(n), N).ravel()
     values[..., n * n + n] = float(terms.symbols.numeric(terms.statement.end_cost))
     law = LinearLaw(terms, np.array([start, start + 1.0]), values)
     return law, _DECAYS / float(-law.poles().real.max())
