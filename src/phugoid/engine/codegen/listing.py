@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from phugoid.engine.codegen.vector import Node
 
 # LLVM's time grows faster than a block's length, so a branch that is never taken ends long ones.
-_BLOCK_LINES = 10_000
+# A small kernel runs fastest as one block, so the first may be longer.
+_FIRST_BLOCK_LINES, _BLOCK_LINES = 10_000, 1500
 # Looking at more nodes finds more to do while a result is awaited, but runs out of registers.
 _WINDOW = 60
 
@@ -20,7 +21,7 @@ class Listing:
     def __init__(self, header: str) -> None:
         self.lines = [f"define {header} nounwind {{", "entry:"]
         self._names: dict[Node, str] = {}
-        self._count, self._block_end = 0, _BLOCK_LINES
+        self._count, self._block_end = 0, _FIRST_BLOCK_LINES
 
     def write(self, results: Iterable[Node]) -> None:
         """Write some nodes, after those that they need and that are not yet written."""
@@ -43,7 +44,6 @@ class Listing:
         self.lines.append(f"{label}:")
         yield
         self.lines.append(f"br label %{label}.end\n{label}.end:")
-        self._block_end = len(self.lines) + _BLOCK_LINES
         while len(self._names) > known:
             self._names.popitem()
 
