@@ -7,7 +7,7 @@ import numpy as np
 
 from phugoid.engine.driver import records as r
 from phugoid.engine.driver.build import driver
-from phugoid.engine.layout import Positions
+from phugoid.engine.layout import Positions, padded
 from phugoid.engine.program import Program, address
 from phugoid.engine.threads import check_cancelled
 from phugoid.math import FloatArray
@@ -50,8 +50,7 @@ class Task:
 
 def lines_by_column(count: int, width: int) -> FloatArray:
     """Return room for a line a sample, in which each column is contiguous, as NumPy likes it."""
-    # An odd number of cache lines apart, so that a line's entries do not compete for one set.
-    return np.empty((width, (-(-count // 8) | 1) * 8)).T[:count]
+    return np.empty((width, padded(count))).T[:count]
 
 
 def fly(

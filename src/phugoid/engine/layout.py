@@ -16,6 +16,11 @@ Positions = NDArray[np.int64]
 _LINE_WORDS = 8
 
 
+def padded(words: int) -> int:
+    """Round up to an odd number of cache lines, so that runs this long share no cache set."""
+    return (-(-words // _LINE_WORDS) | 1) * _LINE_WORDS
+
+
 def head(*names: str) -> Positions:
     """Return the positions of fields of `records.FLIGHT`."""
     return np.array([r.word(r.FLIGHT, name) for name in names])
@@ -54,8 +59,7 @@ class Layout:
         self.solves_numerically = words > 0
         self.size += words
         self._extremes = self._take(tracked, r.EXTREME_WORDS)
-        # An odd number of cache lines, so that the rows of a pool do not compete for the same sets.
-        self.size = (-(-self.size // _LINE_WORDS) | 1) * _LINE_WORDS
+        self.size = padded(self.size)
 
     def _take(self, count: int, stride: int = 1) -> Positions:
         self.size += count * stride
