@@ -8,7 +8,7 @@ from pathlib import Path
 
 import phugoid
 from phugoid import examples
-from phugoid.report import Chart
+from phugoid.display import Chart
 
 DOCS = Path(__file__).parent
 GUIDES = {
@@ -25,10 +25,17 @@ GUIDES = {
     "phugoid.optimal": "optimal-control.md",
     "phugoid.attitude": "attitude.md",
     "phugoid.guidance": "guidance.md",
+    "phugoid.guidance.exact": "guidance.md",
     "phugoid.world.atmosphere": "recovery.md",
     "phugoid.world.wind": "recovery.md",
     "phugoid.world.rotations": "attitude.md",
     "phugoid.files.weather": "weather-files.md",
+    "phugoid.files.terrain": "weather-files.md",
+    "phugoid.files.table": "scenarios.md",
+    "phugoid.files.gyro": "attitude.md",
+    "phugoid.files.coefficients": "aircraft.md",
+    "phugoid.files.daveml": "aircraft.md",
+    "phugoid.studies": "scenarios.md",
 }
 _THUMBNAIL_PIXELS = 720
 
@@ -43,36 +50,32 @@ def _entry(name: str, thing: object) -> str:
     return f"| `{name}{arguments}` | {summary} |"
 
 
+def public_names() -> dict[str, dict[str, object]]:
+    """Return the functions and classes that users may call, each under its first module."""
+    found: dict[str, dict[str, object]] = {}
+    seen: list[object] = []
+    for package in GUIDES:
+        module = import_module(package)
+        found[package] = {}
+        for name in module.__all__:
+            thing = getattr(module, name)
+            is_code = inspect.isfunction(thing) or inspect.isclass(thing)
+            if is_code and thing.__module__.startswith("phugoid") and thing not in seen:
+                seen.append(thing)
+                found[package][name] = thing
+    return found
+
+
 def api() -> str:
     lines = [
         "# API reference",
         "",
-        "The public names. `help(name)` gives arguments, units and sources.",
+        "The public names. `help(name)` gives arguments, results, units, sources and examples.",
     ]
-    seen: list[object] = []
-    for package, guide in GUIDES.items():
-        module = import_module(package)
-        own = [k for k, x in vars(module).items() if getattr(x, "__module__", None) == package]
-        lines += [
-            "",
-            f"## `{package}`",
-            "",
-            f"[Guide]({guide})",
-            "",
-            "| Name | What it is |",
-            "|---|---|",
-        ]
-        for name in getattr(module, "__all__", own):
-            thing = getattr(module, name)
-            described = inspect.isfunction(thing) or inspect.isclass(thing)
-            if (
-                described
-                and name[0] != "_"
-                and thing.__module__.startswith("phugoid")
-                and thing not in seen
-            ):
-                seen.append(thing)
-                lines.append(_entry(name, thing))
+    for package, names in public_names().items():
+        lines += ["", f"## `{package}`", "", f"[Guide]({GUIDES[package]})", ""]
+        lines += ["| Name | What it is |", "|---|---|"]
+        lines += [_entry(name, thing) for name, thing in names.items()]
     return "\n".join(lines) + "\n"
 
 
@@ -86,7 +89,7 @@ def gallery() -> str:
         "`phugoid new NAME` writes an example out. Each picture is the first of its report.",
     ]
     for name, description in examples.descriptions().items():
-        sections = phugoid.run(examples.path(name)).report.sections
+        sections = phugoid.run(examples.path(name)).report.chapters
         chart = next(x for section in sections for x in section.blocks if isinstance(x, Chart))
         picture = Image.open(io.BytesIO(chart.png)).convert("RGB")
         picture.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS), Image.Resampling.LANCZOS)

@@ -10,9 +10,8 @@ from typer.testing import CliRunner
 
 from phugoid import InputError, examples
 from phugoid.cli import app
-from phugoid.report import Report
+from phugoid.display import Report, thinned
 from phugoid.report.folder import write_folder
-from phugoid.report.thinning import thinned
 from phugoid.studies import load
 
 

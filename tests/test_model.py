@@ -62,7 +62,7 @@ def test_comparison_keeps_its_sides():
         (lambda m, x: max(x, 0), "minimum and"),
         (lambda m, x: np.interp(x, [0, 1], [0, 1]), "model.table"),
         (lambda m, x: m.phase("p", rates={"xx": 1}), "not a state. Did you mean 'x'"),
-        (lambda m, x: m.phase("p", rates={x: 1}), "keyed by name"),
+        (lambda m, x: m.phase("p", rates={2 * x: 1}), "not a declared quantity"),
         (lambda m, x: m.phase("p", rates={"x": [x, x]}), "a scalar is needed"),
         (lambda m, x: m.phase("p", rates={"x": "x + 1"}), "Expected a number or a formula"),
         (lambda m, x: m.phase("p", rates={"x": Model().state("y")}), "'y' of another model"),

@@ -23,8 +23,8 @@ matplotlib.interactive(True)
 """
 CELL = """
 from matplotlib import is_interactive, pyplot
-from phugoid.report.runs import shown
-figure = shown(lambda figure: figure.add_subplot(), (3, 2))
+from phugoid.display import show_figure
+figure = show_figure(lambda figure: figure.add_subplot(), (3, 2))
 assert is_interactive(), "the notebook would show no further plots"
 assert pyplot.get_fignums(), "a plot that is not the cell's value would not be shown"
 figure._repr_html_()

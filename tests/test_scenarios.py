@@ -5,11 +5,10 @@ from typing import Literal
 import pytest
 from pytest import approx
 
-from phugoid import InputError
+from phugoid import InputError, paths
 from phugoid.files.documents import read_document
 from phugoid.files.text import decode
 from phugoid.schema import Positive, Section, Vector3, validated
-from phugoid.studies import paths
 
 
 class Timer(Section):

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import phugoid
-from phugoid.studies import load, paths
+from phugoid import paths
+from phugoid.studies import load
 
 STORED = Path(__file__).parent / "stored"
 SCENARIOS = sorted(STORED.glob("*/*.toml"))

@@ -11,9 +11,8 @@ from typer.testing import CliRunner
 
 import phugoid
 from phugoid.cli import app
-from phugoid.report import Chart, Report
-from phugoid.report.html import page
-from phugoid.report.style import new_figure
+from phugoid.display import Chart, Report, html_page
+from phugoid.display.style import new_figure
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "$x^$", "_under", "Купол {0} %s", "a/../b"]
 TITLE = " ".join(NAMES) + " \x1b[31m[bold]"
@@ -91,7 +90,7 @@ def test_maps(written):
 
 def test_figures():
     drawn = {}
-    for section in phugoid.run(landing()).report.sections:
+    for section in phugoid.run(landing()).report.chapters:
         for chart in (block for block in section.blocks if isinstance(block, Chart)):
             with new_figure(chart.size) as figure:
                 chart.draw(figure)
@@ -110,6 +109,6 @@ def test_a_notebook_shows_a_title_as_text():
 
 
 def test_lines_break_within_paths_and_not_before_units():
-    shown = page(Report("<i>main.lag_s</i> is 2 s in 95 % of 12 samples, 1 at 3 m/s"))
+    shown = html_page(Report("<i>main.lag_s</i> is 2 s in 95 % of 12 samples, 1 at 3 m/s"))
     expected = "&lt;i&gt;main.<wbr>lag_s&lt;/i&gt; is 2~s in 95~% of 12 samples, 1 at 3~m/s"
     assert expected.replace("~", "\N{NO-BREAK SPACE}") in shown

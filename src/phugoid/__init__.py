@@ -11,6 +11,7 @@ from phugoid.errors import (
     PhugoidWarning,
     SimulationError,
 )
+from phugoid.version import VERSION
 
 if TYPE_CHECKING:
     from phugoid.engine import Run, Runs, simulate, sweep
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from phugoid.stability import linearize
     from phugoid.studies import Result, run
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 # Imported on first use, so that `phugoid --help` does not wait for the numerical libraries.
 _HOMES = {

@@ -10,6 +10,16 @@ _NAMES_LISTED = 12
 class PhugoidError(Exception):
     """Base of every error that carries a message meant for the user."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By default, loading calls the constructor with the message alone, which some refuse.
+        return _without_constructor, (type(self), self.args), self.__dict__
+
+
+def _without_constructor(kind: type[PhugoidError], arguments: tuple[object, ...]) -> PhugoidError:
+    error = kind.__new__(kind)
+    error.args = arguments
+    return error
+
 
 class InputError(PhugoidError, ValueError):
     """An argument, scenario or file is wrong. The command line exits with status 2."""
@@ -29,18 +39,38 @@ class UnknownNameError(InputError, KeyError):
 class NoAnswerError(PhugoidError, RuntimeError):
     """The input is valid, but no answer was found. The command line exits with status 1.
 
-    From a study, ``result`` holds what was found all the same.
+    Parameters
+    ----------
+    message
+        What failed, and what to try.
+    best
+        The best attempt, if there was one.
+
+    Attributes
+    ----------
+    best
+        The best attempt, of the type that success would have returned; None if there was none.
+    result
+        The same, under the name that suits a study.
     """
 
-    result: Any = None
+    def __init__(self, message: str, *, best: Any = None) -> None:
+        super().__init__(message)
+        self.best = best
+
+    @property
+    def result(self) -> Any:
+        """What a study found all the same: another name for ``best``."""
+        return self.best
 
 
 class SimulationError(NoAnswerError):
-    """A run failed. ``run`` holds what was computed up to the failure."""
+    """A run failed. ``best`` holds what was computed up to the failure."""
 
-    def __init__(self, message: str, *, run: Any = None) -> None:
-        super().__init__(message)
-        self.run = run
+    @property
+    def run(self) -> Any:
+        """The `Run` up to the failure: another name for ``best``."""
+        return self.best
 
 
 class PhugoidWarning(UserWarning):

@@ -141,7 +141,7 @@ def test_without_spread_every_sample_is_the_nominal_flight():
     for path in ("touchdown.east_m", "touchdown.energy_total_J", "peak_load_N"):
         found = result["dispersion"]["statistics"][path]
         assert found["minimum"] == found["maximum"] == found["mean"] == result[path]
-    assert "landing-map" in str(result.report.sections)
+    assert "landing-map" in str(result.report.chapters)
     assert "image/png" in result._repr_html_()
 
 

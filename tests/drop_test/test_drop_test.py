@@ -67,7 +67,7 @@ def test_a_window_that_is_not_steady_has_no_answer(drop, rng):
     times, heights, _ = drop(rng, noise=0.3)
     with pytest.raises(NoAnswerError, match="not steady") as error:
         run(times, heights, window_s=[0, 75])
-    assert error.value.result.report.sections[0].blocks[0].png
+    assert error.value.result.report.chapters[0].blocks[0].png
     with pytest.raises(NoAnswerError, match="no steady descent"):
         run(times, rng.normal(size=len(times)))
     with pytest.raises(NoAnswerError, match="no steady descent"):

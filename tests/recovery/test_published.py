@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from phugoid import examples
+from phugoid import examples, paths
 from phugoid.recovery import Descent, SpringContact, design_load
-from phugoid.studies import load, paths
+from phugoid.studies import load
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,8 @@ from pytest import approx
 from typer.testing import CliRunner
 
 import phugoid
-from phugoid import examples
+from phugoid import examples, paths
 from phugoid.cli import app
-from phugoid.studies import paths
 
 DEMO = examples.path("demo").read_text(encoding="utf-8")
 SINGLE = DEMO.partition("[dispersion]")[0]

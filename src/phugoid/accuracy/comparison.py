@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from phugoid.accuracy.yardstick import Yardstick
-from phugoid.engine import Method, Run, simulate
-from phugoid.engine.methods import find_method
+from phugoid.display import fields_repr
+from phugoid.engine import Method, Run, find_method, simulate
 from phugoid.errors import InputError
 from phugoid.model import Model
-from phugoid.reprs import fields_repr
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -115,7 +114,7 @@ class Comparison:
 
     def plot(self) -> Figure:
         """Draw the error against the step and against the cost."""
-        from phugoid.report.methods import plot_comparison
+        from phugoid.accuracy.figures import plot_comparison
 
         return plot_comparison(self)
 

@@ -4,8 +4,7 @@ from typing import Unpack
 
 import numpy as np
 
-from phugoid.engine import Options, Run
-from phugoid.engine.tasks import DEFAULT_TOLERANCE, make_task
+from phugoid.engine import DEFAULT_TOLERANCE, Options, Run, make_task
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.model import Model
 
@@ -39,7 +38,7 @@ def search_first_step(model: Model, *, trial: float, **options: Unpack[Options])
             np.hstack([[], *(np.ravel(run.final[x]) for x in run.states)])
             for run in (whole, halves)
         )
-        atol, rtol = task.template[task.program.layout.atol], options.get("rtol", DEFAULT_TOLERANCE)
+        atol, rtol = task.absolute_tolerances, options.get("rtol", DEFAULT_TOLERANCE)
         if np.allclose(coarse, fine, rtol=rtol, atol=atol):
             return float(abs(size) / 4)
     raise NoAnswerError(f"No step down to {size:g} agrees with its two halves. {whole.message}")

@@ -4,8 +4,7 @@ from typing import Unpack
 
 import numpy as np
 
-from phugoid.engine import Multistep, Options, simulate
-from phugoid.engine.methods import choose, find_method
+from phugoid.engine import Multistep, Options, choose, find_method, simulate
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
 from phugoid.model import Model

@@ -40,7 +40,7 @@ class Yardstick:
             if not self.run.failed:
                 break
         else:
-            raise SimulationError(f"There is no tight solution. {self.run.message}", run=self.run)
+            raise SimulationError(f"There is no tight solution. {self.run.message}", best=self.run)
         start, end = self.run.start_time, self.run.end_time
         self.duration = abs(end - start)
         if not self.duration:

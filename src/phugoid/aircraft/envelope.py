@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from phugoid.aircraft.limits import obstacles
 from phugoid.aircraft.model import Aircraft
 from phugoid.aircraft.steady import Steady, trim_flights
+from phugoid.display import fields_repr
 from phugoid.errors import InputError
 from phugoid.math import Expression, FloatArray, Value, sin
 from phugoid.model import Group
-from phugoid.reprs import fields_repr
 from phugoid.solve import Batched, Trims
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 

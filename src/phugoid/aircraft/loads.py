@@ -11,6 +11,7 @@ import numpy as np
 from phugoid.aircraft.model import Aircraft
 from phugoid.aircraft.terms import AXES, COEFFICIENTS, SURFACES, THRUST_COLUMNS, read_term
 from phugoid.aircraft.vehicle import Engine
+from phugoid.display import described
 from phugoid.errors import InputError, ModelError, unknown_name
 from phugoid.math import (
     Expression,
@@ -25,7 +26,6 @@ from phugoid.math import (
     radians,
     sin,
 )
-from phugoid.reprs import described
 
 BREATH = 1e-30
 """A vehicle at rest meets this much air, so that its angles and their derivatives are finite."""

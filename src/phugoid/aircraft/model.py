@@ -227,17 +227,17 @@ class Aircraft(Model):
     def start_at(self, name: str, formula: Value) -> None:
         """Let a state start at another formula of the parameters."""
         quantity = self.quantities[name]
-        self.quantities[name] = dataclasses.replace(
-            quantity, formula=self.at_the_start(formula), value=np.full(quantity.shape, np.nan)
+        value = np.full(quantity.shape, np.nan)
+        self.redeclare(
+            dataclasses.replace(quantity, formula=self.at_the_start(formula), value=value)
         )
-        self.changed()
 
     def narrow(self, name: str, low: float, high: float) -> None:
         """Give bounds to a scalar that had to be declared before they were known."""
         quantity = self.quantities[name]
         value = np.asarray(np.clip(quantity.value, low, high))
-        self.quantities[name] = dataclasses.replace(
-            quantity, value=value, low=np.array(low), high=np.array(high)
+        self.redeclare(
+            dataclasses.replace(quantity, value=value, low=np.array(low), high=np.array(high))
         )
 
     def report(self, outputs: Mapping[str, tuple[Value, str]]) -> None:

@@ -17,9 +17,9 @@ from phugoid.attitude.samples import (
     refuse_jumps,
     warn_of_units,
 )
+from phugoid.display import described
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray, Value
-from phugoid.reprs import described
 from phugoid.world.rotations import exponential, normalize
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phugoid.display import fields_repr
 from phugoid.errors import InputError, PhugoidWarning
 from phugoid.math import FloatArray, Value
-from phugoid.reprs import fields_repr
 
 MAX_GAP = 1.0
 """Seconds. Across a longer gap the attitude is anyone's guess."""

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-import phugoid
 from phugoid import examples
 from phugoid.cli.terminal import answer, handling_errors
+from phugoid.version import VERSION
 
 app = typer.Typer(
     add_completion=False,
@@ -36,7 +36,7 @@ _Workers = Annotated[
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"phugoid {phugoid.__version__}")
+        print(f"phugoid {VERSION}")
         raise typer.Exit
 
 

@@ -17,12 +17,10 @@ from phugoid.dispersion.probability import Requirement
 from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.running import run_plan
 from phugoid.dispersion.sampling import Draws, Sampling, TableError
-from phugoid.engine import Options, Run, Runs, sweep
-from phugoid.engine.remote import Executor
+from phugoid.engine import Executor, Options, Run, Runs, sweep
 from phugoid.errors import InputError, PhugoidWarning, unknown_name
 from phugoid.math import Value, is_symbolic
-from phugoid.model import Model
-from phugoid.model.quantities import STOP, as_numbers
+from phugoid.model import STOP, Model, as_numbers
 
 _OPTION_OF = {
     "parameter": "parameters",

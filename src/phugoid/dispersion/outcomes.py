@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from phugoid.display import fields_repr
 from phugoid.math import FloatArray
 from phugoid.model import Model
-from phugoid.reprs import fields_repr
 
 Mask: TypeAlias = NDArray[np.bool_]
 Samples: TypeAlias = Mapping[str, FloatArray]

@@ -17,7 +17,7 @@ from phugoid.dispersion.regions import Cloud
 from phugoid.dispersion.sampling import BLOCK
 from phugoid.dispersion.statistics import QUANTILES, Statistics
 from phugoid.dispersion.tally import ENDED, STATUS_NAMES, UNFINISHED, Tally
-from phugoid.engine.threads import map_in_order
+from phugoid.engine import map_in_order
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
 
@@ -233,7 +233,7 @@ class Dispersion:
 
     def plot(self, *probabilities: float) -> Figure:
         """Draw the landing points, with the regions that hold these shares."""
-        from phugoid.report.landing import plot_cloud
+        from phugoid.dispersion.figures import plot_cloud
 
         return plot_cloud(self, probabilities or (0.5, 0.95))
 

@@ -10,16 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-import phugoid
 from phugoid.dispersion import statistics
 from phugoid.dispersion.plan import KEPT_BLOCKS, Plan
 from phugoid.dispersion.result import Dispersion, early_values, probabilities
 from phugoid.dispersion.sampling import BLOCK
 from phugoid.dispersion.tally import Tally
-from phugoid.engine.remote import Executor, map_blocks
-from phugoid.engine.threads import map_in_order, worker_count
+from phugoid.engine import Executor, map_blocks, map_in_order, worker_count
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
+from phugoid.version import VERSION
 
 _log = logging.getLogger("phugoid")
 
@@ -103,7 +102,7 @@ class _Keeper:
         plan, draws = self._plan, self._plan.draws
         cases = [(case.name, case.probability, sorted(case.held)) for case in plan.cases]
         settings = (draws.samples, draws.seed, draws.sampling, plan.landing, plan.limits, cases)
-        text = f"{phugoid.__version__} {self._given} {settings} {plan.nominals}"
+        text = f"{VERSION} {self._given} {settings} {plan.nominals}"
         return hashlib.sha256(text.encode()).hexdigest()
 
     def _resumed(self, file: Path) -> Tally | None:

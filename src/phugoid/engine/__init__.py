@@ -1,12 +1,31 @@
 """Flies models: integration methods, events, compilation and sweeps."""
 
+from phugoid.engine.codegen.graph import Graph as Graph
+from phugoid.engine.codegen.graph import straight_line as straight_line
+from phugoid.engine.codegen.machine import COMPILER_LOCK as COMPILER_LOCK
+from phugoid.engine.codegen.machine import cache_folder as cache_folder
 from phugoid.engine.compiled import Compiled
+from phugoid.engine.figures import changing as changing
+from phugoid.engine.figures import curve_times as curve_times
+from phugoid.engine.figures import draw_run as draw_run
 from phugoid.engine.flying import simulate, sweep
 from phugoid.engine.methods import METHODS, Formula, Method, Multistep, Tableau
+from phugoid.engine.methods import choose as choose
+from phugoid.engine.methods import find_method as find_method
+from phugoid.engine.named import Named as Named
 from phugoid.engine.outcome import Extreme, Status
+from phugoid.engine.remote import Executor as Executor
+from phugoid.engine.remote import cluster_at as cluster_at
+from phugoid.engine.remote import map_blocks as map_blocks
 from phugoid.engine.run import Firing, Run, Snapshot
 from phugoid.engine.runs import Runs
+from phugoid.engine.system import System as System
+from phugoid.engine.system import column as column
+from phugoid.engine.tasks import DEFAULT_TOLERANCE as DEFAULT_TOLERANCE
 from phugoid.engine.tasks import Options
+from phugoid.engine.tasks import make_task as make_task
+from phugoid.engine.threads import map_in_order as map_in_order
+from phugoid.engine.threads import worker_count as worker_count
 
 __all__ = [
     "METHODS",

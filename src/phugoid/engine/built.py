@@ -12,9 +12,7 @@ from phugoid.engine.program import Program
 from phugoid.engine.system import System
 from phugoid.errors import InputError
 from phugoid.math import Expression, Value, is_symbolic
-from phugoid.model import Equations, Model, Table
-from phugoid.model.quantities import as_numbers
-from phugoid.model.tables import Lookups
+from phugoid.model import Equations, Lookups, Model, Table, as_numbers
 
 # Systems for one model, and programs for one system. Machine code outlives both.
 _MOST_KEPT = 16

@@ -40,7 +40,7 @@ def simulate(model: Model, *, until: float, **options: Unpack[Options]) -> Run:
     """
     run = Run(make_task(model, until, True, options))
     if run.failed:
-        raise SimulationError(run.message, run=run)
+        raise SimulationError(run.message, best=run)
     return run
 
 

@@ -9,6 +9,7 @@ from phugoid.engine.driver import records as r
 from phugoid.engine.driver.build import driver
 from phugoid.engine.layout import Positions, padded
 from phugoid.engine.program import Program, address
+from phugoid.engine.system import System
 from phugoid.engine.threads import check_cancelled
 from phugoid.math import FloatArray
 
@@ -42,6 +43,25 @@ class Task:
     columns: Positions = field(default_factory=lambda: _NO_COLUMNS)
     inputs: FloatArray = field(default_factory=lambda: np.zeros((1, 0)))
     tables: dict[str, FloatArray] = field(default_factory=dict)
+
+    @property
+    def system(self) -> System:
+        """The model's equations with the control laws put in."""
+        return self.program.system
+
+    @property
+    def absolute_tolerances(self) -> FloatArray:
+        """The absolute tolerance of each state."""
+        return self.template[self.program.layout.atol]
+
+    def starting_inputs(self, time: float) -> FloatArray:
+        """Return the values of `Equations.inputs` at the start, with formulas worked out."""
+        layout = self.program.layout
+        parameters = self.template[layout.parameters]
+        variables = zip(self.system.variables.labels, self.template[layout.variables], strict=True)
+        given = {label: value for label, value in variables if not np.isnan(value)}
+        states, modes = self.system.equations.initial_values(parameters, given, time)
+        return np.concatenate([states, self.template[layout.controls], parameters, modes])
 
     def block(self, samples: slice) -> "Task":
         tables = {name: x[samples] if x.ndim > 1 else x for name, x in self.tables.items()}

@@ -13,12 +13,10 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Protocol, TypeVar
 
-import casadi
-
-import phugoid
 from phugoid.engine.codegen.machine import COMPILER_LOCK
 from phugoid.engine.threads import POLL_SECONDS, map_in_order, worker_count
 from phugoid.errors import InputError, NoAnswerError
+from phugoid.version import VERSION
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -95,7 +93,7 @@ def map_blocks(
     window = _TASKS_PER_THREAD * max(_threads(executor), workers)
     try:
         while group := list(itertools.islice(remaining, batch)):
-            running.append(submit(_work_on, phugoid.__version__, parcel, group))
+            running.append(submit(_work_on, VERSION, parcel, group))
             if len(running) >= window:
                 yield from _oldest(running, executor)
         while running:
@@ -136,21 +134,20 @@ def _oldest(running: deque[Any], executor: Executor) -> Any:
 def _packed(work: object) -> bytes:
     # Dask brings cloudpickle, which also takes closures.
     pickler = import_module("cloudpickle") if find_spec("cloudpickle") else pickle
-    with COMPILER_LOCK, casadi.global_pickle_context():
+    with COMPILER_LOCK:
         return bytes(pickler.dumps(work))
 
 
 @functools.lru_cache(maxsize=4)
 def _unpacked(parcel: bytes) -> Any:
-    with casadi.global_unpickle_context():
-        return pickle.loads(parcel)
+    return pickle.loads(parcel)
 
 
 def _work_on(version: str, parcel: bytes, items: list[Any]) -> list[Any]:
     """Run on a worker, which compiles the models for its own processor."""
-    if version != phugoid.__version__:
+    if version != VERSION:
         raise InputError(
-            f"A worker has phugoid {phugoid.__version__}, and this machine {version}. Install the "
+            f"A worker has phugoid {VERSION}, and this machine {version}. Install the "
             "same version on all."
         )
     with COMPILER_LOCK:

@@ -14,12 +14,13 @@ from phugoid.engine.driver.records import JOB
 from phugoid.engine.job import JOB_OPTIONS, Task, fly
 from phugoid.engine.layout import head
 from phugoid.engine.methods.base import interpolate
+from phugoid.engine.named import Named
 from phugoid.engine.outcome import STATUSES, Extreme, Status, explain
 from phugoid.engine.program import EVENT_HEAD, STEP_HEAD, SUMMARY, Program
 from phugoid.engine.tasks import Options, with_other_method
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
-from phugoid.model.quantities import Named, as_numbers
+from phugoid.model import as_numbers
 
 if TYPE_CHECKING:
     import pandas
@@ -39,7 +40,7 @@ class Snapshot(Named):
         self.time, self._task, self._values = time, task, values
         self._names = task.program.system.visible
 
-    def __getitem__(self, name: str) -> Any:
+    def _entry(self, name: str) -> Any:
         if self._names[name].start >= self._values.shape[-1]:
             self._values = self._with_outputs()
         return self._names.pick(name, self._values)
@@ -268,12 +269,12 @@ class Run:
 
     def plot(self, names: Sequence[str] | str | None = None) -> Figure:
         """Draw quantities against time, by default those that change, with the events marked."""
-        from phugoid.report.runs import plot_run
+        from phugoid.engine.figures import plot_run
 
         return plot_run(self, names)
 
     def _repr_html_(self) -> str:
-        from phugoid.report.runs import run_html
+        from phugoid.engine.figures import run_html
 
         return run_html(self)
 

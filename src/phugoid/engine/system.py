@@ -18,9 +18,7 @@ from phugoid.engine.structure import (
 )
 from phugoid.errors import InputError, ModelError
 from phugoid.math import Expression
-from phugoid.model import Equations, Group, Table
-from phugoid.model.quantities import STOP
-from phugoid.model.tables import Axis, Locator, Lookup, Lookups
+from phugoid.model import STOP, Axis, Equations, Group, Locator, Lookup, Lookups, Table
 
 _DIRECTIONS = {"falling": -1.0, "rising": 1.0, "either": 0.0}
 _SWITCH_AXIS = Axis(np.zeros(1), ("hold", "hold"), steps=True)

@@ -18,8 +18,7 @@ from phugoid.engine.methods import Method, choose
 from phugoid.engine.program import Program
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray, Value
-from phugoid.model import Group, Model
-from phugoid.model.quantities import as_numbers
+from phugoid.model import Group, Model, as_numbers
 
 DEFAULT_TOLERANCE = 1e-8
 DEFAULT_MAX_STEPS = 1_000_000

@@ -7,13 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from phugoid.aircraft import CoefficientTable
-from phugoid.aircraft.terms import SURFACES, read_term
+from phugoid.aircraft import SURFACES, CoefficientTable, read_term
 from phugoid.errors import InputError
 from phugoid.files.table import Column, Table, read_table
 from phugoid.files.text import MEGABYTE, FileName
 from phugoid.math import FloatArray
 from phugoid.schema.units import convert
+
+__all__ = ["read_coefficients"]
 
 MAX_BYTES = 64 * MEGABYTE
 

@@ -8,12 +8,14 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from phugoid.attitude.samples import SampleError, as_times, as_vectors, median_step
+from phugoid.attitude import SampleError, as_times, as_vectors, median_step
 from phugoid.errors import InputError, unknown_name
 from phugoid.files.headings import known_unit
 from phugoid.files.table import Column, MissingUnitError, Table, read_table
 from phugoid.files.text import FileName
 from phugoid.math import FloatArray
+
+__all__ = ["read_gyro_log"]
 
 Kind: TypeAlias = Literal["rates", "mean_rates", "increments"]
 """Rates at the stamps; or, over the step that ends at each stamp, their mean or their integral."""

@@ -19,6 +19,8 @@ from phugoid.files.text import MEGABYTE, FileName, read_text
 from phugoid.math import FloatArray
 from phugoid.schema.units import convert
 
+__all__ = ["read_table"]
+
 __all__ = ["Column", "MissingUnitError", "Table", "read_table"]
 
 MAX_BYTES = 2048 * MEGABYTE

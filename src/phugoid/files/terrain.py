@@ -17,6 +17,8 @@ from phugoid.schema.units import convert
 from phugoid.world.geodesy import to_east_north, to_lat_lon
 from phugoid.world.ground import Terrain
 
+__all__ = ["read_terrain"]
+
 Coordinates: TypeAlias = Literal["metres", "degrees"]
 Origin: TypeAlias = Sequence[float] | None
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from phugoid.display import fields_repr
 from phugoid.engine import Extreme, Runs, Snapshot, Status
 from phugoid.guidance.motion import wrapped
 from phugoid.math import FloatArray, Value, cos, sin
-from phugoid.reprs import fields_repr
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
 if TYPE_CHECKING:
@@ -168,7 +168,7 @@ class Approach:
 
     def plot(self) -> Figure:
         """Draw both paths, with lines of sight."""
-        from phugoid.report.guidance import plot_approach
+        from phugoid.guidance.figures import plot_approach
 
         return plot_approach(self)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from phugoid.display import described
 from phugoid.engine import Snapshot, simulate, sweep
 from phugoid.errors import InputError, PhugoidWarning, SimulationError
 from phugoid.guidance.approach import TRACKED, Approach, Approaches, Outcome
@@ -15,9 +16,7 @@ from phugoid.guidance.points import Pursuer, Target
 from phugoid.guidance.regions import Regions
 from phugoid.guidance.rules import Rule
 from phugoid.math import FloatArray, Value
-from phugoid.model import Model
-from phugoid.model.quantities import as_numbers
-from phugoid.reprs import described
+from phugoid.model import Model, as_numbers
 
 TIGHT = 1e-11
 MAP_TOLERANCE = 1e-6
@@ -73,7 +72,7 @@ class Encounter:
         """Follow the approach to its end. Having no meeting is an outcome, not an error."""
         approach = self._flown(self.model, {"start": [0.0]}, TIGHT, 1)[0]
         if approach.outcome == Outcome.FAILED:
-            raise SimulationError(approach.reason, run=approach.run)
+            raise SimulationError(approach.reason, best=approach.run)
         return approach
 
     def sweep(

@@ -29,8 +29,7 @@ from phugoid.math import (
     sqrt,
     where,
 )
-from phugoid.model import Model
-from phugoid.model.quantities import as_numbers
+from phugoid.model import Model, as_numbers
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
 MEETING_SHARE = 1e-9

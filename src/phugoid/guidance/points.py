@@ -8,7 +8,7 @@ import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
-from phugoid.model.quantities import as_numbers
+from phugoid.model import as_numbers
 
 Varying: TypeAlias = float | tuple[Value, Value] | Callable[[Any], Value]
 """A number; ``(times, values)`` to interpolate linearly; or a function of the `View`."""

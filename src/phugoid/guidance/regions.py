@@ -49,7 +49,7 @@ class Regions:
 
     def plot(self) -> Figure:
         """Draw the regions around the target."""
-        from phugoid.report.guidance import plot_regions
+        from phugoid.guidance.figures import plot_regions
 
         return plot_regions(self)
 

@@ -3,12 +3,21 @@
 from math import pi
 
 from phugoid.math.expression import (
+    Array,
+    ByName,
     Comparison,
     Expression,
     FloatArray,
+    Name,
+    Numbers,
+    Symbol,
     Value,
+    ValueLike,
     as_expression,
+    by_name,
     is_symbolic,
+    name_of,
+    names_of,
 )
 from phugoid.math.functions import (
     absolute,
@@ -45,12 +54,21 @@ from phugoid.math.functions import (
     tanh,
     where,
 )
+from phugoid.math.pickling import allow_pickling
+
+allow_pickling()
 
 __all__ = [
+    "Array",
+    "ByName",
     "Comparison",
     "Expression",
     "FloatArray",
+    "Name",
+    "Numbers",
+    "Symbol",
     "Value",
+    "ValueLike",
     "absolute",
     "acos",
     "array",
@@ -58,6 +76,7 @@ __all__ = [
     "asin",
     "atan",
     "atan2",
+    "by_name",
     "ceil",
     "clip",
     "concatenate",
@@ -75,6 +94,8 @@ __all__ = [
     "log10",
     "maximum",
     "minimum",
+    "name_of",
+    "names_of",
     "norm",
     "pi",
     "power",

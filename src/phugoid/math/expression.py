@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import casadi
 import numpy as np
@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 
 from phugoid.errors import ModelError
 
-Value: TypeAlias = Any
-"""A number, an array, an `Expression`, or a nested list of them."""
-
 FloatArray: TypeAlias = NDArray[np.float64]
+
+_Item = TypeVar("_Item")
 
 
 def _method(ufunc: np.ufunc, *, reflected: bool = False) -> Callable[..., Expression]:
-    def apply(self: Expression, *others: Value) -> Expression:
+    def apply(self: Expression, *others: ValueLike) -> Expression:
         return _apply(ufunc, *others, self) if reflected else _apply(ufunc, self, *others)
 
     return apply
@@ -144,7 +143,135 @@ class Comparison(Expression):
         self.left, self.relation, self.right = as_expression(left), relation, as_expression(right)
 
 
-def is_symbolic(value: Value) -> bool:
+class Symbol(Expression):
+    """A declared quantity, or one entry of it. It can stand wherever its ``name`` can.
+
+    Parameters
+    ----------
+    expression
+        The quantity's symbols; for an output, its formula.
+    name
+        As declared, or with the position of an entry, as in ``v[2]``.
+    """
+
+    __slots__ = ("name",)
+
+    def __init__(self, expression: Expression, name: str) -> None:
+        super().__init__(expression.sx, expression.shape)
+        self.name = name
+
+    def __getitem__(self, key: Any) -> Expression:
+        entry = super().__getitem__(key)
+        positions = key if isinstance(key, tuple) else (key,)
+        if entry.shape or not all(isinstance(x, int | np.integer) for x in positions):
+            return entry
+        label = ",".join(str(x % length) for x, length in zip(positions, self.shape, strict=True))
+        return Symbol(entry, f"{self.name}[{label}]")
+
+
+Value: TypeAlias = float | FloatArray | Expression
+"""What arithmetic works on: a number, an array or a formula."""
+
+Array: TypeAlias = FloatArray | Expression
+"""A vector or matrix, of numbers or of formulas. Unlike a `Value`, it can be indexed."""
+
+ValueLike: TypeAlias = Value | Sequence["ValueLike"]
+"""What a caller may give for a `Value`: nested lists too."""
+
+Numbers: TypeAlias = float | FloatArray | Sequence["Numbers"]
+"""What a caller may give where formulas are not taken."""
+
+Name: TypeAlias = str | Expression
+"""A quantity: its name, or the `Symbol` that declaring it returned."""
+
+
+ByName: TypeAlias = Mapping[Any, _Item]
+"""Anything keyed by `Name`. The keys are untyped, as ``dict[str, ...]`` would not pass otherwise."""
+
+
+def name_of(quantity: object) -> str:
+    """Return the name of a quantity that is given by name or by symbol.
+
+    Parameters
+    ----------
+    quantity
+        A name, or what declaring a quantity returned, or one entry of that.
+
+    Returns
+    -------
+    str
+        The name, such as ``"h"`` or ``"v[2]"``.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> velocity = Model().state("v", [0.0, 0.0, 0.0])
+    >>> name_of(velocity[2]), name_of("h")
+    ('v[2]', 'h')
+    """
+    if isinstance(quantity, str):
+        return quantity
+    if isinstance(quantity, Symbol):
+        return quantity.name
+    raise ModelError(
+        f"{quantity!r:.60} is not a declared quantity. Give a name, or the symbol that declaring "
+        "it returned. To give a formula a name, declare it: model.output('name', formula)."
+    )
+
+
+def names_of(quantities: Name | Iterable[Name]) -> list[str]:
+    """Return the names of one quantity or of several.
+
+    Parameters
+    ----------
+    quantities
+        A name or a symbol, or any number of them.
+
+    Returns
+    -------
+    list of str
+        The names, in the order given.
+
+    Examples
+    --------
+    >>> names_of("h"), names_of(["h", "v"])
+    (['h'], ['h', 'v'])
+    """
+    if isinstance(quantities, str | Expression) or not isinstance(quantities, Iterable):
+        return [name_of(quantities)]
+    return [name_of(quantity) for quantity in quantities]
+
+
+def by_name(values: ByName[_Item] | None) -> dict[str, _Item]:
+    """Return a mapping with names in place of the symbols among its keys.
+
+    Parameters
+    ----------
+    values
+        Anything, keyed by names or symbols. None counts as empty.
+
+    Returns
+    -------
+    dict
+        The same values, keyed by names.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> height = Model().state("h")
+    >>> by_name({height: 10.0, "v": 0.0})
+    {'h': 10.0, 'v': 0.0}
+    """
+    named: dict[str, _Item] = {}
+    for key, value in ({} if values is None else values).items():
+        name = name_of(key)
+        if name in named:
+            raise ModelError(f"{name!r} is given twice, by name or by symbol. Keep one.")
+        named[name] = value
+    return named
+
+
+def is_symbolic(value: object) -> bool:
     """Say whether a value is an `Expression` or holds one."""
     if isinstance(value, np.ndarray):
         return value.dtype == object and any(map(is_symbolic, value.flat))
@@ -153,7 +280,7 @@ def is_symbolic(value: Value) -> bool:
     return isinstance(value, Expression)
 
 
-def as_expression(value: Value) -> Expression:
+def as_expression(value: ValueLike) -> Expression:
     """Turn a number, an array or a nested list into an `Expression`."""
     if isinstance(value, Expression):
         return value
@@ -167,7 +294,7 @@ def as_expression(value: Value) -> Expression:
     return Expression(casadi.SX(casadi.DM(numbers.astype(float).ravel())), numbers.shape)
 
 
-def join(arrange: Callable[[list[Any]], Any], values: Sequence[Value]) -> Expression:
+def join(arrange: Callable[[list[Any]], Any], values: Sequence[ValueLike]) -> Expression:
     """Combine expressions as ``arrange`` combines arrays, by applying it to entry numbers."""
     parts = [as_expression(value) for value in values]
     starts = np.cumsum([0, *(part.size for part in parts)])
@@ -180,12 +307,12 @@ def join(arrange: Callable[[list[Any]], Any], values: Sequence[Value]) -> Expres
     return Expression(entries[index.ravel().tolist(), 0], index.shape)
 
 
-def rearrange(arrange: Callable[[Any], Any], value: Value) -> Expression:
+def rearrange(arrange: Callable[[Any], Any], value: ValueLike) -> Expression:
     """Pick or reorder the entries of one expression as ``arrange`` does those of an array."""
     return join(lambda parts: arrange(parts[0]), [value])
 
 
-def elementwise(operation: Callable[..., casadi.SX], *values: Value) -> Expression:
+def elementwise(operation: Callable[..., casadi.SX], *values: ValueLike) -> Expression:
     """Apply a CasADi operation entry by entry, with NumPy's broadcasting."""
     operands = [as_expression(value) for value in values]
     shapes = [operand.shape for operand in operands]
@@ -213,7 +340,7 @@ def _matrix_product(left: Value, right: Value) -> Expression:
     return Expression(casadi.densify(casadi.vec(product)), a.shape[:-1] + b.shape[1:])
 
 
-def _apply(ufunc: np.ufunc, *values: Value) -> Expression:
+def _apply(ufunc: np.ufunc, *values: ValueLike) -> Expression:
     if ufunc is np.matmul:
         return _matrix_product(*values)
     if ufunc not in _OPERATIONS:

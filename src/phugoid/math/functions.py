@@ -2,17 +2,22 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol, overload
 
 import casadi
 import numpy as np
+from numpy.typing import NDArray
 
 from phugoid.errors import ModelError
 from phugoid.math.expression import (
     NUMPY_FUNCTIONS,
+    Array,
     Expression,
+    FloatArray,
+    Numbers,
     Value,
+    ValueLike,
     as_expression,
     elementwise,
     is_symbolic,
@@ -24,13 +29,32 @@ from phugoid.math.expression import (
 _NORM_FLOOR = 1e-200
 
 
-def array(value: Value) -> Value:
+@overload
+def array(value: Expression) -> Expression: ...
+@overload
+def array(value: Numbers) -> FloatArray: ...
+@overload
+def array(value: ValueLike) -> Array: ...
+def array(value: ValueLike) -> Array:
     """Make a vector or matrix: an `Expression` if any entry is one, else a NumPy array."""
     return as_expression(value) if is_symbolic(value) else np.asarray(value, dtype=float)
 
 
-def _accepting_lists(ufunc: np.ufunc) -> Callable[..., Value]:
-    def function(*values: Value) -> Value:
+class _Elementwise(Protocol):
+    """A function of each entry, whose result is of the kind of its arguments."""
+
+    @overload
+    def __call__(self, *values: float) -> float: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, *values: Numbers) -> FloatArray: ...
+    @overload
+    def __call__(self, *values: Expression | float) -> Expression: ...
+    @overload
+    def __call__(self, *values: ValueLike) -> Value: ...
+
+
+def _accepting_lists(ufunc: np.ufunc) -> _Elementwise:
+    def function(*values: ValueLike) -> Any:
         return ufunc(*map(array, values))
 
     function.__name__ = ufunc.__name__
@@ -50,26 +74,32 @@ minimum, maximum = _accepting_lists(np.minimum), _accepting_lists(np.maximum)
 radians, degrees = _accepting_lists(np.radians), _accepting_lists(np.degrees)
 
 
-def where(condition: Value, if_true: Value, if_false: Value) -> Value:
+@overload
+def where(condition: Expression, if_true: ValueLike, if_false: ValueLike) -> Expression: ...
+@overload
+def where(
+    condition: ValueLike | NDArray[np.bool_] | np.bool_, if_true: ValueLike, if_false: ValueLike
+) -> Value: ...
+def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     """Choose between two values. A NaN in the one not chosen does no harm."""
     if is_symbolic([condition, if_true, if_false]):
         return elementwise(casadi.if_else, condition, if_true, if_false)
     return np.asarray(np.where(condition, if_true, if_false))[()]
 
 
-def clip(value: Value, low: Value, high: Value) -> Value:
+def clip(value: ValueLike, low: ValueLike | None, high: ValueLike | None) -> Value:
     """Limit a value to ``[low, high]``. Either limit may be None."""
     value = value if low is None else maximum(value, low)
     return value if high is None else minimum(value, high)
 
 
-def dot(left: Value, right: Value) -> Value:
+def dot(left: ValueLike, right: ValueLike) -> Value:
     """Scalar product of vectors, or product of matrices."""
     left, right = array(left), array(right)
     return left @ right if left.ndim and right.ndim else left * right
 
 
-def cross(left: Value, right: Value) -> Value:
+def cross(left: ValueLike, right: ValueLike) -> Array:
     """Cross product of 3-vectors."""
     a, b = array(left), array(right)
     if a.shape[-1:] != (3,) or b.shape[-1:] != (3,):
@@ -78,7 +108,11 @@ def cross(left: Value, right: Value) -> Value:
     return a[following] * b[preceding] - a[preceding] * b[following]
 
 
-def norm(vector: Value) -> Value:
+@overload
+def norm(vector: Expression) -> Expression: ...
+@overload
+def norm(vector: ValueLike) -> Value: ...
+def norm(vector: ValueLike) -> Value:
     """Euclidean length, along the last axis. Its derivative at zero is zero, not NaN."""
     vector = array(vector)
     if not vector.ndim:
@@ -89,7 +123,7 @@ def norm(vector: Value) -> Value:
     return sqrt(square)
 
 
-def power(base: Value, exponent: Value) -> Value:
+def power(base: ValueLike, exponent: ValueLike) -> Value:
     """``base ** exponent``, with finite derivatives by both at a base of zero."""
     base, exponent = array(base), array(exponent)
     if not is_symbolic(exponent) and (not is_symbolic(base) or np.all(exponent % 1 == 0)):
@@ -98,12 +132,12 @@ def power(base: Value, exponent: Value) -> Value:
     return where(base == 0, at_zero, where(base == 0, 1.0, base) ** exponent)
 
 
-def concatenate(values: Sequence[Value]) -> Value:
+def concatenate(values: Sequence[ValueLike]) -> Array:
     """Join scalars and vectors into one vector."""
     return join(np.hstack, values) if is_symbolic(list(values)) else np.hstack(values) * 1.0
 
 
-def solve(matrix: Value, right_side: Value) -> Value:
+def solve(matrix: ValueLike, right_side: ValueLike) -> Array:
     """Solve a small linear system, such as an inertia matrix against a moment."""
     if not is_symbolic([matrix, right_side]):
         return np.linalg.solve(matrix, right_side)
@@ -112,7 +146,7 @@ def solve(matrix: Value, right_side: Value) -> Value:
     return Expression(casadi.densify(casadi.vec(solution.T)), b.shape)
 
 
-def jacobian(value: Value, quantity: Value) -> Expression:
+def jacobian(value: ValueLike, quantity: ValueLike) -> Expression:
     """Exact derivative of a formula by declared quantities, of shape ``value + quantity``."""
     formula, symbols = as_expression(value), as_expression(quantity)
     if not symbols.sx.is_valid_input():
@@ -125,11 +159,11 @@ def _as_matrix(value: Expression) -> casadi.SX:
     return casadi.sparsify(casadi.reshape(value.sx, -1, len(value)).T)
 
 
-def _joining(function: Any, values: Sequence[Value], *arguments: Any, **options: Any) -> Value:
+def _joining(function: Any, values: Sequence[ValueLike], *arguments: Any, **options: Any) -> Value:
     return join(lambda parts: function(parts, *arguments, **options), values)
 
 
-def _rearranging(function: Any, value: Value, *arguments: Any, **options: Any) -> Value:
+def _rearranging(function: Any, value: ValueLike, *arguments: Any, **options: Any) -> Value:
     return rearrange(lambda index: function(index, *arguments, **options), value)
 
 

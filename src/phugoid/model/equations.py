@@ -1,12 +1,14 @@
 """`Equations`: a model as flat CasADi vectors, the form that analyses work on."""
 
+import functools
 from collections.abc import Mapping, Sequence
 
 import casadi
 import numpy as np
 
 from phugoid.errors import ModelError, suggestion, unknown_name
-from phugoid.math import Expression, FloatArray, Value, as_expression
+from phugoid.math import ByName, Expression, FloatArray, ValueLike, as_expression
+from phugoid.model.cache import Cache
 from phugoid.model.quantities import STOP, Event, Group, Kind, Quantity
 from phugoid.model.tables import Lookups, Table
 
@@ -26,6 +28,8 @@ class Equations:
     rates
         For each phase, the rates of all states. They hold the cell symbols of tables, which
         differentiation rightly treats as constants; `closed` and `function` remove them.
+    cache
+        What analyses have derived from this snapshot. A change to the model starts a new one.
     """
 
     def __init__(
@@ -51,7 +55,20 @@ class Equations:
         for started, formula in self._started.items():
             self.start_formulas[self.variables[started].span] = formula.sx
         self.rates = {phase: self._all_rates(given) for phase, given in rates.items()}
+        self.cache = Cache()
         self._check()
+
+    @functools.cached_property
+    def inputs(self) -> Group:
+        """All that a user can set, in the order that `function` takes after the time."""
+        groups = (self.states, self.controls, self.parameters, self.modes)
+        quantities = (quantity for group in groups for quantity in group.quantities)
+        return Group("state, control, parameter or mode", quantities)
+
+    @functools.cached_property
+    def variable_positions(self) -> list[int]:
+        """Where each entry of ``variables``, the states and then the modes, lies in `inputs`."""
+        return [self.inputs[label].start for label in self.variables.labels]
 
     def _all_rates(self, given: Mapping[str, Expression]) -> casadi.SX:
         rates = casadi.SX.zeros(self.states.size)
@@ -90,7 +107,7 @@ class Equations:
         """Return the rates of all states in a phase, by default the first."""
         return Expression(list(self.rates.values())[self.phase_index(phase)], (self.states.size,))
 
-    def function(self, *formulas: Value) -> casadi.Function:
+    def function(self, *formulas: ValueLike) -> casadi.Function:
         """Make a differentiable ``f(time, states, controls, parameters, modes)`` of formulas."""
         groups = (self.states, self.controls, self.parameters, self.modes)
         inputs = [self.time, *(group.sx for group in groups)]
@@ -132,7 +149,7 @@ class Equations:
         return self.chained_starts(given, known, self.closed(self.start_formulas))
 
     def initial_values(
-        self, parameters: FloatArray, initial: Mapping[str, Value] | None = None, time: float = 0.0
+        self, parameters: FloatArray, initial: ByName[ValueLike] | None = None, time: float = 0.0
     ) -> tuple[FloatArray, FloatArray]:
         """Return the starting states and modes, with those given as formulas worked out."""
         values, count = self.variables.pack(initial), self.states.size

@@ -10,12 +10,11 @@ import casadi
 import numpy as np
 
 from phugoid.errors import InputError, unknown_name
-from phugoid.math import Expression, FloatArray, Value
-from phugoid.reprs import described
+from phugoid.math import ByName, Expression, FloatArray, Name, Numbers, Symbol, by_name, name_of
 
 Kind: TypeAlias = Literal["state", "mode", "parameter", "control", "output"]
 Direction: TypeAlias = Literal["falling", "rising", "either"]
-Bounds: TypeAlias = tuple[Value, Value]
+Bounds: TypeAlias = tuple[Numbers | None, Numbers | None]
 
 STOP = "stop"
 
@@ -105,13 +104,14 @@ class Group(Mapping[str, Entry]):
             self._entries[quantity.name] = Entry(quantity, start, quantity.shape)
             start += quantity.expression.size
 
-    def __getitem__(self, name: str) -> Entry:
+    def __getitem__(self, key: Name) -> Entry:
+        name = key if type(key) is str else name_of(key)
         if name not in self._entries:
             raise unknown_name(self.kind, name, self._entries)
         return self._entries[name]
 
-    def __contains__(self, name: object) -> bool:
-        return name in self._entries
+    def __contains__(self, key: object) -> bool:
+        return (key.name if isinstance(key, Symbol) else key) in self._entries
 
     def __iter__(self) -> Iterator[str]:
         return (quantity.name for quantity in self.quantities)
@@ -122,24 +122,24 @@ class Group(Mapping[str, Entry]):
     def __repr__(self) -> str:
         return f"Group({self.kind!r}, {list(self)})"
 
-    def pack(self, changes: Mapping[str, Value] | None = None) -> FloatArray:
+    def pack(self, changes: ByName[Numbers] | None = None) -> FloatArray:
         """Return the declared values as one vector, with ``changes`` applied."""
         values = self.declared.copy()
-        for name, value in (changes or {}).items():
+        for name, value in by_name(changes).items():
             values[self[name].span] = self.checked(name, value).ravel()
         return values
 
-    def unpack(self, values: FloatArray) -> dict[str, Value]:
+    def unpack(self, values: FloatArray) -> dict[str, Any]:
         """Split the last axis of ``values`` by name."""
         return {name: self.pick(name, values) for name in self}
 
-    def pick(self, name: str, values: FloatArray) -> Value:
+    def pick(self, name: Name, values: FloatArray) -> Any:
         """Take one quantity from the last axis of ``values``."""
         entry = self[name]
         picked = values[..., entry.span].reshape(values.shape[:-1] + entry.shape)
         return picked if picked.ndim else float(picked)
 
-    def checked(self, name: str, value: Value, *, many: bool = False) -> FloatArray:
+    def checked(self, name: str, value: object, *, many: bool = False) -> FloatArray:
         """Check a value, or with ``many`` one value a sample, for shape and range."""
         entry = self[name]
         numbers = as_numbers(name, value)
@@ -151,25 +151,7 @@ class Group(Mapping[str, Entry]):
         return numbers
 
 
-class Named(Mapping[str, Any]):
-    """Values for the quantities of a group. A subclass sets ``_names`` and looks them up."""
-
-    _names: Group
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._names
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def __repr__(self) -> str:
-        return described(self, **self)
-
-
-def as_numbers(name: str, value: Value) -> FloatArray:
+def as_numbers(name: str, value: object) -> FloatArray:
     """Convert what a user gave for ``name`` to an array of floats."""
     try:
         if not isinstance(value, str) and value is not None:

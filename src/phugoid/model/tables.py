@@ -8,14 +8,24 @@ step sees a smooth function; `Equations.closed` replaces them with a search.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args, overload
 
 import casadi
 import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.errors import InputError, ModelError, unknown_name
-from phugoid.math import Expression, FloatArray, Value, array, as_expression, is_symbolic
+from phugoid.math import (
+    Array,
+    Expression,
+    FloatArray,
+    Numbers,
+    Value,
+    ValueLike,
+    array,
+    as_expression,
+    is_symbolic,
+)
 from phugoid.model.quantities import as_numbers
 
 Interpolation: TypeAlias = Literal["linear", "smooth", "previous"]
@@ -154,8 +164,8 @@ class Table:
     def __init__(
         self,
         name: str,
-        axes: Value,
-        values: Value,
+        axes: ValueLike,
+        values: ValueLike,
         interpolation: Interpolation,
         outside: OutsideRules,
         lookups: Lookups,
@@ -189,7 +199,7 @@ class Table:
             np.ravel_multi_index(tuple(np.indices(cell_shape)), stored)
         )
 
-    def prepare(self, values: Value, *, many: bool = False) -> FloatArray:
+    def prepare(self, values: ValueLike, *, many: bool = False) -> FloatArray:
         """Add ghost nodes and, if smooth, slopes. With ``many``, return one row a sample."""
         data = as_numbers(self.name, values)
         if data.shape[int(many) :] != self.values.shape:
@@ -220,7 +230,13 @@ class Table:
         slopes = np.concatenate([[first], slopes, [last]])
         return np.stack([values, slopes], axis=1).reshape(-1, *values.shape[1:])
 
-    def __call__(self, *arguments: Value) -> Value:
+    @overload
+    def __call__(self, *arguments: Numbers) -> FloatArray: ...
+    @overload
+    def __call__(self, *arguments: Expression | float) -> Expression: ...
+    @overload
+    def __call__(self, *arguments: ValueLike) -> Array: ...
+    def __call__(self, *arguments: Any) -> Any:
         if len(arguments) != len(self.axes):
             raise ModelError(
                 f"Table {self.name!r} takes {len(self.axes)} argument(s), not {len(arguments)}."
@@ -274,7 +290,7 @@ class Table:
         return f"Table({self.name!r}, {self.interpolation}, shape {self.values.shape})"
 
 
-def _checked_axes(name: str, axes: Value, least: int) -> list[FloatArray]:
+def _checked_axes(name: str, axes: ValueLike, least: int) -> list[FloatArray]:
     nested = np.iterable(axes) and any(map(np.iterable, axes))
     checked = [as_numbers(name, axis).copy() for axis in (axes if nested else [axes])]
     for points in checked:

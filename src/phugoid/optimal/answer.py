@@ -10,6 +10,7 @@ from typing import Any
 import casadi
 import numpy as np
 
+from phugoid.display import fields_repr
 from phugoid.errors import InputError
 from phugoid.optimal.errors import InfeasibleError, OutOfReachError
 from phugoid.optimal.guessing import check_finite, guessed_path
@@ -17,7 +18,6 @@ from phugoid.optimal.path import Path
 from phugoid.optimal.posing import pose
 from phugoid.optimal.problem import Problem
 from phugoid.optimal.scales import Scales
-from phugoid.reprs import fields_repr
 
 # A given value may miss a condition by this share of its size.
 _ROUNDING = 1e-9

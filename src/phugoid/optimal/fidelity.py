@@ -7,8 +7,7 @@ import numpy as np
 from casadi import SX
 
 from phugoid.math import FloatArray
-from phugoid.model import Equations, Event
-from phugoid.model.quantities import STOP
+from phugoid.model import STOP, Equations, Event
 from phugoid.optimal.answer import Answer
 from phugoid.optimal.errors import NotConvergedError
 from phugoid.optimal.formulas import column, largest, uses

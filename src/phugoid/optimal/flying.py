@@ -63,7 +63,7 @@ def _link(model: Model, problem: Problem, path: Path, index: int) -> None:
         reset[name] = Expression(casadi.substitute(jump.sx, ends, values), jump.shape)
     due = model["optimal.leg"] == index - 1
     if cause := phase.link.event:
-        model.events = [event for event in model.events if event is not cause]
+        model.replace_events(event for event in model.events if event is not cause)
         guard, direction = cause.guard, cause.direction
     else:
         moment = model.parameter(f"optimal.start of phase {index + 1}", path.pieces[index].start)

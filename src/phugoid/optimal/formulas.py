@@ -8,7 +8,7 @@ import numpy as np
 from casadi import SX
 from numpy.typing import NDArray
 
-from phugoid.engine.system import column as column
+from phugoid.engine import column as column
 from phugoid.math import FloatArray, Value
 from phugoid.solve import Batched
 

@@ -13,8 +13,7 @@ from casadi import SX
 
 from phugoid.errors import InputError, ModelError
 from phugoid.math import Expression, Value, as_expression
-from phugoid.model import Event
-from phugoid.model.quantities import as_numbers
+from phugoid.model import Event, as_numbers
 from phugoid.optimal.formulas import column, uses
 
 if TYPE_CHECKING:

@@ -12,8 +12,7 @@ from casadi import SX
 
 from phugoid.errors import InputError, ModelError, unknown_name
 from phugoid.math import Comparison, Expression, FloatArray, Value, as_expression
-from phugoid.model import Equations, Event, Group, Model
-from phugoid.model.quantities import STOP, as_numbers
+from phugoid.model import STOP, Equations, Event, Group, Model, as_numbers
 from phugoid.optimal.formulas import branches, column, uses
 from phugoid.optimal.phases import Link, ProblemPhase, Span, read_span
 from phugoid.optimal.statement import Row

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from phugoid.display import fields_repr
+from phugoid.engine import Named
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray, Value
-from phugoid.model import Group
-from phugoid.model.quantities import Named, as_numbers
+from phugoid.model import Group, as_numbers
 from phugoid.optimal.answer import Answer
 from phugoid.optimal.arcs import stretches_of
 from phugoid.optimal.canonical import pull_of
@@ -24,7 +25,6 @@ from phugoid.optimal.path import Path, within
 from phugoid.optimal.problem import Problem
 from phugoid.optimal.scales import Scales, guessed_scales, settled_scales
 from phugoid.optimal.statement import Points
-from phugoid.reprs import fields_repr
 
 if TYPE_CHECKING:
     import pandas
@@ -118,7 +118,7 @@ class Values(Named):
         """Those of the path conditions, by label, per unit of time."""
         return self._by_label(lambda stage: (stage.path.labels, stage.multipliers), 0.0)
 
-    def __getitem__(self, name: str) -> Any:
+    def _entry(self, name: str) -> Any:
         return self._names.pick(name, self._visible)
 
 
@@ -336,12 +336,12 @@ class Solution:
 
     def plot(self, names: Sequence[str] | str | None = None) -> Figure:
         """Draw quantities against time, by default states and controls, with the arcs shaded."""
-        from phugoid.report.solutions import plot_solution
+        from phugoid.optimal.figures import plot_solution
 
         return plot_solution(self, names)
 
     def _repr_html_(self) -> str:
-        from phugoid.report.solutions import solution_html
+        from phugoid.optimal.figures import solution_html
 
         return solution_html(self)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from phugoid.display import fields_repr
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray, Value
 from phugoid.recovery import sizing
@@ -14,7 +15,6 @@ from phugoid.recovery.canopy import After, AtAltitude, Canopy, Stage
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.flights import Flights, Landings
 from phugoid.recovery.loads import BothLaws, design_load
-from phugoid.reprs import fields_repr
 
 # A search flies a grid and zooms in, so it copes with jumps and always ends on a case that passed.
 _POINTS, _ZOOMS = 33, 5

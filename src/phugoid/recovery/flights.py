@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from phugoid.display import described
 from phugoid.engine import Run, Runs, sweep
 from phugoid.errors import InputError, NoAnswerError, PhugoidWarning
 from phugoid.math import FloatArray, Value
 from phugoid.recovery.sequence import MARK, NOT_YET
-from phugoid.reprs import described
 from phugoid.world.extent import beyond_the_data
 from phugoid.world.geodesy import bearing
 from phugoid.world.ground import TERRAIN_TABLE
@@ -307,7 +307,7 @@ class Landing(dict[str, Any]):
         self.check_filling()
         if self.no_answer:
             error = NoAnswerError(self.no_answer)
-            error.result = self
+            error.best = self
             raise error
         return self
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.display import described
 from phugoid.math import Value
 from phugoid.recovery.canopy import FLAT_CIRCULAR_OVERSHOOT, Canopy, Law
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.flights import Flights, Landings, pick
-from phugoid.reprs import described
 
 FILL_LAWS: tuple[Law, ...] = ("fill_distance", "fill_time")
 

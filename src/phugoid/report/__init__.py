@@ -1,5 +1,1 @@
-"""Tables, figures and exports of any result. Importing this package loads no plotting library."""
-
-from phugoid.report.content import Chart, Headline, Report, Section, Table, Text, figures, percent
-
-__all__ = ["Chart", "Headline", "Report", "Section", "Table", "Text", "figures", "percent"]
+"""Result folders, exports, and the parts of reports that several studies share."""

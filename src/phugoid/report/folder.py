@@ -7,8 +7,8 @@ import shutil
 import uuid
 from pathlib import Path
 
+from phugoid.display import Chart, DataTable, Report, html_page
 from phugoid.errors import InputError
-from phugoid.report.content import Chart, Report, Table
 from phugoid.report.spreadsheet import write_csv
 
 _MANIFEST = ".phugoid-files"
@@ -135,14 +135,13 @@ def _unwritable(folder: Path, error: OSError) -> InputError:
 
 
 def _write_files(folder: Path, report: Report, result_json: str) -> None:
-    from phugoid.report.html import page
 
     (folder / "result.json").write_text(result_json + "\n", encoding="utf-8")
-    (folder / "report.html").write_text(page(report), encoding="utf-8")
-    for block in (block for section in report.sections for block in section.blocks):
+    (folder / "report.html").write_text(html_page(report), encoding="utf-8")
+    for block in (block for section in report.chapters for block in section.blocks):
         if isinstance(block, Chart):
             (folder / f"{block.name}.png").write_bytes(block.png)
-        elif isinstance(block, Table):
+        elif isinstance(block, DataTable):
             write_csv(folder / f"{block.name}.csv", [block.columns])
     for name, columns in report.data.items():
         write_csv(folder / f"{name}.csv", [columns])

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from phugoid import paths
 from phugoid.errors import InputError
 
 # Plain words for what Pydantic wanted, by its type of error.
@@ -26,11 +27,6 @@ class FaultyKeyError(InputError):
         self.key = key
 
 
-def joined(*keys: str) -> str:
-    """Join keys, and indices in square brackets, into a dotted path."""
-    return "".join(key if key[0] == "[" else f".{key}" for key in keys if key).removeprefix(".")
-
-
 def first_fault(failure: ValidationError, given: Any) -> tuple[str, str]:
     """Return the dotted path of the first faulty key of a table, and what is wrong with it."""
     # Where a value may take several forms, the one that got furthest is the one meant.
@@ -39,7 +35,7 @@ def first_fault(failure: ValidationError, given: Any) -> tuple[str, str]:
     error = max(rivals, key=lambda each: (each["type"] == "value_error", len(each["loc"])))
     where = _path(given, error["loc"], error["type"] == "missing")
     if isinstance(cause := error.get("ctx", {}).get("error"), FaultyKeyError):
-        where = joined(where, cause.key)
+        where = paths.join(where, cause.key)
     return where, _complaint(error)
 
 
@@ -51,11 +47,11 @@ def _path(node: Any, location: tuple[Any, ...], missing: bool) -> str:
         if isinstance(part, int) and isinstance(node, list) and part < len(node):
             node = node[part]
             name = node.get("name") if isinstance(node, Mapping) else None
-            path = joined(path, name if isinstance(name, str) else f"[{part}]")
+            path = paths.join(path, name if isinstance(name, str) else f"[{part}]")
         elif str(part).lower() in keys:
-            node, path = node[keys[str(part).lower()]], joined(path, part)
+            node, path = node[keys[str(part).lower()]], paths.join(path, part)
         elif missing and position == len(location):
-            path = joined(path, part)
+            path = paths.join(path, part)
     return path
 
 

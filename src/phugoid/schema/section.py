@@ -16,10 +16,11 @@ from pydantic import (
     model_validator,
 )
 
+from phugoid import paths
 from phugoid.errors import InputError, suggestion
 from phugoid.math import Value, is_symbolic
 from phugoid.model import Model
-from phugoid.schema.faults import FaultyKeyError, first_fault, joined
+from phugoid.schema.faults import FaultyKeyError, first_fault
 from phugoid.schema.units import KEY_UNITS
 from phugoid.schema.values import kinds_of, plain, read_value
 
@@ -48,7 +49,7 @@ class Section(BaseModel):
                 super().__init__(**given)
             except ValidationError as failure:
                 where, complaint = first_fault(failure, given)
-                raise InputError(f"{joined(type(self).__name__, where)}: {complaint}") from None
+                raise InputError(f"{paths.join(type(self).__name__, where)}: {complaint}") from None
 
         __init__.__pydantic_base_init__ = True  # nested values are still checked in one pass
 
@@ -94,7 +95,7 @@ class Section(BaseModel):
         lists only ``vectors`` are declared, and the keys in ``fixed`` stay numbers.
         """
         symbols = {
-            key: model.parameter(joined(path, key), value, bounds=self.bounds(key))
+            key: model.parameter(paths.join(path, key), value, bounds=self.bounds(key))
             for key, value in self
             if isinstance(value, list if key in vectors else float) and key not in fixed
         }
@@ -158,7 +159,7 @@ def _as_one_of(forms: list[type[Section]], given: Any, info: ValidationInfo, pat
         return form.model_validate(given, context=info.context)
     except ValidationError as failure:
         where, complaint = first_fault(failure, given)
-        raise FaultyKeyError(joined(path, where), complaint) from None
+        raise FaultyKeyError(paths.join(path, where), complaint) from None
 
 
 def _meant(forms: list[type[Section]], typed: dict[str, Any], path: str) -> type[Section]:

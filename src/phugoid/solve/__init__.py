@@ -9,6 +9,9 @@ from phugoid.solve.status import RootStatus
 from phugoid.solve.strategies import STRATEGIES, Newton, Secant
 from phugoid.solve.trimming import Trimmer, trim
 from phugoid.solve.trims import Trim, TrimError, Trims
+from phugoid.solve.trust_region import Search as Search
+from phugoid.solve.trust_region import find_roots as find_roots
+from phugoid.solve.unknowns import positions as positions
 
 __all__ = [
     "STRATEGIES",

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
-from phugoid.model import Equations, Table
-from phugoid.model.tables import Locator
+from phugoid.model import Equations, Locator, Table
 from phugoid.solve.batched import Batched
 from phugoid.solve.trust_region import EPSILON
-from phugoid.solve.unknowns import Unknowns, settable
+from phugoid.solve.unknowns import Unknowns
 
 # Rounding that a residual may gather, as a share of the terms that it is made of.
 _ROUNDING = 16 * EPSILON
@@ -39,7 +38,7 @@ class Balance:
         targets: Sequence[int],
     ) -> None:
         self.equations, self.phase, self.unknowns = equations, phase, unknowns
-        self.inputs = inputs = settable(equations)
+        self.inputs = inputs = equations.inputs
         self.labels = [*labels, *(f"miss of {equations.outputs.labels[k]}" for k in targets)]
         wanted = SX.sym("target", len(targets))
         self._row = row = casadi.vertcat(inputs.sx, equations.time, wanted)

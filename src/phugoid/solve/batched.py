@@ -5,8 +5,7 @@ import functools
 import casadi
 import numpy as np
 
-from phugoid.engine import Compiled
-from phugoid.engine.codegen.machine import COMPILER_LOCK
+from phugoid.engine import COMPILER_LOCK, Compiled
 from phugoid.math import FloatArray
 
 # Rows in one call, so that Ctrl-C is answered between calls. Fewer are never worth compiling for.

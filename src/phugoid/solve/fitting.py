@@ -12,11 +12,10 @@ import numpy as np
 from phugoid.engine import Options, Run, simulate
 from phugoid.errors import InputError, NoAnswerError, SimulationError
 from phugoid.math import FloatArray, Value
-from phugoid.model import Group, Model
-from phugoid.model.quantities import as_numbers
+from phugoid.model import Group, Model, as_numbers
 from phugoid.solve.intervals import error_bounds
 from phugoid.solve.sensitivity import sensitivities
-from phugoid.solve.unknowns import Free, Unknowns, first_values, found_value, settable, with_values
+from phugoid.solve.unknowns import Free, Unknowns, first_values, found_value, with_values
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -70,7 +69,7 @@ class Fit:
 
     def plot(self) -> Figure:
         """Draw each series with the model, and its residuals."""
-        from phugoid.report.fits import plot_fit
+        from phugoid.solve.figures import plot_fit
 
         return plot_fit(self)
 
@@ -151,7 +150,7 @@ class _Fitting:
         options: Options,
     ) -> None:
         equations = model.equations()
-        self._model, self._options, self._inputs = model, options, settable(equations)
+        self._model, self._options, self._inputs = model, options, equations.inputs
         self.unknowns = Unknowns(self._inputs, free)
         self._times, start = as_numbers("times", times), options.get("start", 0.0)
         if self._times.ndim != 1 or not (np.isfinite(self._times) & (self._times >= start)).all():

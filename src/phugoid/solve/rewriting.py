@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import casadi
 from casadi import SX
 
-from phugoid.engine.codegen.graph import Graph, straight_line
+from phugoid.engine import Graph, straight_line
 from phugoid.math import Expression, power
 
 

@@ -9,10 +9,10 @@ from typing import Any, TypedDict, Unpack
 import casadi
 import numpy as np
 
+from phugoid.display import fields_repr
 from phugoid.errors import InputError, NoAnswerError, unknown_name
 from phugoid.math import Expression, FloatArray, Value, array, as_expression, is_symbolic
-from phugoid.model.quantities import Bounds, as_numbers
-from phugoid.reprs import fields_repr
+from phugoid.model import Bounds, as_numbers
 from phugoid.solve.batched import Batched
 from phugoid.solve.rewriting import differentiable
 from phugoid.solve.status import RootStatus

@@ -7,14 +7,22 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from phugoid.engine import Options, Run, Runs, Snapshot, simulate, sweep
-from phugoid.engine.codegen.machine import COMPILER_LOCK
-from phugoid.engine.system import System
-from phugoid.engine.tasks import DEFAULT_TOLERANCE, make_task
+from phugoid.engine import (
+    COMPILER_LOCK,
+    DEFAULT_TOLERANCE,
+    Options,
+    Run,
+    Runs,
+    Snapshot,
+    System,
+    make_task,
+    simulate,
+    sweep,
+)
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray, Value
 from phugoid.model import Model
-from phugoid.solve.unknowns import Names, positions, settable
+from phugoid.solve.unknowns import Names, positions
 from phugoid.solve.variations import PREFIX, START, UNTIL, Variations
 
 _varied: "weakref.WeakKeyDictionary[System, dict[Any, Model]]" = weakref.WeakKeyDictionary()
@@ -45,7 +53,7 @@ def sensitivities(
     until, options
         As for `simulate`. The tolerances hold for the derivatives too.
     """
-    system = make_task(model, until, samples is None, options).program.system
+    system = make_task(model, until, samples is None, options).system
     labels, visible = _labels(system, by), system.visible
     wanted = visible if of is None else [of] if isinstance(of, str) else of
     names = tuple(dict.fromkeys(visible[name].quantity.name for name in wanted))
@@ -71,7 +79,7 @@ def sensitivities(
 
 
 def _labels(system: System, by: Names) -> tuple[str, ...]:
-    inputs, labels = settable(system.equations), []
+    inputs, labels = system.equations.inputs, []
     for name in [by] if isinstance(by, str) else by:
         if name in (START, UNTIL) and name not in inputs:
             labels.append(name)
@@ -172,7 +180,7 @@ class Sensitivities:
     def _end_shift(self) -> FloatArray:
         stopped = np.asarray(self.flown.status == "stopped")[..., None]
         shift, scale = (self.flown.final[PREFIX + name][..., 0, :] for name in ("shift", "scale"))
-        planned = np.equal(self.by, UNTIL) & (UNTIL not in settable(self._system.equations))
+        planned = np.equal(self.by, UNTIL) & (UNTIL not in self._system.equations.inputs)
         return np.asarray(np.where(stopped, shift, scale * planned))
 
     def _columns(self, values: Snapshot, name: str) -> FloatArray:

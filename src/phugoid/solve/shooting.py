@@ -11,8 +11,7 @@ import numpy as np
 from phugoid.engine import Options, Run, simulate
 from phugoid.errors import InputError, ModelError, NoAnswerError, SimulationError
 from phugoid.math import Expression, FloatArray, Value
-from phugoid.model import Group, Model
-from phugoid.model.quantities import as_numbers
+from phugoid.model import Group, Model, as_numbers
 from phugoid.solve.batched import Batched
 from phugoid.solve.roots import Root, RootError, find_root
 from phugoid.solve.sensitivity import Sensitivities, sensitivities
@@ -26,7 +25,6 @@ from phugoid.solve.unknowns import (
     found_value,
     named_requirements,
     residuals_of,
-    settable,
     with_values,
 )
 from phugoid.solve.variations import START, UNTIL
@@ -175,7 +173,7 @@ class _Shooting:
     ) -> None:
         self._model, self._segments, self._until, self._options = model, segments, until, options
         equations, self._start = model.equations(), options.get("start", 0.0)
-        self._inputs, self._states = settable(equations), equations.states
+        self._inputs, self._states = equations.inputs, equations.states
         clock = Model()
         clock.parameter(
             UNTIL, until, bounds=(self._start, None) if until > self._start else (None, self._start)
@@ -366,7 +364,7 @@ class _Shooting:
         except SimulationError as error:
             advice = " Try another guess=, or more segments."
             raise SimulationError(
-                f"No shot could be flown. {error}{advice}", run=error.run
+                f"No shot could be flown. {error}{advice}", best=error.run
             ) from None
         free = dict(zip(self._unknowns.labels, x.tolist(), strict=False))
         conditions = len(self._labels) - (len(x) - count)

@@ -9,10 +9,10 @@ from typing import Any
 import casadi
 import numpy as np
 
+from phugoid.display import described
 from phugoid.errors import InputError, PhugoidWarning
 from phugoid.math import Expression, FloatArray, Value
 from phugoid.model import Group, Model
-from phugoid.reprs import described
 from phugoid.solve.balance import Balance
 from phugoid.solve.trims import Trim, TrimError, Trims
 from phugoid.solve.trust_region import TOLERANCE, Cases, Search, default_scale, find_roots
@@ -24,7 +24,6 @@ from phugoid.solve.unknowns import (
     named_requirements,
     positions,
     residuals_of,
-    settable,
 )
 
 _TRIMMERS_KEPT = 16
@@ -106,7 +105,7 @@ class Trimmer:
         phase: str | None = None,
     ) -> None:
         self._equations = equations = model.equations()
-        self._inputs = settable(equations)
+        self._inputs = equations.inputs
         self._known = Group("quantity", self._inputs.quantities + equations.outputs.quantities)
         self._unknowns = unknowns = Unknowns(self._inputs, free)
         states = equations.states

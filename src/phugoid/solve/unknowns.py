@@ -1,18 +1,15 @@
 """The ``free=`` argument that trimming, shooting and fitting share."""
 
-import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, cast
 
 import casadi
 import numpy as np
 
-from phugoid.engine import Options
-from phugoid.engine.tasks import make_task
+from phugoid.engine import Options, make_task
 from phugoid.errors import InputError, ModelError, unknown_name
 from phugoid.math import Comparison, Expression, FloatArray, Value
-from phugoid.model import Equations, Group, Model
-from phugoid.model.quantities import Bounds, as_numbers
+from phugoid.model import Bounds, Group, Model, as_numbers
 
 Names: TypeAlias = str | Sequence[str]
 Free: TypeAlias = Names | Mapping[str, Bounds | None]
@@ -28,18 +25,6 @@ _OPTION_OF = {
 }
 
 
-_settable: "weakref.WeakKeyDictionary[Equations, Group]" = weakref.WeakKeyDictionary()
-
-
-def settable(equations: Equations) -> Group:
-    """Return all that a user can set, in the order that `Equations.function` takes."""
-    if equations not in _settable:
-        groups = (equations.states, equations.controls, equations.parameters, equations.modes)
-        quantities = (quantity for group in groups for quantity in group.quantities)
-        _settable[equations] = Group("state, control, parameter or mode", quantities)
-    return _settable[equations]
-
-
 def with_values(options: Options, inputs: Group, values: Mapping[str, Value]) -> Options:
     """Return the options of a run with some `settable` entries replaced."""
     changed: Any = options.copy()
@@ -53,14 +38,9 @@ def with_values(options: Options, inputs: Group, values: Mapping[str, Value]) ->
 def first_values(model: Model, options: Options, guess: Mapping[str, Value]) -> FloatArray:
     """Return all `settable` values at the start of a run, with ``guess`` before the options'."""
     equations = model.equations()
-    inputs = settable(equations)
+    inputs = equations.inputs
     task = make_task(model, 0.0, True, with_values(options, inputs, guess))
-    layout, start = task.program.layout, options.get("start", 0.0)
-    parameters, variables = task.template[layout.parameters], task.template[layout.variables]
-    labels = task.program.system.variables.labels
-    given = {label: x for label, x in zip(labels, variables, strict=True) if not np.isnan(x)}
-    states, modes = equations.initial_values(parameters, given, start)
-    return np.concatenate([states, task.template[layout.controls], parameters, modes])
+    return task.starting_inputs(options.get("start", 0.0))
 
 
 def positions(group: Group, names: Names | Mapping[str, Value], role: str) -> list[int]:

@@ -18,15 +18,11 @@ import casadi
 import numpy as np
 from casadi import SX
 
-from phugoid.engine.system import System, column
+from phugoid.engine import System, column
 from phugoid.errors import InputError
 from phugoid.math import Expression
-from phugoid.model import Event, Model
-from phugoid.model.equations import MAX_STATES
-from phugoid.model.quantities import Direction
-from phugoid.model.tables import Locator, Lookups
+from phugoid.model import MAX_STATES, Direction, Event, Locator, Lookups, Model
 from phugoid.solve.rewriting import Switch, cut_at_switches, differentiable
-from phugoid.solve.unknowns import settable
 
 PREFIX = "∂"
 """Starts every name that is added to the model."""
@@ -77,7 +73,7 @@ class Variations:
             )
         self.model = model.copy()
         self.model.lookups = Lookups(list(system.locators), list(system.lookups))
-        self._inputs = settable(equations)
+        self._inputs = equations.inputs
         self._symbols = casadi.vertcat(system.time, self._inputs.sx)
         self._declare(by)
         self._find_jumps()
@@ -275,7 +271,7 @@ class Variations:
 
     def _add_events(self, by: Sequence[str]) -> None:
         model, system = self.model, self._system
-        model.events = []
+        model.replace_events([])
         model.event(
             PREFIX + START, 1.0, direction="rising", reset=self._start(by), at_start=True, once=True
         )
@@ -300,8 +296,8 @@ class Variations:
         )
         names = list(dict.fromkeys(event.name for event in system.events))
         firsts = {name: self._add("mode", f"first {name}", 1, self._count + 1) for name in names}
-        model.events += [self._extended(k, firsts[x.name]) for k, x in enumerate(system.events)]
-        model.changed()
+        extended = [self._extended(k, firsts[x.name]) for k, x in enumerate(system.events)]
+        model.replace_events([*model.events, *extended])
 
     def _extended(self, index: int, first: SX) -> Event:
         """Return a declared event with the derivatives added to its reset.

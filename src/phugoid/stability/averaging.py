@@ -9,11 +9,11 @@ import casadi
 import numpy as np
 from casadi import SX
 
+from phugoid.display import described
 from phugoid.engine import Options, Run, simulate
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import Expression, FloatArray, Value, array, atan2, cos, hypot, sin, sqrt
 from phugoid.model import Model
-from phugoid.reprs import described
 from phugoid.solve import Batched
 from phugoid.stability.equilibria import check_autonomous
 from phugoid.stability.periodic import check_period, power_terms, small_parameter
@@ -201,9 +201,9 @@ def average(
 
 
 def _model_with(point: Point, rates: SX) -> Model:
-    model, states = point.model.copy(f"{point.model.name}, averaged"), point.equations.states
-    model.phases, model.coordinates = {}, ()
-    model.quantities = {name: q for name, q in model.quantities.items() if q.kind != "output"}
+    states = point.equations.states
+    kept = [q for q in point.model.quantities.values() if q.kind != "output"]
+    model = point.model.without_phases(f"{point.model.name}, averaged", kept)
     model.phase("drift", {x: Expression(rates[states[x].span], states[x].shape) for x in states})
     return model
 
@@ -264,12 +264,13 @@ class Oscillator:
 
     def _in_polar_form(self, shape: FloatArray, push: SX) -> Model:
         point, inverse = self._point, np.linalg.inv(shape)
-        model, equations = point.model.copy(), point.equations
-        model.phases, model.coordinates, model.quantities = {}, (), {}
+        equations = point.equations
+        kept = []
         for quantity in point.inputs.quantities:
             if quantity.kind != "state":
                 value = point.inputs.pick(quantity.name, point.row[1:])
-                model.quantities[quantity.name] = replace(quantity, value=np.asarray(value))
+                kept.append(replace(quantity, value=np.asarray(value)))
+        model = point.model.without_phases(point.model.name, kept)
         along, across = inverse @ point.row[point.columns]
         r = model.state("amplitude", hypot(along, across), unit=equations.states.quantities[0].unit)
         theta = model.state(

@@ -162,7 +162,7 @@ class Mikhailov(Verdict):
 
     def plot(self) -> Figure:
         """Draw the curve."""
-        from phugoid.report.stability import draw_mikhailov, plot
+        from phugoid.stability.figures import draw_mikhailov, plot
 
         return plot(draw_mikhailov, self)
 

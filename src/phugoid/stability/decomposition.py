@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from phugoid.display import fields_repr
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
-from phugoid.reprs import fields_repr
 from phugoid.stability.polynomials import (
     NEGLIGIBLE,
     coefficients,
@@ -83,7 +83,7 @@ class Decomposition(Verdict):
 
     def plot(self) -> Figure:
         """Draw the cells, each with its count of unstable roots."""
-        from phugoid.report.stability import draw_decomposition, plot
+        from phugoid.stability.figures import draw_decomposition, plot
 
         return plot(draw_decomposition, self)
 
@@ -250,7 +250,7 @@ class StabilityGrid(Verdict):
 
     def plot(self) -> Figure:
         """Draw contours of the growth rate."""
-        from phugoid.report.stability import draw_grid, plot
+        from phugoid.stability.figures import draw_grid, plot
 
         return plot(draw_grid, self)
 

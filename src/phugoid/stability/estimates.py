@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.display import fields_repr
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray, Value
-from phugoid.reprs import fields_repr
 from phugoid.stability.matrices import Matrices, as_matrices
 from phugoid.stability.naming import LATERAL, LONGITUDINAL, Modes, Motion, modes
 from phugoid.stability.polynomials import characteristic_polynomial, transfer_polynomials

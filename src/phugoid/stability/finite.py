@@ -55,7 +55,7 @@ class FiniteTime(Verdict):
 
     def plot(self) -> Figure:
         """Draw the growth beside the frozen roots."""
-        from phugoid.report.stability import draw_finite_time, plot
+        from phugoid.stability.figures import draw_finite_time, plot
 
         return plot(draw_finite_time, self)
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.display import fields_repr
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray
-from phugoid.reprs import fields_repr
 from phugoid.stability.verdicts import finite
 
 

@@ -155,7 +155,7 @@ class Modes(Mapping[str, Mode]):
 
     def plot(self) -> Figure:
         """Draw the roots in the complex plane."""
-        from phugoid.report.stability import draw_poles, plot
+        from phugoid.stability.figures import draw_poles, plot
 
         return plot(draw_poles, self)
 

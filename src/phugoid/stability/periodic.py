@@ -11,11 +11,8 @@ from casadi import SX
 from phugoid.engine import Options, Run, simulate
 from phugoid.errors import InputError, NoAnswerError, SimulationError
 from phugoid.math import Expression, FloatArray, Value
-from phugoid.model import Model
-from phugoid.model.quantities import STOP
-from phugoid.solve import Batched
-from phugoid.solve.trust_region import Search, find_roots
-from phugoid.solve.unknowns import positions
+from phugoid.model import STOP, Model
+from phugoid.solve import Batched, Search, find_roots, positions
 from phugoid.stability.blocks import ROUNDING, ComplexArray
 from phugoid.stability.points import Point, Where
 from phugoid.stability.polynomials import NEGLIGIBLE, by_falling_modulus

@@ -13,7 +13,6 @@ from phugoid.errors import InputError, ModelError
 from phugoid.math import Expression, FloatArray, Value, is_symbolic
 from phugoid.model import Group, Model
 from phugoid.solve import Batched, Trim, Trims
-from phugoid.solve.unknowns import settable
 from phugoid.stability.verdicts import finite
 
 Where: TypeAlias = Trim | Trims | Run | Mapping[str, Value] | None
@@ -48,7 +47,7 @@ class Point:
         if not isinstance(model, Model):
             raise InputError(f"The first argument must be a Model, not {type(model).__name__}.")
         self.model, self.equations = model, (equations := model.equations())
-        self.inputs = settable(equations)
+        self.inputs = equations.inputs
         self.time, self.states = equations.time, equations.states.sx
         self.symbols = casadi.vertcat(self.time, self.inputs.sx)
         self.columns = slice(1, 1 + equations.states.size)

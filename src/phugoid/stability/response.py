@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.display import fields_repr
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
-from phugoid.reprs import fields_repr
 from phugoid.stability.matrices import as_matrices
 from phugoid.stability.roots import root_verdict
 from phugoid.stability.transfer import TimeConstantForm, stable_form

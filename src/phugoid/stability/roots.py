@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.display import fields_repr
 from phugoid.errors import InputError, NoAnswerError
-from phugoid.reprs import fields_repr
 from phugoid.stability import sturm
 from phugoid.stability.blocks import UNCERTAINTY, WAY_TO_AXIS, ComplexArray, eigensystem
 from phugoid.stability.matrices import as_matrices

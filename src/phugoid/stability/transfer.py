@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.display import fields_repr
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray, Value
-from phugoid.reprs import fields_repr
 from phugoid.stability.blocks import ROUNDING
 from phugoid.stability.polynomials import NEGLIGIBLE, by_falling_modulus, transfer_polynomials
 

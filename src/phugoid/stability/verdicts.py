@@ -8,7 +8,7 @@ import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
-from phugoid.model.quantities import as_numbers
+from phugoid.model import as_numbers
 
 Basis: TypeAlias = Literal["proof", "numerical", "sampled"]
 

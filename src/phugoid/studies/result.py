@@ -10,18 +10,17 @@ from typing import Any
 
 import numpy as np
 
-import phugoid
+from phugoid import paths
+from phugoid.display import Report, notebook_html
 from phugoid.errors import printable
 from phugoid.files.text import FileName
-from phugoid.report import Report
-from phugoid.studies import paths
-from phugoid.studies.study import Findings, Scenario
+from phugoid.studies.study import FORMAT_VERSION, Findings, Scenario
+from phugoid.version import VERSION
 
-FORMAT_VERSION = 1
 _INPUTS_LISTED = 12
 
 
-class Result(dict[str, Any]):
+class Result(paths.PathDict):
     """The content of ``result.json``. ``result["touchdown.east_m"]`` follows a dotted path.
 
     Attributes
@@ -36,7 +35,7 @@ class Result(dict[str, Any]):
         inputs = (findings.scenario or scenario).model_dump(mode="json", exclude_none=True)
         super().__init__(
             study=scenario.study,
-            version=phugoid.__version__,
+            version=VERSION,
             format_version=FORMAT_VERSION,
             no_answer=findings.no_answer,
             warnings=list(findings.warnings),
@@ -46,9 +45,6 @@ class Result(dict[str, Any]):
         self.title = scenario.title or f"{scenario.study.replace('-', ' ').capitalize()} study"
         self.summary, self.details = list(findings.summary), findings.details
         self._make_report = findings.report
-
-    def __missing__(self, path: str) -> Any:
-        return paths.get(self, path)
 
     def to_json(self) -> str:
         return json.dumps(self, indent=1, allow_nan=False)
@@ -77,9 +73,8 @@ class Result(dict[str, Any]):
         return printable("\n".join([self.title, *lines, *notes]))
 
     def _repr_html_(self) -> str:
-        from phugoid.report.html import embedded
 
-        return embedded(self.report)
+        return notebook_html(self.report)
 
 
 def plain(value: Any) -> Any:

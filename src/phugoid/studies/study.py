@@ -7,9 +7,12 @@ from typing import Any
 
 from pydantic import Field
 
+from phugoid.display import Report
 from phugoid.errors import unknown_name
-from phugoid.report import Report
 from phugoid.schema import Section
+
+FORMAT_VERSION = 1
+"""Of scenario files and results."""
 
 # Each is a sub-package of that name that defines STUDY, and is imported only when it is run.
 STUDIES = (

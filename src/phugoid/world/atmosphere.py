@@ -16,6 +16,17 @@ from phugoid.math import FloatArray, Value, array, clip, exp, log, sqrt, where
 from phugoid.model import Model
 from phugoid.schema import Section
 
+__all__ = [
+    "Air",
+    "ConstantAtmosphere",
+    "MeasuredAtmosphere",
+    "StandardAtmosphere",
+    "check_levels",
+    "geometric_altitude",
+    "geopotential_height",
+    "log_pressure",
+]
+
 STANDARD_GRAVITY = 9.80665
 GAS_CONSTANT = 8314.32 / 28.9644
 """Of dry air, J/(kg K), with the standard's own constants."""

@@ -33,6 +33,26 @@ from phugoid.math import (
     where,
 )
 
+__all__ = [
+    "conjugate",
+    "cross_matrix",
+    "error_angle",
+    "euler_rates",
+    "exponential",
+    "from_euler",
+    "from_iso",
+    "from_matrix",
+    "hamilton",
+    "normalize",
+    "quaternion_product",
+    "quaternion_rate",
+    "rates_from_euler",
+    "rotate",
+    "to_euler",
+    "to_iso",
+    "to_matrix",
+]
+
 Axes: TypeAlias = Literal["iso", "gost"]
 
 # Nearer to a pole than this (in radians), only rounding tells yaw from roll.

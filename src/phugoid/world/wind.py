@@ -16,6 +16,16 @@ from phugoid.model import Model
 from phugoid.schema import Angle, Distance, Positive, Section, once
 from phugoid.world.atmosphere import MOST_LEVELS, check_levels
 
+__all__ = [
+    "ConstantWind",
+    "LogWind",
+    "PowerWind",
+    "TableWind",
+    "WindField",
+    "speed_and_direction",
+    "wind_components",
+]
+
 LEVELS_TABLE, ERROR_TABLE = "wind.levels", "wind.error"
 
 # The power law's slope is infinite at the ground, so it is held in the last centimetre.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from phugoid.engine.codegen import machine
 from phugoid.engine.methods.linear import FACTOR, SOLVE
-from phugoid.model.tables import CELL_FIELDS
+from phugoid.model import CELL_FIELDS
 
 _log = logging.getLogger("phugoid")
 # Numba's own calling convention: a status comes back, and the result goes through a pointer.

@@ -16,7 +16,7 @@ from phugoid.engine.driver.memory import (
     locator_at,
     lookup_at,
 )
-from phugoid.model.tables import CELL_FIELDS
+from phugoid.model import CELL_FIELDS
 
 _FIELDS = len(CELL_FIELDS)
 _LOW, _HIGH, _ORIGIN, _WIDTH, _INVERSE_WIDTH, _NODE = range(_FIELDS)

@@ -9,7 +9,7 @@ from phugoid.engine.codegen.emit import Kernel, Words
 from phugoid.engine.driver import records as r
 from phugoid.engine.kernels.reading import Formulas, Reader
 from phugoid.engine.layout import Layout, head
-from phugoid.engine.methods import Method, Start, Step
+from phugoid.engine.methods import Method, Step, StepStart
 from phugoid.engine.methods.base import Rates, stray_from_chord
 from phugoid.engine.methods.linear import Exchange
 from phugoid.engine.structure import velocities
@@ -27,7 +27,7 @@ def step_kernel(system: System, layout: Layout, phase: int, method: Method, trac
     size, rtol, error_limit, recording = read.head("step", "rtol", "error_limit", "recording")
     state, atol = system.states, read(layout.atol)
     kept = zip(rates.nonzeros(), read(layout.rate).nonzeros(), strict=True)
-    start = Start(
+    start = StepStart(
         system.time,
         state,
         column(rate if rate.is_constant() else word for rate, word in kept),
@@ -64,7 +64,9 @@ def step_kernel(system: System, layout: Layout, phase: int, method: Method, trac
     return Kernel(read.reads, writes, [(wanted, optional)], True, *solver)
 
 
-def _along(system: System, name: str, formulas: SX, start: Start, step: Step) -> tuple[SX, SX, SX]:
+def _along(
+    system: System, name: str, formulas: SX, start: StepStart, step: Step
+) -> tuple[SX, SX, SX]:
     """Return formulas at both ends of a step, and how far they stray from the chord."""
     at = Formulas(name, system, formulas)
     first, last = at(start.time, start.state), at(start.time + start.size, step.end)
@@ -73,7 +75,7 @@ def _along(system: System, name: str, formulas: SX, start: Start, step: Step) ->
 
 
 def _near_guards(
-    system: System, layout: Layout, phase: int, read: Reader, start: Start, step: Step
+    system: System, layout: Layout, phase: int, read: Reader, start: StepStart, step: Step
 ) -> SX:
     """Flag the guards that may reach zero in the step, so that the driver scans those alone."""
     trusted = casadi.fabs(start.size) <= read.head("stride")[0]
@@ -103,7 +105,7 @@ def _near_guards(
 
 
 def _near_records(
-    system: System, layout: Layout, read: Reader, start: Start, step: Step, tracked: SX
+    system: System, layout: Layout, read: Reader, start: StepStart, step: Step, tracked: SX
 ) -> tuple[SX, SX]:
     """Return tracked values at the end of the step, and flag those that may peak inside it."""
     maximum, minimum = read(layout.extreme("maximum")), read(layout.extreme("minimum"))

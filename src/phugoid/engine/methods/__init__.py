@@ -3,7 +3,7 @@
 import functools
 from dataclasses import replace
 
-from phugoid.engine.methods.base import Method, Start, Step
+from phugoid.engine.methods.base import Method, Step, StepStart
 from phugoid.engine.methods.classical import CLASSICAL
 from phugoid.engine.methods.coefficients import DOP853, DOPRI5, RODAS5P
 from phugoid.engine.methods.doubling import Doubled
@@ -20,8 +20,8 @@ __all__ = [
     "Method",
     "Multistep",
     "Rosenbrock",
-    "Start",
     "Step",
+    "StepStart",
     "Tableau",
     "choose",
     "find_method",

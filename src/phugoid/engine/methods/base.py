@@ -25,7 +25,7 @@ class Rates(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Start:
+class StepStart:
     """The start of a step, as symbols.
 
     Attributes
@@ -137,14 +137,14 @@ class Method(ABC):
         return ()
 
     @abstractmethod
-    def step(self, start: Start) -> Step:
+    def step(self, start: StepStart) -> Step:
         """Take one step."""
 
     def step_mode(self, real: SX, imaginary: SX, state: SX, memory: SX) -> Step:
         """Take a unit step of ``y' = (real + i imaginary) y``, with ``y`` as a pair of states."""
         matrix = casadi.blockcat([[real, -imaginary], [imaginary, real]])
         time, mode = SX.sym("time"), SX.sym("mode", 2)
-        start = Start(
+        start = StepStart(
             SX(0),
             state,
             matrix @ state,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from casadi import SX
 
-from phugoid.engine.methods.base import Start, Step, Variant, largest
+from phugoid.engine.methods.base import Step, StepStart, Variant, largest
 from phugoid.engine.methods.interpolants import Known, bend_count, interpolated_step
 
 
@@ -37,7 +37,7 @@ class Doubled(Variant):
         first = self.method.step_mode(real / 2, imaginary / 2, state, memory)
         return self.method.step_mode(real / 2, imaginary / 2, first.end, memory)
 
-    def step(self, start: Start) -> Step:
+    def step(self, start: StepStart) -> Step:
         half = replace(start, size=start.size / 2)
         whole, first = self.method.step(start), self.method.step(half)
         second = self.method.step(

@@ -16,7 +16,7 @@ import casadi
 from casadi import SX, fabs, fmax, if_else, logic_and, logic_not, logic_or, sqrt, sumsqr
 
 from phugoid.engine.driver.records import FAR
-from phugoid.engine.methods.base import Rates, Start, Step, Variant, largest
+from phugoid.engine.methods.base import Rates, Step, StepStart, Variant, largest
 from phugoid.engine.methods.linear import blocks_of
 from phugoid.engine.methods.multistep import Starter
 
@@ -63,7 +63,7 @@ class Guarded(Variant):
     def memory_size(self, states: int) -> int:
         return sum(self._lengths(states))
 
-    def step(self, start: Start) -> Step:
+    def step(self, start: StepStart) -> Step:
         lengths = self._lengths(start.state.numel())
         offsets = [sum(lengths[:k]) for k in range(len(lengths) + 1)]
         own, *kept = casadi.vertsplit(start.memory, offsets)
@@ -120,7 +120,7 @@ def _fed_back(formulas: Rates) -> list[int]:
     return [k for block in blocks for k in block if len(block) > 1 or pattern.has_nz(k, k)]
 
 
-def _products(start: Start, step: Step, looped: list[int], vector: SX) -> list[SX]:
+def _products(start: StepStart, step: Step, looped: list[int], vector: SX) -> list[SX]:
     """Multiply a vector once, twice and three times by the step times the Jacobian at its end."""
     time, state, rates = start.formulas
     direction = SX.sym("direction", len(looped))

@@ -7,8 +7,8 @@ import numpy as np
 from casadi import SX
 
 from phugoid.engine.methods.base import (
-    Start,
     Step,
+    StepStart,
     combine,
     interpolate,
     stray_from_chord,
@@ -35,7 +35,7 @@ def bend_count(degree: int) -> int:
 
 
 def interpolated_step(
-    start: Start, end: SX, end_rate: SX, error: SX, degree: int, inner: Sequence[Known] = ()
+    start: StepStart, end: SX, end_rate: SX, error: SX, degree: int, inner: Sequence[Known] = ()
 ) -> Step:
     """Complete a step with a polynomial of ``degree``, whose error matches a method of that order.
 
@@ -56,7 +56,7 @@ def interpolated_step(
     return Step(end, end_rate, error, bends, waypoints, stray, SX(0))
 
 
-def _bends(start: Start, end: SX, known: Sequence[Known]) -> list[SX]:
+def _bends(start: StepStart, end: SX, known: Sequence[Known]) -> list[SX]:
     """Return the bends of the polynomial through both ends and all that is ``known``."""
     change, k = end - start.state, np.arange(len(known))
     if not known:

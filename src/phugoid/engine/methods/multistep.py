@@ -16,7 +16,7 @@ import casadi
 import numpy as np
 from casadi import SX
 
-from phugoid.engine.methods.base import Method, Start, Step, Variant, combine, largest
+from phugoid.engine.methods.base import Method, Step, StepStart, Variant, combine, largest
 from phugoid.engine.methods.interpolants import bend_count, interpolated_step
 from phugoid.engine.methods.runge_kutta import Tableau
 from phugoid.errors import InputError
@@ -74,7 +74,7 @@ class Remembering(Method):
     starter: Tableau
 
     @abstractmethod
-    def remember(self, start: Start) -> SX:
+    def remember(self, start: StepStart) -> SX:
         """Return the memory after a step that another method took."""
 
     def respacing(self) -> "Remembering":
@@ -95,7 +95,7 @@ class Starter(Variant):
     def memory_size(self, states: int) -> int:
         return self.served.memory_size(states)
 
-    def step(self, start: Start) -> Step:
+    def step(self, start: StepStart) -> Step:
         return replace(self.method.step(start), memory=self.served.remember(start))
 
 
@@ -196,7 +196,7 @@ class Multistep(Remembering):
         grows = np.abs(np.linalg.eigvals(matrices)).max(axis=1) > 1 + _EXACT
         return float(_TRIED_DECAYS[np.argmax(grows)] - _TRIED_DECAYS[0])
 
-    def _points(self, start: Start) -> tuple[list[SX], list[SX], list[SX]]:
+    def _points(self, start: StepStart) -> tuple[list[SX], list[SX], list[SX]]:
         """Return the states and the rates, newest first, and the last difference if it is kept."""
         count, (states, rates) = start.state.numel(), self._depths
         kept = [start.memory[k * count : (k + 1) * count, 0] for k in range(self.memory_size(1))]
@@ -206,12 +206,12 @@ class Multistep(Remembering):
             kept[states + rates :],
         )
 
-    def remember(self, start: Start, difference: SX | float = 0.0) -> SX:
+    def remember(self, start: StepStart, difference: SX | float = 0.0) -> SX:
         states, rates, last = self._points(start)
         kept = [SX.zeros(each.shape) + difference for each in last]
         return casadi.vertcat(SX(0, 1), *states[:-1], *rates[:-1], *kept)
 
-    def step(self, start: Start) -> Step:
+    def step(self, start: StepStart) -> Step:
         states, rates, last = self._points(start)
         time, size, factor = start.time + start.size, start.size, self.error_factor
         end = predicted = self.predictor(size, states, rates, start.rate)
@@ -244,7 +244,7 @@ class Respaced(Variant):
     method: Multistep
     halved: bool
 
-    def step(self, start: Start) -> Step:
+    def step(self, start: StepStart) -> Step:
         states, rates, last = self.method._points(start)
         states, rates = states[1:], rates[1:]
         if self.halved:  # the rejected step has put the present point first
@@ -291,10 +291,10 @@ class MidpointWithHistory(Remembering):
     def memory_size(self, states: int) -> int:
         return states
 
-    def remember(self, start: Start) -> SX:
+    def remember(self, start: StepStart) -> SX:
         return start.rate
 
-    def step(self, start: Start) -> Step:
+    def step(self, start: StepStart) -> Step:
         size = start.size
         middle = start.rates(start.time + size / 2, start.state + size / 2 * start.rate)
         end = start.state + size * middle

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from casadi import SX
 
-from phugoid.engine.methods.base import Method, Start, Step, combine
+from phugoid.engine.methods.base import Method, Step, StepStart, combine
 from phugoid.engine.methods.interpolants import bend_count, interpolated_step
 from phugoid.engine.methods.runge_kutta import Row, Tableau
 
@@ -48,7 +48,7 @@ class Nystrom(Method):
     def evaluations(self) -> int:
         return len(self.b)
 
-    def step(self, start: Start) -> Step:
+    def step(self, start: StepStart) -> Step:
         size, slopes = start.size, [start.rate]
         pairs = [(x, v) for x, v in start.velocities.items() if v not in start.velocities]
         rows = zip([*self.velocities.a[1:], self.velocities.b], [*self.a[1:], self.b], strict=True)

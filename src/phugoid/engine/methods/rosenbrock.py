@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import casadi
 from casadi import SX
 
-from phugoid.engine.methods.base import Method, Start, Step, combine, interpolate, largest
+from phugoid.engine.methods.base import Method, Step, StepStart, combine, interpolate, largest
 from phugoid.engine.methods.linear import factor
 
 
@@ -49,7 +49,7 @@ class Rosenbrock(Method):
         algebra = (stages + 1 + coupled / 3) * states * coupled + stages * (stages + 3) * states
         return (stages + 1 + coupled) * rates + algebra
 
-    def step(self, start: Start) -> Step:
+    def step(self, start: StepStart) -> Step:
         size, inverse_size = start.size, 1 / start.size
         jacobian, time_rate = map(_finite_part, start.linearised())
         diagonal = SX.eye(start.state.numel()) * (inverse_size / self.gamma)

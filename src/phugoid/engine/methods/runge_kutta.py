@@ -12,8 +12,8 @@ from casadi import SX
 
 from phugoid.engine.methods.base import (
     Method,
-    Start,
     Step,
+    StepStart,
     combine,
     largest,
     stray_from_chord,
@@ -164,7 +164,7 @@ class Tableau(Method):
         rows = (*self.a, self.b, self.error, self.coarse_error)
         return len(self.b) * (rates + states) + states * sum(map(np.count_nonzero, rows))
 
-    def step(self, start: Start) -> Step:
+    def step(self, start: StepStart) -> Step:
         size, slopes, points = start.size, [start.rate], [(0.0, start.state)]
 
         def mean_rate(row: Row) -> SX:
@@ -201,7 +201,7 @@ class Tableau(Method):
         stray = stray_from_chord(start.state, end, waypoints)
         return Step(end, end_rate, error, bends, waypoints, stray, stiffness)
 
-    def _mean_rate(self, row: Row, slopes: Sequence[SX], start: Start) -> SX:
+    def _mean_rate(self, row: Row, slopes: Sequence[SX], start: StepStart) -> SX:
         """Weigh the stages' rates.
 
         A position's rates are velocities, themselves sums of accelerations. Summing those directly
@@ -218,7 +218,7 @@ class Tableau(Method):
             total[positions] = share * start.state[velocities] + change
         return total
 
-    def _error(self, mean_rate: Callable[[Row], SX], start: Start, weights: SX) -> SX:
+    def _error(self, mean_rate: Callable[[Row], SX], start: StepStart, weights: SX) -> SX:
         size = casadi.fabs(start.size)
         error = size * largest(mean_rate(self.error) * weights)
         if not self.coarse_error:
@@ -230,7 +230,7 @@ class Tableau(Method):
         return casadi.fmax(sharp, _COARSE_SHARE * start.rtol * coarse * coarse)
 
 
-def hermite_bends(start: Start, end: SX, end_rate: SX, higher: Sequence[SX] = ()) -> list[SX]:
+def hermite_bends(start: StepStart, end: SX, end_rate: SX, higher: Sequence[SX] = ()) -> list[SX]:
     """Return the bends of the cubic that matches both ends, plus nested ``higher`` terms."""
     change = end - start.state
     leaving = start.size * start.rate - change

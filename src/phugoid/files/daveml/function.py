@@ -10,8 +10,7 @@ import numpy as np
 from phugoid.errors import InputError, unknown_name
 from phugoid.files.daveml.mathml import Formula
 from phugoid.math import FloatArray, Value, array, clip
-from phugoid.model import Model
-from phugoid.model.tables import Outside
+from phugoid.model import Model, Outside
 
 
 class TableAxis(NamedTuple):

@@ -13,7 +13,7 @@ from phugoid.files.daveml.mathml import read_formula
 from phugoid.files.elements import Element, parse_xml
 from phugoid.files.text import MEGABYTE, FileName, read_text
 from phugoid.math import FloatArray
-from phugoid.model.tables import Outside
+from phugoid.model import Outside
 
 MAX_BYTES = 32 * MEGABYTE
 MAX_VARIABLES = 5000

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import cos, sin, tan
 
+from phugoid.display import fields_repr
 from phugoid.guidance.exact import lead
 from phugoid.guidance.exact.common import ON_THE_LINE, Start, piecewise
 from phugoid.math import Value
-from phugoid.reprs import fields_repr
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
 

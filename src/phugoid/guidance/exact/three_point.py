@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import cos, sin
 
+from phugoid.display import fields_repr
 from phugoid.guidance.exact.common import ON_THE_LINE, Start, integral, piecewise, root
 from phugoid.math import Value
-from phugoid.reprs import fields_repr
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
 _NEAR_ZERO = 1e-200

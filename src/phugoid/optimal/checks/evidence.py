@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from casadi import SX
 
+from phugoid.display import fields_repr
 from phugoid.math import FloatArray, Value
 from phugoid.optimal.activity import active_rows, near_state_junctions
 from phugoid.optimal.answer import Answer
@@ -18,7 +19,6 @@ from phugoid.optimal.canonical import constraint_chain
 from phugoid.optimal.formulas import Mask, column, largest
 from phugoid.optimal.path import Piece, Stretch, within
 from phugoid.optimal.scales import Scales
-from phugoid.reprs import fields_repr
 
 
 class Verdict(enum.StrEnum):

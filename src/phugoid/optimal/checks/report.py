@@ -120,12 +120,12 @@ class OptimalityReport(Mapping[str, Check]):
 
     def plot(self) -> Figure:
         """Draw the costates, the Hamiltonian and the switching functions."""
-        from phugoid.report.solutions import plot_evidence
+        from phugoid.optimal.figures import plot_evidence
 
         return plot_evidence(self.solution)
 
     def _repr_html_(self) -> str:
-        from phugoid.report.solutions import checks_html
+        from phugoid.optimal.figures import checks_html
 
         return checks_html(self)
 

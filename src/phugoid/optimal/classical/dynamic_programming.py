@@ -12,8 +12,7 @@ from casadi import SX
 from phugoid.engine import sweep
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import Expression, FloatArray, Value
-from phugoid.model import Model
-from phugoid.model.quantities import as_numbers
+from phugoid.model import Model, as_numbers
 from phugoid.optimal.answer import Answer, Iteration, Task, check_options
 from phugoid.optimal.errors import InfeasibleError, NotConvergedError, OutOfReachError
 from phugoid.optimal.formulas import Mask, gradient, largest, uses

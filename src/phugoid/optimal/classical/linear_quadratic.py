@@ -14,8 +14,7 @@ from casadi import SX
 from phugoid.engine import Run, simulate
 from phugoid.errors import InputError, SimulationError
 from phugoid.math import Expression, FloatArray, Value
-from phugoid.model import Model
-from phugoid.model.quantities import as_numbers
+from phugoid.model import Model, as_numbers
 from phugoid.optimal.answer import Answer, Iteration, Task
 from phugoid.optimal.canonical import with_end_multipliers
 from phugoid.optimal.errors import InfeasibleError, NotConvergedError, OutOfReachError

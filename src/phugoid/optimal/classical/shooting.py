@@ -16,7 +16,7 @@ from phugoid.optimal.errors import NotConvergedError, OutOfReachError
 from phugoid.optimal.formulas import largest
 from phugoid.optimal.path import Path
 from phugoid.optimal.scales import guessed_scales, settled_scales
-from phugoid.solve.trust_region import Search, find_roots
+from phugoid.solve import Search, find_roots
 
 # Each variable has a derivative by every other, and the engine takes 1000 states.
 _MOST_VARIABLES = 28

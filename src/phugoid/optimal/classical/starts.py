@@ -9,7 +9,7 @@ from casadi import SX
 
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray, Value
-from phugoid.model.quantities import as_numbers
+from phugoid.model import as_numbers
 from phugoid.optimal.answer import Task
 from phugoid.optimal.formulas import Mask, column, gradient, pick
 from phugoid.optimal.guessing import spread

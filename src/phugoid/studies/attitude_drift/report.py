@@ -8,9 +8,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from phugoid.attitude import Drift
-from phugoid.report import Chart, Headline, Report, Section, Table
-from phugoid.report.style import COLOURS, INK, logarithmic
-from phugoid.report.thinning import thinned
+from phugoid.display import (
+    COLOURS,
+    INK,
+    Chapter,
+    Chart,
+    DataTable,
+    Headline,
+    Report,
+    logarithmic,
+    thinned,
+)
 from phugoid.studies.attitude_drift.schema import ConingLaw, DriftScenario
 
 _ANGLES = ("yaw", "pitch", "roll")
@@ -61,13 +69,13 @@ def make_report(
             f"{name}_{x}_error_rad": drift.angle_errors[:, i] for i, x in enumerate(_ANGLES)
         }
     sections = [
-        Section("Drift", [in_time, _table(scenario, drifts, orders)]),
-        Section("Error against step", [by_step]),
+        Chapter("Drift", [in_time, _table(scenario, drifts, orders)]),
+        Chapter("Error against step", [by_step]),
     ]
     return Report(lead, headlines, sections, data={"errors": history})
 
 
-def _table(scenario: DriftScenario, drifts: dict[str, Drift], orders: dict[str, Any]) -> Table:
+def _table(scenario: DriftScenario, drifts: dict[str, Drift], orders: dict[str, Any]) -> DataTable:
     each, rate = drifts.values(), _DEGREES_AN_HOUR / scenario.duration_s
     columns: dict[str, list[Any]] = {
         "Method": list(drifts),
@@ -78,7 +86,7 @@ def _table(scenario: DriftScenario, drifts: dict[str, Drift], orders: dict[str, 
     }
     if heading := {"quaternion": "Final |q| − 1", "poisson": "Final |CᵀC − I|"}.get(scenario.form):
         columns[heading] = [x.final_defect if x.form == scenario.form else None for x in each]
-    return Table(
+    return DataTable(
         "methods", columns, "The order compares the shortest steps that rounding does not spoil."
     )
 

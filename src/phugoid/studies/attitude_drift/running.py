@@ -4,10 +4,9 @@ import contextlib
 import math
 from typing import Any
 
-from phugoid.attitude import Drift, measure_drift
-from phugoid.attitude.drift import MAX_STEPS
+from phugoid.attitude import MAX_STEPS, Drift, measure_drift
+from phugoid.display import Report
 from phugoid.errors import InputError, NoAnswerError
-from phugoid.report import Report
 from phugoid.studies.attitude_drift.schema import DriftScenario
 from phugoid.studies.study import Context, Findings
 

@@ -4,9 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from phugoid.attitude import SAMPLED_METHODS, Coning, Harmonic, Motion
-from phugoid.attitude.drift import MAX_STEPS
-from phugoid.engine.methods import METHODS
+from phugoid.attitude import MAX_STEPS, SAMPLED_METHODS, Coning, Harmonic, Motion
+from phugoid.engine import METHODS
 from phugoid.errors import InputError, unknown_name
 from phugoid.schema import FaultyKeyError, Positive, Section
 from phugoid.studies.study import Scenario

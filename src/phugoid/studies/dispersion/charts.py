@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from phugoid.dispersion import Limit
+from phugoid.dispersion import figures as landing
+from phugoid.display import BLUE, GREY, INK, MUTED, RED, logarithmic
 from phugoid.math import FloatArray
-from phugoid.report import landing
-from phugoid.report.style import BLUE, GREY, INK, MUTED, RED, logarithmic
 from phugoid.studies.dispersion import words
 from phugoid.studies.dispersion.scattered import Scattered
 

@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 import shapely
 
-import phugoid
+from phugoid import display as style
+from phugoid.dispersion import figures as landing
+from phugoid.display import format_percent
 from phugoid.math import FloatArray
-from phugoid.report import landing, maps, percent, style
+from phugoid.report import maps
 from phugoid.report.parquet import write_parquet
 from phugoid.report.spreadsheet import write_csv
 from phugoid.studies.dispersion.failures import document_of
 from phugoid.studies.dispersion.scattered import Scattered
+from phugoid.version import VERSION
 
 # Far more than a flight is right to, and half the text of a full double.
 _CSV_FIGURES = 8
@@ -27,7 +30,7 @@ def exports(found: Scattered) -> dict[str, Callable[[Path], object]]:
     section = found.scenario.dispersion
     about = {
         "title": found.scenario.title,
-        "version": phugoid.__version__,
+        "version": VERSION,
         "seed": section.seed,
         "samples": found.result.samples,
         "failed": found.result.failed,
@@ -49,7 +52,7 @@ def _for_csv(blocks: Iterator[dict[str, Any]], seed: int) -> Iterator[dict[str, 
     for block in blocks:
         count = len(block["sample"])
         shown = {k: _rounded(k, x) if x.dtype.kind == "f" else x for k, x in block.items()}
-        yield shown | {"seed": np.full(count, seed), "version": np.full(count, phugoid.__version__)}
+        yield shown | {"seed": np.full(count, seed), "version": np.full(count, VERSION)}
 
 
 def _rounded(name: str, column: FloatArray) -> FloatArray:
@@ -72,9 +75,9 @@ def _features(found: Scattered) -> list[maps.Feature]:
     for entry in found.values["landing"]["levels"].values():
         level, facts = entry["probability"], {"probability": entry["probability"]}
         if region := found.regions.get(level):
-            name = f"{percent(level)} region"
+            name = f"{format_percent(level)} region"
             features.append(Feature(name, region.shape, style.BLUE, facts | entry["region"]))
-        ring, name = result.cloud.ellipse(level).outline(), f"{percent(level)} ellipse"
+        ring, name = result.cloud.ellipse(level).outline(), f"{format_percent(level)} ellipse"
         features.append(Feature(name, shapely.Polygon(ring), style.AMBER, facts | entry["ellipse"]))
     for shape in landing.boundaries_of(result):
         features.append(Feature("boundary", shape, style.GREEN, found.values["limits"]["boundary"]))

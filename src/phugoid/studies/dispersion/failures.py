@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from phugoid import paths
 from phugoid.errors import InputError, unknown_name
 from phugoid.schema import validated
-from phugoid.studies import paths
 from phugoid.studies.dispersion.schema import Failure
 
 STREAMER_FRACTION = 0.05

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from phugoid.dispersion.plan import Plan
-from phugoid.report import Chart, Headline, Section, Table
+from phugoid.display import Chapter, Chart, DataTable, Headline
 from phugoid.report.spreadsheet import write_csv
 from phugoid.studies.dispersion.failures import document_of
 
@@ -53,8 +53,8 @@ class Replayed:
     def summary(self) -> list[tuple[str, str]]:
         return [(x.label, f"{x.value} ({x.note})") for x in self.headlines()]
 
-    def sections(self) -> list[Section]:
-        from phugoid.report.runs import changing, draw_run
+    def sections(self) -> list[Chapter]:
+        from phugoid.engine import changing, draw_run
 
         plan, results = self._plan, self._sample["results"]
         nominal = {k: x.valid.nominal for k, x in plan.draws.marginals.items()} | plan.nominal
@@ -68,7 +68,9 @@ class Replayed:
         for number, run in enumerate(self._runs, start=1):
             draw = functools.partial(draw_run, run=run, names=changing(run, _MOST_PANELS))
             blocks.append(Chart(f"replay-{number}", draw, "Dotted lines are events.", (9.0, 7.0)))
-        return [Section(f"Sample {self._sample['sample']}", [*blocks, Table("replay", columns)])]
+        return [
+            Chapter(f"Sample {self._sample['sample']}", [*blocks, DataTable("replay", columns)])
+        ]
 
     def exports(self) -> dict[str, Callable[[Path], object]]:
         """Return the history, and the sample as a scenario unless it has a wind error."""

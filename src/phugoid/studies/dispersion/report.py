@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from phugoid.report import Chart, Section, Table, Text, figures, percent
-from phugoid.report.landing import DOTS, MAP_SIZE
-from phugoid.studies import paths
+from phugoid import paths
+from phugoid.dispersion.figures import DOTS, MAP_SIZE
+from phugoid.display import Chapter, Chart, DataTable, Text, format_number, format_percent
 from phugoid.studies.dispersion import charts, words
 from phugoid.studies.dispersion.scattered import Scattered
 from phugoid.studies.dispersion.spelling import Spelling
@@ -18,7 +18,7 @@ _SAMPLINGS = {
 }
 
 
-def sections(found: Scattered) -> list[Section]:
+def sections(found: Scattered) -> list[Chapter]:
     parts = {
         "Where it lands": _landing(found) if found.values["landing"] else [],
         "Limits and extremes": _limits(found),
@@ -26,21 +26,23 @@ def sections(found: Scattered) -> list[Section]:
         "Which inputs matter": _ranking(found) if found.values["ranking"] else [],
         "The dispersion in figures": _figures(found),
     }
-    return [Section(heading, blocks) for heading, blocks in parts.items() if blocks]
+    return [Chapter(heading, blocks) for heading, blocks in parts.items() if blocks]
 
 
-def _table(name: str, rows: Sequence[Mapping[str, Any]], caption: str) -> Table:
-    return Table(name, {heading: [row[heading] for row in rows] for heading in rows[0]}, caption)
+def _table(name: str, rows: Sequence[Mapping[str, Any]], caption: str) -> DataTable:
+    return DataTable(
+        name, {heading: [row[heading] for row in rows] for heading in rows[0]}, caption
+    )
 
 
 def _landing(found: Scattered) -> list[Any]:
     landing, rows = found.values["landing"], []
     for entry in landing["levels"].values():
         ellipse, region = entry["ellipse"], entry["region"]
-        axes = f"{figures(round(ellipse['semi_major_m'], 3), 3)} × "
+        axes = f"{format_number(round(ellipse['semi_major_m'], 3), 3)} × "
         rows.append(
             {
-                "Share": percent(entry["probability"]),
+                "Share": format_percent(entry["probability"]),
                 "Radius from the mean, m": round(entry["radius_m"], 6),
                 "Radius from the start, m": round(entry["radius_from_start_m"], 6),
                 "Ellipse's semi-axes": axes + words.metres(ellipse["semi_minor_m"]),
@@ -72,7 +74,7 @@ def _limits(found: Scattered) -> list[Any]:
             "Bound": words.limit_bound(name, result.plan.limits[name]),
             "Samples that break it": x.count,
             "Probability": words.seen(x),
-            f"{percent(x.confidence)} interval": words.interval(x),
+            f"{format_percent(x.confidence)} interval": words.interval(x),
             "Verdict": x.verdict(found.accepted_risk),
         }
         for name, x in result.limits.items()
@@ -80,7 +82,7 @@ def _limits(found: Scattered) -> list[Any]:
     if rows:
         caption = (
             "A limit passes if its whole interval lies within the accepted risk of "
-            f"{percent(found.accepted_risk)}. A sample without a result breaks every limit. "
+            f"{format_percent(found.accepted_risk)}. A sample without a result breaks every limit. "
             "The interval covers the error of sampling, not that of the model or its inputs."
         )
         blocks.append(_table("limits", rows, caption))
@@ -95,9 +97,11 @@ def _limits(found: Scattered) -> list[Any]:
 def _cases(found: Scattered) -> list[Any]:
     rows, notes = [], []
     for name, case in found.values["cases"].items():
-        row = {"Case": name, "Probability": percent(case["probability"])}
+        row = {"Case": name, "Probability": format_percent(case["probability"])}
         if found.site.landing:
-            row[f"{percent(found.main_level)} radius, m"] = (case["landing"] or {}).get("radius_m")
+            row[f"{format_percent(found.main_level)} radius, m"] = (case["landing"] or {}).get(
+                "radius_m"
+            )
         for path, label in (found.site.ranked or {}).items():
             mean = case["statistics"].get(path, {}).get("mean")
             row[f"Mean {label.lower()}, {words.unit_of(path)}".rstrip(", ")] = mean
@@ -148,7 +152,7 @@ def _figures(found: Scattered) -> list[Any]:
         blocks.append(_table("uncertain-inputs", inputs, caption))
     rows = [
         {"Result": name, "Nominal": result.nominal.get(name), "Mean": x.mean, "SD": x.sd}
-        | {percent(level): x.quantiles[level] for level in (0.01, 0.5, 0.99)}
+        | {format_percent(level): x.quantiles[level] for level in (0.01, 0.5, 0.99)}
         | {"Greatest": x.maximum, "Samples": words.whole(x.count)}
         for name, x in result.statistics.items()
         if x.sd > 1e-9 and not name.endswith(("latitude_deg", "longitude_deg"))

@@ -8,8 +8,7 @@ from typing import Any
 
 from phugoid.dispersion.probability import Requirement
 from phugoid.dispersion.running import run_plan
-from phugoid.engine.codegen.machine import cache_folder
-from phugoid.engine.remote import cluster_at
+from phugoid.engine import cache_folder, cluster_at
 from phugoid.errors import InputError
 from phugoid.report.parquet import check_parquet
 from phugoid.studies.dispersion.boundary import BoundarySection

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from phugoid.dispersion import Cloud, Dispersion, Probability, Region
-from phugoid.engine.threads import map_in_order, worker_count
+from phugoid.display import Chapter, Headline, format_percent
+from phugoid.engine import map_in_order, worker_count
 from phugoid.errors import NoAnswerError
-from phugoid.report import Headline, Section, percent
 from phugoid.studies.dispersion import words
 from phugoid.studies.dispersion.protocol import Site
 from phugoid.world.geodesy import bearing, to_lat_lon
@@ -145,7 +145,7 @@ class Scattered:
     def _undecided(self) -> list[str]:
         return [
             f"The {words.limit_label(name)} limit is not shown to hold: it breaks with a "
-            f"probability of {words.interval(x)}, and {percent(self.accepted_risk)} is "
+            f"probability of {words.interval(x)}, and {format_percent(self.accepted_risk)} is "
             "accepted. More samples would decide."
             for name, x in self.result.limits.items()
             if x.verdict(self.accepted_risk) == "undecided"
@@ -174,7 +174,7 @@ class Scattered:
     def summary(self) -> list[tuple[str, str]]:
         return [(x.label, f"{x.value} ({x.note})") for x in self.headlines()]
 
-    def sections(self) -> list[Section]:
+    def sections(self) -> list[Chapter]:
         """Return the report's sections, the landing map first."""
         from phugoid.studies.dispersion.report import sections
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from phugoid.studies import paths
+from phugoid import paths
 
 
 class Spelling:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from phugoid.dispersion import Limit, Probability
-from phugoid.report import Headline, figures, percent
+from phugoid.display import Headline, format_number, format_percent
 from phugoid.schema.units import unit_of_key
 
 _VERDICTS = {"pass": "Pass", "fail": "Fail", "undecided": "Undecided"}
@@ -32,13 +32,13 @@ def interval(probability: Probability) -> str:
 
 
 def metres(length: float) -> str:
-    return f"{figures(round(length, 3), 3)} m"
+    return f"{format_number(round(length, 3), 3)} m"
 
 
 def area(square_metres: float) -> str:
     scale, unit = (1e6, "km²") if square_metres >= 1e6 else (1e4, "ha")
     scale, unit = (scale, unit) if square_metres >= 1e4 else (1.0, "m²")
-    return f"{figures(round(square_metres / scale, 3), 3)} {unit}"
+    return f"{format_number(round(square_metres / scale, 3), 3)} {unit}"
 
 
 def unit_of(path: str) -> str:
@@ -63,15 +63,15 @@ def limit_headline(name: str, limit: Any, broken: Probability, accepted: float) 
     what = "above"
     if not isinstance(limit, Limit):
         label, what = "Limit: land inside the boundary", "outside"
-    note = f"{interval(broken)} at {percent(broken.confidence)} confidence"
-    note += f"; {percent(accepted)} accepted"
+    note = f"{interval(broken)} at {format_percent(broken.confidence)} confidence"
+    note += f"; {format_percent(accepted)} accepted"
     value = f"{_VERDICTS[verdict]}: {share(broken.estimate) if broken.count else 'none'} {what}"
     return Headline(label, value, note, "" if verdict == "undecided" else verdict)
 
 
 def region_headline(entry: Mapping[str, Any], all_landed: bool) -> Headline:
     ellipse, region = entry["ellipse"], entry["region"]
-    label = f"{percent(entry['probability'])} of {'landings' if all_landed else 'those that land'}"
+    label = f"{format_percent(entry['probability'])} of {'landings' if all_landed else 'those that land'}"
     value = f"within {metres(entry['radius_m'])}"
     size = f"{metres(2 * ellipse['semi_major_m'])} × {metres(2 * ellipse['semi_minor_m'])}"
     note = f"of their mean; the ellipse is {size} and holds {share(ellipse['coverage'])}"

@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from phugoid.report.content import Chart, Headline, Report, Section, Table, Text, figures
+from phugoid.display import (
+    BLUE,
+    INK,
+    MUTED,
+    RED,
+    Chapter,
+    Chart,
+    DataTable,
+    Headline,
+    Report,
+    Text,
+    format_number,
+)
 from phugoid.solve import Fit
 from phugoid.studies.drop_test.log import Log
 from phugoid.studies.drop_test.schema import DropTest
@@ -19,7 +31,7 @@ _TIME = "time from the first row, s"
 
 
 def _between(interval: Sequence[float]) -> str:
-    return f"{figures(interval[0], 3)} to {figures(interval[1], 3)} m²"
+    return f"{format_number(interval[0], 3)} to {format_number(interval[1], 3)} m²"
 
 
 def _interval(values: dict[str, Any]) -> str:
@@ -30,19 +42,19 @@ def summary(values: dict[str, Any]) -> list[tuple[str, str]]:
     window, canopy = values["window"], values["canopy"]
     (start, end), (top, bottom) = window["time_s"], window["height_agl_m"]
     lines = [
-        ("Drag area, body and canopy", f"{figures(values['cds_m2'])} m²"),
+        ("Drag area, body and canopy", f"{format_number(values['cds_m2'])} m²"),
         (_interval(values), _between(values["interval_m2"])),
         ("  from the log's scatter alone", _between(values["log_interval_m2"])),
     ]
     if canopy["cds_m2"] != values["cds_m2"]:
-        lines.append(("Drag area, canopy", f"{figures(canopy['cds_m2'])} m²"))
+        lines.append(("Drag area, canopy", f"{format_number(canopy['cds_m2'])} m²"))
     if canopy["drag_coefficient"]:
-        lines.append(("Drag coefficient", figures(canopy["drag_coefficient"], 3)))
+        lines.append(("Drag coefficient", format_number(canopy["drag_coefficient"], 3)))
     return [
         *lines,
-        ("Sink rate at the ground", f"{figures(values['sink_rate']['ground_m_s'], 3)} m/s"),
+        ("Sink rate at the ground", f"{format_number(values['sink_rate']['ground_m_s'], 3)} m/s"),
         ("Window", f"{start:.1f} to {end:.1f} s, from {top:.0f} m down to {bottom:.0f} m"),
-        ("Residuals", f"{figures(values['residuals']['rms_m'], 2)} m rms"),
+        ("Residuals", f"{format_number(values['residuals']['rms_m'], 2)} m rms"),
     ]
 
 
@@ -50,7 +62,6 @@ def _log_chart(
     scenario: DropTest, log: Log, window: Sequence[float] | None, found: Fit | None = None
 ) -> Chart:
     def draw(figure: Figure) -> None:
-        from phugoid.report.style import BLUE, MUTED, RED
 
         axes, ground = figure.subplots(), scenario.ground_elevation_m
         axes.plot(log.times, log.altitudes - ground, ".", color=MUTED, markersize=3, label="log")
@@ -67,12 +78,11 @@ def _log_chart(
 
 
 def log_only(scenario: DropTest, log: Log, window: Sequence[float] | None) -> Report:
-    return Report(sections=[Section("The log", [_log_chart(scenario, log, window)])])
+    return Report(chapters=[Chapter("The log", [_log_chart(scenario, log, window)])])
 
 
 def _residual_chart(found: Fit) -> Chart:
     def draw(figure: Figure) -> None:
-        from phugoid.report.style import BLUE, INK
 
         axes = figure.subplots()
         axes.plot(found.times, found.residuals["altitude"], ".", color=BLUE, markersize=3)
@@ -86,7 +96,7 @@ def _residual_chart(found: Fit) -> Chart:
     return Chart("residuals", draw, caption, (9.0, 2.8))
 
 
-def _errors(scenario: DropTest, values: dict[str, Any]) -> Table:
+def _errors(scenario: DropTest, values: dict[str, Any]) -> DataTable:
     allowed = scenario.allowances
     rows = {
         "log": ("Noise, drift and gusts in the log", "from the residuals"),
@@ -101,30 +111,32 @@ def _errors(scenario: DropTest, values: dict[str, Any]) -> Table:
         "Size": [size for _, size in rows.values()],
         "Effect on the drag area": [f"± {100 * values['error_fractions'][x]:.1f} %" for x in rows],
     }
-    return Table("errors", columns)
+    return DataTable("errors", columns)
 
 
 def make_report(scenario: DropTest, log: Log, found: Fit, values: dict[str, Any]) -> Report:
     window, canopy, sink = values["window"], values["canopy"], values["sink_rate"]
     (start, end), (top, bottom) = window["time_s"], window["height_agl_m"]
-    area, between = f"{figures(values['cds_m2'], 3)} m²", _between(values["interval_m2"])
+    area, between = f"{format_number(values['cds_m2'], 3)} m²", _between(values["interval_m2"])
     headlines = [Headline("Drag area, body and canopy", area, f"{_interval(values)}: {between}")]
     if scenario.body_cds_m2:
-        alone = f"{figures(canopy['cds_m2'], 3)} m²"
+        alone = f"{format_number(canopy['cds_m2'], 3)} m²"
         headlines.append(Headline("Canopy alone", alone, _between(canopy["interval_m2"])))
     if scenario.diameter_m:
         note = f"on a nominal diameter of {scenario.diameter_m:.3g} m"
-        headlines.append(Headline("Drag coefficient", figures(canopy["drag_coefficient"], 3), note))
-    note = f"{figures(sink['sea_level_m_s'], 3)} m/s in standard air at sea level"
+        headlines.append(
+            Headline("Drag coefficient", format_number(canopy["drag_coefficient"], 3), note)
+        )
+    note = f"{format_number(sink['sea_level_m_s'], 3)} m/s in standard air at sea level"
     headlines.append(
-        Headline("Sink rate at the ground", f"{figures(sink['ground_m_s'], 3)} m/s", note)
+        Headline("Sink rate at the ground", f"{format_number(sink['ground_m_s'], 3)} m/s", note)
     )
     how = Text(
         f"A simulated descent was fitted to {window['samples']} heights between {start:.1f} s and "
         f"{end:.1f} s, from {top:.0f} m down to {bottom:.0f} m. "
         f"{'This window was found automatically. ' * window['automatic']}The air's density rises "
         f"from {window['density_kg_m3'][0]:.4f} to {window['density_kg_m3'][1]:.4f} kg/m³ on the "
-        f"way. The residuals are {figures(values['residuals']['rms_m'], 2)} m rms."
+        f"way. The residuals are {format_number(values['residuals']['rms_m'], 2)} m rms."
     )
     honest = Text(
         f"The log's own scatter gives {_between(values['log_interval_m2'])}, with correlated "
@@ -143,12 +155,12 @@ def make_report(scenario: DropTest, log: Log, found: Fit, values: dict[str, Any]
         lead=f"Body and canopy together have a drag area (CdS) of {area}, with a "
         f"{_interval(values)} of {between}. For a safe sink rate, design with the lower end.",
         headlines=headlines,
-        sections=[
-            Section(
+        chapters=[
+            Chapter(
                 "The fit",
                 [how, _log_chart(scenario, log, [start, end], found), _residual_chart(found)],
             ),
-            Section("How well it is known", [honest, _errors(scenario, values)]),
+            Chapter("How well it is known", [honest, _errors(scenario, values)]),
         ],
         data={"fit": table},
     )

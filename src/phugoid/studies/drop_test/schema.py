@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
 from phugoid.schema import FaultyKeyError, File, NonNegative, Positive, Section, Vector2
+from phugoid.studies.common.weather import Weather
 from phugoid.studies.study import Scenario
-from phugoid.studies.weather import Weather
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
 MOST_ROWS = 20_000

@@ -9,11 +9,20 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from phugoid.aircraft import Envelope, Steady
-from phugoid.aircraft.envelope import END_OF_SWEEP
+from phugoid.aircraft import END_OF_SWEEP, Envelope, Steady
+from phugoid.display import (
+    BLUE,
+    COLOURS,
+    INK,
+    MUTED,
+    Chapter,
+    Chart,
+    DataTable,
+    Headline,
+    Report,
+    Text,
+)
 from phugoid.math import FloatArray
-from phugoid.report import Chart, Headline, Report, Section, Table, Text
-from phugoid.report.style import BLUE, COLOURS, INK, MUTED
 
 _MAPS = {
     "throttle": "Throttle",
@@ -55,7 +64,7 @@ def envelope_report(
         "Each point of the edge has the colour of the limit that is met there.",
         (9.0, 5.0),
     )
-    sections = [Section("Envelope", [outline, Text(_METHOD)])]
+    sections = [Chapter("Envelope", [outline, Text(_METHOD)])]
     known = {key: grid[key][np.isfinite(grid[key])] for key in _MAPS if key in grid}
     maps = {_MAPS[k]: grid[k] for k, x in known.items() if x.size and np.ptp(x) > _LEAST_SPREAD}
     if maps:
@@ -64,9 +73,9 @@ def envelope_report(
         )
         size = 9.0, 0.3 + 2.9 * -(-len(maps) // 2)
         chart = Chart("trims", lambda x: _draw_maps(x, envelope, maps), caption, size)
-        sections.append(Section("Inside the envelope", [chart]))
+        sections.append(Chapter("Inside the envelope", [chart]))
     edges = {label: [row[key] for row in values["edges"]] for key, label in _EDGE_LABELS.items()}
-    sections.append(Section("Edges", [Table("edges", edges, "Airspeeds are true airspeeds.")]))
+    sections.append(Chapter("Edges", [DataTable("edges", edges, "Airspeeds are true airspeeds.")]))
     lead = (
         f"{_manner(condition, 'throttle' in grid)} is possible from "
         f"{values['slowest']['airspeed_m_s']:.1f} to {values['fastest']['airspeed_m_s']:.1f} m/s, "

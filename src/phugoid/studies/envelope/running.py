@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from phugoid.aircraft import Edge, Envelope, Steady, flight_envelope
-from phugoid.aircraft.envelope import END_OF_SWEEP, excess_power
-from phugoid.report import Headline, Report
+from phugoid.aircraft import END_OF_SWEEP, Edge, Envelope, Steady, excess_power, flight_envelope
+from phugoid.display import Headline, Report, summary_lines
+from phugoid.studies.common.aircraft import vehicle_notes
 from phugoid.studies.envelope.schema import EnvelopeScenario
 from phugoid.studies.flight.flying import trim_values
-from phugoid.studies.flight.words import vehicle_notes
-from phugoid.studies.recovery.words import lines
 from phugoid.studies.study import Context, Findings
 
 _NAMED = {"slowest": "Slowest", "fastest": "Fastest", "ceiling": "Ceiling"}
@@ -53,7 +51,7 @@ def answer(given: EnvelopeScenario, context: Context) -> Findings:
 
     no_answer = None if corners else _why_empty(envelope)
     details = {"model": model, "envelope": envelope}
-    return Findings(values, report, lines(headlines), notes, no_answer, scenario, details)
+    return Findings(values, report, summary_lines(headlines), notes, no_answer, scenario, details)
 
 
 def _corners(envelope: Envelope) -> dict[str, Edge]:

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from phugoid.math import FloatArray
 from phugoid.schema import FaultyKeyError, Positive, Section, Vector2
-from phugoid.studies.flight.sections import AircraftSections
+from phugoid.studies.common.aircraft import AircraftSections
 from phugoid.studies.study import Scenario
 
 MOST_STEPS = 300

@@ -7,11 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from phugoid.engine import Run
+from phugoid.display import BLUE, GREEN, INK, MUTED, RED
+from phugoid.engine import Run, curve_times
 from phugoid.math import FloatArray
 from phugoid.recovery import Landing
-from phugoid.report.runs import curve_times
-from phugoid.report.style import BLUE, GREEN, INK, MUTED, RED
 from phugoid.studies.flight.handover import legs
 
 Panel = tuple[str, Mapping[str, FloatArray], float]

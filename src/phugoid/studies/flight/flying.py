@@ -7,10 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from phugoid.aircraft import Aircraft, trim_flights
-from phugoid.aircraft.limits import beyond_ranges, in_words, why_untrimmed
-from phugoid.aircraft.model import TRIM_KEYS
-from phugoid.aircraft.steady import starting_steadily
+from phugoid.aircraft import (
+    TRIM_KEYS,
+    Aircraft,
+    beyond_ranges,
+    in_words,
+    starting_steadily,
+    trim_flights,
+    why_untrimmed,
+)
 from phugoid.dispersion import Input, Samples
 from phugoid.dispersion.outcomes import inputs_of
 from phugoid.engine import Options, Runs, Status, sweep

@@ -6,9 +6,8 @@ import numpy as np
 
 from phugoid import recovery
 from phugoid.dispersion import Input, Samples
-from phugoid.engine import Run
+from phugoid.engine import Run, curve_times
 from phugoid.math import FloatArray, Value
-from phugoid.report.runs import curve_times
 from phugoid.studies.flight.flying import Flown
 from phugoid.studies.flight.schema import FlightScenario
 from phugoid.studies.recovery.sampling import uncertain_inputs

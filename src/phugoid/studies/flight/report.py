@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from phugoid import paths
 from phugoid.aircraft import Aircraft
+from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text
 from phugoid.engine import Run
 from phugoid.recovery import Landing
-from phugoid.report import Chart, Headline, Report, Section, Table, Text
-from phugoid.studies import paths
 from phugoid.studies.dispersion import Replayed, Scattered
 from phugoid.studies.flight import charts, words
 from phugoid.studies.flight.controls import control_key
@@ -46,16 +46,16 @@ def flight_report(
         "Dotted lines are the events of the table below." * bool(run.events),
         (9.0, 0.5 + 1.75 * -(-len(shown) // 2)),
     )
-    sections = [Section("Path", [path]), Section("Flight", [histories, _moments(run)])]
+    sections = [Chapter("Path", [path]), Chapter("Flight", [histories, _moments(run)])]
     if trim := values.get("trim"):
         columns = {x: [round(trim[key], 6) + 0.0] for key, x in _TRIM_LABELS.items() if key in trim}
         caption = "The steady flight from which it starts, relative to the air."
-        sections.append(Section("Trim", [Table("trim", columns, caption)]))
-    sections.append(Section("The flight's model", [Text(_assumptions(model))]))
+        sections.append(Chapter("Trim", [DataTable("trim", columns, caption)]))
+    sections.append(Chapter("The flight's model", [Text(_assumptions(model))]))
     if landing is not None:
         for section in flight_sections(landing, values["recovery"])[1:]:
             sections.append(
-                Section(f"After the hand-over: {section.heading.lower()}", section.blocks)
+                Chapter(f"After the hand-over: {section.heading.lower()}", section.blocks)
             )
     data = {"trajectory": _trajectory(run, model, scenario.output_step_s)}
     theirs, exports = (scattered.sections(), scattered.exports()) if scattered else ([], {})
@@ -64,7 +64,7 @@ def flight_report(
     return Report(words.lead(values, landing), headlines, sections, data, exports)
 
 
-def _moments(run: Run) -> Table:
+def _moments(run: Run) -> DataTable:
     moments = {run.start_time: "start", run.end_time: "end"}
     moments |= {event.time: event.name.replace("_", " ") for event in run.events}
     at = run.at(sorted(moments))
@@ -78,7 +78,7 @@ def _moments(run: Run) -> Table:
         "Climb, °": np.degrees(at["gamma"]),
     }
     columns = {label: (np.round(x, 5) + 0.0).tolist() for label, x in numbers.items()}
-    return Table("moments", {"Moment": [moments[time] for time in sorted(moments)], **columns})
+    return DataTable("moments", {"Moment": [moments[time] for time in sorted(moments)], **columns})
 
 
 def _assumptions(model: Aircraft) -> str:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from phugoid.aircraft import trim_flight
+from phugoid.display import Headline, Report, summary_lines
 from phugoid.engine import Run
 from phugoid.recovery import Landing
 from phugoid.recovery.flights import pick
-from phugoid.report import Headline, Report
+from phugoid.studies.common.aircraft import vehicle_notes
 from phugoid.studies.dispersion import Limit, Replayed, Scattered, Site, scatter
 from phugoid.studies.flight import words
 from phugoid.studies.flight.flying import Flights, Flown
@@ -34,7 +35,7 @@ def answer(given: FlightScenario, context: Context) -> Findings:
     flights = Flights(scenario)
     flown, run, values = _nominal(flights)
     no_answer = flown.explain(0) if flown.failed[0] else None
-    warnings += words.vehicle_notes(flown.model) + words.flight_notes(flown, run)
+    warnings += vehicle_notes(flown.model) + words.flight_notes(flown, run)
     landing, scattered, limits = None, None, scenario.limits or Limits()
     if scenario.recovery is not None and not no_answer:
         landing, values["recovery"] = nominal_descent(Handover(scenario, flown).flights)
@@ -70,7 +71,7 @@ def answer(given: FlightScenario, context: Context) -> Findings:
 
         return flight_report(scenario, flown.model, run, values, landing, headlines, scattered)
 
-    summary = landing_words.lines(headlines)
+    summary = summary_lines(headlines)
     return Findings(values, report, summary, warnings, no_answer, scenario, details)
 
 

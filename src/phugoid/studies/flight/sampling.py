@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from phugoid import paths
 from phugoid.dispersion import Outcomes, Samples
 from phugoid.math import FloatArray
 from phugoid.recovery import BothLaws
-from phugoid.studies import paths
 from phugoid.studies.dispersion import Flyer
 from phugoid.studies.flight.flying import Flights, Flown
 from phugoid.studies.flight.handover import PREFIX, Handover

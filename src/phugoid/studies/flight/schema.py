@@ -6,9 +6,9 @@ from pydantic import Field, model_validator
 
 from phugoid.recovery import RecoverySystem
 from phugoid.schema import FaultyKeyError, NonNegative, Positive, Section
+from phugoid.studies.common.aircraft import AircraftSections
 from phugoid.studies.dispersion import DispersionSection
 from phugoid.studies.flight.controls import Controls
-from phugoid.studies.flight.sections import AircraftSections
 from phugoid.studies.recovery.limits import Limits
 from phugoid.studies.study import Scenario
 

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from phugoid.aircraft import Aircraft
-from phugoid.aircraft.limits import in_words
-from phugoid.aircraft.loads import USUAL_RANGE
+from phugoid.aircraft import USUAL_RANGE, in_words
+from phugoid.display import Headline, format_lat_lon, format_number, format_offset
 from phugoid.engine import Run
 from phugoid.recovery import Landing
-from phugoid.report import Headline, figures
 from phugoid.studies.flight.flying import Flown
 from phugoid.studies.flight.schema import FlightScenario
 from phugoid.studies.recovery import words as landing_words
@@ -42,7 +40,7 @@ def lead(values: Mapping[str, Any], landing: Landing | None) -> str:
     at = landing["touchdown"]
     return (
         f"{first} The recovery takes over, and it lands {at['time_s']:.1f} s later, "
-        f"{landing_words.offset(at['east_m'], at['north_m'])} of where the flight began."
+        f"{format_offset(at['east_m'], at['north_m'])} of where the flight began."
     )
 
 
@@ -54,13 +52,13 @@ def headlines(values: Mapping[str, Any], landing: Landing | None) -> list[Headli
         low, high = fixed(least[key], decimals), fixed(most[key], decimals)
         return f"{low}{unit}" if low == high else f"{low} to {high}{unit}"
 
-    place = landing_words.offset(final["east_m"], final["north_m"])
+    place = format_offset(final["east_m"], final["north_m"])
     grounded = values["ended_by"] == "ground"
     label = "Ground impact" if grounded else "Hand-over" if landing else "End of the flight"
     if landing is not None:
         note = "at {time_s:.4g} s, {altitude_m:.0f} m and {airspeed_m_s:.1f} m/s".format(**final)
         return [*landing_words.headlines(landing, values["recovery"]), Headline(label, place, note)]
-    found = [Headline(label, place, f"at {final['time_s']:.4g} s; {landing_words.degrees(final)}")]
+    found = [Headline(label, place, f"at {final['time_s']:.4g} s; {format_lat_lon(final)}")]
     if grounded:
         speed, sink = np.linalg.norm(final["velocity_ned_m_s"]), final["velocity_ned_m_s"][2]
         found.append(Headline("Speed at the ground", f"{speed:.1f} m/s", f"{sink:.1f} m/s down"))
@@ -80,21 +78,6 @@ def _trim_headline(trim: Mapping[str, float]) -> Headline:
     ]
     parts += [f"throttle {100 * trim['throttle']:.1f} %"] if "throttle" in trim else []
     return Headline("Trim", f"α {fixed(trim['alpha_deg'], 2)}°", ", ".join(parts))
-
-
-def vehicle_notes(model: Aircraft) -> list[str]:
-    """Name what of DAVE-ML files is not chosen or not read, and fuel that is not burnt."""
-    engine = model.vehicle.engine
-    thirsty = model.form == "rigid_body" and engine and engine.fuel_consumption_kg_N_s
-    unburnt = 'A rigid body keeps its mass. To burn fuel, use motion = "point_mass".'
-    notes = [
-        f"The DAVE-ML input {name!r} keeps its default, {each.default:g} {each.unit}. Set it in "
-        "vehicle.daveml_inputs."
-        for name, each in getattr(model.vehicle.loads, "defaults", {}).items()
-    ]
-    if unused := getattr(model.vehicle.loads, "unused", []):
-        notes.append(f"These DAVE-ML outputs are not read: {', '.join(unused):.300}.")
-    return [unburnt] * bool(thirsty) + notes
 
 
 def flight_notes(flown: Flown, run: Run) -> list[str]:
@@ -131,7 +114,7 @@ def flight_notes(flown: Flown, run: Run) -> list[str]:
 def _shown(value: Any, unit: str) -> str:
     if unit == "rad":
         return f"{np.degrees(value):.3g}°"
-    return f"{figures(float(value))} {unit}".strip()
+    return f"{format_number(float(value))} {unit}".strip()
 
 
 def handover_notes(scenario: FlightScenario, values: Mapping[str, Any]) -> list[str]:

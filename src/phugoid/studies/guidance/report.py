@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text, format_number
 from phugoid.guidance import Approach, Regions
-from phugoid.report import Chart, Headline, Report, Section, Table, Text, figures
-from phugoid.report.guidance import (
+from phugoid.guidance.figures import (
     draw_histories,
     draw_paths,
     draw_regions,
@@ -42,8 +42,8 @@ def guidance_report(
     )
     missed = [Text(f"{_name(x)}: {y.reason}") for x, y in approaches.items() if not y.meeting]
     sections = [
-        Section("Paths", [_table(approaches), *missed, paths]),
-        Section("Along the way", [histories]),
+        Chapter("Paths", [_table(approaches), *missed, paths]),
+        Chapter("Along the way", [histories]),
     ]
     data = {f"history-{method}": _history(approach) for method, approach in approaches.items()}
     if maps:
@@ -52,11 +52,11 @@ def guidance_report(
         caption = "Starts around the target, which flies to the right. The ring is this scenario's."
         size = panels_size(len(maps))
         chart = Chart("regions", lambda figure: draw_regions(figure, maps, start), caption, size)
-        sections.append(Section("From where it works", [chart]))
+        sections.append(Chapter("From where it works", [chart]))
         data |= {f"regions-{method}": _starts(regions) for method, regions in maps.items()}
     headlines = [_headline(method, approach, limit) for method, approach in approaches.items()]
     if len(approaches) == 1 and (meeting := next(iter(approaches.values())).meeting):
-        place = ", ".join(map(figures, meeting.position))
+        place = ", ".join(map(format_number, meeting.position))
         headlines.append(Headline("Meeting point", f"{place} m", "x, y"))
     if scattered is None:
         return Report(_lead(approaches), headlines, sections, data)
@@ -82,9 +82,9 @@ def _headline(method: str, approach: Approach, limit: float | None) -> Headline:
     peak = approach.peak_load.value
     if not approach.meeting:
         words = "No meeting" if approach.outcome == "no_meeting" else "Cannot be followed"
-        note = f"least range {figures(approach.least_range.value)} m"
+        note = f"least range {format_number(approach.least_range.value)} m"
         return Headline(_name(method), words, note, "fail")
-    time, note = f"{figures(approach.meeting.time)} s", peak_in_words(approach)
+    time, note = f"{format_number(approach.meeting.time)} s", peak_in_words(approach)
     if limit is None:
         return Headline(_name(method), time, note)
     return Headline(
@@ -92,7 +92,7 @@ def _headline(method: str, approach: Approach, limit: float | None) -> Headline:
     )
 
 
-def _table(approaches: Mapping[str, Approach]) -> Table:
+def _table(approaches: Mapping[str, Approach]) -> DataTable:
     meetings = [approach.meeting for approach in approaches.values()]
     columns: dict[str, list[Any]] = {
         "Rule": list(map(_name, approaches)),
@@ -104,7 +104,9 @@ def _table(approaches: Mapping[str, Approach]) -> Table:
         "Last load": [x and x.load_factor for x in meetings],
         "Peak load": [approach.peak_load.value for approach in approaches.values()],
     }
-    return Table("meetings", columns, "Limits at zero range. ∞ is a load that grows without bound.")
+    return DataTable(
+        "meetings", columns, "Limits at zero range. ∞ is a load that grows without bound."
+    )
 
 
 def _history(approach: Approach) -> dict[str, Any]:

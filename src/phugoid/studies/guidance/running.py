@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.display import Report, format_number
 from phugoid.engine import simulate
 from phugoid.guidance import Approach, Encounter, Regions
-from phugoid.report import Report, figures
 from phugoid.studies.dispersion import Limit, Site, scatter
 from phugoid.studies.guidance.sampling import prepare, results
 from phugoid.studies.guidance.schema import GuidanceScenario
@@ -57,13 +57,19 @@ def verdict(approach: Approach) -> str:
     """Say in a line how an approach ends."""
     if not (meeting := approach.meeting):
         return approach.reason
-    x, y = map(figures, meeting.position)
-    return f"meeting after {figures(meeting.time)} s at ({x}, {y}) m; {peak_in_words(approach)}"
+    x, y = map(format_number, meeting.position)
+    return (
+        f"meeting after {format_number(meeting.time)} s at ({x}, {y}) m; {peak_in_words(approach)}"
+    )
 
 
 def peak_in_words(approach: Approach) -> str:
     peak = approach.peak_load.value
-    return "unbounded load factor" if math.isinf(peak) else f"peak load factor {figures(peak, 3)}"
+    return (
+        "unbounded load factor"
+        if math.isinf(peak)
+        else f"peak load factor {format_number(peak, 3)}"
+    )
 
 
 def _regions(scenario: GuidanceScenario, encounter: Encounter, context: Context) -> Regions:

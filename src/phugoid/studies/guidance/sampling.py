@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from phugoid import paths
 from phugoid.dispersion import Input, Outcomes, Samples
 from phugoid.dispersion.outcomes import inputs_of
 from phugoid.guidance import Approach, Approaches, Outcome
 from phugoid.math import FloatArray
-from phugoid.studies import paths
 from phugoid.studies.dispersion import Flyer
 from phugoid.studies.guidance.schema import GuidanceScenario
 

@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from phugoid.display import (
+    AMBER,
+    GREY,
+    RED,
+    Chapter,
+    Chart,
+    DataTable,
+    Headline,
+    Report,
+    Text,
+    format_number,
+    thinned,
+)
 from phugoid.math import FloatArray
-from phugoid.report import Chart, Headline, Report, Section, Table, Text, figures
-from phugoid.report.style import AMBER, GREY, RED
-from phugoid.report.thinning import thinned
 from phugoid.studies.gyro.running import Track
 from phugoid.studies.gyro.schema import GyroScenario
 from phugoid.world.rotations import to_euler
@@ -23,8 +33,8 @@ def make_report(scenario: GyroScenario, track: Track, values: dict[str, Any]) ->
     angles = np.degrees(to_euler(quaternions, axes=scenario.axes))
     final = ", ".join(f"{n} {x:.2f}°" for n, x in zip(_ANGLES, angles[-1], strict=True))
     duration, step = values["duration_s"], values["median_step_s"]
-    fastest = f"rates reach {figures(np.degrees(values['max_rate_rad_s']), 3)} °/s"
-    sampling = f"at {figures(1 / step)} Hz; gaps: {len(track.gaps)}"
+    fastest = f"rates reach {format_number(np.degrees(values['max_rate_rad_s']), 3)} °/s"
+    sampling = f"at {format_number(1 / step)} Hz; gaps: {len(track.gaps)}"
     headlines = [
         Headline("Net turn", f"{values['net_turn_deg']:.2f}°", fastest),
         Headline("Samples", str(len(log.times)), sampling),
@@ -32,7 +42,7 @@ def make_report(scenario: GyroScenario, track: Track, values: dict[str, Any]) ->
     ]
     trust = Text(
         "Noise and bias limit a real log, not the algorithm: every 0.01 °/s of bias that remains "
-        f"adds up to {figures(0.01 * duration, 2)}° over this one. The Earth's rotation, "
+        f"adds up to {format_number(0.01 * duration, 2)}° over this one. The Earth's rotation, "
         "0.004 °/s, is not removed."
     )
     frame = (
@@ -43,7 +53,7 @@ def make_report(scenario: GyroScenario, track: Track, values: dict[str, Any]) ->
     )
     stamps = Chart("steps", lambda f: _draw_steps(f, track, step), size=(9.0, 2.6))
     gaps = sorted(sorted(track.gaps, key=lambda gap: -gap.length)[:_GAPS_SHOWN])
-    listed = Table(
+    listed = DataTable(
         "gaps",
         {
             "After sample": [gap.before + 1 for gap in gaps],
@@ -55,11 +65,11 @@ def make_report(scenario: GyroScenario, track: Track, values: dict[str, Any]) ->
     history = {"time_s": log.times} | {f"q{i}": quaternions[:, i] for i in range(4)}
     history |= {f"{name}_deg": angles[:, i] for i, name in enumerate(_ANGLES)}
     return Report(
-        lead=f"After {figures(duration)} s of {Path(log.file).name}, the sensor ends at {final}.",
+        lead=f"After {format_number(duration)} s of {Path(log.file).name}, the sensor ends at {final}.",
         headlines=headlines,
-        sections=[
-            Section("Attitude", [motion, trust]),
-            Section("Stamps", [stamps, listed] if gaps else [stamps]),
+        chapters=[
+            Chapter("Attitude", [motion, trust]),
+            Chapter("Stamps", [stamps, listed] if gaps else [stamps]),
         ],
         data={"attitude": history},
     )

@@ -12,16 +12,18 @@ import numpy as np
 from phugoid.attitude import (
     Gap,
     SampleError,
+    as_times,
+    as_vectors,
     find_gaps,
     integrate_increments,
     integrate_rates,
+    median_step,
     still_bias,
 )
-from phugoid.attitude.samples import as_times, as_vectors, median_step
+from phugoid.display import Report
 from phugoid.errors import InputError, PhugoidWarning
 from phugoid.files.gyro import GyroLog, read_gyro_log
 from phugoid.math import FloatArray
-from phugoid.report import Report
 from phugoid.studies.gyro.schema import FILE_KEYS, GyroScenario, Samples
 from phugoid.studies.study import Context, Findings
 from phugoid.world.rotations import error_angle, from_euler, to_euler

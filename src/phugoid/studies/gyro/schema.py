@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from phugoid.attitude.samples import MAX_GAP
+from phugoid.attitude import MAX_GAP
 from phugoid.errors import InputError
 from phugoid.schema import File, Positive, Section, Vector2, Vector3
 from phugoid.studies.study import Scenario

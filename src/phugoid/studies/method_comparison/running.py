@@ -5,8 +5,8 @@ from typing import Any
 
 from phugoid.accuracy import Comparison, Series, compare_methods
 from phugoid.accuracy.comparison import DEFAULT_TOLERANCE, MOST_STEPS
+from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text, format_number
 from phugoid.errors import InputError, NoAnswerError, UnknownNameError
-from phugoid.report import Chart, Headline, Report, Section, Table, Text, figures
 from phugoid.studies.method_comparison.schema import ComparisonScenario
 from phugoid.studies.study import Context, Findings, find_study
 
@@ -68,7 +68,7 @@ def _verdict(series: Series) -> str:
 
 
 def _report(found: Comparison) -> Report:
-    from phugoid.report.methods import SIZE, draw_comparison
+    from phugoid.accuracy.figures import SIZE, draw_comparison
 
     ranking, units = found.ranking, found.reference.units | {"end_time": "s"}
     bests = [series.best for series in ranking]
@@ -106,7 +106,7 @@ def _report(found: Comparison) -> Report:
         lead = f"{ranking[0].name} meets the tolerance with the fewest evaluations of the rates."
         headlines = [
             Headline("Cheapest method", ranking[0].name, f"order {ranking[0].order}"),
-            Headline("Largest step", f"{best.step:g} s", f"{figures(1 / best.step, 3)} Hz"),
+            Headline("Largest step", f"{best.step:g} s", f"{format_number(1 / best.step, 3)} Hz"),
             Headline("Evaluations", str(best.evaluations), "for the whole flight"),
         ]
     blown = (
@@ -114,8 +114,8 @@ def _report(found: Comparison) -> Report:
         "the limit of stability, which may lie well below."
     )
     sections = [
-        Section("Methods", [Table("methods", table, blown), chart]),
-        Section("What was measured", [Text(basis), Table("tolerances", allowed)]),
+        Chapter("Methods", [DataTable("methods", table, blown), chart]),
+        Chapter("What was measured", [Text(basis), DataTable("tolerances", allowed)]),
     ]
     data = {"trials": dict(zip(columns, zip(*trials, strict=True), strict=True))}
     return Report(lead, headlines, sections, data)

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from phugoid.accuracy.comparison import DEFAULT_METHODS
-from phugoid.engine.methods import find_method
+from phugoid.engine import find_method
 from phugoid.errors import InputError
 from phugoid.files.documents import read_document
 from phugoid.schema import Positive
-from phugoid.studies.running import load
+from phugoid.studies.loading import load
 from phugoid.studies.study import Scenario
 
 MOST_METHODS = 64

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from phugoid.display import BLUE, INK, MUTED, Chapter, Chart, DataTable, Headline, Report
 from phugoid.math import FloatArray
 from phugoid.optimal import OptimalityReport, Solution
-from phugoid.report import Chart, Headline, Report, Section, Table
-from phugoid.report.solutions import Panel, arcs_table, chart_of, curve_times, evidence_section
-from phugoid.report.style import BLUE, INK, MUTED
+from phugoid.optimal.figures import Panel, arcs_table, chart_of, curve_times, evidence_section
 from phugoid.studies.optimal_flight.running import in_keys
 from phugoid.studies.optimal_flight.schema import OptimalFlightScenario
 from phugoid.world.atmosphere import STANDARD_GRAVITY
@@ -44,8 +43,8 @@ def optimal_flight_report(
     )
     path = Chart("path", lambda figure: _draw_path(figure, solution), caption, (9.0, 3.9))
     sections = [
-        Section("Path", [path]),
-        Section("How to fly it", [chart_of("histories", solution, _panels), arcs_table(solution)]),
+        Chapter("Path", [path]),
+        Chapter("How to fly it", [chart_of("histories", solution, _panels), arcs_table(solution)]),
     ]
     if influences := values["influences"]:
         columns = {
@@ -53,7 +52,7 @@ def optimal_flight_report(
             f"changes the {headlines[0].label.lower()} by, %": list(influences.values()),
         }
         caption = "From the costates, and so for the best flight of the changed aircraft."
-        sections.append(Section("What matters most", [Table("influences", columns, caption)]))
+        sections.append(Chapter("What matters most", [DataTable("influences", columns, caption)]))
     end = f"{final['altitude_m']:.0f} m and {final['airspeed_m_s']:.1f} m/s"
     lead = f"{_LEADS[scenario.goal].format(end, headlines[0].value)} {checks.conclusion}"
     history = solution.history

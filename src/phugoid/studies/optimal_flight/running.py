@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.display import Headline, Report, format_number, summary_lines
 from phugoid.math import FloatArray
 from phugoid.optimal import Collocation, InfeasibleError, NotConvergedError, Solution, Values
 from phugoid.optimal.collocation.conflicts import LOCAL_SEARCH
-from phugoid.report import Headline, Report, figures
-from phugoid.studies.flight.words import vehicle_notes
+from phugoid.studies.common.aircraft import vehicle_notes
 from phugoid.studies.optimal_flight.posing import aircraft_of, problem_of
 from phugoid.studies.optimal_flight.schema import OptimalFlightScenario
-from phugoid.studies.recovery.words import lines
 from phugoid.studies.study import Context, Findings
 
 _KEYS = {
@@ -68,7 +67,7 @@ def answer(given: OptimalFlightScenario, context: Context) -> Findings:
         return optimal_flight_report(scenario, checks, values, headlines)
 
     details = {"model": model, "problem": problem, "solution": solution, "report": checks}
-    return Findings(values, report, lines(headlines), notes, None, scenario, details)
+    return Findings(values, report, summary_lines(headlines), notes, None, scenario, details)
 
 
 def in_keys(values: Values) -> dict[str, FloatArray]:
@@ -92,9 +91,9 @@ def _influences(solution: Solution) -> dict[str, float]:
 
 def _headlines(scenario: OptimalFlightScenario, values: dict[str, Any]) -> list[Headline]:
     found = {
-        "least_time": ("time", f"{figures(values['duration_s'])} s"),
-        "least_fuel": ("fuel", f"{figures(values['fuel_kg'])} kg"),
-        "greatest_glide_range": ("range", f"{figures(values['range_m'] / 1000)} km"),
+        "least_time": ("time", f"{format_number(values['duration_s'])} s"),
+        "least_fuel": ("fuel", f"{format_number(values['fuel_kg'])} kg"),
+        "greatest_glide_range": ("range", f"{format_number(values['range_m'] / 1000)} km"),
     }
     label, best = found.pop(scenario.goal)
     if values["fuel_kg"] < 1e-9 * values["final"]["mass_kg"]:

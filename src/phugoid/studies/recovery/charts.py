@@ -8,11 +8,21 @@ import shapely
 from matplotlib.figure import Figure
 
 from phugoid.dispersion import Inside
+from phugoid.display import (
+    AMBER,
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    INK,
+    MUTED,
+    RED,
+    format_amount,
+    in_legend,
+)
+from phugoid.engine import curve_times
 from phugoid.math import FloatArray
 from phugoid.recovery import Landing
-from phugoid.report.runs import curve_times
-from phugoid.report.style import AMBER, BLUE, COLOURS, GREEN, GREY, INK, MUTED, RED, in_legend
-from phugoid.studies.recovery.words import amount
 from phugoid.world.wind import speed_and_direction
 
 _EARTH = "#cbb994"
@@ -128,7 +138,11 @@ def draw_loads(figure: Figure, landing: Landing, values: Mapping[str, Any]) -> N
             if peak["force_N"] > _LABELLED * values["peak_load_N"] and len(canopies) <= 4:
                 place = peak["time_s"], peak["force_N"]
                 loads.annotate(
-                    amount(place[1], "N"), place, (6, 4), textcoords="offset points", color=colour
+                    format_amount(place[1], "N"),
+                    place,
+                    (6, 4),
+                    textcoords="offset points",
+                    color=colour,
                 )
     names = [canopy.name for canopy in canopies]
     weight = landing.descent.mass_kg * landing.descent.gravity_m_s2

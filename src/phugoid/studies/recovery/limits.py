@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
+from phugoid import paths
 from phugoid.dispersion import Inside
 from phugoid.schema import Positive, Section
-from phugoid.studies import paths
 from phugoid.studies.dispersion import BoundarySection
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from phugoid.dispersion import Inside
+from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text, format_percent
 from phugoid.recovery import Landing
-from phugoid.report import Chart, Headline, Report, Section, Table, Text, percent
 from phugoid.studies.dispersion import Replayed, Scattered
 from phugoid.studies.recovery import charts, words
 
@@ -43,7 +43,7 @@ def recovery_report(
         track, *theirs = theirs  # the map of all landings shows the track too, but no terrain
         level = scattered.values["landing"]["levels"][f"{scattered.main_level:.12g}"]
         lead += (
-            f" With the inputs' scatter, {percent(level['probability'])} of the landings lie "
+            f" With the inputs' scatter, {format_percent(level['probability'])} of the landings lie "
             f"within {level['radius_m']:.0f} m of their mean."
         )
     return Report(
@@ -57,7 +57,7 @@ def recovery_report(
 
 def flight_sections(
     landing: Landing, values: Mapping[str, Any], area: Inside | None = None
-) -> list[Section]:
+) -> list[Chapter]:
     """Return the sections on one flight, its map first."""
     track = Chart(
         "ground-track",
@@ -65,18 +65,18 @@ def flight_sections(
         "The nominal flight from above.",
         (9.0, 4.8),
     )
-    sections = [Section("Ground track", [track]), _descent(landing, values)]
+    sections = [Chapter("Ground track", [track]), _descent(landing, values)]
     if values["peak_load_N"] > 0:
         sections.append(_opening(landing, values))
     sections.append(_timeline(landing))
     if contact := values.get("contact"):
         columns = {label: [contact[key]] for key, label in _CONTACT.items() if key in contact}
         caption = "The first contact, worked out vertically and with the canopies slack."
-        sections.append(Section("Ground contact", [Table("contact", columns, caption)]))
-    return [*sections, Section("What the model leaves out", [Text(_MODEL)])]
+        sections.append(Chapter("Ground contact", [DataTable("contact", columns, caption)]))
+    return [*sections, Chapter("What the model leaves out", [Text(_MODEL)])]
 
 
-def _descent(landing: Landing, values: Mapping[str, Any]) -> Section:
+def _descent(landing: Landing, values: Mapping[str, Any]) -> Chapter:
     blocks: list[Chart | Text] = [
         Chart(
             "descent",
@@ -92,11 +92,11 @@ def _descent(landing: Landing, values: Mapping[str, Any]) -> Section:
             f"flight drifts {values['touchdown']['drift_m']:.0f}\u00a0m."
         )
         blocks.append(Text(text))
-    return Section("Descent", blocks)
+    return Chapter("Descent", blocks)
 
 
-def _opening(landing: Landing, values: Mapping[str, Any]) -> Section:
-    blocks: list[Chart | Table] = [
+def _opening(landing: Landing, values: Mapping[str, Any]) -> Chapter:
+    blocks: list[Chart | DataTable] = [
         Chart(
             "loads",
             lambda figure: charts.draw_loads(figure, landing, values),
@@ -119,11 +119,11 @@ def _opening(landing: Landing, values: Mapping[str, Any]) -> Section:
             "The flight is repeated under each law of filling; the design load is the higher peak "
             "times the overshoot factor. It has no safety factor, and no snatch load."
         )
-        blocks.append(Table("loads", columns, caption))
-    return Section("Opening loads", blocks)
+        blocks.append(DataTable("loads", columns, caption))
+    return Chapter("Opening loads", blocks)
 
 
-def _timeline(landing: Landing) -> Section:
+def _timeline(landing: Landing) -> Chapter:
     moments: dict[float, list[str]] = {0.0: ["start"]}
     for name, event in landing["events"].items():
         moments.setdefault(event["time_s"], []).append(name)
@@ -139,11 +139,11 @@ def _timeline(landing: Landing) -> Section:
         "Sink rate, m/s": (-at["velocity[2]"]).round(6).tolist(),
     }
     caption = "Height is over the ground right below, and altitude above mean sea level."
-    blocks: list[Chart | Table] = [Table("timeline", columns, caption)]
+    blocks: list[Chart | DataTable] = [DataTable("timeline", columns, caption)]
     if landing["events"]:
         size = 9.0, 1.1 + 0.4 * len(landing.descent.canopies)
         blocks.insert(0, Chart("timeline", lambda x: charts.draw_timeline(x, landing), size=size))
-    return Section("Timeline", blocks)
+    return Chapter("Timeline", blocks)
 
 
 def _trajectory(landing: Landing) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.display import Headline, Report, summary_lines
+from phugoid.engine import curve_times
 from phugoid.recovery import Flights, Landing, design_load, steady_sink_rate
-from phugoid.report import Headline, Report
-from phugoid.report.runs import curve_times
 from phugoid.studies.dispersion import Limit, Replayed, Scattered, Site, scatter
 from phugoid.studies.recovery import words
 from phugoid.studies.recovery.limits import Limits
@@ -54,7 +54,9 @@ def answer(given: RecoveryScenario, context: Context) -> Findings:
         return recovery_report(landing, values, headlines, scattered, area)
 
     no_answer = scattered.no_answer if scattered else landing.no_answer
-    return Findings(values, report, words.lines(headlines), warnings, no_answer, scenario, details)
+    return Findings(
+        values, report, summary_lines(headlines), warnings, no_answer, scenario, details
+    )
 
 
 def _headlines(

@@ -5,11 +5,11 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from phugoid import paths
 from phugoid.dispersion import Input, Outcomes, Samples
 from phugoid.dispersion.outcomes import inputs_of
 from phugoid.math import FloatArray
 from phugoid.recovery import LOOSE, TIGHT, BothLaws, Flights, Landings
-from phugoid.studies import paths
 from phugoid.studies.dispersion import DispersionSection, Flyer
 from phugoid.studies.recovery.schema import RecoveryScenario
 from phugoid.world.wind import LEVELS_TABLE

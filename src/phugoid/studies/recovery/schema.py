@@ -8,10 +8,10 @@ from pydantic import model_validator
 
 from phugoid.recovery import Descent, RecoverySystem, Start
 from phugoid.schema import FaultyKeyError, File, Positive, Section, validated
+from phugoid.studies.common.weather import Weather
 from phugoid.studies.dispersion import DispersionSection
 from phugoid.studies.recovery.limits import Limits
 from phugoid.studies.study import Scenario
-from phugoid.studies.weather import Weather
 from phugoid.world.ground import Terrain
 
 # A larger grid stays in its file: written out, it would swamp the result.

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from phugoid import paths
+from phugoid.display import Headline, format_amount, format_lat_lon, format_offset
 from phugoid.recovery import Landing
-from phugoid.report import Headline, figures
-from phugoid.studies import paths
 from phugoid.studies.recovery.limits import SUBJECTS
 
 
@@ -15,32 +15,13 @@ def main_name(landing: Landing) -> str:
     return landing.descent.canopy().name if landing.descent.canopies else ""
 
 
-def amount(value: float, unit: str) -> str:
-    """Write a value to three figures, and a great force or energy in thousands."""
-    if unit in ("N", "J") and abs(value) >= 1e4:
-        value, unit = value / 1e3, f"k{unit}"
-    return f"{figures(round(value, 5), 3)} {unit}"
-
-
-def offset(east: float, north: float) -> str:
-    across = f"{abs(east):.0f} m {'W' if east <= -0.5 else 'E'}"
-    return f"{across}, {abs(north):.0f} m {'S' if north <= -0.5 else 'N'}"
-
-
-def degrees(place: Mapping[str, Any]) -> str:
-    """Write latitude and longitude, if they are known."""
-    if "latitude_deg" not in place:
-        return ""
-    return f"{place['latitude_deg']:.7f}°, {place['longitude_deg']:.7f}°"
-
-
 def lead(landing: Landing) -> str:
     if landing.no_answer:
         return "There is no landing point."
     at = landing["touchdown"]
     return (
-        f"The {landing.descent.mass_kg:g} kg vehicle lands after {amount(at['time_s'], 's')}, "
-        f"{_drift(at)}, sinking at {amount(at['sink_rate_m_s'], 'm/s')}."
+        f"The {landing.descent.mass_kg:g} kg vehicle lands after {format_amount(at['time_s'], 's')}, "
+        f"{_drift(at)}, sinking at {format_amount(at['sink_rate_m_s'], 'm/s')}."
     )
 
 
@@ -70,13 +51,19 @@ def headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headline]:
         if math.isfinite(high := statistics.get("quantiles", {}).get(0.95, math.nan)):
             every = statistics["count"] == values["dispersion"]["samples"]
             among = "samples" if every else "the samples that have one"
-            note += f"; up to {amount(high, unit)} in 95 % of {among}"
-        return Headline(label, amount(paths.get(values, path), unit), note)
+            note += f"; up to {format_amount(high, unit)} in 95 % of {among}"
+        return Headline(label, format_amount(paths.get(values, path), unit), note)
 
-    sink, level = (amount(at[key], "m/s") for key in ("sink_rate_m_s", "horizontal_speed_m_s"))
-    vertical = amount(at["energy_vertical_J"], "J")
+    sink, level = (
+        format_amount(at[key], "m/s") for key in ("sink_rate_m_s", "horizontal_speed_m_s")
+    )
+    vertical = format_amount(at["energy_vertical_J"], "J")
     found = [
-        Headline("Landing point", offset(at["east_m"], at["north_m"]), degrees(at) or _drift(at)),
+        Headline(
+            "Landing point",
+            format_offset(at["east_m"], at["north_m"]),
+            format_lat_lon(at) or _drift(at),
+        ),
         scattered(
             "Impact speed", "touchdown.ground_speed_3d_m_s", "m/s", f"{sink} down, {level} across"
         ),
@@ -87,8 +74,8 @@ def headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headline]:
     if loads := values["design_load"]:
         name, peak = max(values["peak_riser_load"].items(), key=lambda item: item[1]["force_N"])
         worst = max(loads.values(), key=lambda load: load["force_N"])
-        factor = amount(values["peak_load_factor_g0"], "g")
-        when = f"{name} at {amount(peak['time_s'], 's')}, load factor {factor}"
+        factor = format_amount(values["peak_load_factor_g0"], "g")
+        when = f"{name} at {format_amount(peak['time_s'], 's')}, load factor {factor}"
         found.append(scattered("Opening load", "peak_load_N", "N", when))
         note, statistics = assumptions(worst), values.get("dispersion", {}).get("statistics")
         if statistics and "design_load_N" not in statistics:
@@ -96,13 +83,15 @@ def headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headline]:
         found.append(scattered("Load to design for", "design_load_N", "N", note))
     for name, load in values.get("reserve_design_load", {}).items():
         note = f"in the case “{load['case']}”; {assumptions(load)}"
-        found.append(Headline(f"Load to design {name} for", amount(load["force_N"], "N"), note))
+        found.append(
+            Headline(f"Load to design {name} for", format_amount(load["force_N"], "N"), note)
+        )
     if math.isfinite(values["height_lost_m"].get(main, math.nan)):
         begun, full = (values["events"][f"{main}.{x}"]["time_s"] for x in ("trigger", "full"))
-        note = f"{main}, in {amount(full - begun, 's')} from trigger to full"
+        note = f"{main}, in {format_amount(full - begun, 's')} from trigger to full"
         found.append(scattered("Height lost", f"height_lost_m.{main}", "m", note))
     if contact := values.get("contact"):
-        note = f"peak force {amount(contact['peak_force_N'], 'N')}"
+        note = f"peak force {format_amount(contact['peak_force_N'], 'N')}"
         found.append(scattered("Ground contact", "contact.load_factor_g0", "g", note))
     return found
 
@@ -118,7 +107,7 @@ def limit_headlines(values: Mapping[str, Any]) -> list[Headline]:
             label, note = SUBJECTS[key].label, "the flight does not get that far"
         else:
             label, unit, _ = SUBJECTS[key]
-            note = f"{amount(judged['value'], unit)}; the limit is {amount(judged['limit'], unit)}"
+            note = f"{format_amount(judged['value'], unit)}; the limit is {format_amount(judged['limit'], unit)}"
         found.append(Headline(f"Limit: {label.lower()}", verdict.capitalize(), note, verdict))
     return found
 
@@ -130,10 +119,5 @@ def limit_notes(values: Mapping[str, Any]) -> list[str]:
         return []
     return [
         f"The simulated peak is within limits.load_N, but the load to design for, "
-        f"{amount(values['design_load_N'], 'N')}, is not."
+        f"{format_amount(values['design_load_N'], 'N')}, is not."
     ]
-
-
-def lines(found: list[Headline]) -> list[tuple[str, str]]:
-    """Turn headlines into the lines of a summary."""
-    return [(x.label, f"{x.value} ({x.note})" if x.note else x.value) for x in found]

@@ -4,9 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from phugoid.display import Headline, format_amount, format_lat_lon, format_number, format_offset
 from phugoid.recovery import Design
-from phugoid.report import Headline, figures
-from phugoid.studies.recovery.words import amount, degrees, offset
 
 # Reefing or a moved start changes the landing a little; more than this share must be said.
 _NOTICEABLE = 0.01
@@ -17,15 +16,15 @@ def headlines(designs: Mapping[str, Design]) -> list[Headline]:
     if size := designs.get("size"):
         note = f"drag area of {size['canopy']}"
         if "diameter_m" in size.values:
-            coefficient = figures(size["drag_coefficient"], 2)
-            note += f"; {amount(size['diameter_m'], 'm')} across at a Cd of {coefficient}"
-        found.append(Headline("Canopy size", amount(size["cds_m2"], "m²"), note))
+            coefficient = format_number(size["drag_coefficient"], 2)
+            note += f"; {format_amount(size['diameter_m'], 'm')} across at a Cd of {coefficient}"
+        found.append(Headline("Canopy size", format_amount(size["cds_m2"], "m²"), note))
     if reefing := designs.get("reefing"):
-        value, note = "None needed", f"design load {amount(reefing['design_load_N'], 'N')}"
+        value, note = "None needed", f"design load {format_amount(reefing['design_load_N'], 'N')}"
         if reefing["area_fraction"] is not None:
             share, delay = 100 * reefing["area_fraction"], reefing["cutter_delay_s"]
-            value = f"{amount(share, '%')} for {amount(delay, 's')}"
-            note += f", against {amount(reefing['unreefed_design_load_N'], 'N')} unreefed"
+            value = f"{format_amount(share, '%')} for {format_amount(delay, 's')}"
+            note += f", against {format_amount(reefing['unreefed_design_load_N'], 'N')} unreefed"
         found.append(Headline("Reefing", value, note))
     if trigger := designs.get("trigger"):
         note = (
@@ -36,8 +35,12 @@ def headlines(designs: Mapping[str, Design]) -> list[Headline]:
             Headline("Lowest trigger height", height, note, "fail" if _too_low(trigger) else "")
         )
     if release := designs.get("release"):
-        note = degrees(release.values) or f"to land at {offset(*release['target_en_m'])}"
-        found.append(Headline("Release point", offset(release["east_m"], release["north_m"]), note))
+        note = (
+            format_lat_lon(release.values) or f"to land at {format_offset(*release['target_en_m'])}"
+        )
+        found.append(
+            Headline("Release point", format_offset(release["east_m"], release["north_m"]), note)
+        )
     return found
 
 
@@ -54,7 +57,7 @@ def notes(designs: Mapping[str, Design], flown: Mapping[str, Any]) -> list[str]:
         sized, final = designs["size"]["energy_total_J"], flown["touchdown"]["energy_total_J"]
         if final > (1 + _NOTICEABLE) * sized:
             found.append(
-                f"The canopy was sized for an impact of {amount(sized, 'J')}, but with the later "
-                f"answers built in it is {amount(final, 'J')}. Size it again from designed.json."
+                f"The canopy was sized for an impact of {format_amount(sized, 'J')}, but with the later "
+                f"answers built in it is {format_amount(final, 'J')}. Size it again from designed.json."
             )
     return found

@@ -7,16 +7,26 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from phugoid.display import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    RED,
+    Chapter,
+    Chart,
+    Text,
+    format_amount,
+    format_offset,
+    logarithmic,
+)
 from phugoid.recovery import Design
-from phugoid.report import Chart, Section, Text
-from phugoid.report.style import BLUE, GREEN, GREY, INK, RED, logarithmic
-from phugoid.studies.recovery.words import amount, offset
 from phugoid.studies.recovery_design.schema import Questions, Size
 
 _SIZE = (9.0, 3.6)
 
 
-def design_sections(designs: Mapping[str, Design], asked: Questions) -> list[Section]:
+def design_sections(designs: Mapping[str, Design], asked: Questions) -> list[Chapter]:
     sections = []
     if asked.size:
         sections.append(_size(designs["size"], asked.size))
@@ -29,48 +39,57 @@ def design_sections(designs: Mapping[str, Design], asked: Questions) -> list[Sec
     return sections
 
 
-def _size(design: Design, asked: Size) -> Section:
-    air, wind = amount(design["density_kg_m3"], "kg/m³"), amount(design["wind_m_s"], "m/s")
-    steady, chosen = amount(design["steady_cds_m2"], "m²"), amount(design["cds_m2"], "m²")
-    sink, energy = amount(design["sink_rate_m_s"], "m/s"), amount(design["energy_total_J"], "J")
+def _size(design: Design, asked: Size) -> Chapter:
+    air, wind = (
+        format_amount(design["density_kg_m3"], "kg/m³"),
+        format_amount(design["wind_m_s"], "m/s"),
+    )
+    steady, chosen = (
+        format_amount(design["steady_cds_m2"], "m²"),
+        format_amount(design["cds_m2"], "m²"),
+    )
+    sink, energy = (
+        format_amount(design["sink_rate_m_s"], "m/s"),
+        format_amount(design["energy_total_J"], "J"),
+    )
     text = (
         f"In steady descent through the landing site's air, {air} with {wind} of wind at head "
         f"height, the limit asks for {steady}. Flown with {chosen}, the vehicle sinks at {sink} "
         f"and lands with {energy}. This leaves no margin for scatter."
     )
     chart = Chart("size", partial(_draw_size, design, asked), "Flown at each size.", _SIZE)
-    return Section("Canopy size", [Text(text), chart])
+    return Chapter("Canopy size", [Text(text), chart])
 
 
-def _reefing(design: Design, limit: float) -> Section:
+def _reefing(design: Design, limit: float) -> Chapter:
     text = (
-        f"Of the reefings that keep the design load within {amount(limit, 'N')}, this one loses "
-        f"the least height: {amount(design['height_lost_m'], 'm')} under the worse fill law. The "
+        f"Of the reefings that keep the design load within {format_amount(limit, 'N')}, this one loses "
+        f"the least height: {format_amount(design['height_lost_m'], 'm')} under the worse fill law. The "
         "fraction is of the drag area, not of the diameter. For a margin, move into the blue."
     )
     caption = "Blank where a stage would not be full before the cutter fires, or before landing."
     chart = Chart("reefing", partial(_draw_reefing, design, limit), caption)
-    return Section("Reefing", [Text(text), chart])
+    return Chapter("Reefing", [Text(text), chart])
 
 
-def _trigger(design: Design) -> Section:
+def _trigger(design: Design) -> Chapter:
     text = (
         "From the lowest height, under both fill laws, the canopy is full before touchdown and "
         f"the vehicle sinks within {100 * design['margin']:g} % of its steady rate. It holds for "
         "this speed and angle of climb, and has no margin for scatter. A dive needs more height."
     )
     chart = Chart("trigger", partial(_draw_trigger, design), size=_SIZE)
-    return Section("Lowest trigger height", [Text(text), chart])
+    return Chapter("Lowest trigger height", [Text(text), chart])
 
 
-def _release(design: Design) -> Section:
+def _release(design: Design) -> Chapter:
     text = (
-        f"To land at {offset(*design['target_en_m'])}, start at "
-        f"{offset(design['east_m'], design['north_m'])}, {design['height_agl_m']:.0f} m over the "
+        f"To land at {format_offset(*design['target_en_m'])}, start at "
+        f"{format_offset(design['east_m'], design['north_m'])}, {design['height_agl_m']:.0f} m over the "
         "ground, with the scenario's speed and heading. The rest of this report is that flight; "
         "designed.json holds its scenario."
     )
-    return Section("Release point", [Text(text)])
+    return Chapter("Release point", [Text(text)])
 
 
 def _mark(axes: Any, x: float, y: float, label: str) -> None:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from phugoid import recovery
+from phugoid.display import Report, summary_lines
 from phugoid.recovery import Descent, Design
-from phugoid.report import Report
 from phugoid.schema import validated
 from phugoid.studies.dispersion.spelling import Spelling
-from phugoid.studies.recovery import running, words
+from phugoid.studies.recovery import running
 from phugoid.studies.recovery.schema import RecoveryScenario
 from phugoid.studies.recovery_design.headlines import headlines, notes
 from phugoid.studies.recovery_design.schema import DesignScenario, Questions, Release
@@ -38,7 +38,7 @@ def answer(given: DesignScenario, context: Context) -> Findings:
             flight,
             lead=f"Built and released as below: {flight.lead[0].lower()}{flight.lead[1:]}",
             headlines=[*answers, *flight.headlines],
-            sections=[*design_sections(designs, scenario.design), *flight.sections],
+            chapters=[*design_sections(designs, scenario.design), *flight.chapters],
             exports={**flight.exports, "designed.json": lambda x: x.write_text(text, "utf-8")},
         )
 
@@ -46,7 +46,7 @@ def answer(given: DesignScenario, context: Context) -> Findings:
         flown,
         values={"design": {key: design.values for key, design in designs.items()}, **flown.values},
         report=report,
-        summary=[*words.lines(answers), *flown.summary],
+        summary=[*summary_lines(answers), *flown.summary],
         warnings=list(dict.fromkeys([*file_notes, *notes(designs, flown.values), *flown.warnings])),
         scenario=scenario,
         details={"designs": designs, **flown.details},

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.linalg import expm
 
+from phugoid.display import BLUE, MUTED, RED, logarithmic
 from phugoid.math import FloatArray
-from phugoid.report.stability import MODE_COLOURS, mode_title
-from phugoid.report.style import BLUE, MUTED, RED, logarithmic
 from phugoid.stability import Matrices, Mode, Modes
+from phugoid.stability.figures import MODE_COLOURS, mode_title
 
 _DEGREE = math.radians(1.0)
 # What each output is multiplied by to be drawn, and its unit then.

@@ -9,15 +9,15 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.figure import Figure
 
-from phugoid.report import Chart, Headline, Report, Section, Table, Text, figures
-from phugoid.report import stability as pictures
-from phugoid.report.stability import mode_title
+from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text, format_number
 from phugoid.stability import Mode, StepQuality
+from phugoid.stability import figures as pictures
+from phugoid.stability.figures import mode_title
 from phugoid.stability.qualities import level_name
 from phugoid.studies.stability.analysis import Analysis, Motion, Response
 from phugoid.studies.stability.figures import draw_steps, draw_sweep
 
-Block = Text | Table | Chart
+Block = Text | DataTable | Chart
 
 # For each control surface, the outputs that are drawn.
 _DRAWN = {
@@ -36,9 +36,9 @@ def stability_report(found: Analysis, values: dict[str, Any]) -> Report:
     return Report(_lead(found), _headlines(found), [x for x in sections if x], _data(values))
 
 
-def _table(name: str, headings: Sequence[str], rows: Sequence[Any], caption: str = "") -> Table:
+def _table(name: str, headings: Sequence[str], rows: Sequence[Any], caption: str = "") -> DataTable:
     columns = zip(headings, zip(*rows, strict=True), strict=True)
-    return Table(name, {x: cells for x, cells in columns if set(cells) != {None}}, caption)
+    return DataTable(name, {x: cells for x, cells in columns if set(cells) != {None}}, caption)
 
 
 def _percent(share: float | None) -> float | None:
@@ -46,7 +46,7 @@ def _percent(share: float | None) -> float | None:
 
 
 def _root(root: complex) -> str:
-    return figures(root.real) + (f" ± {figures(root.imag)}j" if root.imag else "")
+    return format_number(root.real) + (f" ± {format_number(root.imag)}j" if root.imag else "")
 
 
 def _spoken(mode: Mode) -> str:
@@ -59,13 +59,11 @@ def _lead(found: Analysis) -> str:
     subject = "The system" if found.matrices is None else "The motion"
     subject += " with its feedback" * bool(found.scenario.feedback)
     if found.verdict.conclusion == "unstable":
-        lead = (
-            f"is unstable: {_spoken(worst)} doubles in {figures(worst.time_to_double or 0, 3)} s."
-        )
+        lead = f"is unstable: {_spoken(worst)} doubles in {format_number(worst.time_to_double or 0, 3)} s."
     elif found.verdict.conclusion == "critical":
         lead = f"has no growing root, but {_spoken(worst)} is neutral."
     else:
-        half = figures(worst.time_to_half or math.inf, 3)
+        half = format_number(worst.time_to_half or math.inf, 3)
         lead = f"is stable. The slowest to die away is {_spoken(worst)}, which halves in {half} s."
     if found.qualities and (level := found.qualities.level):
         names = [
@@ -81,20 +79,20 @@ def _headlines(found: Analysis) -> list[Headline]:
     for mode in [mode for mode in found.modes.values() if mode.name != "height"]:
         time = mode.time_to_half or mode.time_to_double
         change = (
-            f"{'halves' if mode.time_to_half else 'doubles'} in {figures(time, 3)} s"
+            f"{'halves' if mode.time_to_half else 'doubles'} in {format_number(time, 3)} s"
             if time
             else "neutral"
         )
         verdict: Literal["fail", ""] = "fail" if mode.time_to_double else ""
-        value, note = f"{figures(mode.root.real, 3)} /s", change
+        value, note = f"{format_number(mode.root.real, 3)} /s", change
         if mode.damping is not None:
-            value = f"ζ {figures(mode.damping, 3)}"
-            note = f"period {figures(mode.period, 3)} s" if mode.period else change
+            value = f"ζ {format_number(mode.damping, 3)}"
+            note = f"period {format_number(mode.period, 3)} s" if mode.period else change
         lines.append(Headline(mode_title(mode.name), value, note, verdict))
     return lines
 
 
-def _modes(found: Analysis) -> Section:
+def _modes(found: Analysis) -> Chapter:
     def chief(mode: Mode) -> str | None:
         shares = sorted(mode.participation.items(), key=lambda pair: -pair[1])[:3]
         return ", ".join(f"{name} {share:.0%}" for name, share in shares if share >= 0.1) or None
@@ -114,10 +112,10 @@ def _modes(found: Analysis) -> Section:
     if found.modes.unnamed:
         caption += " A root is left unnamed unless it is clearly one of the classical modes."
     poles = Chart("poles", partial(pictures.draw_poles, modes=found.modes))
-    return Section("Modes", [_table("modes", (*headings, "Participation"), rows, caption), poles])
+    return Chapter("Modes", [_table("modes", (*headings, "Participation"), rows, caption), poles])
 
 
-def _qualities(found: Analysis) -> Section | None:
+def _qualities(found: Analysis) -> Chapter | None:
     wanted = found.scenario.flying_qualities
     if not (wanted and found.qualities):
         return None
@@ -137,24 +135,24 @@ def _qualities(found: Analysis) -> Section | None:
         "unmanned ones are often quicker than it allows."
     )
     headings = ("Requirement", "Paragraph", "Level", "Found", "Level 1 needs")
-    return Section("Flying qualities", [_table("flying_qualities", headings, rows, caption)])
+    return Chapter("Flying qualities", [_table("flying_qualities", headings, rows, caption)])
 
 
-def _sweep(found: Analysis) -> Section | None:
+def _sweep(found: Analysis) -> Chapter | None:
     if not (sweep := found.scenario.sweep):
         return None
     draw = partial(draw_sweep, key=sweep.key, values=sweep.numbers(), swept=found.swept)
     caption = "A line breaks off where there is no trim, or its mode is no longer clear."
-    return Section(f"Modes against {sweep.key}", [Chart("sweep", draw, caption, (9.0, 3.9))])
+    return Chapter(f"Modes against {sweep.key}", [Chart("sweep", draw, caption, (9.0, 3.9))])
 
 
-def _gain_map(found: Analysis) -> Section | None:
+def _gain_map(found: Analysis) -> Chapter | None:
     if found.gain_map is None:
         return None
     draw = partial(pictures.draw_decomposition, found=found.gain_map)
     caption = f"D-decomposition, with the unstable roots of each cell: {found.gain_map.reason}"
     caption += " The gains are added to the scenario's feedback." * bool(found.scenario.feedback)
-    return Section("Stable gains", [Chart("gain_map", draw, caption, (9.0, 4.8))])
+    return Chapter("Stable gains", [Chart("gain_map", draw, caption, (9.0, 4.8))])
 
 
 def _response_tables(name: str, responses: Sequence[Response], band: float) -> list[Block]:
@@ -205,7 +203,7 @@ def _step_rows(found: Analysis, motion: Motion) -> list[tuple[str, float, Sequen
     return rows
 
 
-def _responses(found: Analysis) -> Section | None:
+def _responses(found: Analysis) -> Chapter | None:
     blocks: list[Block] = []
     for name, motion in found.motions.items():
         if motion.responses and (rows := _step_rows(found, motion)):
@@ -231,32 +229,32 @@ def _responses(found: Analysis) -> Section | None:
             "height is held, as is customary, which changes the phugoid."
         )
         blocks.insert(0, Text(held))
-    return Section("Responses", blocks) if blocks else None
+    return Chapter("Responses", blocks) if blocks else None
 
 
-def _short_period(found: Analysis) -> Section | None:
+def _short_period(found: Analysis) -> Chapter | None:
     if not ((link := found.short_period) and found.short_responses):
         return None
     text = (
         f"At constant speed the aircraft answers its elevator as a link with T = "
-        f"{figures(link.time_constant)} s and ξ = {figures(link.damping)}."
+        f"{format_number(link.time_constant)} s and ξ = {format_number(link.damping)}."
     )
     if limits := found.manoeuvre_limits:
         shown = {
             name: x if name == "load_factor" else math.degrees(x) for name, x in limits.items()
         }
-        steady = (f"{x.replace('_', ' ')} {figures(shown[x], 3)}{_STEADY[x]}" for x in shown)
+        steady = (f"{x.replace('_', ' ')} {format_number(shown[x], 3)}{_STEADY[x]}" for x in shown)
         text += f" By linear theory, full elevator gives {', '.join(steady)}."
     tables = _response_tables("short_period", found.short_responses, found.scenario.responses.band)
-    return Section("The short period alone", [Text(text), *tables])
+    return Chapter("The short period alone", [Text(text), *tables])
 
 
-def _criteria(found: Analysis, values: dict[str, Any]) -> Section:
+def _criteria(found: Analysis, values: dict[str, Any]) -> Chapter:
     curves = [motion.curve for motion in found.motions.values()]
     rows, margins = [], []
     for (name, entry), curve in zip(values["motions"].items(), curves, strict=True):
-        minors = ", ".join(map(figures, entry["hurwitz"]["minors"]))
-        polynomial = ", ".join(figures(float(x)) for x in entry["characteristic_polynomial"])
+        minors = ", ".join(map(format_number, entry["hurwitz"]["minors"]))
+        polynomial = ", ".join(format_number(float(x)) for x in entry["characteristic_polynomial"])
         for test, verdict, evidence in (
             ("Roots", entry["verdict"], f"Coefficients {polynomial}"),
             ("Hurwitz", entry["hurwitz"], f"Minors {minors}"),
@@ -283,37 +281,37 @@ def _criteria(found: Analysis, values: dict[str, Any]) -> Section:
         headings = ("Motion", "Least modulus, 1/s", "Angle from the axis, °", "Decay rate, 1/s")
         caption = "Margins of the roots. These are not the gain and phase margins of a loop."
         blocks.append(_table("root_margins", headings, margins, caption))
-    return Section("Criteria", blocks)
+    return Chapter("Criteria", blocks)
 
 
-def _approximations(found: Analysis) -> Section | None:
+def _approximations(found: Analysis) -> Chapter | None:
     rows = [
         (mode_title(x.mode), x.method, _root(x.root), _percent(x.error), _percent(x.real_error))
         for x in found.approximations
     ]
     headings = ("Mode", "Assuming", "Root, 1/s", "Error, %", "Of the real part, %")
     return (
-        Section("Classical approximations", [_table("approximations", headings, rows)])
+        Chapter("Classical approximations", [_table("approximations", headings, rows)])
         if rows
         else None
     )
 
 
-def _model(found: Analysis, values: dict[str, Any]) -> Section | None:
+def _model(found: Analysis, values: dict[str, Any]) -> Chapter | None:
     if (m := found.matrices) is None:
         return None
     blocks: list[Block] = []
     if trim := values.get("trim"):
-        listed = (f"{key} {figures(round(x, 6))}" for key, x in trim.items())
+        listed = (f"{key} {format_number(round(x, 6))}" for key, x in trim.items())
         blocks.append(Text(f"Trimmed at {', '.join(listed)}."))
     for name, matrix, labels in (("A", m.A, m.state_labels), ("B", m.B, m.input_labels)):
         shown = np.where(np.abs(matrix) < 1e-14 * np.abs(m.A).max(), 0.0, matrix)
         columns = {x: line.tolist() for x, line in zip(labels, shown.T, strict=True) if line.any()}
         caption = f"{name} of ẋ = Ax + Bu, in SI units and radians, without its empty columns."
         blocks.append(
-            Table(f"matrix_{name.lower()}", {"Rate of": m.state_labels} | columns, caption)
+            DataTable(f"matrix_{name.lower()}", {"Rate of": m.state_labels} | columns, caption)
         )
-    return Section("Linear model", blocks)
+    return Chapter("Linear model", blocks)
 
 
 def _data(values: dict[str, Any]) -> dict[str, Any]:

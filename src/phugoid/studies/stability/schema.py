@@ -13,7 +13,7 @@ from phugoid.schema.units import read_quantity, unit_of_key
 from phugoid.stability.handbook import LATERAL_COEFFICIENTS, LONGITUDINAL_COEFFICIENTS
 from phugoid.stability.polynomials import MAX_DEGREE
 from phugoid.stability.qualities import AircraftClass, Category
-from phugoid.studies.flight.sections import AircraftSections, VehicleSection
+from phugoid.studies.common.aircraft import AircraftSections, VehicleSection
 from phugoid.studies.study import Scenario
 
 MAX_SWEEP = 5000

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from phugoid.aircraft import Aircraft, Earth, Steady, trim_flight, trim_flights
-from phugoid.aircraft.limits import why_untrimmed
+from phugoid import paths
+from phugoid.aircraft import Aircraft, Earth, Steady, trim_flight, trim_flights, why_untrimmed
 from phugoid.errors import InputError, suggestion
 from phugoid.math import FloatArray
 from phugoid.schema import validated
@@ -23,7 +23,6 @@ from phugoid.stability import (
     modes_of_polynomial,
 )
 from phugoid.stability.naming import LATERAL, LONGITUDINAL
-from phugoid.studies import paths
 from phugoid.studies.stability.schema import StabilityScenario
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 

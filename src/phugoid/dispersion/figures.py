@@ -11,10 +11,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from phugoid.dispersion import Dispersion, Ellipse, Inside, Region
-from phugoid.math import FloatArray
-from phugoid.report.content import percent
-from phugoid.report.runs import shown
-from phugoid.report.style import (
+from phugoid.display import (
     AMBER,
     BLUE,
     GREEN,
@@ -24,8 +21,11 @@ from phugoid.report.style import (
     PURPLE,
     RED,
     SKY,
+    format_percent,
     in_legend,
+    show_figure,
 )
+from phugoid.math import FloatArray
 
 MAP_SIZE = (9.0, 5.6)
 DOTS = 8000
@@ -80,11 +80,11 @@ def draw_map(
     for region, width in zip(regions, widths, strict=True):
         style = {"facecolor": (SKY, 0.1), "edgecolor": INK, "linewidth": width}
         axes.add_patch(
-            outline(region.shape, **style, label=f"{percent(region.probability)} region")
+            outline(region.shape, **style, label=f"{format_percent(region.probability)} region")
         )
         axes.add_patch(outline(region.shape, **style | {"facecolor": "none"}, zorder=4))
     if ellipse:
-        label = f"{percent(ellipse.probability)} ellipse"
+        label = f"{format_percent(ellipse.probability)} ellipse"
         axes.plot(*ellipse.outline().T, "--", color=MUTED, linewidth=1.4, label=label, zorder=4)
     for shape in boundaries:
         axes.add_patch(
@@ -139,4 +139,4 @@ def plot_cloud(result: Dispersion, probabilities: Sequence[float]) -> Figure:
         )
         axes.set(xlabel=east, ylabel=north)
 
-    return shown(draw, MAP_SIZE)
+    return show_figure(draw, MAP_SIZE)

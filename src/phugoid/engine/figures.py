@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from phugoid.display import Chapter, Chart, DataTable, Report, notebook_html, show_figure
 from phugoid.errors import unknown_name
 from phugoid.math import FloatArray
-from phugoid.report.content import Chart, Report, Section, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -92,24 +92,13 @@ def draw_run(figure: Figure, run: Run, names: Sequence[str] | str | None = None)
 
 
 def plot_run(run: Run, names: Sequence[str] | str | None) -> Figure:
-    return shown(lambda figure: draw_run(figure, run, names), _size(len(_panels(run, names))))
-
-
-def shown(draw: Callable[[Figure], object], size: tuple[float, float]) -> Figure:
-    """Return a figure that notebooks show once, as does ``matplotlib.pyplot.show()``."""
-    from phugoid.report.notebook import open_figure
-    from phugoid.report.style import new_figure
-
-    with new_figure(size, open_figure) as figure:
-        draw(figure)
-    return figure
+    return show_figure(lambda figure: draw_run(figure, run, names), _size(len(_panels(run, names))))
 
 
 def run_html(run: Run) -> str:
-    from phugoid.report.html import embedded
 
     chart = Chart("run", lambda figure: draw_run(figure, run), size=_size(len(_panels(run, None))))
-    sections = [Section("History", [chart])]
+    sections = [Chapter("History", [chart])]
     if shown := run.events[:_MOST_EVENTS]:
         columns: dict[str, list[Any]] = {
             "Event": [event.name for event in shown],
@@ -117,5 +106,5 @@ def run_html(run: Run) -> str:
             "Phase": [event.phase for event in shown],
         }
         caption = f"{len(shown)} of {len(run.events)} events."
-        sections.append(Section("Events", [Table("events", columns, caption)]))
-    return embedded(Report(run.message, sections=sections, title=run.name))
+        sections.append(Chapter("Events", [DataTable("events", columns, caption)]))
+    return notebook_html(Report(run.message, chapters=sections, title=run.name))

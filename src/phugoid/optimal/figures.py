@@ -8,10 +8,26 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from phugoid.display import (
+    AMBER,
+    GREEN,
+    GREY,
+    MUTED,
+    PURPLE,
+    RED,
+    SKY,
+    Chapter,
+    Chart,
+    DataTable,
+    Headline,
+    Report,
+    Text,
+    format_number,
+    notebook_html,
+    show_figure,
+)
 from phugoid.errors import unknown_name
 from phugoid.math import FloatArray
-from phugoid.report.content import Chart, Headline, Report, Section, Table, Text, figures
-from phugoid.report.runs import shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,8 +65,6 @@ def draw_panels(
 ) -> None:
     """Draw panels against time, with each kind of arc shaded in a colour of its own."""
     from matplotlib.patches import Patch
-
-    from phugoid.report.style import AMBER, GREEN, GREY, MUTED, PURPLE, RED, SKY
 
     arcs = [arc for arc in solution.arcs[:_MOST_ARCS] if arc.description != "free"]
     arcs = [arc for arc in arcs if arc.end - arc.start > 1e-3 * solution.duration]
@@ -136,7 +150,7 @@ def chart_of(
 
 
 def _shown(chart: Chart) -> Figure:
-    return shown(chart.draw, chart.size)
+    return show_figure(chart.draw, chart.size)
 
 
 def plot_solution(solution: Solution, names: Sequence[str] | str | None) -> Figure:
@@ -147,7 +161,7 @@ def plot_evidence(solution: Solution) -> Figure:
     return _shown(chart_of("evidence", solution, evidence_panels))
 
 
-def arcs_table(solution: Solution) -> Table:
+def arcs_table(solution: Solution) -> DataTable:
     arcs = solution.arcs[:_MOST_ARCS]
     columns: dict[str, list[Any]] = {
         "From, s": [arc.start for arc in arcs],
@@ -156,10 +170,12 @@ def arcs_table(solution: Solution) -> Table:
             arc.description + "".join(f"; then touches {x}" for x in arc.touches) for arc in arcs
         ],
     }
-    return Table("arcs", columns, f"The first {len(arcs)} arcs." * (len(arcs) < len(solution.arcs)))
+    return DataTable(
+        "arcs", columns, f"The first {len(arcs)} arcs." * (len(arcs) < len(solution.arcs))
+    )
 
 
-def evidence_section(report: OptimalityReport) -> Section:
+def evidence_section(report: OptimalityReport) -> Chapter:
     checks = list(report.values())
     columns: dict[str, list[Any]] = {
         "Check": [f"{x.number}. {x.name}" for x in checks],
@@ -183,29 +199,32 @@ def evidence_section(report: OptimalityReport) -> Section:
         "the Hamiltonian is constant. A switching function is zero where its control is free, "
         "positive at its lower limit and negative at its upper one.",
     )
-    return Section(
-        "Is it optimal?", [Text(report.conclusion), Table("checks", columns, caption), chart]
+    return Chapter(
+        "Is it optimal?", [Text(report.conclusion), DataTable("checks", columns, caption), chart]
     )
 
 
 def solution_html(solution: Solution) -> str:
-    from phugoid.report.html import embedded
 
     headlines = [
         Headline(
-            "Objective", figures(solution.objective, 7), f"{solution.method}, {solution.status}"
+            "Objective",
+            format_number(solution.objective, 7),
+            f"{solution.method}, {solution.status}",
         ),
-        Headline("Duration", figures(solution.duration, 6)),
+        Headline("Duration", format_number(solution.duration, 6)),
     ]
-    blocks: list[Chart | Table] = [chart_of("path", solution, path_panels), arcs_table(solution)]
-    return embedded(
-        Report("", headlines, [Section("Path", blocks)], title=solution.problem.model.name)
+    blocks: list[Chart | DataTable] = [
+        chart_of("path", solution, path_panels),
+        arcs_table(solution),
+    ]
+    return notebook_html(
+        Report("", headlines, [Chapter("Path", blocks)], title=solution.problem.model.name)
     )
 
 
 def checks_html(report: OptimalityReport) -> str:
-    from phugoid.report.html import embedded
 
-    return embedded(
-        Report(sections=[evidence_section(report)], title=report.solution.problem.model.name)
+    return notebook_html(
+        Report(chapters=[evidence_section(report)], title=report.solution.problem.model.name)
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from phugoid.report.style import COLOURS, INK, MUTED, logarithmic
+from phugoid.display import COLOURS, INK, MUTED, logarithmic, show_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,6 +47,5 @@ def draw_comparison(figure: Figure, comparison: Comparison) -> None:
 
 
 def plot_comparison(comparison: Comparison) -> Figure:
-    from phugoid.report.runs import shown
 
-    return shown(lambda figure: draw_comparison(figure, comparison), SIZE)
+    return show_figure(lambda figure: draw_comparison(figure, comparison), SIZE)

@@ -4,11 +4,13 @@ import base64
 import functools
 import re
 from html import escape
+from typing import TYPE_CHECKING
 
-import jinja2
+from phugoid.display.content import Report
+from phugoid.version import VERSION
 
-import phugoid
-from phugoid.report.content import Report
+if TYPE_CHECKING:
+    import jinja2
 
 # A space before a unit: after a number, or after the comma of a heading.
 _BEFORE_A_UNIT = re.compile(
@@ -23,9 +25,11 @@ def _pieces(text: str) -> list[str]:
 
 
 @functools.cache
-def _template() -> jinja2.Template:
+def _template() -> "jinja2.Template":
+    import jinja2
+
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("phugoid.report", "."),
+        loader=jinja2.PackageLoader("phugoid.display", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -35,11 +39,12 @@ def _template() -> jinja2.Template:
     return environment.get_template("report.html")
 
 
-def page(report: Report) -> str:
-    return _template().render(report=report, version=phugoid.__version__)
+def html_page(report: Report) -> str:
+    """Return the whole page."""
+    return _template().render(report=report, version=VERSION)
 
 
-def embedded(report: Report, height: int = 720) -> str:
+def notebook_html(report: Report, height: int = 720) -> str:
     """Return the page in a frame, so that its style does not leak into a notebook."""
     style = f"width:100%;height:{height}px;border:0"
-    return f'<iframe sandbox="" style="{style}" srcdoc="{escape(page(report))}"></iframe>'
+    return f'<iframe sandbox="" style="{style}" srcdoc="{escape(html_page(report))}"></iframe>'

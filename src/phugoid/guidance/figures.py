@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from phugoid.display import COLOURS, INK, MUTED, show_figure
+from phugoid.engine import curve_times
 from phugoid.math import FloatArray
-from phugoid.report.runs import curve_times, shown
-from phugoid.report.style import COLOURS, INK, MUTED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -174,8 +174,8 @@ def _shade(axes: Any, regions: Regions) -> None:
 
 
 def plot_approach(approach: Approach) -> Figure:
-    return shown(lambda figure: draw_paths(figure, {"": approach}), panels_size(1))
+    return show_figure(lambda figure: draw_paths(figure, {"": approach}), panels_size(1))
 
 
 def plot_regions(regions: Regions) -> Figure:
-    return shown(lambda figure: draw_regions(figure, {"": regions}), panels_size(1))
+    return show_figure(lambda figure: draw_regions(figure, {"": regions}), panels_size(1))

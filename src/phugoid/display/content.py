@@ -2,30 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from phugoid.display.numbers import format_number
+from phugoid.display.style import as_png
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-def figures(value: float, count: int = 4) -> str:
-    """Write a number to ``count`` significant figures, without an exponent if that reads well."""
-    if not math.isfinite(value):
-        return "–" if math.isnan(value) else f"{'-' * (value < 0)}∞"
-    if value == 0 or not 1e-3 <= abs(value) < 1e9:
-        return f"{value + 0.0:.{count}g}"
-    decimals = max(count - 1 - math.floor(math.log10(abs(value))), 0)
-    return f"{value:{',' if abs(value) >= 1e4 else ''}.{decimals}f}".replace(",", "\u202f")
-
-
-def percent(probability: float) -> str:
-    """Write a probability that the user chose, such as 0.95, in per cent."""
-    return f"{100 * probability:.6g} %"
 
 
 @dataclass(frozen=True)
@@ -38,6 +25,11 @@ class Headline:
     verdict: Literal["pass", "fail", ""] = ""
 
 
+def summary_lines(headlines: Sequence[Headline]) -> list[tuple[str, str]]:
+    """Turn headlines into the labels and values that the terminal shows."""
+    return [(x.label, f"{x.value} ({x.note})" if x.note else x.value) for x in headlines]
+
+
 @dataclass(frozen=True)
 class Text:
     """A paragraph."""
@@ -46,7 +38,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     """Columns by heading. Floats are shown to four figures, and saved in full as ``NAME.csv``."""
 
     name: str
@@ -55,7 +47,9 @@ class Table:
 
     def rows(self) -> list[list[str]]:
         def shown(cell: Any) -> str:
-            return "–" if cell is None else figures(cell) if isinstance(cell, float) else str(cell)
+            if cell is None:
+                return "–"
+            return format_number(cell) if isinstance(cell, float) else str(cell)
 
         return [list(map(shown, row)) for row in zip(*self.columns.values(), strict=True)]
 
@@ -74,15 +68,15 @@ class Chart:
 
     @cached_property
     def png(self) -> bytes:
-        from phugoid.report.style import as_png
-
         return as_png(self.draw, self.size)
 
 
 @dataclass(frozen=True)
-class Section:
+class Chapter:
+    """A part of a report, under one heading."""
+
     heading: str
-    blocks: Sequence[Text | Table | Chart]
+    blocks: Sequence[Text | DataTable | Chart]
 
 
 @dataclass(frozen=True)
@@ -103,7 +97,7 @@ class Report:
 
     lead: str = ""
     headlines: Sequence[Headline] = ()
-    sections: Sequence[Section] = ()
+    chapters: Sequence[Chapter] = ()
     data: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     exports: Mapping[str, Callable[[Path], object]] = field(default_factory=dict)
     title: str = ""

@@ -3,13 +3,12 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from phugoid.report.runs import shown
-from phugoid.report.style import BLUE, INK, MUTED
+from phugoid.display import BLUE, INK, MUTED, show_figure
 from phugoid.solve import Fit
 
 
 def plot_fit(fit: Fit) -> Figure:
-    return shown(lambda figure: _draw(figure, fit), (9.0, 0.6 + 2.6 * len(fit.observed)))
+    return show_figure(lambda figure: _draw(figure, fit), (9.0, 0.6 + 2.6 * len(fit.observed)))
 
 
 def _draw(figure: Figure, fit: Fit) -> None:

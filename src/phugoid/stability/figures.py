@@ -14,9 +14,7 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
-from phugoid.math import FloatArray
-from phugoid.report.runs import shown
-from phugoid.report.style import (
+from phugoid.display import (
     AMBER,
     BLUE,
     GREEN,
@@ -27,7 +25,9 @@ from phugoid.report.style import (
     RED,
     SKY,
     logarithmic,
+    show_figure,
 )
+from phugoid.math import FloatArray
 
 if TYPE_CHECKING:
     from phugoid.stability import (
@@ -60,7 +60,7 @@ def mode_title(name: str) -> str:
 
 def plot(draw: Callable[[Figure, Any], object], result: Any) -> Figure:
     """Return a figure that notebooks show, as does ``matplotlib.pyplot.show()``."""
-    return shown(lambda figure: draw(figure, result), (9.0, 4.6))
+    return show_figure(lambda figure: draw(figure, result), (9.0, 4.6))
 
 
 def _cross_hairs(axes: Any) -> None:

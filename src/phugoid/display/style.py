@@ -1,21 +1,18 @@
-"""The look of every figure."""
+"""The look of every figure. Matplotlib loads only when one is drawn."""
+
+from __future__ import annotations
 
 import contextlib
 import io
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib
-from cycler import cycler
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogFormatter
+from phugoid.display.colours import COLOURS, GRID, INK, MUTED
 
-INK, MUTED, GRID = "#1c2733", "#5d6b7a", "#e3e8ee"
-# Told apart by readers with any common colour blindness (Okabe and Ito).
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
-BLUE, RED, GREEN, PURPLE, AMBER, SKY, GREY = COLOURS
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _DPI = 130
 _SETTINGS: dict[Any, Any] = {
@@ -25,7 +22,7 @@ _SETTINGS: dict[Any, Any] = {
     "axes.titlesize": 10.5,
     "axes.titlelocation": "left",
     "axes.titleweight": "bold",
-    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": MUTED,
@@ -47,8 +44,10 @@ _SETTINGS: dict[Any, Any] = {
 
 
 @contextlib.contextmanager
-def new_figure(size: tuple[float, float], make: Callable[..., Figure] = Figure) -> Iterator[Figure]:
+def new_figure(size: tuple[float, float], make: Callable[..., Figure]) -> Iterator[Figure]:
     """Yield an empty figure, with phugoid's style in force while it is drawn."""
+    import matplotlib
+
     # Made first: pyplot may set a notebook up just then, and leaving the style would undo that.
     figure = make(figsize=size, layout="constrained")
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
@@ -58,7 +57,10 @@ def new_figure(size: tuple[float, float], make: Callable[..., Figure] = Figure) 
 
 def as_png(draw: Callable[[Figure], object], size: tuple[float, float]) -> bytes:
     """Draw a figure, and return its picture."""
-    with new_figure(size) as figure, io.BytesIO() as image:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    with new_figure(size, Figure) as figure, io.BytesIO() as image:
         figure.set_dpi(_DPI)
         canvas = FigureCanvasAgg(figure)
         draw(figure)
@@ -73,13 +75,24 @@ def as_png(draw: Callable[[Figure], object], size: tuple[float, float]) -> bytes
         return image.getvalue()
 
 
+def show_figure(draw: Callable[[Figure], object], size: tuple[float, float]) -> Figure:
+    """Return a figure that notebooks show once, as does ``matplotlib.pyplot.show()``."""
+    from phugoid.display.notebook import open_figure
+
+    with new_figure(size, open_figure) as figure:
+        draw(figure)
+    return figure
+
+
 def in_legend(name: str) -> str:
     """Return a user's name as a label. Matplotlib would leave out one that starts with ``_``."""
     return f"\N{ZERO WIDTH SPACE}{name}" if name.startswith("_") else name
 
 
-def logarithmic(axes: Any, which: str = "y") -> None:
+def logarithmic(axes: Axes, which: str = "y") -> None:
     """Make the axes named in ``which`` logarithmic, with labels that need no mathematical text."""
+    from matplotlib.ticker import FuncFormatter, LogFormatter
+
     for name in which:
         getattr(axes, f"set_{name}scale")("log")
         axis = getattr(axes, f"{name}axis")

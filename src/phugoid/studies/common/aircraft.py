@@ -6,22 +6,22 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from phugoid.aircraft import (
+    VEHICLES,
     Aircraft,
     CoefficientTable,
     Earth,
     Start,
     Steady,
+    Steering,
     Vehicle,
     point_mass,
+    read_term,
     rigid_body,
 )
-from phugoid.aircraft.library import VEHICLES
-from phugoid.aircraft.point import Steering
-from phugoid.aircraft.terms import read_term
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import Value
 from phugoid.schema import FaultyKeyError, File, Positive, Section, validated
-from phugoid.studies.weather import Weather
+from phugoid.studies.common.weather import Weather
 from phugoid.world.wind import CALM
 
 _MOTION_KEYS = ("velocity_ned_m_s", "airspeed_m_s", "attitude_deg", "body_rates_deg_s")
@@ -166,3 +166,18 @@ class AircraftSections(Weather):
             small_angles=bool(self.small_angles),
             **shared,
         )
+
+
+def vehicle_notes(model: Aircraft) -> list[str]:
+    """Name what of DAVE-ML files is not chosen or not read, and fuel that is not burnt."""
+    engine = model.vehicle.engine
+    thirsty = model.form == "rigid_body" and engine and engine.fuel_consumption_kg_N_s
+    unburnt = 'A rigid body keeps its mass. To burn fuel, use motion = "point_mass".'
+    notes = [
+        f"The DAVE-ML input {name!r} keeps its default, {each.default:g} {each.unit}. Set it in "
+        "vehicle.daveml_inputs."
+        for name, each in getattr(model.vehicle.loads, "defaults", {}).items()
+    ]
+    if unused := getattr(model.vehicle.loads, "unused", []):
+        notes.append(f"These DAVE-ML outputs are not read: {', '.join(unused):.300}.")
+    return [unburnt] * bool(thirsty) + notes

@@ -1,0 +1,1 @@
+"""A whole flight: the hand-over from an aircraft to its canopies."""
