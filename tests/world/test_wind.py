@@ -3,7 +3,14 @@ import pytest
 
 from phugoid import InputError, Model, sweep
 from phugoid.world.geodesy import bearing, to_east_north, to_lat_lon
-from phugoid.world.wind import ConstantWind, LogWind, PowerWind, TableWind, speed_and_direction
+from phugoid.world.wind import (
+    ConstantWind,
+    LogWind,
+    PowerWind,
+    TableWind,
+    WindCorrection,
+    speed_and_direction,
+)
 
 LEVELS = {"height_m": [200, 10, 800], "speed_m_s": [7, 4, 10], "from_deg": [355, 340, 20]}
 WINDS = [
@@ -15,9 +22,9 @@ WINDS = [
 ]
 
 
-def vane(wind, **options):
+def vane(wind):
     model = Model("vane")
-    model.output("velocity", wind.declare(model, **options)(model.state("altitude"), 120.0))
+    model.output("velocity", wind.declare(model)(model.state("altitude"), 120.0))
     model.phase("standing", {})
     return model
 
@@ -66,7 +73,7 @@ def test_levels_and_errors_vary_by_sample():
         "wind.from_deg[0]": [0.0, 90.0],
         "wind.error": [[[0, 0], [2, 4]], [[0, 0], [0, 0]]],
     }
-    flown = sweep(vane(wind, error_heights=[0, 400]), wind.swept(samples), until=0.0)
+    flown = sweep(vane(wind + WindCorrection(height_m=[0, 400])), wind.swept(samples), until=0.0)
     assert flown.final["velocity"] == pytest.approx(np.array([[1, 2], [-2, 0]]))
     assert wind.level_inputs()["wind.speed_m_s[0]"] == (7, (0, 200))
 

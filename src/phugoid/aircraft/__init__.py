@@ -1,5 +1,8 @@
 """Aircraft as point masses and rigid bodies: their description, models, trim and envelope."""
 
+from phugoid.aircraft.controls import Controls as Controls
+from phugoid.aircraft.controls import control_key as control_key
+from phugoid.aircraft.controls import declare_laws as declare_laws
 from phugoid.aircraft.envelope import END_OF_SWEEP as END_OF_SWEEP
 from phugoid.aircraft.envelope import Edge, Envelope, flight_envelope
 from phugoid.aircraft.envelope import excess_power as excess_power
@@ -14,6 +17,8 @@ from phugoid.aircraft.model import TRIM_KEYS as TRIM_KEYS
 from phugoid.aircraft.model import Aircraft, Start
 from phugoid.aircraft.point import Steering as Steering
 from phugoid.aircraft.point import point_mass
+from phugoid.aircraft.results import state_values as state_values
+from phugoid.aircraft.results import trim_values as trim_values
 from phugoid.aircraft.rigid import rigid_body
 from phugoid.aircraft.signals import doublet, step
 from phugoid.aircraft.steady import Steady, trim_flights

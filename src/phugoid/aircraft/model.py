@@ -30,7 +30,7 @@ from phugoid.model import Model
 from phugoid.schema import NonNegative, Section, Vector3
 from phugoid.world.atmosphere import Atmosphere, StandardAtmosphere
 from phugoid.world.earth import Earth, Place
-from phugoid.world.wind import Wind
+from phugoid.world.wind import BaseWind
 
 # The ground is met this far down, so that a launch from it does not end at once.
 _GROUND_SLACK = 1e-7
@@ -123,9 +123,8 @@ class Aircraft(Model):
         start: Start | None,
         earth: Earth,
         atmosphere: Atmosphere | None,
-        wind: Wind | None,
+        wind: BaseWind | None,
         ground_elevation_m: float,
-        error_heights: Value,
     ) -> None:
         super().__init__(vehicle.name)
         self.form = form
@@ -151,7 +150,7 @@ class Aircraft(Model):
         )
         self.air_at = (atmosphere or StandardAtmosphere()).declare(self)
         self.ground_elevation = self.parameter("ground_elevation_m", ground_elevation_m, unit="m")
-        self._wind = None if wind is None else wind.declare(self, error_heights=error_heights)
+        self._wind = None if wind is None else wind.declare(self)
         for key in TRIM_KEYS:
             self.parameter(f"trim.{key}", 0.0)
 

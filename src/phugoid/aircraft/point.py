@@ -28,7 +28,7 @@ from phugoid.math import (
 )
 from phugoid.world.atmosphere import STANDARD_GRAVITY, Atmosphere
 from phugoid.world.earth import Earth
-from phugoid.world.wind import Wind
+from phugoid.world.wind import BaseWind
 
 Form: TypeAlias = Literal["cartesian", "flight_path", "vertical_plane"]
 Steering: TypeAlias = Literal["alpha", "lift_coefficient", "load_factor"]
@@ -64,9 +64,8 @@ def point_mass(
     start: Start | None = None,
     earth: Earth | None = None,
     atmosphere: Atmosphere | None = None,
-    wind: Wind | None = None,
+    wind: BaseWind | None = None,
     ground_elevation_m: float = 0.0,
-    error_heights: Value = None,
 ) -> Aircraft:
     """Build the model of a point mass with lift, drag, thrust and fuel flow.
 
@@ -90,7 +89,7 @@ def point_mass(
         at ``standstill``, stop at ``vertical``, where a bank angle has no meaning, and stop at
         ``stall``, where no alpha gives the load factor. An optimal-control problem has bounds in
         their place.
-    start, earth, atmosphere, wind, ground_elevation_m, error_heights
+    start, earth, atmosphere, wind, ground_elevation_m
         As for `rigid_body`, whose outputs this shares but for attitude, rates and moments.
     """
     for kind, choice, known in (("form", form, Form), ("steering", steering or "alpha", Steering)):
@@ -99,7 +98,7 @@ def point_mass(
     earth = earth or Earth(shape="wgs84" if form == "cartesian" else "flat")
     if form != "cartesian":
         _check_surroundings(form, earth, wind)
-    surroundings = (earth, atmosphere, wind, ground_elevation_m, error_heights)
+    surroundings = (earth, atmosphere, wind, ground_elevation_m)
     model = Aircraft(form, vehicle, start, *surroundings)
     body = _Body(model, steering, small_angles, events)
     (_cartesian if form == "cartesian" else _flight_path)(model, body)
@@ -122,7 +121,7 @@ def _declare_events(model: Aircraft) -> None:
         model.event("fuel_out", left, direction="falling", reset=stop, once=True, at_start=True)
 
 
-def _check_surroundings(form: Form, earth: Earth, wind: Wind | None) -> None:
+def _check_surroundings(form: Form, earth: Earth, wind: BaseWind | None) -> None:
     turns = earth.rotating and (form == "vertical_plane" or earth.shape == "flat")
     for wrong, what in (
         (wind is not None, "wind"),

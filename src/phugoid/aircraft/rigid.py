@@ -25,7 +25,7 @@ from phugoid.schema import once
 from phugoid.world import rotations
 from phugoid.world.atmosphere import STANDARD_GRAVITY, Atmosphere
 from phugoid.world.earth import Earth
-from phugoid.world.wind import Wind
+from phugoid.world.wind import BaseWind
 
 # The quaternion's length is drawn back to one at this share of the rate at which it turns.
 _RESTORING_GAIN = 0.25
@@ -37,14 +37,12 @@ def rigid_body(
     start: Start | None = None,
     earth: Earth | None = None,
     atmosphere: Atmosphere | None = None,
-    wind: Wind | None = None,
+    wind: BaseWind | None = None,
     ground_elevation_m: float = 0.0,
-    error_heights: Value = None,
 ) -> Aircraft:
     """Build the model of a rigid vehicle of constant mass. It stops at the event ``ground``.
 
     By default the Earth is the rotating WGS-84 ellipsoid, and the air is standard and still.
-    ``error_heights`` is passed to the wind's ``declare``.
 
     Returns
     -------
@@ -60,7 +58,7 @@ def rigid_body(
         ``thrust``, ``aero_force`` and ``aero_moment``. A reset of the mode ``engine_running`` to
         zero stops the engine.
     """
-    surroundings = (earth or Earth(), atmosphere, wind, ground_elevation_m, error_heights)
+    surroundings = (earth or Earth(), atmosphere, wind, ground_elevation_m)
     model = Aircraft("rigid_body", vehicle, start, *surroundings)
     inertia = inertia_tensor(model.vehicle.needs("inertia_kg_m2", "for a rigid body"))
     inverse = once(model, "vehicle.inverse_inertia", _inverse(inertia))

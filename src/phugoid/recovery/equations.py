@@ -122,7 +122,7 @@ def descent_model(descent: Descent, varied: Iterable[str], error_heights: Value)
 def _motion(model: Model, given: Descent, error_heights: Value) -> Motion:
     """Declare the states, at their starting values, and the air around the vehicle."""
     surface, air = given.surface(model), given.atmosphere.declare(model)
-    wind_at = given.wind.declare(model, error_heights=error_heights)
+    wind_at = given.wind.declare(model)
     elevation: Value = given.ground_elevation_m
     if given.terrain:
         elevation = model.parameter("terrain.origin_elevation", given.origin_elevation)

@@ -19,7 +19,6 @@ from phugoid.aircraft import (
     rigid_body,
 )
 from phugoid.errors import InputError, unknown_name
-from phugoid.math import Value
 from phugoid.schema import FaultyKeyError, File, Positive, Section, validated
 from phugoid.studies.common.weather import Weather
 from phugoid.world.wind import CALM
@@ -145,17 +144,16 @@ class AircraftSections(Weather):
         stated = "ground_elevation_m" in self.model_fields_set
         return self.with_weather_read(self.ground_elevation_m if stated else None, origin)
 
-    def aircraft(self, error_heights: Value = None, *, windy: bool = False) -> Aircraft:
+    def aircraft(self, *, windy: bool = False) -> Aircraft:
         """Build the model. Calm air has no parameters in it, unless it is to be made ``windy``."""
         atmosphere, wind = self.weather
-        calm = wind.model_dump() == CALM.model_dump() and error_heights is None and not windy
+        calm = wind.model_dump() == CALM.model_dump() and not windy
         shared: dict[str, Any] = {
             "start": self.start.model_copy(update={"altitude_m": self.altitude}),
             "earth": self.earth,
             "atmosphere": atmosphere,
             "wind": None if calm else wind,
             "ground_elevation_m": self.ground_elevation_m,
-            "error_heights": error_heights,
         }
         if self.motion == "rigid_body":
             return rigid_body(self.vehicle.built(), **shared)

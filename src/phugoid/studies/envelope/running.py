@@ -4,11 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from phugoid.aircraft import END_OF_SWEEP, Edge, Envelope, Steady, excess_power, flight_envelope
+from phugoid.aircraft import (
+    END_OF_SWEEP,
+    Edge,
+    Envelope,
+    Steady,
+    excess_power,
+    flight_envelope,
+    trim_values,
+)
 from phugoid.display import Headline, Report, summary_lines
 from phugoid.studies.common.aircraft import vehicle_notes
 from phugoid.studies.envelope.schema import EnvelopeScenario
-from phugoid.studies.flight.flying import trim_values
 from phugoid.studies.study import Context, Findings
 
 _NAMED = {"slowest": "Slowest", "fastest": "Fastest", "ceiling": "Ceiling"}

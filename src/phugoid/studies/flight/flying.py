@@ -11,9 +11,12 @@ from phugoid.aircraft import (
     TRIM_KEYS,
     Aircraft,
     beyond_ranges,
+    declare_laws,
     in_words,
     starting_steadily,
+    state_values,
     trim_flights,
+    trim_values,
     why_untrimmed,
 )
 from phugoid.dispersion import Input, Samples
@@ -22,7 +25,6 @@ from phugoid.engine import Options, Runs, Status, sweep
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value, norm
 from phugoid.solve import Trims
-from phugoid.studies.flight.controls import control_key, declare_laws
 from phugoid.studies.flight.schema import FlightScenario
 from phugoid.world.geodesy import to_east_north
 
@@ -59,7 +61,7 @@ class Flights:
         self.scenario, self.tolerance, trim = scenario, scenario.tolerance, scenario.trim
         varied = scenario.dispersion.inputs if scenario.dispersion else {}
         windy = any(path.lower().startswith("wind.") for path in varied)
-        self.aircraft = aircraft = scenario.aircraft(error_heights, windy=windy)
+        self.aircraft = aircraft = scenario.aircraft(windy=windy)
         by_mach = trim is not None and trim.mach is not None
         self.model = starting_steadily(aircraft, by_mach=by_mach) if trim else aircraft.copy()
         self.laws = declare_laws(self.model, scenario.controls, trimmed=trim is not None)
@@ -217,36 +219,3 @@ class Flown:
             f"the vehicle's lengths, inertia and lags, and the signs of its damping. If they are "
             f"right, {remedy}."
         )
-
-
-def state_values(at: Mapping[str, FloatArray]) -> dict[str, Any]:
-    """Return a snapshot of arrays under the keys of a result; a vector is a list of arrays."""
-    values: dict[str, Any] = {
-        "latitude_deg": at["latitude"] * DEGREES,
-        "longitude_deg": at["longitude"] * DEGREES,
-        "altitude_m": at["altitude"],
-        "velocity_ned_m_s": list(at["velocity_ned"].T),
-    }
-    if "body_rates" in at:
-        values["attitude_deg"] = [at[name] * DEGREES for name in ("psi", "theta", "phi")]
-        values["body_rates_deg_s"] = list(at["body_rates"].T * DEGREES)
-    values |= {"north_m": at["north"], "east_m": at["east"]}
-    values |= {"airspeed_m_s": at["airspeed"], "mach": at["mach"]}
-    angles = {"alpha": "alpha", "beta": "beta", "climb": "gamma", "course": "course"}
-    values |= {f"{key}_deg": at[name] * DEGREES for key, name in angles.items()}
-    values |= {"load_factor": at["load_factor"], "thrust_N": at["thrust"]}
-    return values | {k: at[x] for k, x in (("mass_kg", "mass"), ("range_m", "range")) if x in at}
-
-
-def trim_values(model: Aircraft, trims: Any) -> dict[str, Value]:
-    """Return one trim, or arrays of them, under the keys of a result."""
-    values = {"airspeed_m_s": trims["airspeed"], "mach": trims["mach"]}
-    angles = {"alpha": "alpha", "climb": "gamma"}
-    if model.form == "rigid_body":
-        angles |= {"beta": "beta", "pitch": "theta", "bank": "phi"}
-    values |= {f"{key}_deg": trims[name] * DEGREES for key, name in angles.items()}
-    values["turn_rate_deg_s"] = trims["trim.turn_rate_deg_s"]
-    for name in model.equations().controls:
-        key, factor = control_key(name)
-        values[key] = trims[name] / factor
-    return values | {"thrust_N": trims["thrust"], "load_factor": trims["load_factor"]}

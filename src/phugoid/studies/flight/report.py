@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from phugoid import paths
-from phugoid.aircraft import Aircraft
+from phugoid.aircraft import Aircraft, control_key
 from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text
 from phugoid.engine import Run
 from phugoid.recovery import Landing
 from phugoid.studies.dispersion import Replayed, Scattered
 from phugoid.studies.flight import charts, words
-from phugoid.studies.flight.controls import control_key
 from phugoid.studies.flight.flying import state_values
 from phugoid.studies.flight.schema import FlightScenario
 from phugoid.studies.recovery.report import flight_sections

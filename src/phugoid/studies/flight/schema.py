@@ -4,11 +4,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from phugoid.aircraft import Controls
 from phugoid.recovery import RecoverySystem
 from phugoid.schema import FaultyKeyError, NonNegative, Positive, Section
 from phugoid.studies.common.aircraft import AircraftSections
 from phugoid.studies.dispersion import DispersionSection
-from phugoid.studies.flight.controls import Controls
 from phugoid.studies.recovery.limits import Limits
 from phugoid.studies.study import Scenario
 

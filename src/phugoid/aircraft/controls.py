@@ -7,7 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from phugoid.aircraft import Aircraft, doublet, step
+from phugoid.aircraft.model import Aircraft
+from phugoid.aircraft.signals import doublet, step
 from phugoid.errors import InputError
 from phugoid.math import Value, clip
 from phugoid.schema import NonNegative, Positive, Section

@@ -1,0 +1,159 @@
+"""`TableWind`: a wind given at levels, as by a sounding or a forecast."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from phugoid.errors import InputError
+from phugoid.math import FloatArray, Numbers, Value, array, cos, log, maximum, radians, sin, where
+from phugoid.model import Model
+from phugoid.schema import Distance, Positive, once
+from phugoid.world.atmosphere import MOST_LEVELS, check_levels
+from phugoid.world.wind.base import Components, WindFormula, WindPoint, wind_components
+from phugoid.world.wind.laws import WindProfile, WindSpeed, clipped_logarithm, unit_step
+
+LEVELS_TABLE = "wind.levels"
+
+_COLUMNS = ("speed_m_s", "from_deg", "east_m_s", "north_m_s")
+_LEVEL_PATH = re.compile(rf"wind\.(?P<column>{'|'.join(_COLUMNS)})\[(?P<level>\d+)\]")
+
+_Component = Annotated[float, Field(ge=-200, le=200)]
+
+
+class TableWind(WindProfile):
+    """Levels of speed and direction, or of components, interpolated by components.
+
+    The end values hold beyond the levels.
+
+    Parameters
+    ----------
+    datum
+        Whether the heights count from the ground at the origin, ``"agl"``, or from mean sea level,
+        ``"msl"``.
+    height_m
+        The levels, in any order.
+    speed_m_s, from_deg
+        At each level, the speed and where the wind comes from, clockwise from true north.
+    east_m_s, north_m_s
+        In their place, the air's velocity at each level.
+    roughness_m
+        With it, the wind falls off logarithmically below the lowest level, to zero at this height.
+    speed_factor, rotation_deg
+        A factor on all speeds, and a clockwise turn of all directions.
+    source
+        Where the levels came from. It is only kept with the result.
+    type
+        ``"table"``, which selects this wind in a scenario.
+
+    Examples
+    --------
+    >>> wind = TableWind(datum="agl", height_m=[0, 100], east_m_s=[2, 6], north_m_s=[1, 1])
+    >>> wind.at(50.0)
+    array([4., 1.])
+    """
+
+    type: Literal["table"] = "table"
+    datum: Literal["agl", "msl"]
+    height_m: list[Distance] = Field(min_length=1, max_length=MOST_LEVELS)
+    speed_m_s: list[WindSpeed] | None = None
+    from_deg: list[Annotated[float, Field(ge=-360, le=720)]] | None = None
+    east_m_s: list[_Component] | None = None
+    north_m_s: list[_Component] | None = None
+    roughness_m: Positive | None = None
+    source: str | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if list(self._columns()) not in (["speed_m_s", "from_deg"], ["east_m_s", "north_m_s"]):
+            raise InputError("give either speed_m_s and from_deg, or east_m_s and north_m_s.")
+        check_levels(self, "height_m", *self._columns())
+        return self
+
+    def _columns(self) -> dict[str, list[float]]:
+        return {key: getattr(self, key) for key in _COLUMNS if getattr(self, key) is not None}
+
+    def _levels(self, columns: Mapping[str, Numbers]) -> tuple[FloatArray, FloatArray]:
+        """Return rising heights, and the velocities there: one set, or one for each sample."""
+        first, second = np.broadcast_arrays(*(array(column) for column in columns.values()))
+        if "from_deg" in columns:
+            first, second = map(np.asarray, wind_components(first, second))
+        order = np.argsort(self.height_m)
+        heights = np.take(self.height_m, order)
+        if len(order) == 1:  # a table needs two points
+            heights = heights + np.array([0.0, 1.0])
+            order = np.repeat(order, 2)
+        return heights, np.stack([first, second], axis=-1)[..., order, :]
+
+    @property
+    def has_boundary_layer(self) -> bool:
+        """Whether the wind falls off ever more steeply towards the ground: with a roughness."""
+        return self.roughness_m is not None
+
+    def extent(self, ground_elevation: float = 0.0) -> tuple[float, float]:
+        datum = ground_elevation if self.datum == "agl" else 0.0
+        return datum + min(self.height_m), datum + max(self.height_m)
+
+    def _profile(self, model: Model | None) -> WindFormula:
+        heights, velocities = self._levels(self._columns())
+        table = (model or Model()).table(LEVELS_TABLE, heights, velocities)
+        turn = radians(self.rotation_deg)
+        scaled_turn = self.speed_factor * array([cos(turn), sin(turn)])
+        along, across = array(once(model, "wind.turn", scaled_turn))
+        taper = None
+        if self.roughness_m is not None:
+            taper = self._taper(model, heights[0], array(self.roughness_m))
+
+        def formula(point: WindPoint) -> Components:
+            if self.datum == "agl":
+                velocity = table(point.altitude - point.ground_elevation)
+            else:
+                velocity = table(point.altitude)
+            east = velocity[..., 0]
+            north = velocity[..., 1]
+            if taper:
+                fraction = taper(point)
+                east = fraction * east
+                north = fraction * north
+            return along * east + across * north, along * north - across * east, 0.0
+
+        return formula
+
+    def _taper(
+        self, model: Model | None, lowest: Value, roughness: Value
+    ) -> Callable[[WindPoint], Value]:
+        """Return the fraction of the lowest level's wind that blows at a point."""
+        logarithm = clipped_logarithm(model)
+        above = unit_step(model, "wind.above_taper")
+        if model:
+            lowest = model.parameter("wind.lowest_level", lowest)
+
+        def fraction(point: WindPoint) -> Value:
+            ground = 0.0 if self.datum == "agl" else point.ground_elevation
+            level = maximum(lowest - ground, 2 * roughness)  # a level at the ground is kept
+            tapered = logarithm(point.height * (1 / roughness)) * (1 / log(level / roughness))
+            return where(above(point.height - level), 1.0, tapered)
+
+        return fraction
+
+    def level_inputs(self) -> dict[str, tuple[float, tuple[float, float]]]:
+        inputs = {}
+        for key, values in self._columns().items():
+            bounds = self.bounds(key)
+            for level, value in enumerate(values):
+                inputs[f"wind.{key}[{level}]"] = value, bounds
+        return inputs
+
+    def swept(self, samples: Mapping[str, Numbers]) -> dict[str, Numbers]:
+        levels = {path: match for path in samples if (match := _LEVEL_PATH.fullmatch(path))}
+        if not levels:
+            return dict(samples)
+        count = np.size(array(samples[next(iter(levels))]))
+        columns = {key: np.tile(values, (count, 1)) for key, values in self._columns().items()}
+        for path, match in levels.items():
+            columns[match["column"]][:, int(match["level"])] = array(samples[path])
+        others = {path: values for path, values in samples.items() if path not in levels}
+        _, velocities = self._levels(columns)
+        return others | {LEVELS_TABLE: velocities}
