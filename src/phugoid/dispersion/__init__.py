@@ -1,5 +1,15 @@
-"""Dispersion of any model: uncertain inputs in, statistics and probabilities out."""
+"""Dispersion of any model: uncertain inputs in, statistics and probabilities out.
 
+`entry` holds `disperse`. `scatter` is its like for a descent, a flight or an encounter, which
+``described`` plans. Both make a `plan`, whose blocks ``execution`` flies into a `result`.
+"""
+
+from phugoid.dispersion import charts as charts
+from phugoid.dispersion import wording as wording
+from phugoid.dispersion.described import Dispersible as Dispersible
+from phugoid.dispersion.described import Site as Site
+from phugoid.dispersion.described import plan_dispersion as plan_dispersion
+from phugoid.dispersion.distributions import Distribution as Distribution
 from phugoid.dispersion.distributions import (
     LogNormal,
     Normal,
@@ -8,19 +18,42 @@ from phugoid.dispersion.distributions import (
     Truncated,
     Uniform,
 )
-from phugoid.dispersion.models import Failure, disperse
-from phugoid.dispersion.outcomes import Flyer, Input, Outcomes, Samples, inputs_of
+from phugoid.dispersion.entry import disperse
+from phugoid.dispersion.execution import Execution as Execution
+from phugoid.dispersion.failures import CaseName as CaseName
+from phugoid.dispersion.failures import Failure
+from phugoid.dispersion.failures import changes_by_path as changes_by_path
+from phugoid.dispersion.landing_map import DOTS as DOTS
+from phugoid.dispersion.landing_map import MAP_SIZE as MAP_SIZE
 from phugoid.dispersion.probability import Inside, Limit, Probability
+from phugoid.dispersion.probability import Requirement as Requirement
 from phugoid.dispersion.ranking import Ranking
 from phugoid.dispersion.regions import Cloud, Ellipse, Region
+from phugoid.dispersion.replay import Replay as Replay
 from phugoid.dispersion.result import Dispersion
+from phugoid.dispersion.sampling import Sampling as Sampling
+from phugoid.dispersion.scatter import ACCEPTED_RISK as ACCEPTED_RISK
+from phugoid.dispersion.scatter import Scatter as Scatter
+from phugoid.dispersion.scatter import scatter as scatter
+from phugoid.dispersion.settings import LOCATION_KEYS as LOCATION_KEYS
+from phugoid.dispersion.settings import MAX_FAILURES as MAX_FAILURES
+from phugoid.dispersion.settings import DispersionSettings, WindError
+from phugoid.dispersion.settings import widest_spread as widest_spread
+from phugoid.dispersion.spelling import Spelling as Spelling
 from phugoid.dispersion.statistics import Statistics
+from phugoid.dispersion.subject import Flag, Flyer, Input, Outcomes, Samples, Subject, inputs_of
+from phugoid.dispersion.subject import History as History
+from phugoid.dispersion.subject import Mask as Mask
+from phugoid.dispersion.subject import block_size as block_size
+from phugoid.dispersion.summary import Summary as Summary
 
 __all__ = [
     "Cloud",
     "Dispersion",
+    "DispersionSettings",
     "Ellipse",
     "Failure",
+    "Flag",
     "Flyer",
     "Input",
     "Inside",
@@ -34,9 +67,11 @@ __all__ = [
     "Region",
     "Samples",
     "Statistics",
+    "Subject",
     "Triangular",
     "Truncated",
     "Uniform",
+    "WindError",
     "disperse",
     "inputs_of",
 ]

@@ -1,13 +1,20 @@
-"""Outlines of the smallest area that holds a share of some points in a plane."""
+"""Outlines of the smallest area that holds a fraction of some points in a plane."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from phugoid.math import FloatArray
 
-_NODES, _MARGIN, _EVEN = 144, 0.2, 0.3
-_KNOT_SHARES = 1 / (1 + np.exp(np.linspace(5, -5, 21)))
+# Along each axis of the grid.
+_NODES = 144
+# The grid reaches beyond the points by this fraction of their extent.
+_MARGIN = 0.2
+# The weight of even spacing, beside 1 for the spacing that follows the points.
+_EVEN = 0.3
+# The quantiles of the points around which nodes crowd.
+_KNOT_LEVELS = 1 / (1 + np.exp(np.linspace(5, -5, 21)))
 # Widths of the smoothing kernel that are tried, in cells where the points are.
 _WIDTHS = 0.6 * 1.55 ** np.arange(10)
 # The smoothest outline is taken whose area is within this factor of the least, and its noise.
@@ -16,6 +23,14 @@ _SLACK = 1.005
 _REACH = 14.0
 # If many points share the spot that sets a level, the outline runs this far below it.
 _BELOW = 0.5
+
+
+class _Estimate(NamedTuple):
+    """The kernel estimate of one width."""
+
+    density: FloatArray  # at each node
+    levels: FloatArray  # rising: the density that the points at a node get from the other points
+    points_below: FloatArray  # how many points have each of those levels, or a lower one
 
 
 class Density:
@@ -32,50 +47,60 @@ class Density:
     def __init__(self, fitted: FloatArray, held_out: FloatArray, thinnest: float) -> None:
         both = np.hstack([fitted, held_out])
         self._nodes = nodes = np.array([_grid_line(axis, thinnest) for axis in both])
-        steps = np.arange(_NODES)
-        places = np.array([np.interp(x, line, steps) for x, line in zip(both, nodes, strict=True)])
-        row, column = np.rint(places[:, : fitted.shape[1]]).astype(np.intp)
-        held = places[:, fitted.shape[1] :].clip(0, _NODES - 1.5)
-        i, j = corners = held.astype(np.intp)
-        self._corners, self._beyond = i * _NODES + j, held - corners
+        indices = np.arange(_NODES)
+        on_grid = np.array([np.interp(x, line, indices) for x, line in zip(both, nodes, strict=True)])
+        fitted_on_grid, self._held_out = np.hsplit(on_grid, [fitted.shape[1]])
+
+        row, column = np.rint(fitted_on_grid).astype(np.intp)
         counts = np.bincount(row * _NODES + column, minlength=_NODES**2).reshape(_NODES, _NODES)
-        sizes = np.gradient(nodes, axis=1)
-        self._areas, filled = np.outer(*sizes), counts > 0
+        filled = counts > 0
+        cell_sizes = np.gradient(nodes, axis=1)
+        self._cell_areas = np.outer(*cell_sizes)
         # Typical cells give the kernel its proportions: the variance would follow far clusters.
-        unit = np.exp((np.log(sizes) * [counts.sum(1), counts.sum(0)]).sum(axis=1) / len(row))
+        counts_along = [counts.sum(1), counts.sum(0)]
+        typical_size = np.exp((np.log(cell_sizes) * counts_along).sum(axis=1) / len(row))
         gaps = nodes[:, :, None] - nodes[:, None, :]
         self._estimates = []
         for width in _WIDTHS:
-            spread = np.hypot(width * unit[:, None], sizes / 2)[:, None, :]
+            spread = np.hypot(width * typical_size[:, None], cell_sizes / 2)[:, None, :]
             across, along = np.exp(-0.5 * np.minimum((gaps / spread) ** 2, _REACH**2)) / spread
             density = across @ counts @ along.T
             # What each point sees of the others, so that no width gains by hugging the points.
             others = (density - np.outer(across.diagonal(), along.diagonal()))[filled]
             order = np.argsort(others)
-            self._estimates.append((density, others[order], counts[filled][order].cumsum()))
+            points_below = counts[filled][order].cumsum()
+            self._estimates.append(_Estimate(density, others[order], points_below))
 
     def _best(self, probability: float) -> FloatArray:
+        """Return the smoothest density whose region is about as small as any."""
         areas = []
-        for density, others, passed in self._estimates:
-            level = others[np.searchsorted(passed, (1 - probability) * passed[-1])]
-            areas.append(self._areas[density >= level].sum())
-        noise = 0.5 / math.sqrt(min(probability, 1 - probability) * passed[-1])
-        best = np.flatnonzero(np.array(areas) <= (_SLACK + noise) * min(areas))[-1]
-        return np.asarray(self._estimates[best][0])
+        for density, levels, points_below in self._estimates:
+            count = points_below[-1]
+            level = levels[np.searchsorted(points_below, (1 - probability) * count)]
+            areas.append(self._cell_areas[density >= level].sum())
+        noise = 0.5 / math.sqrt(min(probability, 1 - probability) * count)
+        best = int(np.flatnonzero(np.array(areas) <= (_SLACK + noise) * min(areas))[-1])
+        return self._estimates[best].density
+
+    def _at_held_out(self, heights: FloatArray) -> FloatArray:
+        """Interpolate values on the grid bilinearly at the points that were held out."""
+        inside = self._held_out.clip(0, _NODES - 1.5)
+        corners = inside.astype(np.intp)
+        row, column = corners
+        u, v = inside - corners
+        first = row * _NODES + column
+        near = (1 - v) * heights.take(first) + v * heights.take(first + 1)
+        far = (1 - v) * heights.take(first + _NODES) + v * heights.take(first + _NODES + 1)
+        return np.asarray((1 - u) * near + u * far)
 
     def outlines(self, probability: float) -> list[list[FloatArray]]:
-        """Return polygons that hold this share of new points: each an outline and its holes."""
+        """Return polygons that hold this fraction of new points: each an outline and its holes."""
         import contourpy
 
         # Between nodes, the logarithm falls off as the kernels do; the density itself would not.
         heights = np.log(self._best(probability))
         heights[[0, -1]] = heights[:, [0, -1]] = heights.min() - 1  # so that every outline closes
-        u, v = self._beyond
-        near, far = (
-            (1 - v) * heights.take(corners) + v * heights.take(corners + 1)
-            for corners in (self._corners, self._corners + _NODES)
-        )
-        scores = (1 - u) * near + u * far
+        scores = self._at_held_out(heights)
         rank = max(math.floor((1 - probability) * (len(scores) + 1)) - 1, 0)
         level = np.partition(scores, rank)[rank]
         if np.count_nonzero(scores == level) > 1:
@@ -90,9 +115,10 @@ class Density:
 def _grid_line(values: FloatArray, thinnest: float) -> FloatArray:
     """Place some nodes evenly, and the rest in cells that grow steadily away from the points."""
     margin = _MARGIN * np.ptp(values) + thinnest
-    low, high = values.min() - margin, values.max() + margin
+    low = values.min() - margin
+    high = values.max() + margin
     some = np.sort(values[:: max(len(values) // 8192, 1)])
-    knots = some[(_KNOT_SHARES * len(some)).astype(int)]
+    knots = some[(_KNOT_LEVELS * len(some)).astype(int)]
     gaps = np.diff(knots, prepend=-np.inf, append=np.inf)
     scales = 2 * np.minimum(gaps[:-1], gaps[1:]) + thinnest
     around = knots + scales * np.sinh(np.linspace(-12, 12, 49))[:, None]

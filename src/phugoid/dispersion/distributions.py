@@ -1,123 +1,244 @@
-"""Distributions of uncertain inputs. Any of SciPy's serves too; these four import much faster."""
+"""Distributions of uncertain inputs, the same in Python and in a scenario.
+
+Any of SciPy's serves too; these import much faster.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import scipy  # its submodules load on first use
+from pydantic import Field, model_validator
 
-from phugoid.dispersion.outcomes import Input
-from phugoid.errors import InputError
-from phugoid.math import FloatArray, Value
+from phugoid.errors import InputError, unknown_name
+from phugoid.math import FloatArray
+from phugoid.schema import FaultyKeyError, NonNegative, Positive, Section
 
-# Uniform numbers stay this far inside 0 and 1, where inverse distribution functions are infinite.
-EDGE = 2.0**-53
-# With less than this left of a distribution, its unit or its centre is surely a mistake.
-_LEAST_KEPT = 0.01
 # Normal scores at which a slow inverse is tabulated: out to one in a thousand million.
 _SCORES = np.linspace(-6, 6, 241)
 
+Distribution: TypeAlias = Any
+"""One of this module's, or an object with ``cdf`` and ``ppf`` or ``icdf``, as SciPy's have."""
 
-class _Curve(NamedTuple):
+
+class Curve(NamedTuple):
     """A distribution function and its inverse."""
 
-    cdf: Callable[[Value], Value]
-    ppf: Callable[[Value], Value]
+    cdf: Callable[[float], float]
+    ppf: Callable[[FloatArray], FloatArray]
 
 
-class _Distribution:
-    def _curve(self, nominal: float) -> _Curve | float:
-        """Return the curve, or the one value if there is no spread."""
+class BuiltInDistribution(Section):
+    """``low`` and ``high`` cut the distribution off, as the input's valid range does."""
+
+    low: float | None = None
+    high: float | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low is not None and self.high is not None and self.low > self.high:
+            raise FaultyKeyError("low", f"must not be above high, {self.high:g}. Swap them.")
+        return self
+
+    def _curve(self, nominal: float) -> Curve | float:
+        """Return the curve before it is cut off, or the one value if there is no spread."""
         raise NotImplementedError
 
+    def _scale(self) -> float:
+        """Return the width that its own numbers state, if ``low`` and ``high`` do not."""
+        return math.inf
 
-@dataclass(frozen=True, kw_only=True)
-class Normal(_Distribution):
-    """A normal distribution, centred on the input's nominal value unless ``mean`` is given."""
 
-    sd: float
+class Normal(BuiltInDistribution):
+    """A normal distribution, centred on the input's nominal value unless ``mean`` is given.
+
+    Parameters
+    ----------
+    sd
+        The standard deviation, in the input's unit.
+    mean
+        In the input's unit.
+    low, high
+        Nothing is drawn beyond these, in the input's unit.
+    distribution
+        ``"normal"``, which selects this distribution in a scenario.
+    """
+
+    distribution: Literal["normal"] = "normal"
     mean: float | None = None
+    sd: NonNegative
 
-    def _curve(self, nominal: float) -> _Curve | float:
-        mean, sd = _centre(self.mean, nominal), _width(self.sd)
-        return (
-            _Curve(
-                lambda x: scipy.special.ndtr((x - mean) / sd),
-                lambda u: mean + sd * scipy.special.ndtri(u),
-            )
-            if sd
-            else mean
+    def _curve(self, nominal: float) -> Curve | float:
+        mean = _centre(self.mean, nominal)
+        sd = self.sd
+        if not sd:
+            return mean
+        return Curve(
+            lambda value: scipy.special.ndtr((value - mean) / sd),
+            lambda uniform: mean + sd * scipy.special.ndtri(uniform),
         )
 
+    def _scale(self) -> float:
+        return self.sd
 
-@dataclass(frozen=True, kw_only=True)
-class LogNormal(_Distribution):
-    """A positive quantity with this ``sd`` and ``mean``: its own, not those of its logarithm."""
 
-    sd: float
+class LogNormal(BuiltInDistribution):
+    """A positive quantity with this ``sd`` and ``mean``: its own, not those of its logarithm.
+
+    Parameters
+    ----------
+    sd
+        The standard deviation, in the input's unit.
+    mean
+        In the input's unit; by default its nominal value.
+    low, high
+        Nothing is drawn beyond these, in the input's unit.
+    distribution
+        ``"lognormal"``, which selects this distribution in a scenario.
+    """
+
+    distribution: Literal["lognormal"] = "lognormal"
     mean: float | None = None
+    sd: NonNegative
 
-    def _curve(self, nominal: float) -> _Curve | float:
-        if (mean := _centre(self.mean, nominal)) <= 0:
+    def _curve(self, nominal: float) -> Curve | float:
+        mean = _centre(self.mean, nominal)
+        if mean <= 0:
             raise InputError(f"a lognormal distribution needs a mean above 0, not {mean:g}.")
-        ratio = _width(self.sd) / mean
-        width = math.sqrt(math.log1p(ratio * ratio))
-        median = mean * math.exp(-width * width / 2)
-        curve = _Curve(
-            lambda x: scipy.special.ndtr(np.log(np.maximum(x, 0) / median) / width),
-            lambda u: median * np.exp(width * scipy.special.ndtri(u)),
+        ratio = self.sd / mean
+        log_sd = math.sqrt(math.log1p(ratio * ratio))
+        if not log_sd:
+            return mean
+        median = mean * math.exp(-log_sd * log_sd / 2)
+        return Curve(
+            lambda value: scipy.special.ndtr(np.log(np.maximum(value, 0) / median) / log_sd),
+            lambda uniform: median * np.exp(log_sd * scipy.special.ndtri(uniform)),
         )
-        return curve if width else mean
+
+    def _scale(self) -> float:
+        return self.sd
 
 
-@dataclass(frozen=True)
-class Uniform(_Distribution):
-    """Equally likely anywhere from ``low`` to ``high``."""
+class Uniform(BuiltInDistribution):
+    """Equally likely anywhere from ``low`` to ``high``.
 
+    Parameters
+    ----------
+    low, high
+        The ends, in the input's unit.
+    distribution
+        ``"uniform"``, which selects this distribution in a scenario.
+    """
+
+    distribution: Literal["uniform"] = "uniform"
     low: float
     high: float
 
-    def _curve(self, nominal: float) -> _Curve | float:
-        low, span = self.low, _width(self.high - self.low)
-        curve = _Curve(lambda x: np.clip((x - low) / span, 0, 1), lambda u: low + span * u)
-        return curve if span else low
+    def __init__(self, low: float, high: float, distribution: str = "uniform") -> None:
+        super().__init__(**{"low": low, "high": high, "distribution": distribution})
+
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    def _curve(self, nominal: float) -> Curve | float:
+        low = self.low
+        span = self.high - low
+        if not span:
+            return low
+        return Curve(
+            lambda value: np.clip((value - low) / span, 0, 1),
+            lambda uniform: low + span * uniform,
+        )
 
 
-@dataclass(frozen=True)
-class Triangular(_Distribution):
-    """From ``low`` to ``high``, and most likely at ``mode``: by default the nominal value."""
+class Triangular(BuiltInDistribution):
+    """From ``low`` to ``high``, and most likely at ``mode``: by default the nominal value.
 
+    Parameters
+    ----------
+    low, high, mode
+        The ends and the peak, in the input's unit.
+    distribution
+        ``"triangular"``, which selects this distribution in a scenario.
+    """
+
+    distribution: Literal["triangular"] = "triangular"
     low: float
     high: float
     mode: float | None = None
 
-    def _curve(self, nominal: float) -> _Curve | float:
-        low, high, mode = self.low, self.high, _centre(self.mode, nominal)
+    def __init__(
+        self, low: float, high: float, mode: float | None = None, distribution: str = "triangular"
+    ) -> None:
+        super().__init__(**{"low": low, "high": high, "mode": mode, "distribution": distribution})
+
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    def _curve(self, nominal: float) -> Curve | float:
+        low = self.low
+        high = self.high
+        mode = _centre(self.mode, nominal)
         if not low <= mode <= high:
             raise InputError(f"the mode, {mode:g}, must lie from low to high. Give one that does.")
-        if not (span := _width(high - low)):
+        span = high - low
+        if not span:
             return low
-        left, right = span * (mode - low), span * (high - mode)
+        left = span * (mode - low)
+        right = span * (high - mode)
 
-        def cdf(x: float) -> float:
-            if not low < x < high:
-                return float(x >= high)
-            return (x - low) ** 2 / left if x < mode else 1 - (high - x) ** 2 / right
+        def cdf(value: float) -> float:
+            if not low < value < high:
+                return float(value >= high)
+            if value < mode:
+                return (value - low) ** 2 / left
+            return 1 - (high - value) ** 2 / right
 
-        def ppf(u: Value) -> Value:
-            rising = u * span < mode - low
-            return np.where(rising, low + np.sqrt(u * left), high - np.sqrt((1 - u) * right))
+        def ppf(uniform: FloatArray) -> FloatArray:
+            rising = low + np.sqrt(uniform * left)
+            falling = high - np.sqrt((1 - uniform) * right)
+            return np.where(uniform * span < mode - low, rising, falling)
 
-        return _Curve(cdf, ppf)
+        return Curve(cdf, ppf)
+
+
+class FromSciPy(BuiltInDistribution):
+    """The distribution ``scipy.stats.NAME``, as a scenario names it."""
+
+    distribution: Literal["scipy"] = "scipy"
+    name: str
+    shape: list[float] = Field([], max_length=10)
+    loc: float = 0.0
+    scale: Positive = 1.0
+
+    def _curve(self, nominal: float) -> Curve | float:
+        from scipy import stats
+
+        families = {k: x for k, x in vars(stats).items() if isinstance(x, stats.rv_continuous)}
+        family = families.get(self.name.strip().lower())
+        if family is None:
+            raise unknown_name("continuous distribution in scipy.stats", self.name, families)
+        if len(self.shape) != family.numargs:
+            raise InputError(f"{family.name} takes shape = [{family.shapes or ''}]. Give that.")
+        return _foreign_curve(family(*self.shape, loc=self.loc, scale=self.scale))
+
+    def _scale(self) -> float:
+        return self.scale
 
 
 @dataclass(frozen=True)
 class Truncated:
-    """A distribution with all that lies below ``low`` or above ``high`` left out."""
+    """A distribution with all that lies below ``low`` or above ``high`` left out.
 
-    distribution: Any
+    Parameters
+    ----------
+    distribution
+        Any, such as one of `scipy.stats`.
+    low, high
+        In the input's unit.
+    """
+
+    distribution: Distribution
     low: float = -math.inf
     high: float = math.inf
 
@@ -127,10 +248,56 @@ class Profile:
     """A normal error in the values of a table of one axis, independent in each component.
 
     At two points of the axis, the errors have the correlation exp(−distance / ``length``).
+
+    Parameters
+    ----------
+    sd
+        The standard deviation, in the unit of the table's values.
+    length
+        The correlation length, in the unit of its axis.
     """
 
     sd: float
     length: float
+
+
+def is_distribution(given: object) -> bool:
+    """Say whether an object is meant as the distribution of one number."""
+    return isinstance(given, BuiltInDistribution | Truncated) or hasattr(given, "cdf")
+
+
+def ends_of(distribution: Distribution) -> tuple[float, float]:
+    """Return where a distribution is cut off."""
+    if isinstance(distribution, Truncated):
+        low, high = ends_of(distribution.distribution)
+        return max(low, distribution.low), min(high, distribution.high)
+    if isinstance(distribution, BuiltInDistribution):
+        low = -math.inf if distribution.low is None else distribution.low
+        high = math.inf if distribution.high is None else distribution.high
+        return low, high
+    return -math.inf, math.inf
+
+
+def curve_of(distribution: Distribution, nominal: float) -> Curve | float:
+    """Return the curve before it is cut off, or the one value if there is no spread."""
+    if isinstance(distribution, Truncated):
+        return curve_of(distribution.distribution, nominal)
+    if isinstance(distribution, BuiltInDistribution):
+        return distribution._curve(nominal)
+    return _foreign_curve(distribution)
+
+
+def width_of(distribution: Distribution) -> float:
+    """Return roughly how widely a distribution spreads, in its input's unit."""
+    low, high = ends_of(distribution)
+    if isinstance(distribution, Truncated):
+        scale = width_of(distribution.distribution)
+    elif isinstance(distribution, BuiltInDistribution):
+        scale = distribution._scale()
+    else:
+        one_sigma = scipy.special.ndtr(np.array([-1.0, 1.0]))
+        scale = float(np.ptp(_inverse_of(distribution)(one_sigma))) / 2
+    return min(scale, high - low)
 
 
 def _centre(given: float | None, nominal: float) -> float:
@@ -140,78 +307,28 @@ def _centre(given: float | None, nominal: float) -> float:
     return centre
 
 
-def _width(width: float) -> float:
-    if not 0 <= width < math.inf:
-        raise InputError("sd, or high less low, must be a finite number and not below 0.")
-    return width
-
-
-class Marginal:
-    """Turns uniform numbers into values of one input, within its valid range.
-
-    Attributes
-    ----------
-    cut_off
-        The share of the distribution that the valid range leaves out.
-    """
-
-    def __init__(self, name: str, distribution: Any, valid: Input) -> None:
-        self.name, self.distribution, self.valid = name, distribution, valid
-        try:
-            with np.errstate(all="ignore"):
-                self._fit(distribution if isinstance(distribution, Truncated) else None)
-        except InputError as error:
-            raise InputError(f"The distribution of {name!r}: {error}") from None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Marginal, (self.name, self.distribution, self.valid)
-
-    def _fit(self, truncated: Truncated | None) -> None:
-        asked = truncated or Truncated(self.distribution)
-        self._low, self._high = max(asked.low, self.valid.low), min(asked.high, self.valid.high)
-        self._curve = curve = _curve_of(asked.distribution, self.valid.nominal)
-        if isinstance(curve, _Curve):
-            # Just below the low end, so that a discrete distribution keeps the end itself.
-            self._first, first = (
-                float(curve.cdf(np.nextafter(x, -np.inf))) for x in (self._low, asked.low)
-            )
-            self._kept = float(curve.cdf(self._high)) - self._first
-            wanted = float(curve.cdf(asked.high)) - first
-            if not np.isfinite(curve.ppf(np.array([1e-9, 0.5, 1 - 1e-9]))).all():
-                raise InputError("its parameters are not valid. Check them.")
-        else:
-            self._kept, wanted = float(self._low <= curve <= self._high), 1.0
-        if not self._kept > max(_LEAST_KEPT * wanted, 1e6 * EDGE):
-            raise InputError(
-                f"next to none of it lies in the valid range, {self._low:g} to {self._high:g}. "
-                "Check its numbers and their unit."
-            )
-        self.cut_off = max(1 - self._kept / wanted, 0.0)
-
-    def values(self, uniform: FloatArray) -> FloatArray:
-        if not isinstance(self._curve, _Curve):
-            return np.full(len(uniform), self._curve)
-        inside = (self._first + self._kept * uniform).clip(EDGE, 1 - EDGE)
-        return np.asarray(self._curve.ppf(inside), float).clip(self._low, self._high)
-
-
-def _curve_of(distribution: Any, nominal: float) -> _Curve | float:
-    if isinstance(distribution, _Distribution):
-        return distribution._curve(nominal)
-    inverse = getattr(distribution, "ppf", None) or getattr(distribution, "icdf", None)
+def _inverse_of(distribution: Distribution) -> Callable[[FloatArray], FloatArray]:
+    inverse: Any = getattr(distribution, "ppf", None) or getattr(distribution, "icdf", None)
     if inverse is None or np.ndim(inverse(0.5)):
         raise InputError(
             f"{distribution!r:.60} is not a distribution of one number. Use Normal(sd=...), "
             "Uniform(low, high), or one of scipy.stats."
         )
+    return lambda uniform: np.asarray(inverse(uniform), float)
+
+
+def _foreign_curve(distribution: Distribution) -> Curve:
+    inverse = _inverse_of(distribution)
     # For a few families, von Mises among them, SciPy searches for each value in milliseconds.
     family: Any = type(getattr(distribution, "dist", None))
-    searches = hasattr(family, "_ppf") and family._ppf is scipy.stats.rv_continuous._ppf
-    return _Curve(distribution.cdf, _tabulated(inverse) if searches else inverse)
+    if hasattr(family, "_ppf") and family._ppf is scipy.stats.rv_continuous._ppf:
+        inverse = _tabulated(inverse)
+    return Curve(distribution.cdf, inverse)
 
 
-def _tabulated(inverse: Callable[[Value], Value]) -> Callable[[Value], Value]:
-    if not np.isfinite(values := inverse(scipy.special.ndtr(_SCORES))).all():
+def _tabulated(inverse: Callable[[FloatArray], FloatArray]) -> Callable[[FloatArray], FloatArray]:
+    values = inverse(scipy.special.ndtr(_SCORES))
+    if not np.isfinite(values).all():
         return inverse
     curve = scipy.interpolate.PchipInterpolator(_SCORES, values)
-    return lambda u: curve(scipy.special.ndtri(u).clip(_SCORES[0], _SCORES[-1]))
+    return lambda uniform: curve(scipy.special.ndtri(uniform).clip(_SCORES[0], _SCORES[-1]))

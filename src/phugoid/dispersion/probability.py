@@ -1,19 +1,24 @@
 """Limits, and the probability of breaking one."""
 
+from __future__ import annotations
+
 import functools
 import math
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
 import scipy  # its submodules load on first use
 from numpy.typing import NDArray
 
-from phugoid.dispersion.outcomes import Mask
+from phugoid.dispersion.subject import Mask
 from phugoid.errors import InputError
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray, Name, Numbers, name_of
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 # Replicates can all give one count by chance. This much variance, in counts squared, is added to
 # what they show, so that the interval stays about four counts wide on each side.
@@ -31,34 +36,101 @@ class Requirement(Protocol):
 
 @dataclass(frozen=True)
 class Limit:
-    """A result must stay within these ends. A sample that lacks the result breaks the limit."""
+    """A result must stay within these ends. A sample that lacks the result breaks the limit.
 
-    result: str
+    Parameters
+    ----------
+    result
+        By name, dotted path or symbol.
+    most, least
+        The ends, in the result's unit. They themselves are within the limit.
+    """
+
+    result: Name
     most: float = math.inf
     least: float = -math.inf
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "result", name_of(self.result))
+
     @property
     def results(self) -> tuple[str, ...]:
-        return (self.result,)
+        """The names of the results that it needs."""
+        return (name_of(self.result),)
 
     def met(self, values: Mapping[str, FloatArray]) -> Mask:
-        return (values[self.result] >= self.least) & (values[self.result] <= self.most)
+        """Judge a block of samples.
+
+        Parameters
+        ----------
+        values
+            Arrays of results, by name.
+
+        Returns
+        -------
+        ndarray of bool
+            Whether each sample is within the limit.
+        """
+        value = values[name_of(self.result)]
+        return (value >= self.least) & (value <= self.most)
 
 
 class Inside:
-    """The point with these two results as coordinates must lie inside a Shapely polygon."""
+    """The point with these two results as coordinates must lie inside a Shapely polygon.
 
-    def __init__(self, shape: Any, east: str, north: str) -> None:
+    Parameters
+    ----------
+    shape
+        A polygon or several, in the unit of the two results.
+    east, north
+        The results, by name, dotted path or symbol.
+
+    Examples
+    --------
+    >>> import shapely
+    >>> Inside(shapely.box(0, 0, 100, 50), "east", "north").contains([10, 200], [10, 10])
+    array([ True, False])
+    """
+
+    def __init__(self, shape: Geometry, east: Name, north: Name) -> None:
         if not (getattr(shape, "is_valid", False) and shape.area > 0):
             raise InputError("A boundary must be a Shapely polygon whose edges do not cross.")
-        self.shape, self.results, self._wkb = shape, (east, north), shape.wkb
+        self.shape = shape
+        self.results = (name_of(east), name_of(north))
+        self._wkb = shape.wkb
 
-    def contains(self, east: Value, north: Value) -> Value:
+    def contains(self, east: Numbers, north: Numbers) -> Mask:
+        """Say whether points lie inside.
+
+        Parameters
+        ----------
+        east, north
+            Their coordinates, in the polygon's unit.
+
+        Returns
+        -------
+        ndarray of bool
+            In the shape of the coordinates. A point on the edge is outside.
+        """
         import shapely
 
-        return shapely.contains_xy(_prepared(self._wkb, threading.get_ident()), east, north)
+        area = _prepared(self._wkb, threading.get_ident())
+        inside: Mask = shapely.contains_xy(area, east, north)
+        return inside
 
     def met(self, values: Mapping[str, FloatArray]) -> Mask:
+        """Judge a block of samples.
+
+        Parameters
+        ----------
+        values
+            Arrays of results, by name.
+
+        Returns
+        -------
+        ndarray of bool
+            Whether each sample has a point, and that lies inside.
+        """
         east, north = (values[name] for name in self.results)
         known = np.isfinite(east) & np.isfinite(north)
         known[known] = self.contains(east[known], north[known])
@@ -69,7 +141,7 @@ class Inside:
 
 
 @functools.lru_cache(maxsize=256)
-def _prepared(wkb: bytes, thread: int) -> Any:
+def _prepared(wkb: bytes, thread: int) -> Geometry:
     """Return a thread's own copy: GEOS builds the index on first use, without a lock."""
     import shapely
 
@@ -80,7 +152,17 @@ def _prepared(wkb: bytes, thread: int) -> Any:
 
 @dataclass(frozen=True)
 class Probability:
-    """``count`` of ``samples``, with an interval from ``low`` to ``high`` at this confidence."""
+    """``count`` of ``samples``, with an interval from ``low`` to ``high`` at this confidence.
+
+    Attributes
+    ----------
+    count, samples
+        How many samples it happened in, and of how many.
+    low, high
+        The ends of the interval of the probability. It covers the error of sampling alone.
+    confidence
+        The probability that such an interval holds the true value.
+    """
 
     count: int
     samples: int
@@ -90,6 +172,7 @@ class Probability:
 
     @property
     def estimate(self) -> float:
+        """The fraction of the samples in which it happened."""
         return self.count / self.samples
 
     @property
@@ -98,8 +181,24 @@ class Probability:
         return max(self.high - self.estimate, self.estimate - self.low)
 
     def verdict(self, accepted: float) -> Literal["pass", "fail", "undecided"]:
-        """Pass only if the whole interval is within the accepted probability."""
-        return "pass" if self.high <= accepted else "fail" if self.low > accepted else "undecided"
+        """Judge the probability against the one that is accepted.
+
+        Parameters
+        ----------
+        accepted
+            The greatest probability that passes.
+
+        Returns
+        -------
+        str
+            ``"pass"`` if the whole interval is within it, ``"fail"`` if the whole interval is above
+            it, and else ``"undecided"``.
+        """
+        if self.high <= accepted:
+            return "pass"
+        if self.low > accepted:
+            return "fail"
+        return "undecided"
 
     def __repr__(self) -> str:
         return f"{self.estimate:.3g} ({self.low:.3g} to {self.high:.3g})"
@@ -107,7 +206,9 @@ class Probability:
 
 def binomial(count: int, samples: int, confidence: float, worth: float = 1.0) -> Probability:
     """Return Clopper and Pearson's interval, with each sample ``worth`` so many random ones."""
-    hits, misses, tail = worth * count, worth * (samples - count), (1 - confidence) / 2
+    hits = worth * count
+    misses = worth * (samples - count)
+    tail = (1 - confidence) / 2
     low = float(scipy.special.betaincinv(hits, misses + 1, tail)) if hits else 0.0
     high = float(scipy.special.betaincinv(hits + 1, misses, 1 - tail)) if misses else 1.0
     return Probability(count, samples, low, high, confidence)
@@ -118,16 +219,16 @@ def replicated(counts: NDArray[np.int64], samples: int, confidence: float) -> Pr
 
     The scatter of the replicates' counts says what a sample is worth, after Korn and Graubard.
     """
-    groups, count = len(counts), int(counts.sum())
+    groups = len(counts)
+    count = int(counts.sum())
     if samples <= groups:
         return binomial(count, samples, confidence)
-    sizes, share = (samples - np.arange(groups) + groups - 1) // groups, count / samples
-    seen = groups / (groups - 1) * float(np.sum((counts - share * sizes) ** 2))
-    worth = (samples * share * (1 - share) + _UNSEEN_VARIANCE) / (seen + _UNSEEN_VARIANCE)
+    sizes = (samples - np.arange(groups) + groups - 1) // groups
+    fraction = count / samples
+    seen_variance = groups / (groups - 1) * float(np.sum((counts - fraction * sizes) ** 2))
+    random_variance = samples * fraction * (1 - fraction)
+    worth = (random_variance + _UNSEEN_VARIANCE) / (seen_variance + _UNSEEN_VARIANCE)
+    # That variance is itself estimated from a few replicates, as in Student's test.
     upper = (1 + confidence) / 2
-    return binomial(
-        count,
-        samples,
-        confidence,
-        worth * (scipy.special.ndtri(upper) / scipy.special.stdtrit(groups - 1, upper)) ** 2,
-    )
+    caution = (scipy.special.ndtri(upper) / scipy.special.stdtrit(groups - 1, upper)) ** 2
+    return binomial(count, samples, confidence, worth * caution)

@@ -2,11 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray
+from phugoid.paths import PathAccess
+
+if TYPE_CHECKING:
+    import pandas
 
 # A polynomial of this degree follows two periods of a sine. A table gets as many modes.
 _DEGREE = 8
@@ -15,23 +20,42 @@ _SAMPLES_PER_TERM = 20
 
 
 @dataclass(frozen=True)
-class Ranking:
+class Ranking(PathAccess):
     """Shares of the variance by input, largest first, and what no single input explains.
 
     They add up to one. Correlated inputs split what they explain together, and one that works
     against the other may get a negative share.
+
+    Attributes
+    ----------
+    shares
+        By input, the fraction of the variance that it explains.
+    unexplained
+        The fraction that comes from inputs that act together, or abruptly.
     """
 
     shares: dict[str, float]
     unexplained: float
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return the shares as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The column ``share``, with a row for each input and a last one, ``unexplained``.
+        """
+        import pandas
+
+        return pandas.DataFrame({"share": self.shares | {"unexplained": self.unexplained}})
 
     def __repr__(self) -> str:
         rows = [*self.shares.items(), ("unexplained", self.unexplained)]
         return "\n".join(f"{100 * share:5.1f} %  {name}" for name, share in rows)
 
 
-class Terms:
-    """The terms of a sum of one smooth function for each input, at the drawn samples."""
+class AdditiveFit:
+    """Fits results by a sum of one smooth function for each input, at the drawn samples."""
 
     def __init__(self, drawn: Mapping[str, FloatArray]) -> None:
         varying = {name: x for name, x in drawn.items() if len(x) and (x != x[0]).any()}
@@ -44,7 +68,8 @@ class Terms:
         groups = [
             _powers(x, degree) if x.ndim == 1 else _modes(x, degree) for x in varying.values()
         ]
-        self._names, self._starts = list(varying), np.cumsum([0, *map(len, groups[:-1])])
+        self._names = list(varying)
+        self._starts = np.cumsum([0, *map(len, groups[:-1])])  # the first term of each input
         self._terms = np.concatenate(groups)
         self._terms -= self._terms.mean(axis=1, keepdims=True)
         lengths = np.sqrt(np.einsum("kn,kn->k", self._terms, self._terms))
@@ -55,7 +80,8 @@ class Terms:
         """Rank by the covariance of each input's function with the results, a row each."""
         offsets = results - results[:, :1]
         offsets -= offsets.mean(axis=1, keepdims=True)
-        if not (total := float(np.square(offsets).sum())):
+        total = float(np.square(offsets).sum())
+        if not total:
             raise NoAnswerError("This result is the same in every sample, so nothing moves it.")
         moments = self._terms @ offsets.T
         weights = np.linalg.lstsq(self._gram, moments, rcond=1e-10)[0]

@@ -10,8 +10,9 @@ import numpy as np
 import scipy  # its submodules load on first use
 from numpy.typing import NDArray
 
-from phugoid.dispersion.distributions import EDGE, Marginal, Profile
-from phugoid.dispersion.outcomes import Input
+from phugoid.dispersion.distributions import Distribution, Profile
+from phugoid.dispersion.marginal import EDGE, Marginal
+from phugoid.dispersion.subject import Input
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray
 
@@ -27,7 +28,10 @@ MAX_SAMPLES = 10**10
 _SOBOL_BITS = 30
 # Eigenvalues this far below zero are rounding, as when a coefficient is exactly 1.
 _ROUNDING = 1e-10
-_UNIFORMS, _PROFILES, _SCRAMBLES = range(3)
+# Each use of random numbers has a stream of its own.
+_UNIFORMS = 0
+_PROFILES = 1
+_SCRAMBLES = 2
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class TableError:
     nominal: FloatArray
 
     def values(self, generator: np.random.Generator, count: int) -> FloatArray:
+        """Draw a table for each sample. Each level keeps a part of the error of the one before."""
         errors = generator.standard_normal((count, *self.nominal.shape))
         errors = np.ascontiguousarray(np.moveaxis(errors, 0, -1))
         for level, gap in enumerate(np.diff(self.points), start=1):
@@ -62,7 +67,7 @@ class Draws:
 
     def __init__(
         self,
-        distributions: Mapping[str, Any],
+        distributions: Mapping[str, Distribution | TableError],
         inputs: Mapping[str, Input],
         *,
         samples: int,
@@ -73,16 +78,18 @@ class Draws:
     ) -> None:
         if sampling not in get_args(Sampling):
             raise unknown_name("sampling", sampling, get_args(Sampling))
-        self.samples = _whole("samples", samples, 1, MAX_SAMPLES)
-        self.seed, self.sampling = _whole("seed", seed, 0, 2**63 - 1), sampling
+        self.samples = whole_number("samples", samples, 1, MAX_SAMPLES)
+        self.seed = whole_number("seed", seed, 0, 2**63 - 1)
+        self.sampling = sampling
         self.tables = {k: x for k, x in sorted(distributions.items()) if isinstance(x, TableError)}
         names = sorted(distributions.keys() - self.tables.keys())
-        for name in set(names) - inputs.keys():
-            raise unknown_name("numeric input", name, inputs)
+        for name in names:
+            if name not in inputs:
+                raise unknown_name("numeric input", name, inputs)
         self.marginals = {x: Marginal(x, distributions[x], inputs[x]) for x in names}
         self._linked, self._mixing = _copula(names, correlations or {})
-        self._thresholds = np.cumsum([0.0, *failure_probabilities])
-        if not (np.diff(self._thresholds) >= 0).all() or self._thresholds[-1] > 1 + _ROUNDING:
+        self._case_edges = np.cumsum([0.0, *failure_probabilities])
+        if not (np.diff(self._case_edges) >= 0).all() or self._case_edges[-1] > 1 + _ROUNDING:
             raise InputError("Failure probabilities must be 0 or more, and add up to at most 1.")
         self._sobol = _Sobol(1 + len(names), self.seed) if sampling == "sobol" else None
 
@@ -93,18 +100,20 @@ class Draws:
     def block(self, block: int) -> tuple[dict[str, FloatArray], NDArray[np.intp]]:
         """Return a block's inputs by name, and the case of each sample."""
         count = min(BLOCK, self.samples - block * BLOCK)
-        chance, *rows = uniforms = self._uniforms(block, count).clip(EDGE, 1 - EDGE)
+        uniforms = self._uniforms(block, count).clip(EDGE, 1 - EDGE)
+        chance = uniforms[0]
+        rows = uniforms[1:]
         if self._linked.size:
-            scores = np.einsum(
-                "ij,jn->in", self._mixing, scipy.special.ndtri(uniforms[1 + self._linked])
-            )
-            uniforms[1 + self._linked] = scipy.special.ndtr(scores)
-        marginals = zip(self.marginals.items(), rows, strict=True)
-        drawn = {name: marginal.values(row[:count]) for (name, marginal), row in marginals}
+            independent = scipy.special.ndtri(rows[self._linked])
+            correlated = np.einsum("ij,jn->in", self._mixing, independent)
+            rows[self._linked] = scipy.special.ndtr(correlated)
+        drawn = {}
+        for (name, marginal), row in zip(self.marginals.items(), rows, strict=True):
+            drawn[name] = marginal.values(row[:count])
         for number, (name, table) in enumerate(self.tables.items()):
             drawn[name] = table.values(_generator(self.seed, _PROFILES, block, number), count)
-        cases = self._thresholds.searchsorted(chance[:count], "right")
-        cases[cases == len(self._thresholds)] = 0
+        cases = self._case_edges.searchsorted(chance[:count], "right")
+        cases[cases == len(self._case_edges)] = 0  # what the failures leave is the normal case
         return drawn, cases
 
     def _uniforms(self, block: int, count: int) -> FloatArray:
@@ -127,7 +136,9 @@ class _Sobol:
     """
 
     def __init__(self, dimensions: int, seed: int) -> None:
-        self._dimensions, self._seed, self._steps = dimensions, seed, dict[int, Any]()
+        self._dimensions = dimensions
+        self._seed = seed
+        self._steps: dict[int, NDArray[np.int64]] = {}  # what each bit of a block's number changes
         self._first = self._digits(0, BLOCK // REPLICATES)
 
     def _digits(self, first: int, count: int) -> NDArray[np.int64]:
@@ -138,12 +149,16 @@ class _Sobol:
         for replicate in range(REPLICATES):
             generator = _generator(self._seed, _SCRAMBLES, replicate)
             engine = qmc.Sobol(self._dimensions, bits=_SOBOL_BITS, rng=generator)
-            points.append((engine.fast_forward(first) if first else engine).random(count))
+            if first:
+                engine.fast_forward(first)
+            points.append(engine.random(count))
         return np.asarray(np.transpose(points) * 2**_SOBOL_BITS, np.int64, order="C")
 
     def block(self, block: int) -> FloatArray:
         digits = self._first
-        for bit in (bit for bit in range(block.bit_length()) if block >> bit & 1):
+        for bit in range(block.bit_length()):
+            if not block >> bit & 1:
+                continue
             if bit not in self._steps:
                 self._steps[bit] = self._digits(BLOCK // REPLICATES << bit, 1) ^ self._first[:, :1]
             digits = digits ^ self._steps[bit]
@@ -154,7 +169,8 @@ def _generator(seed: int, *key: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
-def _whole(name: str, value: Any, least: int, most: int) -> int:
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    """Return any kind of number that is whole, such as 1e5, as an integer."""
     if not (isinstance(value, numbers.Real) and least <= float(value) <= most and value % 1 == 0):
         raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}.")
     return int(value)  # type: ignore[call-overload, no-any-return]
@@ -165,11 +181,13 @@ def _copula(
 ) -> tuple[NDArray[np.intp], FloatArray]:
     """Return the positions of the correlated inputs, and the matrix that mixes their scores."""
     linked = sorted({name for pair in correlations for name in pair})
-    for name in set(linked) - set(names):
-        raise unknown_name("uncertain input to correlate", name, names)
+    for name in linked:
+        if name not in names:
+            raise unknown_name("uncertain input to correlate", name, names)
     matrix = np.eye(len(linked))
     for (first, second), coefficient in correlations.items():
-        i, j = linked.index(first), linked.index(second)
+        i = linked.index(first)
+        j = linked.index(second)
         if i == j or not abs(coefficient) <= 1 or matrix[i, j] not in (0, coefficient):
             raise InputError(
                 f"The correlation of {first!r} and {second!r} must join two different inputs, lie "

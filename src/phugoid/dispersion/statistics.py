@@ -7,20 +7,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.math import FloatArray
+from phugoid.paths import PathAccess
 
 QUANTILES = (0.001, 0.01, 0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975, 0.99, 0.999)
 
 # Where a long run counts its samples: at these standard errors from each early quantile.
-_MARKS = np.concatenate([[-8, -6], np.linspace(-4.5, 4.5, 19), [6, 8]])
-# A quantile is not given if more than this share of the samples lies between the marks beside it.
+_STANDARD_ERRORS = np.concatenate([[-8, -6], np.linspace(-4.5, 4.5, 19), [6, 8]])
+# A quantile is not given if more than this fraction of the samples lies between its thresholds.
 _WIDEST_GAP = 0.02
 # Cells enough that those which hold a quantile have few samples between them.
 _CELLS = 4096
 
 
 @dataclass(frozen=True)
-class Statistics:
-    """One result, over the ``count`` samples that ended properly and have it."""
+class Statistics(PathAccess):
+    """One result, over the ``count`` samples that ended properly and have it.
+
+    Attributes
+    ----------
+    count
+        The samples that have the result.
+    mean, sd, minimum, maximum
+        In the result's unit. ``sd`` is the standard deviation.
+    quantiles
+        By probability, from 0.001 to 0.999, the value that is not exceeded with it.
+    """
 
     count: int
     mean: float
@@ -54,10 +65,13 @@ def moments_of(deviations: FloatArray) -> FloatArray:
 
 def merged_moments(first: FloatArray, second: FloatArray) -> FloatArray:
     """Join the moments of two sets of samples (Chan, Golub and LeVeque)."""
-    count, step = first[0] + second[0], second[1] - first[1]
-    share = second[0] / np.maximum(count, 1)
-    squares = first[2] + second[2] + step * step * first[0] * share
-    return np.array([count, first[1] + step * share, squares])
+    first_count, first_mean, first_squares = first
+    second_count, second_mean, second_squares = second
+    count = first_count + second_count
+    step = second_mean - first_mean
+    weight = second_count / np.maximum(count, 1)
+    squares = first_squares + second_squares + step * step * first_count * weight
+    return np.array([count, first_mean + step * weight, squares])
 
 
 def exact_quantiles(values: FloatArray, least: float, greatest: float) -> FloatArray:
@@ -65,8 +79,8 @@ def exact_quantiles(values: FloatArray, least: float, greatest: float) -> FloatA
 
     The values are counted in equal cells, and only the cells that hold a quantile are sorted.
     """
-    places = np.multiply(QUANTILES, len(values) - 1)
-    ranks = np.array([np.floor(places), np.ceil(places)], np.intp)
+    positions = np.multiply(QUANTILES, len(values) - 1)
+    ranks = np.array([np.floor(positions), np.ceil(positions)], np.intp)
     scaled = values - least
     scaled /= max((greatest - least) / _CELLS, sys.float_info.min)
     cells = scaled.astype(np.intp)
@@ -76,31 +90,31 @@ def exact_quantiles(values: FloatArray, least: float, greatest: float) -> FloatA
     wanted[holding] = True
     left_out = (counts * ~wanted).cumsum()[holding]
     below, above = np.sort(values[wanted.take(cells)])[ranks - left_out]
-    return np.asarray(below + places % 1 * (above - below))
+    return np.asarray(below + positions % 1 * (above - below))
 
 
-def marks_of(ordered: FloatArray) -> FloatArray:
+def thresholds_of(ordered: FloatArray) -> FloatArray:
     """Return values that lie closely around where each quantile of a longer run will be."""
-    levels, count = np.array(QUANTILES)[:, None], len(ordered)
-    ranks = levels * count + _MARKS * np.sqrt(count * levels * (1 - levels))
-    places = np.sort(ranks.clip(0, max(count - 1, 0)).astype(int), axis=None)
-    return ordered[places] if count else np.zeros(len(places))
+    levels = np.array(QUANTILES)[:, None]
+    count = len(ordered)
+    ranks = levels * count + _STANDARD_ERRORS * np.sqrt(count * levels * (1 - levels))
+    positions = np.sort(ranks.clip(0, max(count - 1, 0)).astype(int), axis=None)
+    return ordered[positions] if count else np.zeros(len(positions))
 
 
-def counts_at(ordered: FloatArray, marks: FloatArray) -> NDArray[np.int64]:
-    """Count the values below each mark, and those at or below it."""
-    return np.column_stack([ordered.searchsorted(marks), ordered.searchsorted(marks, "right")])
+def counts_at(ordered: FloatArray, thresholds: FloatArray) -> NDArray[np.int64]:
+    """Count the values below each threshold, and those at or below it."""
+    return np.column_stack([ordered.searchsorted(thresholds), ordered.searchsorted(thresholds, "right")])
 
 
 def counted_quantiles(
-    marks: FloatArray, counts: NDArray[np.int64], total: float, least: float, greatest: float
+    thresholds: FloatArray, counts: NDArray[np.int64], total: float, least: float, greatest: float
 ) -> FloatArray:
-    """Interpolate the quantiles between marks at which all samples were counted."""
-    values = np.concatenate([[least], np.repeat(marks, 2), [greatest]]).clip(least, greatest)
+    """Interpolate the quantiles between thresholds at which all samples were counted."""
+    values = np.concatenate([[least], np.repeat(thresholds, 2), [greatest]]).clip(least, greatest)
     ranks = np.concatenate([[0], counts.ravel(), [total]])
     wanted = np.multiply(QUANTILES, total)
     after = np.searchsorted(ranks, wanted).clip(1, len(ranks) - 1)
-    sharp = (ranks[after] - ranks[after - 1] <= _WIDEST_GAP * total + 1) | (
-        values[after] == values[after - 1]
-    )
-    return np.where(sharp, np.interp(wanted, ranks, values), np.nan)
+    is_narrow = ranks[after] - ranks[after - 1] <= _WIDEST_GAP * total + 1
+    is_one_value = values[after] == values[after - 1]
+    return np.where(is_narrow | is_one_value, np.interp(wanted, ranks, values), np.nan)

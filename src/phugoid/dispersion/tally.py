@@ -16,7 +16,9 @@ from phugoid.dispersion.statistics import merged_moments
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
 
-ENDED, FAILED, UNFINISHED = range(3)
+ENDED = 0
+FAILED = 1
+UNFINISHED = 2
 STATUS_NAMES = ("ended", "failed", "unfinished")
 
 _LISTS = ("values", "statuses", "points")
@@ -37,9 +39,9 @@ class Tally:
     moments, least, greatest
         For each result; the moments are those of its distance from the nominal value.
     ranks
-        For each result, the counts at its marks. Only blocks that are not kept whole add to it.
+        For each result, the counts at its thresholds. Only blocks that are not kept whole add to it.
     flags, first_failure
-        Counts by sentence, and why the first failed sample failed.
+        Counts by the text of a flag, and why the first failed sample failed.
     values, statuses, points
         Of the early blocks, one array each: all results, the statuses, and the landing points.
     """
@@ -63,17 +65,17 @@ class Tally:
     def followed_by(self, later: "Tally") -> "Tally":
         """Return a new tally, so that an interruption never leaves one half merged."""
         return Tally(
-            self.counts + later.counts,
-            self.breaks + later.breaks,
-            merged_moments(self.moments, later.moments),
-            np.fmin(self.least, later.least),
-            np.fmax(self.greatest, later.greatest),
-            self.ranks + later.ranks,
-            self.flags | {text: self.flags.get(text, 0) + n for text, n in later.flags.items()},
-            self.first_failure or later.first_failure,
-            self.values + later.values,
-            self.statuses + later.statuses,
-            self.points + later.points,
+            counts=self.counts + later.counts,
+            breaks=self.breaks + later.breaks,
+            moments=merged_moments(self.moments, later.moments),
+            least=np.fmin(self.least, later.least),
+            greatest=np.fmax(self.greatest, later.greatest),
+            ranks=self.ranks + later.ranks,
+            flags=self.flags | {k: self.flags.get(k, 0) + n for k, n in later.flags.items()},
+            first_failure=self.first_failure or later.first_failure,
+            values=self.values + later.values,
+            statuses=self.statuses + later.statuses,
+            points=self.points + later.points,
         )
 
     def save(self, file: Path, identity: str) -> None:

@@ -1,1 +1,17 @@
-"""A whole flight: the hand-over from an aircraft to its canopies."""
+"""A whole flight: an aircraft from its trim or start, a failure, and the hand-over to its canopies.
+
+`Flight` is the way in. ``simulation`` flies the aircraft, ``handover`` starts a descent where that
+ends, and ``assessment`` passes it on to the one assessment of a recovery.
+"""
+
+from phugoid.operation.assessment import FlightAssessment
+from phugoid.operation.assessment import assess_flight as assess_flight
+from phugoid.operation.assessment import check_flight_limits as check_flight_limits
+from phugoid.operation.figures import draw_histories as draw_histories
+from phugoid.operation.figures import draw_path as draw_path
+from phugoid.operation.figures import history_panels as history_panels
+from phugoid.operation.flight import Flight
+from phugoid.operation.setup import EngineFailure, Recovery
+from phugoid.operation.setup import FlightSetup as FlightSetup
+
+__all__ = ["EngineFailure", "Flight", "FlightAssessment", "Recovery"]

@@ -1,51 +1,264 @@
-"""`Descent`: a vehicle, its start and its weather, ready to fly."""
+"""`Descent`: a vehicle, its start and its weather, ready to fly, scatter and assess."""
 
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any
 
-from phugoid.math import Value
+from phugoid.dispersion import (
+    Dispersion,
+    Distribution,
+    Execution,
+    Failure,
+    Inside,
+    Limit,
+    Requirement,
+    Sampling,
+    WindError,
+    plan_dispersion,
+)
+from phugoid.engine import Executor
+from phugoid.errors import NoAnswerError, PhugoidWarning
+from phugoid.math import ByName, Name, Numbers, by_name, names_of
 from phugoid.model import Model
+from phugoid.recovery.assessment import (
+    Assessment,
+    LimitsLike,
+    SettingsLike,
+    assess_recovery,
+    checked_questions,
+    requirements,
+)
 from phugoid.recovery.equations import descent_model
-from phugoid.recovery.flights import TIGHT, Flights, Landing, Landings
-from phugoid.recovery.vehicle import RecoverySystem, Start
-from phugoid.world.atmosphere import Atmosphere, StandardAtmosphere
-from phugoid.world.wind import CALM, Wind
+from phugoid.recovery.flights import TIGHT, Flights
+from phugoid.recovery.landings import Landing, Landings
+from phugoid.recovery.recoverable import DescentAlone
+from phugoid.recovery.setup import DescentSetup
 
 
-class Descent(Start, RecoverySystem):
+class Descent(DescentSetup):
     """A descent under any number of canopies. The fields are the keys of a recovery scenario.
 
-    See `RecoverySystem`, `Start` and `Ground` for them. The vehicle is a point mass over a flat
-    Earth: there is no lift, swinging, line elasticity or snatch load.
-    """
+    `fly` gives one landing, `sweep` many, `disperse` their statistics, and `assess` all that a
+    scenario answers. `changed` makes a checked copy. A number may also be text with a unit, as in
+    ``"45 kt"``. The vehicle is a point mass over a flat Earth: there is no lift, swinging, line
+    elasticity or snatch load.
 
-    atmosphere: Atmosphere = StandardAtmosphere()
-    wind: Wind = CALM
+    Parameters
+    ----------
+    mass_kg
+        All that descends, with the canopies.
+    canopies
+        A list of `Canopy`; empty for a ballistic fall.
+    body_cds_m2
+        The vehicle's own drag coefficient times area, which acts from start to end.
+    height_agl_m, east_m, north_m
+        The start: its height over the ground right below, and its place, by default the origin.
+    position_enu_m
+        In their place: east and north of the origin, and altitude above mean sea level.
+    airspeed_m_s, heading_deg, climb_deg
+        The motion through the air at the start, by default level and to the north.
+    velocity_enu_m_s
+        In their place: east, north and up, over the ground.
+    wind
+        A `ConstantWind`, `LogWind`, `PowerWind` or `TableWind` of `phugoid.world.wind`. By default
+        the air is calm.
+    atmosphere
+        One of `phugoid.world.atmosphere`; by default the standard.
+    ground_elevation_m, ground_slope
+        At the origin, above mean sea level; and the rise per metre to the east and to the north.
+    terrain
+        In their place, a grid of elevations, as `phugoid.files.terrain.read_terrain` returns it.
+    origin_lat_lon_deg
+        On WGS84. With it, results also give latitude and longitude.
+    contact
+        A `SpringContact` or `CrushContact`, for the load on meeting the ground.
+    gravity_m_s2
+        By default the standard.
+    time_limit_s
+        A flight that lasts longer has no landing point.
+
+    Examples
+    --------
+    >>> from phugoid.recovery import AtTime, Canopy, Inflation
+    >>> from phugoid.world.wind import ConstantWind
+    >>> main = Canopy(name="main", cds_m2=19, diameter_m=5.6, trigger=AtTime(time_s=0.5),
+    ...               inflation=Inflation(fill_constant=8))
+    >>> descent = Descent(mass_kg=25, height_agl_m=150, airspeed_m_s=24, canopies=[main],
+    ...                   wind=ConstantWind(speed_m_s=5, from_deg=290))
+    >>> round(descent.fly()["touchdown.sink_rate_m_s"], 2)  # √(2 m g / ρ A)
+    4.59
+    >>> assessment = descent.assess(
+    ...     limits={"sink_rate_m_s": 6, "accepted_risk": 0.01},
+    ...     dispersion={
+    ...         "inputs": {"canopies.main.cds_m2": {"distribution": "normal", "sd": 1.2}},
+    ...         "failures": [{"kind": "streamer", "probability": 0.05}],
+    ...     },
+    ... )
+    >>> assessment["limits.sink_rate_m_s.passed"]  # in the nominal flight
+    True
+    >>> assessment["dispersion.limits.sink_rate_m_s.verdict"]  # with the streamers
+    'fail'
+    """
 
     def fly(self) -> Landing:
         """Fly to touchdown.
 
+        Returns
+        -------
+        Landing
+            ``touchdown``, ``events``, ``height_lost_m``, ``peak_riser_load``, ``peak_load_N``,
+            ``peak_load_factor_g0`` and any ``contact``; and the history as ``landing.run``.
+
         Raises
         ------
         NoAnswerError
-            If the vehicle does not land. Its ``result`` is the `Landing` as far as it went.
+            If the vehicle does not land. Its ``best`` is the `Landing` as far as it went.
         """
         return Flights(self).one().checked()
 
     def sweep(
-        self, samples: Mapping[str, Value], *, tolerance: float = TIGHT, workers: int | None = None
+        self, samples: ByName[Numbers], *, tolerance: float = TIGHT, workers: int | None = None
     ) -> Landings:
         """Fly once for each entry of some arrays.
 
         Parameters
         ----------
         samples
-            Values by dotted path, such as ``"canopies.main.cds_m2"`` or ``"wind.speed_m_s[0]"``.
+            Values by dotted path, such as ``"canopies.main.cds_m2"`` or ``"wind.speed_m_s[0]"``,
+            each in the unit that its key names.
         tolerance
-            Of the integration. `LOOSE` is many times faster, and good for statistics.
-        """
-        return Flights(self, varied=samples, tolerance=tolerance)(samples, workers=workers).warned()
+            Relative, of the integration. `LOOSE` is many times faster, and good for statistics.
+        workers
+            Threads; by default one for each processor.
 
-    def model(self, varied: Iterable[str] = (), *, error_heights: Value = None) -> Model:
+        Returns
+        -------
+        Landings
+            The keys of a `Landing`, each with an array.
+        """
+        flights = Flights(self, varied=by_name(samples), tolerance=tolerance)
+        return flights(samples, workers=workers).warned()
+
+    def disperse(
+        self,
+        inputs: ByName[Distribution],
+        *,
+        samples: int = 10_000,
+        seed: int = 0,
+        sampling: Sampling = "random",
+        correlations: Mapping[tuple[Name, Name], float] | None = None,
+        wind_error: WindError | Mapping[str, Any] | None = None,
+        failures: Sequence[Failure | Mapping[str, Any]] = (),
+        limits: LimitsLike | Mapping[str, Requirement] | None = None,
+        precision: float | None = None,
+        confidence: float = 0.95,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: Callable[[int, int], object] | None = None,
+        checkpoint: str | PathLike[str] | None = None,
+    ) -> Dispersion:
+        """Fly many times with uncertain inputs, as `phugoid.dispersion.disperse` flies a model.
+
+        Parameters
+        ----------
+        inputs
+            A distribution for each uncertain number, by its dotted path: one of
+            `phugoid.dispersion`, such as ``Normal(sd=1.2)``, or one of `scipy.stats`.
+        samples, seed, sampling, correlations
+            As for `phugoid.dispersion.disperse`.
+        wind_error
+            An error of the forecast, added to the wind: a `WindError`, or its keys.
+        failures
+            Each a `CanopyFailure`, or a `Failure` that sets fields by dotted path.
+        limits
+            `Limits`, or its keys. Or by any names, each a `Limit` or `Inside` on any results.
+        precision
+            Stop once no limit's interval of probability reaches further than this from its
+            estimate.
+        confidence
+            Of every interval, as a probability.
+        workers, executor, progress, checkpoint
+            As for `phugoid.dispersion.disperse`.
+
+        Returns
+        -------
+        Dispersion
+            Its results have the dotted paths of a `Landing`, and its cloud is of landing points.
+
+        Raises
+        ------
+        NoAnswerError
+            If the nominal flight does not land.
+        """
+        pairs = (correlations or {}).items()
+        table = {
+            "inputs": by_name(inputs),
+            "samples": samples,
+            "seed": seed,
+            "sampling": sampling,
+            "correlations": [{"inputs": names_of(x), "coefficient": rho} for x, rho in pairs],
+            "wind_error": wind_error,
+            "failures": list(failures),
+            "precision": precision,
+            "confidence": confidence,
+        }
+        own: dict[str, Requirement] = {}
+        if isinstance(limits, Mapping):
+            own = {name: x for name, x in limits.items() if isinstance(x, Limit | Inside)}
+            limits = {key: x for key, x in limits.items() if key not in own}
+        checked_limits, settings = checked_questions(limits, table)
+        assert settings is not None
+        nominal = DescentAlone(self)
+        nominal.landing.checked()
+        planned = plan_dispersion(nominal, settings, requirements(nominal, checked_limits) | own)
+        result = planned.run(Execution(workers, executor, progress, checkpoint))
+        for text in result.warnings:
+            warnings.warn(text, PhugoidWarning, stacklevel=2)
+        return result
+
+    def assess(
+        self,
+        *,
+        limits: LimitsLike | None = None,
+        dispersion: SettingsLike | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: Callable[[int, int], object] | None = None,
+        checkpoint: str | PathLike[str] | None = None,
+    ) -> Assessment:
+        """Answer all that a ``recovery`` scenario does, with the same numbers.
+
+        That is the nominal flight, the loads to design for, the verdict on each limit, the
+        dispersion with its landing regions, and the load on each reserve in its worst failure case.
+
+        Parameters
+        ----------
+        limits
+            `Limits`, or a dictionary of its keys.
+        dispersion
+            `DispersionSettings`, or a dictionary of its keys.
+        workers, executor, progress, checkpoint
+            As for `phugoid.dispersion.disperse`.
+
+        Returns
+        -------
+        Assessment
+            The keys of the scenario's result. Read its ``warnings``, or print it.
+
+        Raises
+        ------
+        NoAnswerError
+            If there is no landing point. Its ``best`` is the `Assessment` as far as it went.
+        """
+        questions = checked_questions(limits, dispersion)
+        execution = Execution(workers, executor, progress, checkpoint)
+        assessment = assess_recovery(DescentAlone(self), *questions, execution)
+        if assessment.no_answer:
+            raise NoAnswerError(assessment.no_answer, best=assessment)
+        return assessment
+
+    def model(self, varied: Iterable[str] = ()) -> Model:
         """Return the `Model`, whose parameters are named by the dotted paths of the fields.
 
         Parameters
@@ -53,7 +266,12 @@ class Descent(Start, RecoverySystem):
         varied
             A lag, extraction time, slope or apparent mass of zero, and an exponent of 2, are built
             in to save work. They are parameters only if their paths are listed here.
-        error_heights
-            For the wind's table of errors; see `TableWind.declare`.
+
+        Returns
+        -------
+        Model
+            Its states are ``position`` and ``velocity``: east, north and up, in m and m/s. Its
+            outputs are ``height``, ``airspeed``, ``load_factor``, ``NAME.load`` in N and
+            ``NAME.open_fraction``. It stops at the event ``touchdown``.
         """
-        return descent_model(self, varied, error_heights)
+        return descent_model(self, varied)

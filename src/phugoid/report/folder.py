@@ -42,20 +42,16 @@ def _check_entries(folder: Path) -> None:
     for entry in folder.iterdir():
         if _LITTER.fullmatch(entry.name) or (written and entry.name == _MANIFEST):
             continue
-        if (
-            entry.name not in written
-            or not entry.is_file()
-            or written[entry.name] != _digest(entry)
-        ):
-            state = (
-                "was changed since it was written"
-                if entry.name in written
-                else "is no part of a result"
-            )
-            raise InputError(
-                f"{folder} holds {entry.name}, which {state}, so nothing is written there. "
-                "Choose another folder, or move that file."
-            )
+        if entry.name not in written:
+            state = "is no part of a result"
+        elif not entry.is_file() or written[entry.name] != _digest(entry):
+            state = "was changed since it was written"
+        else:
+            continue
+        raise InputError(
+            f"{folder} holds {entry.name}, which {state}, so nothing is written there. "
+            "Choose another folder, or move that file."
+        )
 
 
 def write_folder(folder: Path, report: Report, result_json: str) -> Path:
@@ -86,7 +82,8 @@ def _replace_files(staging: Path, folder: Path) -> None:
     The manifest leaves last and arrives first. So even a killed run leaves files of one result
     alone, which the next run knows as its own.
     """
-    aside, earlier = _hidden_in(folder), {*_written(folder), _MANIFEST}
+    aside = _hidden_in(folder)
+    earlier = {*_written(folder), _MANIFEST}
     old = [x for x in folder.iterdir() if x.name in earlier]
     moves = [(x, aside / x.name) for x in sorted(old, key=lambda x: x.name == _MANIFEST)]
     new = sorted(staging.iterdir(), key=lambda x: x.name != _MANIFEST)
@@ -138,7 +135,7 @@ def _write_files(folder: Path, report: Report, result_json: str) -> None:
 
     (folder / "result.json").write_text(result_json + "\n", encoding="utf-8")
     (folder / "report.html").write_text(html_page(report), encoding="utf-8")
-    for block in (block for section in report.chapters for block in section.blocks):
+    for block in (block for chapter in report.chapters for block in chapter.blocks):
         if isinstance(block, Chart):
             (folder / f"{block.name}.png").write_bytes(block.png)
         elif isinstance(block, DataTable):

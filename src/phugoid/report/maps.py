@@ -26,12 +26,12 @@ class Feature:
     """A Shapely geometry with a name, a colour such as ``"#0072b2"``, and facts about it."""
 
     name: str
-    shape: Any
+    shape: shapely.Geometry
     colour: str
     properties: Mapping[str, Any] = field(default_factory=dict)
 
 
-def in_degrees(shape: Any, origin_lat_lon: Sequence[float], elevation: float) -> Any:
+def in_degrees(shape: shapely.Geometry, origin_lat_lon: Sequence[float], elevation: float) -> shapely.Geometry:
     """Return points or polygons in longitude and latitude, cut at the date line (RFC 7946)."""
     middle = float(wrap_longitude(origin_lat_lon[1]))
 
@@ -80,20 +80,27 @@ def write_kml(path: Path, features: Sequence[Feature], about: Mapping[str, Any])
     _add(document, "name", about.get("title") or "Landing dispersion")
     _add_data(document, about)
     for feature in features:
-        mark, many = SubElement(document, "Placemark"), feature.shape.geom_type == "MultiPoint"
-        _add(mark, "name", feature.name)
-        _add(mark, "visibility", str(int(not many)))
-        style, (red, green, blue) = SubElement(mark, "Style"), re.findall(r"\w\w", feature.colour)
-        _add(SubElement(style, "IconStyle"), "scale", "0.3" if many else "1")
-        _add(line := SubElement(style, "LineStyle"), "color", f"ff{blue}{green}{red}")
-        _add(line, "width", "2")
-        _add(SubElement(style, "PolyStyle"), "color", f"20{blue}{green}{red}")
-        _add_data(mark, feature.properties)
-        parts = shapely.get_parts(feature.shape)
-        holder = SubElement(mark, "MultiGeometry") if len(parts) > 1 else mark
-        for part in parts:
-            _add_geometry(holder, part)
+        _add_placemark(document, feature)
     ElementTree(root).write(path, encoding="UTF-8", xml_declaration=True)
+
+
+def _add_placemark(document: Element, feature: Feature) -> None:
+    placemark = SubElement(document, "Placemark")
+    is_cloud = feature.shape.geom_type == "MultiPoint"
+    _add(placemark, "name", feature.name)
+    _add(placemark, "visibility", "0" if is_cloud else "1")
+    style = SubElement(placemark, "Style")
+    _add(SubElement(style, "IconStyle"), "scale", "0.3" if is_cloud else "1")
+    red, green, blue = re.findall(r"\w\w", feature.colour)
+    line = SubElement(style, "LineStyle")
+    _add(line, "color", f"ff{blue}{green}{red}")
+    _add(line, "width", "2")
+    _add(SubElement(style, "PolyStyle"), "color", f"20{blue}{green}{red}")
+    _add_data(placemark, feature.properties)
+    parts = shapely.get_parts(feature.shape)
+    holder = SubElement(placemark, "MultiGeometry") if len(parts) > 1 else placemark
+    for part in parts:
+        _add_geometry(holder, part)
 
 
 def _add(parent: Element, tag: str, text: str) -> None:
@@ -104,20 +111,23 @@ def _add(parent: Element, tag: str, text: str) -> None:
 def _add_data(parent: Element, facts: Mapping[str, Any]) -> None:
     extended = SubElement(parent, "ExtendedData")
     for name, value in facts.items():
-        text = json.dumps(value).replace("<", "\\u003c").replace(">", "\\u003e")
-        _add(
-            SubElement(extended, "Data", name=name), "value", value if type(value) is str else text
-        )
+        if isinstance(value, str):
+            text = value
+        else:
+            text = json.dumps(value).replace("<", "\\u003c").replace(">", "\\u003e")
+        _add(SubElement(extended, "Data", name=name), "value", text)
 
 
-def _add_geometry(parent: Element, part: Any) -> None:
+def _add_geometry(parent: Element, part: shapely.Geometry) -> None:
     shape = SubElement(parent, part.geom_type)
-    lines = [(shape, part)]
-    if part.geom_type == "Polygon":
-        sides = [("outer", part.exterior), *(("inner", hole) for hole in part.interiors)]
-        lines = [
-            (SubElement(SubElement(shape, f"{x}BoundaryIs"), "LinearRing"), y) for x, y in sides
-        ]
-    for holder, line in lines:
-        positions = (f"{x:.{DECIMALS}f},{y:.{DECIMALS}f}" for x, y in line.coords)
-        _add(holder, "coordinates", " ".join(positions))
+    if part.geom_type != "Polygon":
+        _add_coordinates(shape, part)
+        return
+    _add_coordinates(SubElement(SubElement(shape, "outerBoundaryIs"), "LinearRing"), part.exterior)
+    for hole in part.interiors:
+        _add_coordinates(SubElement(SubElement(shape, "innerBoundaryIs"), "LinearRing"), hole)
+
+
+def _add_coordinates(parent: Element, line: shapely.Geometry) -> None:
+    positions = (f"{x:.{DECIMALS}f},{y:.{DECIMALS}f}" for x, y in line.coords)
+    _add(parent, "coordinates", " ".join(positions))

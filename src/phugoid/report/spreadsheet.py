@@ -16,11 +16,9 @@ _ROWS_AT_ONCE = 20_000
 
 def as_text(cell: Any) -> Any:
     """Keep a spreadsheet from taking text for a formula."""
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
-        else cell
-    )
+    if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS):
+        return f"'{cell}"
+    return cell
 
 
 def write_csv(path: Path, blocks: Iterable[Mapping[str, Any]]) -> None:
@@ -38,7 +36,9 @@ def write_csv(path: Path, blocks: Iterable[Mapping[str, Any]]) -> None:
 
 
 def _cell(value: Any) -> str:
-    text = "" if value is None or value != value else str(as_text(value))
+    if value is None or value != value:  # NaN is unequal to itself
+        return ""
+    text = str(as_text(value))
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 

@@ -1,20 +1,21 @@
 """The report of a flight: the answers, then the path, the histories, the trim and the end."""
 
+import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from phugoid import paths
-from phugoid.aircraft import Aircraft, control_key
-from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text
+from phugoid.aircraft import Aircraft, control_key, state_values
+from phugoid.display import Chapter, Chart, DataTable, Report, Text
 from phugoid.engine import Run
-from phugoid.recovery import Landing
-from phugoid.studies.dispersion import Replayed, Scattered
-from phugoid.studies.flight import charts, words
-from phugoid.studies.flight.flying import state_values
+from phugoid.operation import FlightAssessment, draw_histories, draw_path, history_panels
+from phugoid.report.dispersion import further_chapters, landing_chapter
+from phugoid.report.recovery import descent_chapters, model_chapter
+from phugoid.studies.common.dispersion import exports_of
 from phugoid.studies.flight.schema import FlightScenario
-from phugoid.studies.recovery.report import flight_sections
 
 _USUAL_ROWS = 1001
 _TRIM_LABELS = {
@@ -28,39 +29,42 @@ _SHAPES = {"wgs84": "the WGS-84 ellipsoid", "sphere": "a spherical Earth", "flat
 _GRAVITIES = {"j2": "J2", "inverse_square": "inverse-square", "constant": "constant"}
 
 
-def flight_report(
-    scenario: FlightScenario,
-    model: Aircraft,
-    run: Run,
-    values: Mapping[str, Any],
-    landing: Landing | None,
-    headlines: list[Headline],
-    scattered: Scattered | Replayed | None,
-) -> Report:
-    shown, ground = charts.panels(run), scenario.ground_elevation_m
-    path = Chart("path", lambda x: charts.draw_path(x, run, ground, landing), size=(9.0, 3.9))
-    histories = Chart(
-        "histories",
-        lambda figure: charts.draw_histories(figure, run, shown),
-        "Dotted lines are the events of the table below." * bool(run.events),
-        (9.0, 0.5 + 1.75 * -(-len(shown) // 2)),
+def flight_report(scenario: FlightScenario, assessment: FlightAssessment) -> Report:
+    run = assessment.run
+    draw = partial(draw_path, run, scenario.ground_elevation_m, assessment.landing)
+    chapters = [
+        Chapter("Path", [Chart("path", draw, size=(9.0, 3.9))]),
+        Chapter("Flight", [_histories(run), _moments(run)]),
+    ]
+    if "trim" in assessment:
+        chapters.append(_trim(assessment["trim"]))
+    chapters.append(Chapter("The flight's model", [Text(_assumptions(assessment.model))]))
+    if assessment.recovery:
+        for each in [*descent_chapters(assessment.recovery), model_chapter()]:
+            chapters.append(Chapter(f"After the hand-over: {each.heading.lower()}", each.blocks))
+    if landings := landing_chapter(assessment.scatter):
+        chapters.insert(0, landings)
+    return Report(
+        lead=assessment.lead,
+        headlines=assessment.headlines,
+        chapters=chapters + further_chapters(assessment.scatter),
+        data={"trajectory": _trajectory(run, assessment.model, scenario.output_step_s)},
+        exports=exports_of(scenario, scenario.dispersion, assessment.scatter),
     )
-    sections = [Chapter("Path", [path]), Chapter("Flight", [histories, _moments(run)])]
-    if trim := values.get("trim"):
-        columns = {x: [round(trim[key], 6) + 0.0] for key, x in _TRIM_LABELS.items() if key in trim}
-        caption = "The steady flight from which it starts, relative to the air."
-        sections.append(Chapter("Trim", [DataTable("trim", columns, caption)]))
-    sections.append(Chapter("The flight's model", [Text(_assumptions(model))]))
-    if landing is not None:
-        for section in flight_sections(landing, values["recovery"])[1:]:
-            sections.append(
-                Chapter(f"After the hand-over: {section.heading.lower()}", section.blocks)
-            )
-    data = {"trajectory": _trajectory(run, model, scenario.output_step_s)}
-    theirs, exports = (scattered.sections(), scattered.exports()) if scattered else ([], {})
-    maps = 1 if scattered and scattered.values.get("landing") else 0
-    sections = [*theirs[:maps], *sections, *theirs[maps:]]
-    return Report(words.lead(values, landing), headlines, sections, data, exports)
+
+
+def _histories(run: Run) -> Chart:
+    panels = history_panels(run)
+    caption = "Dotted lines are the events of the table below." if run.events else ""
+    size = 9.0, 0.5 + 1.75 * math.ceil(len(panels) / 2)
+    return Chart("histories", partial(draw_histories, run, panels), caption, size)
+
+
+def _trim(trim: Mapping[str, float]) -> Chapter:
+    # Adding zero clears the sign of −0.
+    columns = {x: [round(trim[key], 6) + 0.0] for key, x in _TRIM_LABELS.items() if key in trim}
+    caption = "The steady flight from which it starts, relative to the air."
+    return Chapter("Trim", [DataTable("trim", columns, caption)])
 
 
 def _moments(run: Run) -> DataTable:
@@ -82,11 +86,10 @@ def _moments(run: Run) -> DataTable:
 
 def _assumptions(model: Aircraft) -> str:
     earth = model.earth
-    body = (
-        "a rigid body of constant mass"
-        if model.form == "rigid_body"
-        else "a point mass that takes up its angle of attack and bank at once"
-    )
+    if model.form == "rigid_body":
+        body = "a rigid body of constant mass"
+    else:
+        body = "a point mass that takes up its angle of attack and bank at once"
     return (
         f"The vehicle, {model.name!r}, is {body}. It flies over {_SHAPES[earth.shape]}, "
         f"{'rotating' if earth.rotating else 'at rest'}, with {_GRAVITIES[str(earth.gravity)]} "

@@ -1,0 +1,92 @@
+"""`Checkpoint`: the tally so far, with a copy on disk from which an interrupted run resumes."""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import time
+from pathlib import Path
+
+import numpy as np
+
+from phugoid.dispersion.plan import Plan
+from phugoid.dispersion.tally import Tally
+from phugoid.version import VERSION
+
+_log = logging.getLogger("phugoid")
+
+# Work is saved this often at most,
+_SAVE_SECONDS = 3.0
+# and so seldom that saving takes a fiftieth of the time.
+_WORK_PER_SAVE = 50
+
+
+class Checkpoint:
+    """Holds the tally so far. As a context, it saves that if interrupted, and else deletes it.
+
+    A file is resumed only if ``identity``, which tells of all that the plan does not, is the same.
+    """
+
+    def __init__(self, file: Path | None, plan: Plan, identity: str) -> None:
+        self._file = file
+        self._plan = plan
+        self._given_identity = identity
+        self._next_save = time.monotonic() + _SAVE_SECONDS
+        self.tally: Tally | None = None
+        if file and file.exists():
+            self.tally = self._resumed(file)
+
+    @property
+    def samples(self) -> int:
+        return self.tally.samples if self.tally else 0
+
+    @functools.cached_property
+    def _identity(self) -> str:
+        plan = self._plan
+        draws = plan.draws
+        cases = [(case.name, case.probability, sorted(case.held)) for case in plan.cases]
+        settings = (draws.samples, draws.seed, draws.sampling, plan.landing, plan.limits, cases)
+        text = f"{VERSION} {self._given_identity} {settings} {plan.nominals}"
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def _resumed(self, file: Path) -> Tally | None:
+        stored = Tally.load(file, self._identity)
+        # Flying one block again shows up any change of model, distribution, code or processor.
+        if stored and np.array_equal(stored.values[0], self._plan.results(0).values, equal_nan=True):
+            _log.info("Resuming after %d samples of an interrupted run.", stored.samples)
+            return stored
+        _log.info("%s is not of this run, so the run starts from its beginning.", file)
+        return None
+
+    def add(self, block: Tally) -> None:
+        """Take in the next block, and save if it is time to."""
+        self.tally = self.tally.followed_by(block) if self.tally else block
+        began = time.monotonic()
+        if began > self._next_save:
+            self._save()
+            now = time.monotonic()
+            self._next_save = now + max(_SAVE_SECONDS, _WORK_PER_SAVE * (now - began))
+
+    def _save(self) -> bool:
+        """Say whether the tally is now on disk."""
+        if not (self._file and self.tally):
+            return False
+        try:
+            self.tally.save(self._file, self._identity)
+        except OSError as error:
+            _log.warning(
+                "Cannot write %s (%s): this run cannot resume.", self._file, error.strerror
+            )
+            self._file = None
+            return False
+        return True
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, interruption: object, *details: object) -> None:
+        if interruption is None and self._file:
+            with contextlib.suppress(OSError):
+                self._file.unlink()
+        elif self._save():
+            _log.info("%d samples are kept. Run the same again to go on from there.", self.samples)

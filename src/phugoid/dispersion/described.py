@@ -1,0 +1,249 @@
+"""Plans the dispersion of something that a `Section` describes, such as a descent.
+
+Its inputs are its numbers, by dotted path. A failure case is a changed copy of the description, and
+a wind error is a wind added to the description's own.
+"""
+
+import contextlib
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from phugoid.dispersion.distributions import Distribution, Profile
+from phugoid.dispersion.execution import Execution, run_plan
+from phugoid.dispersion.failures import NORMAL, Failure, changes_by_path
+from phugoid.dispersion.marginal import Marginal
+from phugoid.dispersion.plan import Case, Plan
+from phugoid.dispersion.probability import Requirement
+from phugoid.dispersion.result import Dispersion
+from phugoid.dispersion.sampling import Draws, TableError
+from phugoid.dispersion.settings import DispersionSettings, WindError
+from phugoid.dispersion.spelling import Spelling, with_changes
+from phugoid.dispersion.subject import Input, Subject
+from phugoid.errors import InputError
+from phugoid.math import FloatArray
+from phugoid.schema import Section
+from phugoid.world.wind import ERROR_TABLE, BaseWind, WindCorrection
+
+_Description = TypeVar("_Description", bound=Section)
+
+# With two levels to a correlation length, the spread of the drift is right to one per cent.
+_LEVELS_PER_LENGTH = 2
+_MOST_LEVELS = 401
+# A wind error reaches up to where this fraction of the samples starts.
+_NEARLY_ALL = 1 - 1e-4
+_IN_PLACE_OF = {
+    "wind": "wind.speed_factor, wind.rotation_deg, a level's wind, or dispersion.wind_error",
+    "atmosphere": "atmosphere.temperature_offset_K",
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where the nominal flight takes place, and which of its results matter most.
+
+    Attributes
+    ----------
+    top, bottom
+        Its greatest and least height above the origin's ground, in m, for a wind error.
+    raised_by
+        The paths of the inputs that move its start up or down, each with the sign of its effect.
+    landing
+        The paths of the results that hold the landing point's east and north, if it lands.
+    ranked
+        Further results for which the inputs are ranked: a label for each path.
+    release
+        East and north of the start, in m.
+    origin_lat_lon, elevation
+        Of the origin, in degrees if they are known, and in m.
+    track
+        East and north along the flight, a row for each point, for the map.
+    """
+
+    top: float = 0.0
+    bottom: float = 0.0
+    raised_by: Mapping[str, float] = field(default_factory=dict)
+    landing: tuple[str, str] | None = None
+    ranked: Mapping[str, str] = field(default_factory=dict)
+    release: tuple[float, float] = (0.0, 0.0)
+    origin_lat_lon: tuple[float, float] | None = None
+    elevation: float = 0.0
+    track: FloatArray | None = None
+
+
+class Dispersible(ABC, Generic[_Description]):
+    """A description whose nominal flight is known, and that can be made ready for many more."""
+
+    description: _Description
+
+    @property
+    @abstractmethod
+    def site(self) -> Site:
+        """Where the nominal flight takes place."""
+
+    @abstractmethod
+    def subject(
+        self,
+        variant: _Description,
+        settings: DispersionSettings,
+        limits: Mapping[str, Requirement],
+    ) -> Subject:
+        """Return what flies the description, or a variant of it, and gives what limits need."""
+
+    def changes(self, failure: Failure) -> dict[str, Any]:
+        """Return the values that a failure case sets in the description, by dotted path."""
+        failure._check_general()
+        return changes_by_path(failure)
+
+
+@dataclass(frozen=True)
+class DescribedPlan(Generic[_Description]):
+    """A plan, with what it was made from."""
+
+    plan: Plan
+    settings: DispersionSettings  # with each input's path spelled as the models do
+    site: Site
+    changes: dict[str, dict[str, Any]]  # by case, what it sets
+    variants: dict[str, _Description]  # by case, the description with those changes
+
+    def run(self, execution: Execution) -> Dispersion:
+        """Fly all the samples."""
+        settings = self.settings
+        return run_plan(
+            self.plan, execution, precision=settings.precision, confidence=settings.confidence
+        )
+
+
+def plan_dispersion(
+    nominal: Dispersible[_Description],
+    settings: DispersionSettings,
+    limits: Mapping[str, Requirement],
+) -> DescribedPlan[_Description]:
+    """Check the settings against a description, and make each case ready to fly."""
+    if settings.precision and not limits:
+        raise InputError("dispersion.precision is that of a limit's probability. Add [limits].")
+    spelling = Spelling(nominal.description)
+    settings = _respelled(settings, spelling)
+    changes: dict[str, dict[str, Any]] = {NORMAL: {}}
+    variants = {NORMAL: nominal.description}
+    for number, failure in enumerate(settings.failures):
+        with _under_key(f"failures[{number}]"):
+            changed = {spelling(path): x for path, x in nominal.changes(failure).items()}
+            changes[failure.label] = changed
+            variants[failure.label] = with_changes(nominal.description, changed)
+    error = _wind_error(settings, nominal.site, list(variants.values()))
+
+    def case(name: str, probability: float) -> Case:
+        subject = nominal.subject(_with_wind_error(variants[name], error), settings, limits)
+        held = {path for path in settings.inputs if _lies_within(path, changes[name])}
+        return Case(name, probability, subject, held)
+
+    chances = [failure.probability for failure in settings.failures]
+    cases = [case(NORMAL, max(1 - math.fsum(chances), 0.0))]
+    with _under_key("inputs"):
+        _refuse_fixed_inputs(settings, cases[0].inputs, spelling)
+        draws = Draws(
+            settings.inputs | ({ERROR_TABLE: error} if error else {}),
+            cases[0].inputs,
+            samples=settings.samples,
+            seed=settings.seed,
+            sampling=settings.sampling,
+            correlations=_correlations(settings, spelling),
+            failure_probabilities=chances,
+        )
+    for number, failure in enumerate(settings.failures):
+        with _under_key(f"failures[{number}]"):
+            cases.append(case(failure.label, failure.probability))
+    plan = Plan(draws, cases, limits=limits, landing=nominal.site.landing)
+    return DescribedPlan(plan, settings, nominal.site, changes, variants)
+
+
+@contextlib.contextmanager
+def _under_key(key: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as fault:
+        raise InputError(f"dispersion.{key}: {fault}") from None
+
+
+def _respelled(settings: DispersionSettings, spelling: Spelling) -> DispersionSettings:
+    inputs = {spelling(path): distribution for path, distribution in settings.inputs.items()}
+    if len(inputs) < len(settings.inputs):
+        raise InputError("dispersion.inputs: one input is named in two ways. Keep one.")
+    return settings.model_copy(update={"inputs": inputs})
+
+
+def _lies_within(path: str, changes: Mapping[str, Any]) -> bool:
+    return any(path == key or path.startswith((f"{key}.", f"{key}[")) for key in changes)
+
+
+def _refuse_fixed_inputs(
+    settings: DispersionSettings, inputs: Mapping[str, Input], spelling: Spelling
+) -> None:
+    for path in settings.inputs:
+        if path not in inputs and isinstance(spelling.values.get(path), float):
+            remedy = _IN_PLACE_OF.get(path.partition(".")[0], "another input")
+            raise InputError(f"{path} is the same in every sample. Disperse {remedy} instead.")
+
+
+def _correlations(settings: DispersionSettings, spelling: Spelling) -> dict[tuple[str, str], float]:
+    pairs: dict[tuple[str, str], float] = {}
+    for entry in settings.correlations:
+        for pair in itertools.combinations(sorted(map(spelling, entry.inputs)), 2):
+            if pairs.setdefault(pair, entry.coefficient) != entry.coefficient:
+                raise InputError(f"{pair[0]} and {pair[1]} have two correlations. Keep one.")
+    return pairs
+
+
+def _with_wind_error(description: _Description, error: TableError | None) -> _Description:
+    wind = getattr(description, "wind", None)
+    if error is None or not isinstance(wind, BaseWind):
+        return description
+    correction = WindCorrection(height_m=error.points.tolist())
+    return description.model_copy(update={"wind": wind + correction})
+
+
+def _wind_error(
+    settings: DispersionSettings, site: Site, variants: Sequence[Section]
+) -> TableError | None:
+    """Return what draws the wind's error, on levels that span the flights of all cases."""
+    if settings.wind_error is None or not settings.wind_error.sd_m_s:
+        return None
+    values = [Spelling(variant).values for variant in variants]
+    with _under_key("inputs"):
+        rise = sum(
+            _furthest_shift(path, sign, values, settings.inputs.get(path))
+            for path, sign in site.raised_by.items()
+        )
+    heights = _error_levels(settings.wind_error, min(site.bottom, 0.0), site.top + rise)
+    profile = Profile(sd=settings.wind_error.sd_m_s, length=settings.wind_error.correlation_length_m)
+    return TableError(profile, heights, np.zeros((len(heights), 2)))
+
+
+def _furthest_shift(
+    path: str, sign: float, cases: Sequence[Mapping[str, Any]], distribution: Distribution | None
+) -> float:
+    """Return how far a case or a draw moves an input from nominal, in the direction of ``sign``."""
+    nominal = cases[0][path]
+    reached = [values[path] for values in cases if values.get(path) is not None]
+    if distribution is not None:
+        level = _NEARLY_ALL if sign > 0 else 1 - _NEARLY_ALL
+        reached.append(Marginal(path, distribution, Input(nominal)).values(np.array([level]))[0])
+    return float(max(sign * (value - nominal) for value in reached))
+
+
+def _error_levels(error: WindError, bottom: float, top: float) -> FloatArray:
+    span = max(top - bottom, 1.0)
+    count = max(_LEVELS_PER_LENGTH * span / error.correlation_length_m, 2) + 1
+    if count > _MOST_LEVELS:
+        least = math.ceil(_LEVELS_PER_LENGTH * span / (_MOST_LEVELS - 1))
+        raise InputError(
+            f"dispersion.wind_error.correlation_length_m: a fall of {span:.0f} m needs at least "
+            f"{least} m. An error that changes faster over height averages out."
+        )
+    return np.linspace(bottom, bottom + span, math.ceil(count))

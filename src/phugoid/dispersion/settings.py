@@ -1,0 +1,168 @@
+"""`DispersionSettings`: the ``[dispersion]`` table of a scenario, or the same keys in Python."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
+
+from phugoid.dispersion.distributions import (
+    Distribution,
+    FromSciPy,
+    LogNormal,
+    Normal,
+    Triangular,
+    Uniform,
+    is_distribution,
+    width_of,
+)
+from phugoid.dispersion.failures import NORMAL, Failure
+from phugoid.dispersion.sampling import MAX_SAMPLES, Sampling
+from phugoid.dispersion.spelling import flattened
+from phugoid.dispersion.subject import Input
+from phugoid.errors import InputError, suggestion
+from phugoid.schema import FaultyKeyError, Positive, Section
+from phugoid.schema.units import read_quantity, unit_of_key
+
+MAX_INPUTS = 500
+MAX_CORRELATIONS = 5000
+MAX_FAILURES = 50
+
+_DISTRIBUTION_NAMES = ("normal", "lognormal", "uniform", "triangular", "scipy")
+# Keys of a distribution whose numbers are in the input's unit.
+LOCATION_KEYS = ("mean", "mode", "low", "high", "loc")
+_WIDTH_KEYS = ("sd", "scale")
+
+
+class Correlation(Section):
+    """One coefficient for each pair of some inputs."""
+
+    inputs: list[str] = Field(min_length=2, max_length=50)
+    coefficient: float = Field(ge=-1, le=1)
+
+
+class WindError(Section):
+    """An error of the forecast, which is alike at nearby heights.
+
+    Parameters
+    ----------
+    sd_m_s
+        The standard deviation of each horizontal component.
+    correlation_length_m
+        The errors at two heights have the correlation exp(−distance / length).
+    """
+
+    sd_m_s: float = Field(ge=0, le=100)
+    correlation_length_m: Positive
+
+
+class DispersionSettings(Section):
+    """Which inputs are uncertain, and how many flights to draw: a ``[dispersion]`` table.
+
+    Parameters
+    ----------
+    samples
+        Flights to draw; with ``precision``, the most.
+    seed
+        One seed gives the same numbers with any number of workers.
+    sampling
+        ``"random"``, ``"latin_hypercube"`` or ``"sobol"``.
+    inputs
+        A distribution for each uncertain number, by its dotted path: an object such as `Normal` or
+        one of `scipy.stats`, or the table that a scenario would hold.
+    correlations
+        Tables of ``inputs``, a list of paths, and the ``coefficient`` for each pair of those.
+    wind_error
+        A `WindError`, added to the wind.
+    failures
+        The failure cases.
+    levels
+        The fractions of the landings that radii, ellipses and regions hold.
+    precision
+        Stop once no limit's interval of probability reaches further than this from its estimate.
+    confidence
+        Of every interval, as a probability.
+    replay
+        Fly only the sample with this index, and keep its history.
+    """
+
+    samples: int = Field(10_000, ge=1, le=MAX_SAMPLES)
+    seed: int = Field(0, ge=0, lt=2**63)
+    sampling: Sampling = "random"
+    inputs: dict[str, Normal | LogNormal | Uniform | Triangular | FromSciPy | Distribution] = Field(
+        {}, max_length=MAX_INPUTS
+    )
+    correlations: list[Correlation] = Field([], max_length=MAX_CORRELATIONS)
+    wind_error: WindError | None = None
+    failures: list[SerializeAsAny[Failure]] = Field([], max_length=MAX_FAILURES)
+    levels: list[Annotated[float, Field(gt=0, lt=1)]] = Field(
+        [0.5, 0.9, 0.95, 0.99], min_length=1, max_length=8
+    )
+    precision: float | None = Field(None, gt=0, lt=1)
+    confidence: float = Field(0.95, ge=0.5, lt=1)
+    replay: int | None = Field(None, ge=0)
+
+    @field_validator("inputs", mode="before")
+    @classmethod
+    def _by_path(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        entries = flattened(given, _is_a_distribution)
+        return {path: _in_the_inputs_unit(path, entry) for path, entry in entries.items()}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for number, failure in enumerate(self.failures):
+            try:
+                failure._check_complete()
+            except InputError as error:
+                raise FaultyKeyError(f"failures[{number}]", str(error)) from None
+        total = sum(failure.probability for failure in self.failures)
+        if total > 1 + 1e-12:
+            raise FaultyKeyError(
+                "failures", f"the probabilities add up to {total:g}. Keep their sum within 1."
+            )
+        labels = [NORMAL, *(failure.label for failure in self.failures)]
+        for label in labels:
+            if labels.count(label) > 1:
+                raise FaultyKeyError("failures", f"the name {label!r} is taken. Give another.")
+        if self.replay is not None and self.replay >= self.samples:
+            raise FaultyKeyError("replay", f"samples count from 0 to {self.samples - 1}. Pick one.")
+        return self
+
+
+def widest_spread(settings: DispersionSettings, inputs: Mapping[str, Input]) -> float:
+    """Return the greatest width of a distribution, over its nominal value if that is above 1."""
+    spreads = [settings.wind_error.sd_m_s if settings.wind_error else 0.0]
+    for path, distribution in settings.inputs.items():
+        nominal = inputs[path].nominal if path in inputs else 0.0
+        spreads.append(width_of(distribution) / max(abs(nominal), 1.0))
+    return max(spreads)
+
+
+def _is_a_distribution(table: Mapping[str, Any]) -> bool:
+    """Otherwise it is a step of a path, and holds only further tables."""
+    return not all(isinstance(entry, Mapping) for entry in table.values())
+
+
+def _in_the_inputs_unit(path: str, entry: Any) -> Any:
+    if is_distribution(entry):
+        return entry
+    if not isinstance(entry, Mapping):
+        raise FaultyKeyError(path, 'must be a table, as {distribution = "normal", sd = 1.5}.')
+    if "distribution" not in (str(key).lower() for key in entry):
+        choices = suggestion("", _DISTRIBUTION_NAMES)
+        raise FaultyKeyError(path, f"the key 'distribution' is needed. {choices}")
+    return {key: _read_number(path, str(key), value) for key, value in entry.items()}
+
+
+def _read_number(path: str, key: str, value: Any) -> Any:
+    if not isinstance(value, str) or key.lower() not in LOCATION_KEYS + _WIDTH_KEYS:
+        return value
+    if key.lower() == "sd" and value.strip().endswith("%"):
+        raise FaultyKeyError(f"{path}.{key}", "give it in the input's own unit, not in per cent.")
+    input_key = path.rpartition(".")[2].partition("[")[0]
+    is_difference = key.lower() in _WIDTH_KEYS or "offset" in input_key
+    try:
+        return read_quantity(value, unit_of_key(input_key), difference=is_difference)
+    except InputError as error:
+        raise FaultyKeyError(f"{path}.{key}", str(error)) from None

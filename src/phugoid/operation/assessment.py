@@ -1,0 +1,127 @@
+"""The assessment of a flight: the nominal flight, its recovery, and the dispersion."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from phugoid.aircraft import Aircraft, vehicle_notes
+from phugoid.dispersion import Dispersion, DispersionSettings, Execution, Scatter, Summary, scatter
+from phugoid.display import Headline, summary_lines, summary_text
+from phugoid.engine import Run
+from phugoid.operation import headlines
+from phugoid.operation.handover import PREFIX
+from phugoid.operation.nominal import HandedOver, NominalFlight
+from phugoid.operation.setup import FlightSetup
+from phugoid.paths import PathAccess
+from phugoid.recovery import Assessment, Landing, Limits, assess_recovery, check_limits_apply
+from phugoid.schema import FaultyKeyError
+from phugoid.world.extent import beyond_the_data
+
+
+@dataclass(frozen=True, eq=False)
+class FlightAssessment(PathAccess):
+    """All that a ``flight`` scenario answers, under the keys of its result.
+
+    ``assessment["recovery.touchdown.east_m"]`` follows a dotted path. Printing it shows the
+    headlines and the warnings.
+
+    Attributes
+    ----------
+    values
+        The content of the result: ``final``, ``events``, ``maximum``, ``minimum``, ``ended_by``,
+        and any ``trim``, ``recovery`` and ``dispersion``.
+    model, run
+        The aircraft with its control laws, and its nominal flight up to any hand-over.
+    warnings
+        Sentences that a reader must see.
+    no_answer
+        If the flight cannot be followed, or its recovery has no landing point, the reason.
+    recovery
+        The `Assessment` of what follows the hand-over, if anything does.
+    scatter
+        The analysed dispersion, or the one sample replayed, if one was asked for.
+    """
+
+    values: dict[str, Any]
+    model: Aircraft
+    run: Run
+    warnings: list[str]
+    no_answer: str | None
+    recovery: Assessment | None = None
+    scatter: Scatter | None = None
+
+    _entry_kind = "result"
+
+    def _entry_names(self) -> Collection[str]:
+        return self.values
+
+    def _entry(self, name: str) -> Any:
+        return self.values[name]
+
+    @property
+    def landing(self) -> Landing | None:
+        """The nominal descent, if there is a recovery."""
+        return self.recovery.landing if self.recovery else None
+
+    @property
+    def dispersion(self) -> Dispersion | None:
+        """The samples, if a dispersion was flown: for `Dispersion.to_frame`, ``plot`` and so on."""
+        return self.scatter.result if isinstance(self.scatter, Summary) else None
+
+    @property
+    def lead(self) -> str:
+        """The answer in a sentence or two."""
+        return headlines.lead(self.values, self.landing)
+
+    @property
+    def headlines(self) -> list[Headline]:
+        """The answers that a report puts first, each with its ``label``, ``value`` and ``note``."""
+        if self.recovery:
+            return [*self.recovery.headlines, headlines.handover_headline(self.values)]
+        scattered = self.scatter.headlines() if self.scatter else []
+        return headlines.flight_headlines(self.values) + scattered
+
+    def __repr__(self) -> str:
+        title = self.no_answer or self.lead
+        return summary_text(title, summary_lines(self.headlines), self.warnings)
+
+
+def check_flight_limits(flight: FlightSetup, limits: Limits | None) -> None:
+    """Refuse limits that have nothing to bound."""
+    if flight.recovery is not None:
+        check_limits_apply(limits, flight.recovery, PREFIX)
+    elif limits is not None:
+        raise FaultyKeyError("limits", "they bound a landing under parachute. Add [recovery].")
+
+
+def assess_flight(
+    flight: FlightSetup,
+    limits: Limits | None,
+    settings: DispersionSettings | None,
+    execution: Execution,
+) -> FlightAssessment:
+    """Assess a flight. If it has no answer, the assessment says why and goes as far as it can."""
+    aloft = NominalFlight(flight, settings.inputs if settings else ())
+    model = aloft.ends.model
+    values = dict(aloft.values)
+    warnings = vehicle_notes(model) + headlines.flight_notes(aloft.ends, aloft.run)
+    no_answer = aloft.no_answer
+    recovery = None
+    scattered = None
+    if flight.recovery is not None and not no_answer:
+        recovery = assess_recovery(HandedOver(aloft), limits, settings, execution)
+        values["recovery"] = recovery.values
+        warnings += headlines.handover_notes(flight, values) + recovery.warnings
+        no_answer = recovery.no_answer
+        scattered = recovery.scatter
+    else:
+        lowest, highest = aloft.altitudes
+        ground = flight.ground_elevation_m
+        warnings += beyond_the_data(flight.atmosphere, flight.wind, lowest, highest, ground)
+        if settings is not None and not no_answer:
+            scattered = scatter(aloft, settings, execution, limits={})
+            warnings += scattered.warnings
+            no_answer = scattered.no_answer
+    if scattered is not None:
+        values["dispersion"] = scattered.values
+    return FlightAssessment(values, model, aloft.run, warnings, no_answer, recovery, scattered)

@@ -1,0 +1,144 @@
+"""A flight's answers and warnings in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from phugoid.aircraft import USUAL_RANGE, Aircraft, in_words
+from phugoid.display import Headline, format_lat_lon, format_number, format_offset
+from phugoid.engine import Run
+from phugoid.operation.ends import FlightEnds
+from phugoid.operation.setup import FlightSetup
+from phugoid.recovery import Landing
+
+_ENDINGS = {
+    "duration": "flies for {time} s",
+    "ground": "meets the ground after {time} s",
+    "end_of_glide": "ends its glide after {time} s",
+    "failure": "cannot be followed beyond {time} s",
+}
+# A command beyond its stop by less than this is rounding.
+_AT_THE_STOP = 1e-9
+
+
+def _fixed(value: float, decimals: int = 1) -> str:
+    """Write a number with a set count of decimals, and never as a negative zero."""
+    return f"{round(value, decimals) + 0.0:.{decimals}f}"
+
+
+def lead(values: Mapping[str, Any], landing: Landing | None) -> str:
+    """Return the answer in a sentence, and that of any landing in another."""
+    final = values["final"]
+    ending = _ENDINGS[values["ended_by"]].format(time=f"{final['time_s']:.4g}")
+    first = (
+        f"The vehicle {ending}, and is then at an altitude of {_fixed(final['altitude_m'], 0)} m "
+        f"with an airspeed of {_fixed(final['airspeed_m_s'])} m/s."
+    )
+    if landing is None or landing.no_answer:
+        return first
+    at = landing["touchdown"]
+    return (
+        f"{first} The recovery takes over, and it lands {at['time_s']:.1f} s later, "
+        f"{format_offset(at['east_m'], at['north_m'])} of where the flight began."
+    )
+
+
+def handover_headline(values: Mapping[str, Any]) -> Headline:
+    """Say where the recovery takes over."""
+    final = values["final"]
+    label = "Ground impact" if values["ended_by"] == "ground" else "Hand-over"
+    note = "at {time_s:.4g} s, {altitude_m:.0f} m and {airspeed_m_s:.1f} m/s".format(**final)
+    return Headline(label, format_offset(final["east_m"], final["north_m"]), note)
+
+
+def flight_headlines(values: Mapping[str, Any]) -> list[Headline]:
+    """Return the answers of a nominal flight without a recovery."""
+    final = values["final"]
+
+    def span(key: str, unit: str, decimals: int = 1) -> str:
+        low = _fixed(values["minimum"][key], decimals)
+        high = _fixed(values["maximum"][key], decimals)
+        return f"{low}{unit}" if low == high else f"{low} to {high}{unit}"
+
+    on_the_ground = values["ended_by"] == "ground"
+    label = "Ground impact" if on_the_ground else "End of the flight"
+    place = format_offset(final["east_m"], final["north_m"])
+    found = [Headline(label, place, f"at {final['time_s']:.4g} s; {format_lat_lon(final)}")]
+    if on_the_ground:
+        velocity = final["velocity_ned_m_s"]
+        speed = f"{np.linalg.norm(velocity):.1f} m/s"
+        found.append(Headline("Speed at the ground", speed, f"{velocity[2]:.1f} m/s down"))
+    for name, key, unit in (("Altitude", "altitude_m", " m"), ("Airspeed", "airspeed_m_s", " m/s")):
+        note = f"{span(key, unit)} on the way"
+        found.append(Headline(f"{name} then", f"{_fixed(final[key])}{unit}", note))
+    found.append(Headline("Load factor", span("load_factor", " g", 2)))
+    found.append(Headline("Angle of attack", span("alpha_deg", "°")))
+    if "trim" in values:
+        found.append(_trim_headline(values["trim"]))
+    return found
+
+
+def _trim_headline(trim: Mapping[str, float]) -> Headline:
+    parts = [
+        f"{key.removesuffix('_deg')} {_fixed(trim[key], 2)}°"
+        for key in ("elevator_deg", "climb_deg", "bank_deg")
+        if round(trim.get(key, 0.0), 2)
+    ]
+    if "throttle" in trim:
+        parts.append(f"throttle {100 * trim['throttle']:.1f} %")
+    return Headline("Trim", f"α {_fixed(trim['alpha_deg'], 2)}°", ", ".join(parts))
+
+
+def flight_notes(ends: FlightEnds, run: Run) -> list[str]:
+    """Say where the nominal flight passed the vehicle's data, its limits, or a control's stop."""
+    model = ends.model
+    passed = [key for key, mask in ends.beyond().items() if mask[0]]
+    notes = [_range_note(model, run, kind, name) for kind, name in passed]
+    for control in model.equations().controls.quantities:
+        command = run[control.name]
+        beyond_by = max(command.max() - control.high, control.low - command.min())
+        if f"travel.{control.name}" in model.quantities and beyond_by > _AT_THE_STOP:
+            low = _with_unit(float(control.low), control.unit)
+            high = _with_unit(float(control.high), control.unit)
+            notes.append(
+                f"The {control.name} is commanded beyond its travel, {low} to {high}, and stays at "
+                "its stop."
+            )
+    return notes
+
+
+def _range_note(model: Aircraft, run: Run, kind: str, name: str) -> str:
+    unit = model.quantities[name].unit
+    least = run.minimum(name)
+    most = run.maximum(name)
+    if kind == "limit":
+        worst = most
+        beyond = f"the vehicle's limit of {_with_unit(model.limits[name], unit)}."
+    else:
+        low, high = model.ranges[name]
+        worst = most if most.value - high >= low - least.value else least
+        beyond = (
+            f"the vehicle's data, from {_with_unit(low, unit)} to {_with_unit(high, unit)}. The "
+            "flight is not to be trusted from where it leaves that range."
+        )
+        if high == USUAL_RANGE:
+            beyond += f" If the data holds further, say so in vehicle.{name}_range_deg."
+    reached = f"The {in_words(name)} reaches {_with_unit(worst.value, unit)}"
+    return f"{reached} at {round(worst.time, 3):.4g} s, beyond {beyond}"
+
+
+def _with_unit(value: float, unit: str) -> str:
+    if unit == "rad":
+        return f"{np.degrees(value):.3g}°"
+    return f"{format_number(float(value))} {unit}".strip()
+
+
+def handover_notes(flight: FlightSetup, values: Mapping[str, Any]) -> list[str]:
+    """Say so if the hand-over is not the one that was meant."""
+    if values["ended_by"] == "ground":
+        return ["The aircraft hits the ground before the recovery can take over."]
+    failure = flight.engine_failure
+    if failure is not None and failure.glide_s is not None and values["ended_by"] == "duration":
+        return ["The recovery takes over at duration_s, before the glide has ended."]
+    return []

@@ -1,0 +1,112 @@
+"""A flight as the subject of a dispersion: on its own, or with the descent that follows it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from phugoid import paths
+from phugoid.dispersion import (
+    DispersionSettings,
+    Flag,
+    Input,
+    Mask,
+    Outcomes,
+    Requirement,
+    Samples,
+    block_size,
+)
+from phugoid.engine import Run
+from phugoid.operation.ends import FlightEnds
+from phugoid.operation.handover import PREFIX, descent_after, descent_samples, own_inputs
+from phugoid.operation.simulation import FlightSimulation
+from phugoid.recovery import DescentSubject, Flights, sample_tolerance, uncertain_inputs
+
+# An aircraft's small angles and rates need a tolerance this much tighter than a descent's.
+_TIGHTER = 1e-2
+_HIT_THE_GROUND = Flag("aircraft.ground", "the aircraft hit the ground")
+_TOO_LATE = Flag("aircraft.ground", "the aircraft hit the ground before the hand-over")
+
+
+class FlightSubject:
+    """Flies blocks of samples without a recovery. If the flight ``lands``, each is waited for."""
+
+    def __init__(
+        self, simulation: FlightSimulation, settings: DispersionSettings, *, lands: bool
+    ) -> None:
+        self._simulation = simulation
+        self._lands = lands
+        self.inputs = simulation.inputs
+        simulation({})  # settles the method, at the flight's own tolerance
+        _loosen(simulation, settings, self.inputs)
+
+    def fly(self, samples: Samples) -> Outcomes:
+        ends = _ends(self._simulation, samples)
+        flags = ends.flags()
+        unfinished = None
+        if self._lands:
+            unfinished = ~(ends.on_the_ground | ends.failed)
+        else:
+            flags[_HIT_THE_GROUND] = ends.on_the_ground
+        values = dict(paths.leaves(ends.values))
+        return Outcomes(values, ends.failed, unfinished, flags, ends.explain)
+
+    def replay(self, samples: Samples) -> Run:
+        return _ends(self._simulation, samples).runs.replay(0)
+
+
+class HandoverSubject:
+    """Flies blocks of samples, each to its own hand-over and from there to the ground."""
+
+    def __init__(
+        self,
+        simulation: FlightSimulation,
+        settings: DispersionSettings,
+        limits: Mapping[str, Requirement],
+    ) -> None:
+        self._simulation = simulation
+        flight = simulation.flight
+        # This also settles the method, at the flight's own tolerance.
+        descent = descent_after(flight, simulation({}))
+        varied = [path.removeprefix(PREFIX) for path in settings.inputs if path.startswith(PREFIX)]
+        flights = Flights(descent, varied=varied)
+        self.inputs = simulation.inputs | own_inputs(flight, uncertain_inputs(flights))
+        flights.tolerance = sample_tolerance(settings, self.inputs)
+        self._descent = DescentSubject(flights, limits)
+        _loosen(simulation, settings, self.inputs)
+
+    def _handed_over(self, samples: Samples) -> tuple[FlightEnds, Samples]:
+        ends = _ends(self._simulation, samples)
+        nominal = self._descent.flights.descent
+        return ends, descent_samples(self._simulation.flight, nominal, ends, samples)
+
+    def fly(self, samples: Samples) -> Outcomes:
+        ends, starts = self._handed_over(samples)
+        landed = self._descent.fly(starts)
+        values = dict(paths.leaves(ends.values))
+        values |= {PREFIX + path: column for path, column in landed.values.items()}
+        flags = {**ends.flags(), _TOO_LATE: ends.on_the_ground, **landed.flags}
+
+        def explain(sample: int) -> str:
+            return ends.explain(sample) if ends.failed[sample] else landed.explain(sample)
+
+        failed = ends.failed | landed.failed
+        return replace(landed, values=values, failed=failed, flags=flags, explain=explain)
+
+    def replay(self, samples: Samples) -> tuple[Run, Run]:
+        ends, starts = self._handed_over(samples)
+        return ends.runs.replay(0), self._descent.replay(starts)
+
+
+def _ends(simulation: FlightSimulation, samples: Samples) -> FlightEnds:
+    own = {path: values for path, values in samples.items() if not path.startswith(PREFIX)}
+    # If only the recovery varies, this array still tells the number of flights.
+    durations = np.full(block_size(samples), simulation.flight.duration_s)
+    return simulation({"duration_s": durations} | own)
+
+
+def _loosen(
+    simulation: FlightSimulation, settings: DispersionSettings, inputs: Mapping[str, Input]
+) -> None:
+    loose = _TIGHTER * sample_tolerance(settings, inputs)
+    simulation.tolerance = max(loose, simulation.flight.tolerance)

@@ -1,0 +1,381 @@
+"""`Landings` and `Landing`: the runs of a descent, as the figures of a result."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from phugoid import paths
+from phugoid.dispersion import Flag, Mask
+from phugoid.engine import Run, Runs
+from phugoid.errors import InputError, NoAnswerError, PhugoidWarning
+from phugoid.math import FloatArray, Numbers
+from phugoid.model import Model
+from phugoid.recovery.sequence import MARK, NOT_YET
+from phugoid.recovery.setup import DescentSetup
+from phugoid.world.extent import beyond_the_data
+from phugoid.world.geodesy import bearing
+from phugoid.world.ground import TERRAIN_TABLE
+
+if TYPE_CHECKING:
+    import pandas
+
+# An airspeed below this is hover, whatever rounding in the wind leaves of it.
+_HOVER = 1e-9
+# Drag coefficients of bluff bodies start to rise at about this Mach number.
+_INCOMPRESSIBLE = 0.6
+_OFF_THE_GRID = Flag(
+    "terrain.left", "the flight passed outside the terrain's grid, where its edge is extended"
+)
+
+
+class Landings(paths.PathAccess):
+    """How each of many flights ended. ``landings["touchdown.east_m"]`` is an array.
+
+    The keys are those of a recovery result. A value that a flight lacks is NaN.
+
+    Attributes
+    ----------
+    landed
+        Whether a flight has a landing point.
+    failed
+        Whether it has none because the integration failed, it started under the ground, or it
+        came down outside the terrain's grid. The others reached the time limit.
+    descent, runs
+        What was flown, and the engine's `Runs`.
+    """
+
+    _entry_kind = "result"
+
+    def __init__(
+        self,
+        descent: DescentSetup,
+        model: Model,
+        samples: Mapping[str, Numbers],
+        runs: Runs,
+        tolerance: float,
+    ) -> None:
+        self.descent = descent
+        self.runs = runs
+        self._model = model
+        self._samples = samples
+        self._tolerance = tolerance
+        self._buried: Mask = runs.final["start[2]"] < 0
+        self._off_grid = np.zeros(len(runs), bool)
+        if descent.terrain:
+            east, north, _ = runs.final["position"].T
+            self._off_grid = runs.stopped & ~descent.terrain.covers(east, north)
+        self.failed: Mask = runs.failed | self._buried | self._off_grid
+        self.landed: Mask = runs.stopped & ~self.failed
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def _entry_names(self) -> Collection[str]:
+        return self.values
+
+    def _entry(self, name: str) -> Any:
+        return self.values[name]
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """Every result, as nested dictionaries of arrays."""
+        events = self._events()
+        touchdown = self._touchdown()
+        height_lost = {}
+        peaks = {}
+        for canopy in self.descent.canopies:
+            at_trigger = events[f"{canopy.name}.trigger"]["altitude_msl_m"]
+            height_lost[canopy.name] = at_trigger - events[f"{canopy.name}.full"]["altitude_msl_m"]
+            for name in canopy.load_names():
+                force, time = self.runs.maximum(f"{name}.load")
+                peaks[name] = {"force_N": force, "time_s": np.where(force > 0, time, np.nan)}
+        forces = [np.zeros(len(self)), *(peak["force_N"] for peak in peaks.values())]
+        values = {
+            "touchdown": touchdown,
+            "events": events,
+            "height_lost_m": height_lost,
+            "peak_riser_load": peaks,
+            "peak_load_N": np.max(forces, axis=0),
+            "peak_load_factor_g0": self.runs.maximum("load_factor").value,
+        }
+        if self.descent.contact:
+            values["contact"] = self._contact(touchdown["sink_rate_m_s"])
+        return values
+
+    def _input(self, path: str) -> FloatArray:
+        nominal = self._model.quantities[path].value
+        return np.broadcast_to(np.asarray(self._samples.get(path, nominal), float), len(self))
+
+    def _if_landed(self, values: FloatArray) -> FloatArray:
+        return np.where(self.landed, values, np.nan)
+
+    def _touchdown(self) -> dict[str, Any]:
+        final = self.runs.final
+        east, north, altitude = self._if_landed(final["position"].T)
+        velocity = self._if_landed(final["velocity"].T)
+        sink_rate = -velocity[2]
+        horizontal_speed = np.sqrt(velocity[0] ** 2 + velocity[1] ** 2)
+        speed_squared = sink_rate**2 + horizontal_speed**2
+        half_mass = self._input("mass_kg") / 2
+        values: dict[str, Any] = {
+            "time_s": self._if_landed(self.runs.end_time),
+            "east_m": east,
+            "north_m": north,
+            "altitude_msl_m": altitude - final["height"],
+            "drift_m": np.hypot(east - final["start[0]"], north - final["start[1]"]),
+            "velocity_enu_m_s": list(velocity),
+            "sink_rate_m_s": sink_rate,
+            "horizontal_speed_m_s": horizontal_speed,
+            "ground_speed_3d_m_s": np.sqrt(speed_squared),
+            "impact_angle_deg": np.degrees(np.arctan2(sink_rate, horizontal_speed)),
+            "energy_vertical_J": half_mass * sink_rate**2,
+            "energy_total_J": half_mass * speed_squared,
+            "open_area_fraction": {
+                canopy.name: self._if_landed(final[f"{canopy.name}.open_fraction"])
+                for canopy in self.descent.canopies
+            },
+        }
+        return values | self.descent.place(east, north)
+
+    def _events(self) -> dict[str, dict[str, FloatArray]]:
+        events: dict[str, dict[str, FloatArray]] = {}
+        for canopy in self.descent.canopies:
+            for name in canopy.events():
+                if name in self.runs.final:
+                    record = self.runs.final[name].T
+                    happened = record[0] < NOT_YET
+                    events[name] = dict(zip(MARK, np.where(happened, record, np.nan), strict=True))
+                elif not name.endswith(".cut_away"):  # no time can pass since the one before
+                    events[name] = next(reversed(events.values()))
+        return events
+
+    def _contact(self, sink_rate: FloatArray) -> dict[str, FloatArray]:
+        contact = self.descent.contact
+        assert contact is not None
+        numbers = {key: self._input(f"contact.{key}") for key, x in contact if isinstance(x, float)}
+        response = contact.model_copy(update=numbers).response(
+            self._input("mass_kg"),
+            self._input("gravity_m_s2"),
+            np.fmax(sink_rate, 0.0),
+            self._tolerance,
+        )
+        return {key: self._if_landed(values) for key, values in response.items()}
+
+    def _happened(self, event: str) -> Mask:
+        if event not in self.values["events"]:
+            return np.zeros(len(self), bool)
+        return np.asarray(np.isfinite(self.values["events"][event]["time_s"]))
+
+    def _canopy_flags(self) -> dict[Flag, Mask]:
+        flags = {}
+        for name in (canopy.name for canopy in self.descent.canopies):
+            fired = self._happened(f"{name}.trigger")
+            finished = self._happened(f"{name}.full") | self._happened(f"{name}.cut_away")
+            never_fired = Flag(f"{name}.never_fired", f"canopy {name!r} never fired")
+            not_full = Flag(f"{name}.not_full", f"canopy {name!r} was not full at touchdown")
+            flags[never_fired] = self.landed & ~fired
+            flags[not_full] = self.landed & fired & ~finished
+        return flags
+
+    def _terrain_flags(self) -> dict[Flag, Mask]:
+        if not self.descent.terrain:
+            return {}
+        return {_OFF_THE_GRID: self.landed & self.runs.outside_table(TERRAIN_TABLE).any(axis=1)}
+
+    def flags(self) -> dict[str, Mask]:
+        """Find the landed flights that a reader must be told of.
+
+        Returns
+        -------
+        dict
+            By what happened, in words, whether it did in each flight.
+        """
+        flags = self._canopy_flags() | self._terrain_flags()
+        return {flag.text: mask for flag, mask in flags.items()}
+
+    def explain(self, sample: int) -> str:
+        """Say why a flight has no landing point.
+
+        Parameters
+        ----------
+        sample
+            Its position, from 0.
+
+        Returns
+        -------
+        str
+            The reason, and the remedy.
+        """
+        east, north, _ = self.runs.final["position"][sample]
+        if self._buried[sample]:
+            return "The start is under the ground. Raise it, or give it as height_agl_m."
+        if self._off_grid[sample]:
+            return (
+                f"The vehicle comes down outside the terrain's grid, near {east:.0f} m east and "
+                f"{north:.0f} m north. Give a grid that reaches there."
+            )
+        if self.runs.failed[sample]:
+            return self.runs.message(sample)
+        return (
+            f"The vehicle has not landed by the time limit of {self.descent.time_limit_s:g} s: it "
+            f"is still {self.runs.final['height'][sample]:.0f} m above the ground. There is no "
+            "landing point. Raise time_limit_s, or check the mass and the drag areas."
+        )
+
+    def warned(self) -> Landings:
+        """Warn if flights have no landing point.
+
+        Returns
+        -------
+        Landings
+            These same landings.
+        """
+        lost = np.flatnonzero(~self.landed)
+        if lost.size:
+            warnings.warn(
+                f"{lost.size} of {len(self)} flights have no landing point, and hold NaN. "
+                f"Flight {lost[0]}: {self.explain(lost[0])}",
+                PhugoidWarning,
+                stacklevel=3,
+            )
+        return self
+
+    def one(self, sample: int) -> Landing:
+        """Take one of the flights.
+
+        Parameters
+        ----------
+        sample
+            Its position, from 0.
+
+        Returns
+        -------
+        Landing
+            Its figures, and its history.
+        """
+        return Landing(self, sample)
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return a table with a row for each flight.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``landed``, each swept number as ``input.PATH``, and every result by its dotted path.
+        """
+        import pandas
+
+        columns: dict[str, Any] = {"landed": self.landed}
+        for path, values in self._samples.items():
+            if np.ndim(values) == 1:
+                columns[f"input.{path}"] = np.asarray(values)
+        return pandas.DataFrame(columns | dict(paths.leaves(self.values))).rename_axis("sample")
+
+    def __repr__(self) -> str:
+        return f"<Landings: {self.landed.sum()} of {len(self)} flights landed>"
+
+
+class Landing(paths.PathDict):
+    """One flight's figures, under the keys of a recovery result: ``landing["touchdown.east_m"]``.
+
+    Attributes
+    ----------
+    no_answer
+        If there is no landing point, the reason. ``landing["touchdown"]`` is then None.
+    descent
+        What was flown.
+    """
+
+    def __init__(self, landings: Landings, sample: int) -> None:
+        super().__init__(one_sample(landings.values, sample))
+        self.descent = landings.descent
+        self.no_answer = None if landings.landed[sample] else landings.explain(sample)
+        self._runs = landings.runs
+        self._sample = sample
+        self._flags = [text for text, mask in landings.flags().items() if mask[sample]]
+        happened = [item for item in self["events"].items() if math.isfinite(item[1]["time_s"])]
+        self["events"] = dict(sorted(happened, key=lambda item: item[1]["time_s"]))
+        if self.no_answer:
+            self["touchdown"] = None
+            if self.descent.contact:
+                self["contact"] = None
+        else:
+            touchdown = self["touchdown"]
+            start_east, start_north, _ = self._runs.final["start"][sample]
+            drift = touchdown["east_m"] - start_east, touchdown["north_m"] - start_north
+            touchdown["drift_bearing_deg"] = float(bearing(*drift))
+
+    @cached_property
+    def run(self) -> Run:
+        """The flight's history, with ``position``, ``velocity``, ``height``, ``NAME.load``, ..."""
+        return self._runs.replay(self._sample)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """Sentences that a reader must see."""
+        return self._warnings_after([])
+
+    def _warnings_after(self, earlier_altitudes: Collection[float]) -> list[str]:
+        """Return the warnings, with those on the weather's data covering an earlier flight too."""
+        descent = self.descent
+        altitude = self.run["position[2]"]
+        reached = [altitude.min(), altitude.max(), *earlier_altitudes]
+        notes = [f"{text[0].upper()}{text[1:]}." for text in self._flags]
+        notes += beyond_the_data(
+            descent.atmosphere, descent.wind, min(reached), max(reached), descent.origin_elevation
+        )
+        mach = np.max(self.run["airspeed"] / descent.atmosphere.at(altitude).speed_of_sound)
+        if mach > _INCOMPRESSIBLE:
+            notes.append(f"The descent reaches Mach {mach:.2f}, which its drag areas ignore.")
+        return notes
+
+    def checked(self) -> Landing:
+        """Raise if the input proved faulty in flight, or if there is no landing point.
+
+        Returns
+        -------
+        Landing
+            This same landing.
+        """
+        self.check_filling()
+        if self.no_answer:
+            raise NoAnswerError(self.no_answer, best=self)
+        return self
+
+    def check_filling(self) -> None:
+        """Refuse a fill time that would follow from an airspeed of zero."""
+        for canopy in self.descent.canopies:
+            for stage, (begin, _) in zip(canopy.all_stages(), canopy.stage_events(), strict=True):
+                event = self["events"].get(f"{canopy.name}.{begin}")
+                by_speed = canopy.inflation.law == "fill_time" and stage.fill_time_s is None
+                if by_speed and event and event["airspeed_m_s"] < _HOVER:
+                    raise InputError(
+                        f"canopies.{canopy.name}.inflation: the airspeed is zero at {begin}, so "
+                        'there is no fill time n D / V. Give fill_time_s, or use "fill_distance".'
+                    )
+
+    def __repr__(self) -> str:
+        if self.no_answer:
+            return f"<Landing: {self.no_answer}>"
+        at = self["touchdown"]
+        figures = (
+            f"after {at['time_s']:.1f} s, {at['east_m']:.1f} m east and {at['north_m']:.1f} m "
+            f"north, sinking at {at['sink_rate_m_s']:.2f} m/s; peak load "
+            f"{self['peak_load_N']:.0f} N."
+        )
+        return f"<Landing {' '.join([figures, *self.warnings])}>"
+
+
+def one_sample(values: Any, sample: int) -> Any:
+    """Return one sample's numbers from nested dictionaries and lists of arrays."""
+    if isinstance(values, dict):
+        return {key: one_sample(each, sample) for key, each in values.items()}
+    if isinstance(values, list):
+        return [one_sample(each, sample) for each in values]
+    return float(values[sample])

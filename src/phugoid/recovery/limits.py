@@ -1,0 +1,116 @@
+"""`Limits`: the user's own bounds on a landing, and how one flight meets them."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pydantic import Field
+
+from phugoid import paths
+from phugoid.dispersion import ACCEPTED_RISK, Inside, Limit, Requirement, Site
+from phugoid.errors import InputError
+from phugoid.recovery.vehicle import RecoverySystem
+from phugoid.schema import FaultyKeyError, Positive, Section
+from phugoid.world.boundary import Boundary
+
+
+class LimitedResult(NamedTuple):
+    """What a limit bounds."""
+
+    label: str  # its name in a report
+    unit: str
+    path: str  # in a result, with {main} for the name of the main canopy
+
+
+LIMITED = {
+    "load_N": LimitedResult("Peak riser load", "N", "peak_load_N"),
+    "design_load_N": LimitedResult("Design load", "N", "design_load_N"),
+    "load_factor": LimitedResult("Load factor", "g", "peak_load_factor_g0"),
+    "energy_J": LimitedResult("Impact energy", "J", "touchdown.energy_total_J"),
+    "vertical_energy_J": LimitedResult("Vertical impact energy", "J", "touchdown.energy_vertical_J"),
+    "sink_rate_m_s": LimitedResult("Sink rate", "m/s", "touchdown.sink_rate_m_s"),
+    "impact_speed_m_s": LimitedResult("Impact speed", "m/s", "touchdown.ground_speed_3d_m_s"),
+    "contact_load_factor": LimitedResult("Contact load factor", "g", "contact.load_factor_g0"),
+    "height_lost_m": LimitedResult("Height lost", "m", "height_lost_m.{main}"),
+    "drift_m": LimitedResult("Drift", "m", "touchdown.drift_m"),
+}
+
+
+class Limits(Section):
+    """Upper bounds on a landing: the ``[limits]`` table of a scenario. Each is optional.
+
+    Parameters
+    ----------
+    load_N
+        On the simulated peak of any riser's load.
+    design_load_N
+        On the load to design for. In a dispersion, each sample is then flown under both fill laws.
+    load_factor
+        On the peak load factor in the air, as a ratio to standard gravity.
+    energy_J, vertical_energy_J
+        On the kinetic energy at touchdown: of the whole speed, and of the sink rate alone.
+    sink_rate_m_s, impact_speed_m_s
+        On the vertical and on the whole speed over the ground at touchdown.
+    contact_load_factor
+        On the peak load factor of the ground contact, as a ratio to standard gravity.
+    height_lost_m
+        On the height that the main canopy takes from its trigger until it is full.
+    drift_m
+        On the distance from the start to the landing point.
+    boundary
+        The `Boundary` that the landing point must lie in.
+    accepted_risk
+        In a dispersion, the probability with which each limit may break.
+    """
+
+    load_N: Positive | None = None
+    design_load_N: Positive | None = None
+    load_factor: Positive | None = None
+    energy_J: Positive | None = None
+    vertical_energy_J: Positive | None = None
+    sink_rate_m_s: Positive | None = None
+    impact_speed_m_s: Positive | None = None
+    contact_load_factor: Positive | None = None
+    height_lost_m: Positive | None = None
+    drift_m: Positive | None = None
+    boundary: Boundary | None = None
+    accepted_risk: float = Field(default=ACCEPTED_RISK, gt=0, lt=1)
+
+
+def check_limits_apply(limits: Limits | None, system: RecoverySystem, prefix: str = "") -> None:
+    """Refuse a limit on a part that the system, whose keys have this prefix, does not have."""
+    for key, part in (("contact_load_factor", "contact"), ("height_lost_m", "canopies")):
+        if getattr(limits, key, None) and not getattr(system, part):
+            raise FaultyKeyError(
+                f"limits.{key}", f"needs {prefix}{part}. Add it, or drop the limit."
+            )
+
+
+def requirements_of(limits: Limits, site: Site, main: str, prefix: str) -> dict[str, Requirement]:
+    """Return the limits that are set, as bounds on results whose paths have this prefix."""
+    requirements: dict[str, Requirement] = {}
+    if limits.boundary is not None and site.landing is not None:
+        try:
+            shape = limits.boundary.shape(site.origin_lat_lon, site.elevation)
+            requirements["boundary"] = Inside(shape, *site.landing)
+        except InputError as error:
+            raise InputError(f"limits.boundary: {error}") from None
+    for key, result in LIMITED.items():
+        most = getattr(limits, key)
+        if most is not None:
+            requirements[key] = Limit(prefix + result.path.replace("{main}", main), most=most)
+    return requirements
+
+
+def nominal_verdicts(
+    requirements: Mapping[str, Requirement], values: Mapping[str, Any], prefix: str
+) -> dict[str, dict[str, Any]]:
+    """Judge a flight that landed. A value that it lacks, being NaN, does not pass."""
+    verdicts: dict[str, dict[str, Any]] = {}
+    for key, limit in requirements.items():
+        if isinstance(limit, Limit):
+            value = paths.get(values, limit.results[0].removeprefix(prefix))
+            verdicts[key] = {"limit": limit.most, "value": value, "passed": value <= limit.most}
+    if isinstance(area := requirements.get("boundary"), Inside):
+        at = values["touchdown"]
+        verdicts["boundary"] = {"passed": bool(area.contains(at["east_m"], at["north_m"]))}
+    return verdicts

@@ -1,0 +1,75 @@
+"""Turns the numbers of a descent into parameters of a model, named by their paths in a scenario."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, TypeVar
+
+from phugoid import paths
+from phugoid.errors import InputError
+from phugoid.math import is_symbolic
+from phugoid.model import Model
+from phugoid.recovery.canopy import Canopy, TimedExtraction
+from phugoid.recovery.setup import DescentSetup
+from phugoid.recovery.vehicle import START_FORMS
+from phugoid.schema import Section
+
+_Described = TypeVar("_Described", bound=Section)
+
+# At these values a number saves an event or a costly term, so it is built in unless it is varied.
+_SAVING_VALUES: dict[str, object] = {
+    "lag_s": 0.0,
+    "exponent": 2.0,
+    "apparent_mass_coefficient": 0.0,
+    "ground_slope": [0.0, 0.0],
+}
+_VECTORS = ("position_enu_m", "velocity_enu_m_s", "ground_slope")
+_NO_PARAMETERS = ("time_limit_s", "overshoot_factor")
+
+
+def with_parameters(descent: DescentSetup, model: Model, varied: Iterable[str]) -> DescentSetup:
+    """Return a copy that holds the model's symbols in place of numbers; see `Descent.model`."""
+    declarer = _Declarer(model, varied)
+    zeros = {}
+    for vector, keys in START_FORMS.items():
+        if getattr(descent, vector) is None:
+            zeros |= {key: getattr(descent, key) or 0.0 for key in keys}
+    unused = ("ground_elevation_m", "ground_slope") if descent.terrain else ()
+    declared = declarer.section(descent.model_copy(update=zeros), "", unused)
+    parts: dict[str, Any] = {"canopies": [declarer.canopy(canopy) for canopy in descent.canopies]}
+    if descent.contact:
+        parts["contact"] = declarer.section(descent.contact, "contact")
+    return declared.model_copy(update=parts)
+
+
+class _Declarer:
+    def __init__(self, model: Model, varied: Iterable[str]) -> None:
+        self._model = model
+        # One entry of a vector makes the whole vector vary.
+        self._varied = {
+            (path.rpartition("[")[0] if path.endswith("]") else path).lower() for path in varied
+        }
+
+    def section(self, described: _Described, path: str, unused: Collection[str] = ()) -> _Described:
+        saving = dict(_SAVING_VALUES)
+        if isinstance(described, TimedExtraction):
+            saving["time_s"] = 0.0
+        fixed = [*unused, *_NO_PARAMETERS]
+        for key, value in described:
+            is_saving = key in saving and value == saving[key]
+            if is_saving and paths.join(path, key).lower() not in self._varied:
+                fixed.append(key)
+        return described.declared(self._model, path, vectors=_VECTORS, fixed=fixed)
+
+    def canopy(self, canopy: Canopy) -> Canopy:
+        path = f"canopies.{canopy.name}"
+        parts: dict[str, Any] = {}
+        for key, part in canopy:
+            if isinstance(part, Section):
+                parts[key] = self.section(part, f"{path}.{key}")
+        parts["stages"] = [
+            self.section(stage, f"{path}.stages[{number}]")
+            for number, stage in enumerate(canopy.stages)
+        ]
+        declared = self.section(canopy, path).model_copy(update=parts)
+        if is_symbolic(declared.apparent_mass_coefficient) and canopy.inflation.law == "moiseev":
+            raise InputError(f"{path}: the law moiseev takes no apparent mass. Use another law.")
+        return declared

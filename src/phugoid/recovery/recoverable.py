@@ -1,0 +1,106 @@
+"""`Recoverable`: whatever ends in a descent. The assessment needs no more than this of it."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+
+from phugoid.dispersion import Dispersible, DispersionSettings, Failure, Requirement, Site, Subject
+from phugoid.engine import curve_times
+from phugoid.recovery.failures import canopy_changes
+from phugoid.recovery.flights import Flights
+from phugoid.recovery.landings import Landing
+from phugoid.recovery.sampling import DescentSubject, sample_tolerance, uncertain_inputs
+from phugoid.recovery.setup import DescentSetup
+from phugoid.schema import Section
+
+_Description = TypeVar("_Description", bound=Section)
+
+
+class Recoverable(Dispersible[_Description]):
+    """A descent on its own, or a flight that hands over to one. Making it flies the nominal case.
+
+    Attributes
+    ----------
+    flights, landing
+        The nominal descent, and how it ends.
+    prefix
+        What stands before the descent's inputs and results in a dispersion's paths.
+    """
+
+    prefix = ""
+
+    def __init__(self, description: _Description, flights: Flights) -> None:
+        self.description = description
+        self.flights = flights
+        self.landing: Landing = flights.one()
+        self.landing.check_filling()
+
+    @abstractmethod
+    def descent_in(self, variant: _Description) -> DescentSetup:
+        """Return the descent of a failure case, without scatter."""
+
+    @property
+    def earlier_altitudes(self) -> list[float]:
+        """The least and greatest altitude of whatever came before the descent, in m."""
+        return []
+
+    def changes(self, failure: Failure) -> dict[str, Any]:
+        return canopy_changes(failure, self.flights.descent, self.prefix)
+
+    @property
+    def landing_paths(self) -> tuple[str, str]:
+        """Those of the landing point's east and north."""
+        return f"{self.prefix}touchdown.east_m", f"{self.prefix}touchdown.north_m"
+
+    @property
+    def ranked(self) -> dict[str, str]:
+        """The labels of the results for which inputs are ranked, by path."""
+        return {
+            f"{self.prefix}peak_load_N": "peak load",
+            f"{self.prefix}touchdown.energy_total_J": "impact energy",
+        }
+
+
+class DescentAlone(Recoverable[DescentSetup]):
+    """A descent from its own start."""
+
+    def __init__(self, descent: DescentSetup) -> None:
+        super().__init__(descent, Flights(descent))
+
+    def descent_in(self, variant: DescentSetup) -> DescentSetup:
+        return variant
+
+    @cached_property
+    def site(self) -> Site:
+        descent = self.description
+        run = self.landing.run
+        path = run.at(curve_times(run))["position"]
+        heights = path[:, 2] - descent.origin_elevation
+        raised_by = {"height_agl_m": 1.0}
+        if descent.height_agl_m is None:
+            raised_by = {"position_enu_m[2]": 1.0, "ground_elevation_m": -1.0}
+        origin = descent.origin_lat_lon_deg
+        return Site(
+            top=heights.max(),
+            bottom=round(heights.min(), 3),
+            raised_by=raised_by,
+            landing=self.landing_paths,
+            ranked=self.ranked,
+            release=(path[0, 0], path[0, 1]),
+            origin_lat_lon=(origin[0], origin[1]) if origin else None,
+            elevation=descent.origin_elevation,
+            track=path[:, :2],
+        )
+
+    def subject(
+        self, variant: DescentSetup, settings: DispersionSettings, limits: Mapping[str, Requirement]
+    ) -> Subject:
+        has_all_inputs = settings.inputs.keys() <= uncertain_inputs(self.flights).keys()
+        if variant is self.description and has_all_inputs:
+            flights = copy.copy(self.flights)
+        else:
+            flights = Flights(variant, varied=settings.inputs)
+        flights.tolerance = sample_tolerance(settings, uncertain_inputs(flights))
+        return DescentSubject(flights, limits)

@@ -1,0 +1,88 @@
+"""`DescentSubject`: a descent as the subject of a dispersion."""
+
+from collections.abc import Mapping
+
+from phugoid import paths
+from phugoid.dispersion import (
+    DispersionSettings,
+    Flag,
+    Input,
+    Mask,
+    Outcomes,
+    Requirement,
+    Samples,
+    inputs_of,
+    widest_spread,
+)
+from phugoid.engine import Run
+from phugoid.recovery.flights import LOOSE, TIGHT, Flights
+from phugoid.recovery.landings import Landings
+from phugoid.recovery.loads import BothLaws
+from phugoid.world.wind import LEVELS_TABLE
+
+# Inputs that spread by less than this fraction are flown tighter in proportion, so that the error
+# of integration stays far below the scatter. Without any spread, each sample is the nominal flight.
+_ORDINARY_SPREAD = 0.01
+# These follow from other inputs.
+_DERIVED = ("terrain.origin_elevation", "wind.lowest_level")
+_ABOVE_THE_WIND = Flag(
+    "wind.above", "the flight began or rose above the wind's highest level, which is held"
+)
+_BELOW_THE_WIND = Flag("wind.below", "the flight ended below the wind's lowest level")
+
+
+class DescentSubject:
+    """Flies blocks of samples, whose inputs and results are named by their dotted paths.
+
+    The other fill law doubles the work, so it is flown only for a limit on a design load.
+    """
+
+    def __init__(self, flights: Flights, limits: Mapping[str, Requirement]) -> None:
+        self.flights = flights
+        self.inputs = uncertain_inputs(flights)
+        limited = [path for limit in limits.values() for path in limit.results]
+        needs_both = any({"design_load", "design_load_N"} & set(x.split(".")) for x in limited)
+        self._both = BothLaws(flights) if needs_both else None
+
+    def fly(self, samples: Samples) -> Outcomes:
+        landings = self.flights(samples)
+        values = landings.values
+        if self._both:
+            values = values | self._both.design_loads(self._both(samples, landings))
+        canopy_flags = landings._canopy_flags()
+        return Outcomes(
+            dict(paths.leaves(values)),
+            failed=landings.failed,
+            unfinished=~landings.landed & ~landings.failed,
+            flags=canopy_flags | landings._terrain_flags() | self._wind_flags(landings),
+            explain=landings.explain,
+            mishaps=canopy_flags.keys(),
+        )
+
+    def replay(self, samples: Samples) -> Run:
+        return self.flights(samples).runs.replay(0)
+
+    def _wind_flags(self, landings: Landings) -> dict[Flag, Mask]:
+        if LEVELS_TABLE not in self.flights.model.tables:
+            return {}
+        below, above = landings.runs.outside_table(LEVELS_TABLE).T & landings.landed
+        flags = {_ABOVE_THE_WIND: above}
+        ground = landings.descent.origin_elevation
+        lowest, _ = landings.descent.wind.extent(ground)
+        if lowest <= ground:  # otherwise every flight ends below them, as the nominal one says
+            flags[_BELOW_THE_WIND] = below
+        return flags
+
+
+def uncertain_inputs(flights: Flights) -> dict[str, Input]:
+    """Return every number that samples may set, by dotted path."""
+    inputs = inputs_of(flights.model, "parameter")
+    for path, (value, bounds) in flights.descent.wind.level_inputs().items():
+        inputs[path] = Input(value, *bounds)
+    return {path: each for path, each in inputs.items() if path not in _DERIVED}
+
+
+def sample_tolerance(settings: DispersionSettings, inputs: Mapping[str, Input]) -> float:
+    """Return the tolerance at which to fly a dispersion's samples."""
+    looseness = min(widest_spread(settings, inputs) / _ORDINARY_SPREAD, 1.0)
+    return max(LOOSE * looseness, TIGHT)

@@ -1,0 +1,124 @@
+"""The files of a dispersion: its samples as CSV and Parquet, and its map as GeoJSON and KML."""
+
+import copy
+import functools
+import json
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import shapely
+
+from phugoid import paths
+from phugoid.dispersion import Replay, Summary
+from phugoid.display import AMBER, BLUE, GREEN, GREY, INK, format_percent
+from phugoid.engine import Run
+from phugoid.math import FloatArray
+from phugoid.report import maps
+from phugoid.report.maps import Feature
+from phugoid.report.parquet import write_parquet
+from phugoid.report.spreadsheet import write_csv
+from phugoid.version import VERSION
+
+Writers: TypeAlias = dict[str, Callable[[Path], object]]
+"""For each file name, a function that writes the file at a given path."""
+
+# Far more than a flight is right to, and half the text of a full double.
+_CSV_DIGITS = 8
+# Powers of ten up to this one are exact, so a quotient by one prints as a short decimal.
+_MOST_DECIMALS = 22
+# A map viewer slows down with more points than this.
+_MAP_POINTS = 1000
+
+
+def summary_exports(
+    summary: Summary, document: dict[str, Any], formats: Collection[str], rows: int
+) -> Writers:
+    """Return the files in these formats. ``document`` is the scenario, which goes with them."""
+    result = summary.result
+    seed = summary.settings.seed
+    about = {
+        "title": document["title"],
+        "version": VERSION,
+        "seed": seed,
+        "samples": result.samples,
+        "failed": result.failed,
+        "inputs": document,
+    }
+    writers: Writers = {}
+    if rows:
+        writers["samples.csv"] = lambda path: write_csv(path, _for_csv(result.blocks(rows), seed))
+        writers["samples.parquet"] = lambda path: write_parquet(path, result.blocks(rows), about)
+    origin = summary.site.origin_lat_lon
+    if origin and summary.values["landing"]:
+        features = functools.cache(lambda: _in_degrees(summary, origin))
+        writers["landing.geojson"] = lambda path: maps.write_geojson(path, features(), about)
+        writers["landing.kml"] = lambda path: maps.write_kml(path, features(), about)
+    return {name: write for name, write in writers.items() if name.partition(".")[2] in formats}
+
+
+def replay_exports(replay: Replay, document: dict[str, Any]) -> Writers:
+    """Return the history, and the sample as a scenario unless it has a wind error."""
+    writers: Writers = {}
+    for number, run in enumerate(replay.runs, start=1):
+        writers[f"replay-history-{number}.csv"] = functools.partial(_write_history, run)
+    if not replay.planned.plan.draws.tables:
+        own = copy.deepcopy({key: x for key, x in document.items() if key != "dispersion"})
+        for path, value in (replay.planned.changes[replay.case] | replay.drawn).items():
+            paths.put(own, path, copy.deepcopy(value))
+        text = json.dumps(own, indent=1)
+        writers["replay-scenario.json"] = lambda path: path.write_text(text, encoding="utf-8")
+    return writers
+
+
+def _write_history(run: Run, path: Path) -> None:
+    write_csv(path, [{"time_s": run.times} | {label: run[label] for label in run.units}])
+
+
+def _for_csv(blocks: Iterator[dict[str, Any]], seed: int) -> Iterator[dict[str, Any]]:
+    for block in blocks:
+        count = len(block["sample"])
+        columns = {k: _rounded(k, x) if x.dtype.kind == "f" else x for k, x in block.items()}
+        yield columns | {"seed": np.full(count, seed), "version": np.full(count, VERSION)}
+
+
+def _rounded(name: str, column: FloatArray) -> FloatArray:
+    if name.endswith(("latitude_deg", "longitude_deg")):
+        return column.round(maps.DECIMALS)
+    whole_digits = np.ceil(np.log10(np.fmax(np.abs(column), 1e-14)))
+    decimals = (_CSV_DIGITS - whole_digits).clip(0, _MOST_DECIMALS).astype(int)
+    scale = (10.0 ** np.arange(_MOST_DECIMALS + 1))[decimals]
+    return np.asarray(np.rint(column * scale) / scale)
+
+
+def _in_degrees(summary: Summary, origin: tuple[float, float]) -> list[Feature]:
+    placed = [
+        replace(feature, shape=maps.in_degrees(feature.shape, origin, summary.site.elevation))
+        for feature in _features(summary)
+        if not feature.shape.is_empty
+    ]
+    return [feature for feature in placed if not feature.shape.is_empty]
+
+
+def _features(summary: Summary) -> Iterator[Feature]:
+    """Yield all that is on the map, in metres from the origin."""
+    result = summary.result
+    yield Feature("start", shapely.Point(summary.site.release), INK)
+    nominal = [result.nominal[name] for name in result.plan.landing]
+    if np.isfinite(nominal).all():
+        yield Feature("nominal landing", shapely.Point(nominal), INK)
+    yield Feature("mean landing", shapely.Point(result.cloud.mean), BLUE)
+    for entry in summary.values["landing"]["levels"].values():
+        level = entry["probability"]
+        name = format_percent(level)
+        facts = {"probability": level}
+        if region := summary.regions.get(level):
+            yield Feature(f"{name} region", region.shape, BLUE, facts | entry["region"])
+        ellipse = shapely.Polygon(result.cloud.ellipse(level).outline())
+        yield Feature(f"{name} ellipse", ellipse, AMBER, facts | entry["ellipse"])
+    for shape in result.boundaries:
+        yield Feature("boundary", shape, GREEN, summary.values["limits"]["boundary"])
+    for case, points in result.landings_by_case(_MAP_POINTS).items():
+        yield Feature(f"landings: {case}", shapely.MultiPoint(points), GREY)

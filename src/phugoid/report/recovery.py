@@ -1,0 +1,171 @@
+"""The report of a recovery: the answers, then the map, the profile, the loads and the timeline."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phugoid.dispersion import Summary
+from phugoid.display import Chapter, Chart, DataTable, Report, Text, format_percent
+from phugoid.recovery import (
+    Assessment,
+    Landing,
+    assumptions,
+    draw_loads,
+    draw_profile,
+    draw_timeline,
+    draw_track,
+)
+from phugoid.report.dispersion import further_chapters, landing_chapter
+
+_TRAJECTORY_POINTS = 501
+_MODEL = (
+    "The vehicle is a point mass over a flat Earth, slowed by its own drag and its canopies'. "
+    "Lift, gliding, swinging, elastic lines, snatch load, gusts and Mach effects are left out. "
+    "Impact energy is the vehicle's kinetic energy, an upper bound on what it passes to whatever "
+    "it strikes."
+)
+_CONTACT = {
+    "peak_force_N": "Peak force, N",
+    "load_factor_g0": "Load factor, g",
+    "penetration_m": "Travel, m",
+    "duration_s": "Duration, s",
+    "rebound_speed_m_s": "Rebound speed, m/s",
+    "rebound_height_m": "Rebound height, m",
+}
+
+
+def recovery_report(
+    assessment: Assessment, exports: Mapping[str, Callable[[Path], object]]
+) -> Report:
+    """Return the report of a descent from its own start."""
+    landing = assessment.landing
+    scatter = assessment.scatter
+    lead = assessment.lead
+    if isinstance(scatter, Summary) and (level := scatter.main_region):
+        lead += (
+            f" With the inputs' scatter, {format_percent(level['probability'])} of the landings "
+            f"lie within {level['radius_m']:.0f} m of their mean."
+        )
+    maps = []
+    if landings := landing_chapter(scatter):
+        maps.append(landings)
+    # The map of all landings shows the track too, but no terrain.
+    if not landings or landing.descent.terrain:
+        draw = partial(draw_track, landing, assessment.boundary)
+        track = Chart("ground-track", draw, "The nominal flight from above.", (9.0, 4.8))
+        maps.append(Chapter("Ground track", [track]))
+    return Report(
+        lead=lead,
+        headlines=assessment.headlines,
+        chapters=[*maps, *descent_chapters(assessment), *further_chapters(scatter), model_chapter()],
+        data={"trajectory": _trajectory(landing)},
+        exports=exports,
+    )
+
+
+def descent_chapters(assessment: Assessment) -> list[Chapter]:
+    """Return the chapters on the nominal descent, without its map."""
+    landing = assessment.landing
+    values = assessment.values
+    chapters = [_descent(landing, values)]
+    if values["peak_load_N"] > 0:
+        chapters.append(_opening(landing, values))
+    chapters.append(_timeline(landing))
+    if contact := values.get("contact"):
+        columns = {label: [contact[key]] for key, label in _CONTACT.items() if key in contact}
+        caption = "The first contact, worked out vertically and with the canopies slack."
+        chapters.append(Chapter("Ground contact", [DataTable("contact", columns, caption)]))
+    return chapters
+
+
+def model_chapter() -> Chapter:
+    """Return the chapter on the limits of the descent's model."""
+    return Chapter("What the model leaves out", [Text(_MODEL)])
+
+
+def _descent(landing: Landing, values: Mapping[str, Any]) -> Chapter:
+    blocks: list[Chart | Text] = [
+        Chart(
+            "descent",
+            partial(draw_profile, landing),
+            "The nominal flight from the side, and any wind on its way down.",
+            (9.0, 4.0),
+        )
+    ]
+    if rough := values.get("rule_of_thumb_drift_m"):
+        text = (
+            "For comparison, the rule of thumb for a buffer (starting speed × time to open + "
+            f"strongest wind × height / sink rate) gives {rough:.0f}\u00a0m in any direction. The "
+            f"flight drifts {values['touchdown']['drift_m']:.0f}\u00a0m."
+        )
+        blocks.append(Text(text))
+    return Chapter("Descent", blocks)
+
+
+def _opening(landing: Landing, values: Mapping[str, Any]) -> Chapter:
+    blocks: list[Chart | DataTable] = [
+        Chart(
+            "loads",
+            partial(draw_loads, landing),
+            "The opening in the nominal flight. Dotted lines are the events of the timeline.",
+            (9.0, 5.4),
+        )
+    ]
+    if loads := values.get("design_load"):
+        peaks = [values["peak_riser_load"][name] for name in loads]
+        columns = {
+            "Canopy": list(loads),
+            "Simulated peak, N": [peak["force_N"] for peak in peaks],
+            "At, s": [peak["time_s"] for peak in peaks],
+            "By fill distance, N": [load["fill_distance_N"] for load in loads.values()],
+            "By fill time, N": [load["fill_time_N"] for load in loads.values()],
+            "Design load, N": [load["force_N"] for load in loads.values()],
+            "From": [assumptions(load) for load in loads.values()],
+        }
+        caption = (
+            "The flight is repeated under each law of filling; the design load is the higher peak "
+            "times the overshoot factor. It has no safety factor, and no snatch load."
+        )
+        blocks.append(DataTable("loads", columns, caption))
+    return Chapter("Opening loads", blocks)
+
+
+def _timeline(landing: Landing) -> Chapter:
+    moments: dict[float, list[str]] = {0.0: ["start"]}
+    for name, event in landing["events"].items():
+        moments.setdefault(event["time_s"], []).append(name)
+    end = "end of the run" if landing.no_answer else "touchdown"
+    moments.setdefault(landing.run.end_time, []).append(end)
+    at = landing.run.at(list(moments))
+    columns = {
+        "Event": [", ".join(names) for names in moments.values()],
+        "Time, s": list(moments),
+        "Height, m": at["height"].round(6).tolist(),
+        "Altitude, m": at["position[2]"].round(6).tolist(),
+        "Airspeed, m/s": at["airspeed"].tolist(),
+        "Sink rate, m/s": (-at["velocity[2]"]).round(6).tolist(),
+    }
+    caption = "Height is over the ground right below, and altitude above mean sea level."
+    blocks: list[Chart | DataTable] = [DataTable("timeline", columns, caption)]
+    if landing["events"]:
+        size = 9.0, 1.1 + 0.4 * len(landing.descent.canopies)
+        blocks.insert(0, Chart("timeline", partial(draw_timeline, landing), size=size))
+    return Chapter("Timeline", blocks)
+
+
+def _trajectory(landing: Landing) -> dict[str, Any]:
+    run = landing.run
+    at = run.at(np.union1d(run.times, np.linspace(0, run.end_time, _TRAJECTORY_POINTS)))
+    east, north, altitude = at["position"].T
+    columns = {"time_s": at.time, "east_m": east, "north_m": north, "altitude_msl_m": altitude}
+    columns |= {"height_agl_m": at["height"], **landing.descent.place(east, north)}
+    for index, axis in enumerate(("east", "north", "up")):
+        columns[f"velocity_{axis}_m_s"] = at["velocity"][:, index]
+    columns |= {"airspeed_m_s": at["airspeed"], "load_factor_g0": at["load_factor"]}
+    for canopy in landing.descent.canopies:
+        columns[f"{canopy.name}.load_N"] = at[f"{canopy.name}.load"]
+        columns[f"{canopy.name}.open_area_fraction"] = at[f"{canopy.name}.open_fraction"]
+    return columns

@@ -1,0 +1,121 @@
+"""A recovery scenario, which a design is too: its keys, and its findings."""
+
+import functools
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from phugoid.display import Report, summary_lines
+from phugoid.recovery import (
+    Assessment,
+    Descent,
+    DescentAlone,
+    RecoverySystem,
+    Start,
+    assess_recovery,
+    check_limits_apply,
+)
+from phugoid.report.recovery import recovery_report
+from phugoid.schema import File, Positive, Section
+from phugoid.studies.common.dispersion import execution_of, exports_of
+from phugoid.studies.common.landing import LandingQuestions
+from phugoid.studies.common.weather import Weather
+from phugoid.studies.study import Context, Findings
+from phugoid.world.ground import Terrain
+
+# A larger grid stays in its file: written out, it would swamp the result.
+_MOST_INLINED_POINTS = 40_000
+
+
+class TerrainFile(Section):
+    """A grid on disk. The other keys are the options of `read_terrain`."""
+
+    file: File
+    coordinates: Literal["metres", "degrees"] | None = None
+    radius_m: Positive | None = None
+    elevation_unit: str | None = None
+    no_data_elevation_m: float | None = None
+
+    def read(self, origin: list[float] | None) -> tuple[Terrain, list[str]]:
+        """Return the grid around an origin in degrees, and notes on what was dropped."""
+        file = Path(self.file)
+        modified = file.stat().st_mtime_ns if file.exists() else 0
+        place = tuple(origin) if origin else None
+        return _read_once(modified, origin_lat_lon_deg=place, **self.model_dump())
+
+
+@functools.lru_cache(maxsize=1)
+def _read_once(modified: int, **options: Any) -> tuple[Terrain, list[str]]:
+    """A large grid is needed twice: for the ground's elevation, and for the descent."""
+    from phugoid.files.terrain import read_terrain
+
+    return read_terrain(**options)
+
+
+class RecoveryScenario(Weather, Start, RecoverySystem, LandingQuestions):
+    """The keys of a `Descent`, with files, limits and a dispersion."""
+
+    terrain: Terrain | TerrainFile | None = None  # type: ignore[assignment]
+
+    @model_validator(mode="after")
+    def _limits_apply(self) -> Self:
+        check_limits_apply(self.limits, self)
+        return self
+
+    def with_files_read(self) -> tuple[Self, list[str]]:
+        """Return the scenario with the content of its files, and notes on what was dropped."""
+        terrain, terrain_notes = self._terrain()
+        ground = None
+        if terrain:
+            ground = float(terrain.table()(0.0, 0.0))
+        elif "ground_elevation_m" in self.model_fields_set:
+            ground = self.ground_elevation_m
+        scenario, weather_notes = self.with_weather_read(ground, self.origin_lat_lon_deg)
+        if terrain and len(terrain.east_m) * len(terrain.north_m) <= _MOST_INLINED_POINTS:
+            scenario = scenario.model_copy(update={"terrain": terrain})
+        return scenario.with_boundary_read(), terrain_notes + weather_notes
+
+    def _terrain(self) -> tuple[Terrain | None, list[str]]:
+        if isinstance(self.terrain, TerrainFile):
+            return self.terrain.read(self.origin_lat_lon_deg)
+        return self.terrain, []
+
+    def start_altitude(self, ground_elevation: float) -> float:
+        if self.position_enu_m:
+            return self.position_enu_m[2]
+        return ground_elevation + (self.height_agl_m or 0.0)
+
+    def descent(self) -> Descent:
+        """Return what is to be flown, once files are read."""
+        given = {key: x for key, x in self if key in Descent.model_fields and x is not None}
+        terrain, _ = self._terrain()
+        return Descent(**given | {"terrain": terrain})
+
+
+def recovery_findings(scenario: RecoveryScenario, context: Context) -> Findings:
+    """Assess a scenario whose files are read."""
+    with execution_of(scenario, scenario.dispersion, context) as execution:
+        nominal = DescentAlone(scenario.descent())
+        assessment = assess_recovery(nominal, scenario.limits, scenario.dispersion, execution)
+    landing = assessment.landing
+    values = dict(assessment.values)
+    details = {"assessment": assessment, "descent": landing.descent, "landing": landing}
+    details["run"] = landing.run
+    if assessment.scatter:
+        values["dispersion"] = assessment.scatter.values
+        details |= assessment.scatter.details
+    return Findings(
+        values,
+        report=functools.partial(_report, scenario, assessment),
+        summary=summary_lines(assessment.headlines),
+        warnings=assessment.warnings,
+        no_answer=assessment.no_answer,
+        scenario=scenario,
+        details=details,
+    )
+
+
+def _report(scenario: RecoveryScenario, assessment: Assessment) -> Report:
+    exports = exports_of(scenario, scenario.dispersion, assessment.scatter)
+    return recovery_report(assessment, exports)

@@ -1,0 +1,12 @@
+"""Answers a recovery scenario."""
+
+from dataclasses import replace
+
+from phugoid.studies.common.recovery import RecoveryScenario, recovery_findings
+from phugoid.studies.study import Context, Findings
+
+
+def answer(given: RecoveryScenario, context: Context) -> Findings:
+    scenario, file_notes = given.with_files_read()
+    findings = recovery_findings(scenario, context)
+    return replace(findings, warnings=[*file_notes, *findings.warnings])
