@@ -1,10 +1,14 @@
 """The exceptions and warnings that phugoid raises."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
+# More names than this would bury the message.
 _NAMES_LISTED = 12
+# All but the line feed.
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 class PhugoidError(Exception):
@@ -22,7 +26,19 @@ def _without_constructor(kind: type[PhugoidError], arguments: tuple[object, ...]
 
 
 class InputError(PhugoidError, ValueError):
-    """An argument, scenario or file is wrong. The command line exits with status 2."""
+    """An argument, scenario or file is wrong. The command line exits with status 2.
+
+    The message says what is wrong, where, and what to try. It is a `ValueError` too.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> try:
+    ...     Model().parameter("mass", -1.0, bounds=(0, None))
+    ... except InputError as error:
+    ...     print(error)
+    'mass' is -1; it must be within its bounds, 0 to inf.
+    """
 
 
 class ModelError(InputError, TypeError):
@@ -30,7 +46,7 @@ class ModelError(InputError, TypeError):
 
 
 class UnknownNameError(InputError, KeyError):
-    """A name is not among those on offer."""
+    """A name is not among those on offer. It is a `KeyError` too."""
 
     def __str__(self) -> str:
         return str(self.args[0])  # KeyError would put the message in quotes
@@ -65,7 +81,15 @@ class NoAnswerError(PhugoidError, RuntimeError):
 
 
 class SimulationError(NoAnswerError):
-    """A run failed. ``best`` holds what was computed up to the failure."""
+    """A run failed. ``best`` holds what was computed up to the failure.
+
+    Parameters
+    ----------
+    message
+        What failed, when, and what to try.
+    best
+        The `Run` up to the failure. Its ``status`` names the kind of failure.
+    """
 
     @property
     def run(self) -> Any:
@@ -79,7 +103,7 @@ class PhugoidWarning(UserWarning):
 
 def printable(text: str) -> str:
     """Keep text from a file from sending commands to the terminal."""
-    return "".join("?" if (x < " " and x != "\n") or "\x7f" <= x <= "\x9f" else x for x in text)
+    return _CONTROL_CHARACTER.sub("?", text)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -90,7 +114,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if not names:
         return "There are none."
     listed = ", ".join(repr(option) for option in list(names.values())[:_NAMES_LISTED])
-    return f"Choose from {listed}{', ...' if len(names) > _NAMES_LISTED else '.'}"
+    if len(names) > _NAMES_LISTED:
+        return f"Choose from {listed}, ..."
+    return f"Choose from {listed}."
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UnknownNameError:

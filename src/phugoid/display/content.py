@@ -17,7 +17,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Headline:
-    """One of the answers at the top of a report. ``value`` includes its unit."""
+    """One of the answers at the top of a report.
+
+    Attributes
+    ----------
+    label
+        What is answered.
+    value
+        The answer, with its unit.
+    note
+        A remark that stands with it.
+    verdict
+        Whether it meets its limit; empty if it has none.
+    """
 
     label: str
     value: str
@@ -27,7 +39,11 @@ class Headline:
 
 def summary_lines(headlines: Sequence[Headline]) -> list[tuple[str, str]]:
     """Turn headlines into the labels and values that the terminal shows."""
-    return [(x.label, f"{x.value} ({x.note})" if x.note else x.value) for x in headlines]
+    lines = []
+    for headline in headlines:
+        note = f" ({headline.note})" if headline.note else ""
+        lines.append((headline.label, f"{headline.value}{note}"))
+    return lines
 
 
 @dataclass(frozen=True)
@@ -39,27 +55,56 @@ class Text:
 
 @dataclass(frozen=True)
 class DataTable:
-    """Columns by heading. Floats are shown to four figures, and saved in full as ``NAME.csv``."""
+    """A table that is shown, and saved as ``NAME.csv``.
+
+    Attributes
+    ----------
+    name
+        The stem of its file.
+    columns
+        By heading, all of one length. Floats are shown to four figures, and saved in full.
+    caption
+        What the table shows.
+    """
 
     name: str
     columns: Mapping[str, Sequence[Any]]
     caption: str = ""
 
     def rows(self) -> list[list[str]]:
-        def shown(cell: Any) -> str:
-            if cell is None:
-                return "–"
-            return format_number(cell) if isinstance(cell, float) else str(cell)
-
-        return [list(map(shown, row)) for row in zip(*self.columns.values(), strict=True)]
+        """Return the cells as text, row by row."""
+        rows = zip(*self.columns.values(), strict=True)
+        return [[_cell_text(cell) for cell in row] for row in rows]
 
     def numeric(self) -> list[bool]:
-        return [not any(isinstance(cell, str) for cell in x) for x in self.columns.values()]
+        """Say for each column whether it holds no text, and so is aligned as numbers are."""
+        columns = self.columns.values()
+        return [not any(isinstance(cell, str) for cell in column) for column in columns]
+
+
+def _cell_text(cell: object) -> str:
+    if cell is None:
+        return "–"
+    if isinstance(cell, float):
+        return format_number(cell)
+    return str(cell)
 
 
 @dataclass(frozen=True)
 class Chart:
-    """A figure, saved as ``NAME.png``. ``draw`` fills an empty figure of ``size`` inches."""
+    """A figure that is shown, and saved as ``NAME.png``.
+
+    Attributes
+    ----------
+    name
+        The stem of its file.
+    draw
+        Fills an empty Matplotlib figure.
+    caption
+        What the figure shows.
+    size
+        Width and height, in inches.
+    """
 
     name: str
     draw: Callable[[Figure], object]
@@ -68,6 +113,7 @@ class Chart:
 
     @cached_property
     def png(self) -> bytes:
+        """The picture, drawn on first use."""
         return as_png(self.draw, self.size)
 
 
@@ -87,12 +133,20 @@ class Report:
     ----------
     lead
         The answer in a sentence or two.
+    headlines
+        The figures to act on.
+    chapters
+        The evidence.
     data
         Tables too long to show, saved as ``NAME.csv``: columns by heading, for each name.
     exports
         Other files: for each file name, a function that writes it at a given path.
-    title, alerts, inputs
-        Filled in from the scenario and the findings.
+    title
+        Of the page. This and the next two are filled in from the scenario and the findings.
+    alerts
+        The warnings.
+    inputs
+        The scenario's keys, each with its value as text.
     """
 
     lead: str = ""

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+# An array with more entries than a 5 by 5 matrix shows only its shape.
 _MOST_ENTRIES = 25
-_LINE = 100
+_LINE_LENGTH = 100
 
 
 def fields_repr(self: Any) -> str:
@@ -23,9 +24,10 @@ def fields_repr(self: Any) -> str:
 
 def described(thing: object, /, **values: object) -> str:
     """Write the kind of a thing with some values: on one line if they fit, else one to a line."""
-    kind, parts = type(thing).__name__, [f"{name}={_short(x)}" for name, x in values.items()]
+    kind = type(thing).__name__
+    parts = [f"{name}={_short(value)}" for name, value in values.items()]
     line = f"{kind}({', '.join(parts)})"
-    if len(line) <= _LINE and "\n" not in line:
+    if len(line) <= _LINE_LENGTH and "\n" not in line:
         return line
     return f"{kind}(\n" + textwrap.indent(",\n".join(parts), "  ") + ",\n)"
 

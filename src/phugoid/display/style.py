@@ -90,7 +90,7 @@ def in_legend(name: str) -> str:
 
 
 def logarithmic(axes: Axes, which: str = "y") -> None:
-    """Make the axes named in ``which`` logarithmic, with labels that need no mathematical text."""
+    """Make ``"x"``, ``"y"`` or ``"xy"`` logarithmic, with labels in plain text."""
     from matplotlib.ticker import FuncFormatter, LogFormatter
 
     for name in which:

@@ -2,73 +2,63 @@
 
 from math import pi
 
-from phugoid.math.expression import (
-    Array,
-    ByName,
-    Comparison,
-    Expression,
-    FloatArray,
-    Name,
-    Numbers,
-    Symbol,
-    Value,
-    ValueLike,
-    as_expression,
-    by_name,
-    is_symbolic,
-    name_of,
-    names_of,
-)
-from phugoid.math.functions import (
+from phugoid.math.elementary import (
     absolute,
     acos,
-    array,
     asin,
     atan,
     atan2,
     ceil,
-    clip,
-    concatenate,
     cos,
     cosh,
-    cross,
     degrees,
-    dot,
     exp,
     floor,
     hypot,
-    jacobian,
     log,
     log10,
     maximum,
     minimum,
-    norm,
-    power,
     radians,
     sign,
     sin,
     sinh,
-    solve,
     sqrt,
     tan,
     tanh,
+)
+from phugoid.math.expression import Array as Array
+from phugoid.math.expression import Comparison, Expression, array, as_expression, is_symbolic
+from phugoid.math.expression import FloatArray as FloatArray
+from phugoid.math.expression import Numbers as Numbers
+from phugoid.math.expression import Value as Value
+from phugoid.math.expression import ValueLike as ValueLike
+from phugoid.math.functions import (
+    clip,
+    concatenate,
+    cross,
+    dot,
+    jacobian,
+    norm,
+    power,
+    solve,
     where,
 )
+from phugoid.math.names import ByName as ByName
+from phugoid.math.names import Name as Name
+from phugoid.math.names import Symbol as Symbol
+from phugoid.math.names import by_name as by_name
+from phugoid.math.names import name_of as name_of
+from phugoid.math.names import names_of as names_of
+from phugoid.math.numpy_functions import allow_numpy_functions
 from phugoid.math.pickling import allow_pickling
 
+allow_numpy_functions()
 allow_pickling()
 
 __all__ = [
-    "Array",
-    "ByName",
     "Comparison",
     "Expression",
-    "FloatArray",
-    "Name",
-    "Numbers",
-    "Symbol",
-    "Value",
-    "ValueLike",
     "absolute",
     "acos",
     "array",
@@ -76,7 +66,6 @@ __all__ = [
     "asin",
     "atan",
     "atan2",
-    "by_name",
     "ceil",
     "clip",
     "concatenate",
@@ -94,8 +83,6 @@ __all__ = [
     "log10",
     "maximum",
     "minimum",
-    "name_of",
-    "names_of",
     "norm",
     "pi",
     "power",

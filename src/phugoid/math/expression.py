@@ -2,26 +2,49 @@
 
 from __future__ import annotations
 
-import functools
 import math
-import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn, TypeAlias, overload
 
 import casadi
 import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.errors import ModelError
+from phugoid.math.operations import OPERATIONS, RELATIONS
 
-FloatArray: TypeAlias = NDArray[np.float64]
+NUMPY_FUNCTIONS: dict[Any, Callable[..., Any]] = {}
+"""NumPy's functions that accept expressions. `phugoid.math.numpy_functions` fills it."""
 
-_Item = TypeVar("_Item")
+_METHOD_DOCSTRING = """Apply `numpy.{name}`, which looks for this method in an array of objects.
+
+Parameters
+----------
+*others
+    Its further arguments, if it has any.
+
+Returns
+-------
+Expression
+    The result, entry by entry.
+"""
 
 
-def _method(ufunc: np.ufunc, *, reflected: bool = False) -> Callable[..., Expression]:
+def _method(ufunc: np.ufunc) -> Callable[..., Expression]:
+    """Make a method that applies one of NumPy's functions, with the expression first."""
+
     def apply(self: Expression, *others: ValueLike) -> Expression:
-        return _apply(ufunc, *others, self) if reflected else _apply(ufunc, self, *others)
+        return _apply(ufunc, self, *others)
+
+    apply.__doc__ = _METHOD_DOCSTRING.format(name=ufunc.__name__)
+    return apply
+
+
+def _reflected_method(ufunc: np.ufunc) -> Callable[..., Expression]:
+    """Make the method that Python calls when the expression stands right of an operator."""
+
+    def apply(self: Expression, left: ValueLike) -> Expression:
+        return _apply(ufunc, left, self)
 
     return apply
 
@@ -29,12 +52,25 @@ def _method(ufunc: np.ufunc, *, reflected: bool = False) -> Callable[..., Expres
 class Expression:
     """A formula in a model's quantities. It is evaluated later, when the model runs.
 
-    Attributes
+    Declaring a quantity returns one. It takes Python's operators, ``@``, indexing, most NumPy
+    functions and those of `phugoid.math`, and broadcasts as an array does. It has no value yet, so
+    write `where` for ``if``, and ``&``, ``|`` and ``~`` for ``and``, ``or`` and ``not``.
+
+    Parameters
     ----------
     sx
-        The entries in row-major order, as a dense CasADi column.
+        The entries in row-major order, as a dense CasADi column. Kept as the attribute ``sx``.
     shape
-        As in NumPy: ``()`` for a scalar.
+        As in NumPy: ``()`` for a scalar. Kept as the attribute ``shape``.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> velocity = Model().state("v", [3.0, 4.0])
+    >>> velocity.shape
+    (2,)
+    >>> velocity[0] + velocity[1]
+    Expression((v_0+v_1))
     """
 
     __slots__ = ("shape", "sx")
@@ -45,20 +81,47 @@ class Expression:
 
     @property
     def size(self) -> int:
+        """The number of entries."""
         return math.prod(self.shape)
 
     @property
     def ndim(self) -> int:
+        """The number of axes: 0 for a scalar, 1 for a vector, 2 for a matrix."""
         return len(self.shape)
 
     @property
     def T(self) -> Expression:  # noqa: N802 - NumPy's name
+        """The transpose."""
         return rearrange(np.transpose, self)
 
     def reshape(self, *shape: Any) -> Expression:
+        """Lay the entries out in another shape, in row-major order.
+
+        Parameters
+        ----------
+        *shape
+            The length of each axis, or a tuple of them. One may be -1, for whatever remains.
+
+        Returns
+        -------
+        Expression
+            The same entries in that shape.
+        """
         return rearrange(lambda index: index.reshape(*shape), self)
 
     def sum(self, axis: int | None = None) -> Expression:
+        """Add entries up.
+
+        Parameters
+        ----------
+        axis
+            The axis to add along. By default all entries are added.
+
+        Returns
+        -------
+        Expression
+            The sum, which lacks that axis.
+        """
         if axis is None or self.ndim == 1:
             return Expression(casadi.densify(casadi.sum1(self.sx)))
         first, *others = rearrange(lambda index: np.moveaxis(index, axis, 0), self)
@@ -84,7 +147,8 @@ class Expression:
             "then sin(x). Build vectors with phugoid.math.array([x, y])."
         )
 
-    __int__ = __index__ = __float__
+    __int__ = __float__
+    __index__ = __float__
 
     def __bool__(self) -> NoReturn:
         raise ModelError(
@@ -115,59 +179,74 @@ class Expression:
     def __hash__(self) -> int:
         return id(self)
 
-    __add__, __radd__ = _method(np.add), _method(np.add, reflected=True)
-    __sub__, __rsub__ = _method(np.subtract), _method(np.subtract, reflected=True)
-    __mul__, __rmul__ = _method(np.multiply), _method(np.multiply, reflected=True)
-    __truediv__, __rtruediv__ = _method(np.divide), _method(np.divide, reflected=True)
+    __add__ = _method(np.add)
+    __radd__ = _reflected_method(np.add)
+    __sub__ = _method(np.subtract)
+    __rsub__ = _reflected_method(np.subtract)
+    __mul__ = _method(np.multiply)
+    __rmul__ = _reflected_method(np.multiply)
+    __truediv__ = _method(np.divide)
+    __rtruediv__ = _reflected_method(np.divide)
     __floordiv__ = _method(np.floor_divide)
-    __rfloordiv__ = _method(np.floor_divide, reflected=True)
-    __mod__, __rmod__ = _method(np.remainder), _method(np.remainder, reflected=True)
-    __pow__, __rpow__ = _method(np.power), _method(np.power, reflected=True)
-    __matmul__, __rmatmul__ = _method(np.matmul), _method(np.matmul, reflected=True)
-    __and__ = __rand__ = _method(np.logical_and)
-    __or__ = __ror__ = _method(np.logical_or)
-    __neg__, __pos__ = _method(np.negative), _method(np.positive)
-    __abs__, __invert__ = _method(np.absolute), _method(np.logical_not)
-    __lt__, __le__ = _method(np.less), _method(np.less_equal)
-    __gt__, __ge__ = _method(np.greater), _method(np.greater_equal)
-    __eq__, __ne__ = _method(np.equal), _method(np.not_equal)  # type: ignore[assignment]
+    __rfloordiv__ = _reflected_method(np.floor_divide)
+    __mod__ = _method(np.remainder)
+    __rmod__ = _reflected_method(np.remainder)
+    __pow__ = _method(np.power)
+    __rpow__ = _reflected_method(np.power)
+    __matmul__ = _method(np.matmul)
+    __rmatmul__ = _reflected_method(np.matmul)
+    __and__ = _method(np.logical_and)
+    __rand__ = _method(np.logical_and)
+    __or__ = _method(np.logical_or)
+    __ror__ = _method(np.logical_or)
+    __invert__ = _method(np.logical_not)
+    __neg__ = _method(np.negative)
+    __pos__ = _method(np.positive)
+    __abs__ = _method(np.absolute)
+    __lt__ = _method(np.less)
+    __le__ = _method(np.less_equal)
+    __gt__ = _method(np.greater)
+    __ge__ = _method(np.greater_equal)
+    __eq__ = _method(np.equal)  # type: ignore[assignment]
+    __ne__ = _method(np.not_equal)  # type: ignore[assignment]
+
+
+# On np.array([x, y]), an array of objects, NumPy looks for a method named after the function.
+for _ufunc in OPERATIONS:
+    setattr(Expression, _ufunc.__name__, _method(_ufunc))
 
 
 class Comparison(Expression):
-    """One where ``left relation right`` holds, else zero. It keeps both sides, for constraints."""
+    """One where ``left relation right`` holds, else zero. It keeps both sides, for constraints.
+
+    Comparing an `Expression` with ``<``, ``<=``, ``>``, ``>=``, ``==`` or ``!=`` returns one.
+
+    Attributes
+    ----------
+    left, right
+        The two sides, each an `Expression`. Python reads ``2 >= x`` as ``x <= 2``.
+    relation
+        The operator between them, such as ``"<="``.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> low = Model().state("h") < 10
+    >>> low.left, low.relation, low.right
+    (Expression(h), '<', Expression(10))
+    """
 
     __slots__ = ("left", "relation", "right")
 
-    def __init__(self, value: Expression, left: Value, relation: str, right: Value) -> None:
+    def __init__(self, value: Expression, left: ValueLike, relation: str, right: ValueLike) -> None:
         super().__init__(value.sx, value.shape)
-        self.left, self.relation, self.right = as_expression(left), relation, as_expression(right)
+        self.left = as_expression(left)
+        self.relation = relation
+        self.right = as_expression(right)
 
 
-class Symbol(Expression):
-    """A declared quantity, or one entry of it. It can stand wherever its ``name`` can.
-
-    Parameters
-    ----------
-    expression
-        The quantity's symbols; for an output, its formula.
-    name
-        As declared, or with the position of an entry, as in ``v[2]``.
-    """
-
-    __slots__ = ("name",)
-
-    def __init__(self, expression: Expression, name: str) -> None:
-        super().__init__(expression.sx, expression.shape)
-        self.name = name
-
-    def __getitem__(self, key: Any) -> Expression:
-        entry = super().__getitem__(key)
-        positions = key if isinstance(key, tuple) else (key,)
-        if entry.shape or not all(isinstance(x, int | np.integer) for x in positions):
-            return entry
-        label = ",".join(str(x % length) for x, length in zip(positions, self.shape, strict=True))
-        return Symbol(entry, f"{self.name}[{label}]")
-
+FloatArray: TypeAlias = NDArray[np.float64]
+"""An array of numbers."""
 
 Value: TypeAlias = float | FloatArray | Expression
 """What arithmetic works on: a number, an array or a formula."""
@@ -181,98 +260,26 @@ ValueLike: TypeAlias = Value | Sequence["ValueLike"]
 Numbers: TypeAlias = float | FloatArray | Sequence["Numbers"]
 """What a caller may give where formulas are not taken."""
 
-Name: TypeAlias = str | Expression
-"""A quantity: its name, or the `Symbol` that declaring it returned."""
-
-
-ByName: TypeAlias = Mapping[Any, _Item]
-"""Anything keyed by `Name`. The keys are untyped, as ``dict[str, ...]`` would not pass otherwise."""
-
-
-def name_of(quantity: object) -> str:
-    """Return the name of a quantity that is given by name or by symbol.
-
-    Parameters
-    ----------
-    quantity
-        A name, or what declaring a quantity returned, or one entry of that.
-
-    Returns
-    -------
-    str
-        The name, such as ``"h"`` or ``"v[2]"``.
-
-    Examples
-    --------
-    >>> from phugoid import Model
-    >>> velocity = Model().state("v", [0.0, 0.0, 0.0])
-    >>> name_of(velocity[2]), name_of("h")
-    ('v[2]', 'h')
-    """
-    if isinstance(quantity, str):
-        return quantity
-    if isinstance(quantity, Symbol):
-        return quantity.name
-    raise ModelError(
-        f"{quantity!r:.60} is not a declared quantity. Give a name, or the symbol that declaring "
-        "it returned. To give a formula a name, declare it: model.output('name', formula)."
-    )
-
-
-def names_of(quantities: Name | Iterable[Name]) -> list[str]:
-    """Return the names of one quantity or of several.
-
-    Parameters
-    ----------
-    quantities
-        A name or a symbol, or any number of them.
-
-    Returns
-    -------
-    list of str
-        The names, in the order given.
-
-    Examples
-    --------
-    >>> names_of("h"), names_of(["h", "v"])
-    (['h'], ['h', 'v'])
-    """
-    if isinstance(quantities, str | Expression) or not isinstance(quantities, Iterable):
-        return [name_of(quantities)]
-    return [name_of(quantity) for quantity in quantities]
-
-
-def by_name(values: ByName[_Item] | None) -> dict[str, _Item]:
-    """Return a mapping with names in place of the symbols among its keys.
-
-    Parameters
-    ----------
-    values
-        Anything, keyed by names or symbols. None counts as empty.
-
-    Returns
-    -------
-    dict
-        The same values, keyed by names.
-
-    Examples
-    --------
-    >>> from phugoid import Model
-    >>> height = Model().state("h")
-    >>> by_name({height: 10.0, "v": 0.0})
-    {'h': 10.0, 'v': 0.0}
-    """
-    named: dict[str, _Item] = {}
-    for key, value in ({} if values is None else values).items():
-        name = name_of(key)
-        if name in named:
-            raise ModelError(f"{name!r} is given twice, by name or by symbol. Keep one.")
-        named[name] = value
-    return named
-
 
 def is_symbolic(value: object) -> bool:
-    """Say whether a value is an `Expression` or holds one."""
+    """Say whether a value is an `Expression` or holds one.
+
+    Parameters
+    ----------
+    value
+        Anything. Lists, tuples and arrays of objects are searched to any depth.
+
+    Returns
+    -------
+    bool
+        False if it is made of numbers alone.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> is_symbolic([0.0, Model().state("h")]), is_symbolic([0.0, 1.0])
+    (True, False)
+    """
     if isinstance(value, np.ndarray):
         return value.dtype == object and any(map(is_symbolic, value.flat))
     if isinstance(value, list | tuple):
@@ -281,7 +288,28 @@ def is_symbolic(value: object) -> bool:
 
 
 def as_expression(value: ValueLike) -> Expression:
-    """Turn a number, an array or a nested list into an `Expression`."""
+    """Turn a number, an array or a nested list into an `Expression`.
+
+    Parameters
+    ----------
+    value
+        Numbers, expressions, or both. An `Expression` is returned as it is.
+
+    Returns
+    -------
+    Expression
+        Of the same shape.
+
+    Raises
+    ------
+    ModelError
+        If the value holds anything else, such as text.
+
+    Examples
+    --------
+    >>> as_expression([1, 2])
+    Expression([1, 2])
+    """
     if isinstance(value, Expression):
         return value
     if isinstance(value, int | float):
@@ -294,14 +322,47 @@ def as_expression(value: ValueLike) -> Expression:
     return Expression(casadi.SX(casadi.DM(numbers.astype(float).ravel())), numbers.shape)
 
 
+@overload
+def array(value: Expression) -> Expression: ...
+@overload
+def array(value: Numbers) -> FloatArray: ...
+@overload
+def array(value: ValueLike) -> Array: ...
+def array(value: ValueLike) -> Array:
+    """Make a vector or matrix: an `Expression` if any entry is one, else a NumPy array.
+
+    Parameters
+    ----------
+    value
+        A list of entries, or of rows of equal length.
+
+    Returns
+    -------
+    Expression or ndarray
+        The entries, as formulas or as floats.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> array([1, 2])
+    array([1., 2.])
+    >>> array([1, Model().state("h")])
+    Expression([1, h])
+    """
+    return as_expression(value) if is_symbolic(value) else np.asarray(value, dtype=float)
+
+
 def join(arrange: Callable[[list[Any]], Any], values: Sequence[ValueLike]) -> Expression:
-    """Combine expressions as ``arrange`` combines arrays, by applying it to entry numbers."""
+    """Combine expressions as ``arrange`` combines arrays.
+
+    All their entries are numbered. NumPy arranges those numbers, and the entries follow.
+    """
     parts = [as_expression(value) for value in values]
-    starts = np.cumsum([0, *(part.size for part in parts)])
-    numbered = [
-        np.arange(start, start + part.size).reshape(part.shape)
-        for start, part in zip(starts, parts, strict=False)
-    ]
+    numbered = []
+    start = 0
+    for part in parts:
+        numbered.append(np.arange(start, start + part.size).reshape(part.shape))
+        start += part.size
     index = np.asarray(arrange(numbered))
     entries = parts[0].sx if len(parts) == 1 else casadi.vertcat(*(part.sx for part in parts))
     return Expression(entries[index.ravel().tolist(), 0], index.shape)
@@ -320,18 +381,18 @@ def elementwise(operation: Callable[..., casadi.SX], *values: ValueLike) -> Expr
         shape = np.broadcast_shapes(*shapes)
     except ValueError:
         raise ModelError(f"The shapes {' and '.join(map(str, shapes))} do not match.") from None
-    columns = [
-        operand.sx
-        if operand.shape in ((), shape)
-        else rearrange(lambda index: np.broadcast_to(index, shape), operand).sx
-        for operand in operands
-    ]
+    columns = []
+    for operand in operands:
+        if operand.shape not in ((), shape):  # CasADi itself spreads only a scalar
+            operand = rearrange(lambda index: np.broadcast_to(index, shape), operand)
+        columns.append(operand.sx)
     result = operation(*columns)
     return Expression(result if result.is_dense() else casadi.densify(result), shape)
 
 
-def _matrix_product(left: Value, right: Value) -> Expression:
-    a, b = as_expression(left), as_expression(right)
+def _matrix_product(left: ValueLike, right: ValueLike) -> Expression:
+    a = as_expression(left)
+    b = as_expression(right)
     if not (1 <= a.ndim <= 2 and 1 <= b.ndim <= 2 and a.shape[-1] == b.shape[0]):
         raise ModelError(f"The shapes {a.shape} and {b.shape} cannot be multiplied with @.")
     inner = b.shape[0]
@@ -343,56 +404,11 @@ def _matrix_product(left: Value, right: Value) -> Expression:
 def _apply(ufunc: np.ufunc, *values: ValueLike) -> Expression:
     if ufunc is np.matmul:
         return _matrix_product(*values)
-    if ufunc not in _OPERATIONS:
+    if ufunc not in OPERATIONS:
         raise ModelError(
             f"numpy.{ufunc.__name__} cannot take a model quantity. Use those of phugoid.math."
         )
-    result = elementwise(_OPERATIONS[ufunc], *values)
-    if ufunc in _RELATIONS:
-        return Comparison(result, values[0], _RELATIONS[ufunc], values[1])
+    result = elementwise(OPERATIONS[ufunc], *values)
+    if ufunc in RELATIONS:
+        return Comparison(result, values[0], RELATIONS[ufunc], values[1])
     return result
-
-
-def _binary(operation: int) -> Callable[..., casadi.SX]:
-    """As `casadi.plus` and its like, which spend most of their time choosing among overloads."""
-    return functools.partial(casadi.SX.binary, operation)
-
-
-NUMPY_FUNCTIONS: dict[Any, Callable[..., Any]] = {}
-"""NumPy functions that accept expressions. `phugoid.math.functions` fills it."""
-
-_RELATIONS: dict[np.ufunc, str] = {
-    np.less: "<", np.less_equal: "<=", np.greater: ">", np.greater_equal: ">=",
-    np.equal: "==", np.not_equal: "!=",
-}  # fmt: skip
-
-_OPERATIONS: dict[np.ufunc, Callable[..., casadi.SX]] = {
-    np.add: _binary(casadi.OP_ADD), np.subtract: _binary(casadi.OP_SUB),
-    np.multiply: _binary(casadi.OP_MUL), np.divide: _binary(casadi.OP_DIV),
-    np.power: casadi.power, np.float_power: casadi.power,
-    np.negative: operator.neg, np.positive: lambda x: x, np.reciprocal: lambda x: 1 / x,
-    np.square: lambda x: x * x, np.sqrt: casadi.sqrt, np.hypot: casadi.hypot,
-    np.cbrt: lambda x: casadi.sign(x) * casadi.fabs(x) ** (1 / 3),
-    np.absolute: casadi.fabs, np.fabs: casadi.fabs, np.sign: casadi.sign,
-    np.copysign: casadi.copysign, np.floor: casadi.floor, np.ceil: casadi.ceil,
-    np.floor_divide: lambda x, y: casadi.floor(x / y), np.fmod: casadi.fmod,
-    np.remainder: lambda x, y: x - y * casadi.floor(x / y),
-    np.minimum: casadi.fmin, np.fmin: casadi.fmin, np.maximum: casadi.fmax, np.fmax: casadi.fmax,
-    np.exp: casadi.exp, np.expm1: casadi.expm1, np.log: casadi.log, np.log1p: casadi.log1p,
-    np.log10: casadi.log10, np.log2: lambda x: casadi.log(x) / math.log(2),
-    np.sin: casadi.sin, np.cos: casadi.cos, np.tan: casadi.tan,
-    np.arcsin: casadi.asin, np.arccos: casadi.acos, np.arctan: casadi.atan,
-    np.arctan2: casadi.atan2, np.sinh: casadi.sinh, np.cosh: casadi.cosh, np.tanh: casadi.tanh,
-    np.arcsinh: casadi.asinh, np.arccosh: casadi.acosh, np.arctanh: casadi.atanh,
-    np.radians: lambda x: x * (math.pi / 180), np.deg2rad: lambda x: x * (math.pi / 180),
-    np.degrees: lambda x: x * (180 / math.pi), np.rad2deg: lambda x: x * (180 / math.pi),
-    np.less: casadi.lt, np.less_equal: casadi.le, np.greater: casadi.gt,
-    np.greater_equal: casadi.ge, np.equal: casadi.eq, np.not_equal: casadi.ne,
-    np.logical_and: casadi.logic_and, np.bitwise_and: casadi.logic_and,
-    np.logical_or: casadi.logic_or, np.bitwise_or: casadi.logic_or,
-    np.logical_not: casadi.logic_not, np.invert: casadi.logic_not,
-}  # fmt: skip
-
-# On np.array([x, y]), an array of objects, NumPy looks for a method named after the function.
-for _ufunc in _OPERATIONS:
-    setattr(Expression, _ufunc.__name__, _method(_ufunc))
