@@ -1,39 +1,22 @@
 """Declaration of models: quantities, tables, phases and events."""
 
+from phugoid.model.axes import CELL_FIELDS as CELL_FIELDS
+from phugoid.model.axes import Axis as Axis
+from phugoid.model.axes import Locator as Locator
+from phugoid.model.axes import Outside as Outside
 from phugoid.model.cache import Cache as Cache
-from phugoid.model.equations import MAX_STATES, Equations
+from phugoid.model.equations import MAX_STATES as MAX_STATES
+from phugoid.model.equations import Equations
+from phugoid.model.groups import Entry, Group
 from phugoid.model.model import Model, Phase
-from phugoid.model.quantities import (
-    STOP,
-    Bounds,
-    Direction,
-    Entry,
-    Event,
-    Group,
-    Quantity,
-    as_numbers,
-)
+from phugoid.model.quantities import STOP as STOP
+from phugoid.model.quantities import Bounds as Bounds
+from phugoid.model.quantities import Direction as Direction
+from phugoid.model.quantities import Event, Quantity
+from phugoid.model.quantities import as_numbers as as_numbers
 from phugoid.model.read_only import ReadOnly as ReadOnly
-from phugoid.model.tables import CELL_FIELDS, Outside, Table
-from phugoid.model.tables import Axis as Axis
-from phugoid.model.tables import Locator as Locator
 from phugoid.model.tables import Lookup as Lookup
 from phugoid.model.tables import Lookups as Lookups
+from phugoid.model.tables import Table
 
-__all__ = [
-    "CELL_FIELDS",
-    "MAX_STATES",
-    "STOP",
-    "Bounds",
-    "Direction",
-    "Entry",
-    "Equations",
-    "Event",
-    "Group",
-    "Model",
-    "Outside",
-    "Phase",
-    "Quantity",
-    "Table",
-    "as_numbers",
-]
+__all__ = ["Entry", "Equations", "Event", "Group", "Model", "Phase", "Quantity", "Table"]

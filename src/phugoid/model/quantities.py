@@ -1,38 +1,55 @@
-"""What a model declares: quantities and events."""
+"""The records of what a model declares: quantities and events."""
 
 import math
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-import casadi
 import numpy as np
 
-from phugoid.errors import InputError, unknown_name
-from phugoid.math import ByName, Expression, FloatArray, Name, Numbers, Symbol, by_name, name_of
+from phugoid.errors import InputError
+from phugoid.math import Expression, FloatArray, Numbers, by_name
+from phugoid.model.read_only import ReadOnly, SetOnce
 
 Kind: TypeAlias = Literal["state", "mode", "parameter", "control", "output"]
 Direction: TypeAlias = Literal["falling", "rising", "either"]
 Bounds: TypeAlias = tuple[Numbers | None, Numbers | None]
 
 STOP = "stop"
+"""What an event leads to if it ends the run."""
 
 
 @dataclass(frozen=True, eq=False)
-class Quantity:
+class Quantity(SetOnce):
     """A named scalar or array of a model.
+
+    It is read-only, and so are its arrays. To change one, see `Model.redeclare`.
 
     Attributes
     ----------
+    name
+        As declared.
+    kind
+        ``"state"``, ``"mode"``, ``"parameter"``, ``"control"`` or ``"output"``.
     expression
         The quantity's symbol; for an output, its formula.
     value
-        The declared value. NaN where ``formula`` gives it, and for an output.
-    formula
-        The starting value of a state or mode, if it is computed from parameters.
+        The declared value, as an array. NaN where ``formula`` gives it, and for an output.
+    unit
+        A label, which may be empty.
     low, high
-        The valid range, in the quantity's shape.
+        The valid range, in the quantity's shape. Infinite where it has no bound.
+    formula
+        The starting value of a state or mode, if it is computed from parameters; else None.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> model = Model()
+    >>> velocity = model.state("v", [3.0, 4.0], unit="m/s")
+    >>> quantity = model.quantities[velocity]
+    >>> quantity.kind, quantity.value, quantity.labels
+    ('state', array([3., 4.]), ['v[0]', 'v[1]'])
     """
 
     name: str
@@ -44,8 +61,13 @@ class Quantity:
     high: FloatArray
     formula: Expression | None = None
 
+    def __post_init__(self) -> None:
+        for name in ("value", "low", "high"):
+            self._set_locked(name, np.array(getattr(self, name), dtype=float))
+
     @property
     def shape(self) -> tuple[int, ...]:
+        """As in NumPy: ``()`` for a scalar."""
         return self.expression.shape
 
     @property
@@ -58,7 +80,31 @@ class Quantity:
 
 @dataclass(frozen=True, eq=False)
 class Event:
-    """Something that happens when ``guard`` crosses zero. ``phase`` is None if it holds in all."""
+    """Something that happens when ``guard`` crosses zero; see `Model.event`.
+
+    It is read-only. To change one, see `Model.replace_events`.
+
+    Attributes
+    ----------
+    name
+        As declared.
+    guard
+        The scalar formula that is watched.
+    direction
+        Which crossings count: ``"falling"``, ``"rising"`` or ``"either"``.
+    reset
+        New values of states and modes, by name, as formulas of the values just before.
+    then
+        ``"stop"``, the name of the phase to go on in, or None if the phase stays.
+    when
+        A condition that must hold at the crossing, or None.
+    once
+        Whether it fires at most once in a run.
+    at_start
+        Whether it also fires on entry, if the guard is already at or past zero.
+    phase
+        The name of the phase in which it holds; None if it holds in all.
+    """
 
     name: str
     guard: Expression
@@ -70,91 +116,15 @@ class Event:
     at_start: bool
     phase: str | None
 
-
-@dataclass(frozen=True)
-class Entry:
-    """Where a quantity, or one entry of it, lies in the flat vector of a `Group`."""
-
-    quantity: Quantity
-    start: int
-    shape: tuple[int, ...]
-
-    @property
-    def span(self) -> slice:
-        return slice(self.start, self.start + math.prod(self.shape))
-
-
-class Group(Mapping[str, Entry]):
-    """Quantities laid end to end. Look-up takes a name, or one entry such as ``v[2]``."""
-
-    def __init__(self, kind: str, quantities: Iterable[Quantity]) -> None:
-        self.kind = kind
-        self.quantities = tuple(quantities)
-        self.labels = [label for quantity in self.quantities for label in quantity.labels]
-        self.size = len(self.labels)
-        self.sx = casadi.vertcat(casadi.SX(0, 1), *(q.expression.sx for q in self.quantities))
-        self.declared: FloatArray = _flat(quantity.value for quantity in self.quantities)
-        self.low = _flat(quantity.low for quantity in self.quantities)
-        self.high = _flat(quantity.high for quantity in self.quantities)
-        self._entries: dict[str, Entry] = {}
-        start = 0
-        for quantity in self.quantities:
-            for offset, label in enumerate(quantity.labels):
-                self._entries[label] = Entry(quantity, start + offset, ())
-            self._entries[quantity.name] = Entry(quantity, start, quantity.shape)
-            start += quantity.expression.size
-
-    def __getitem__(self, key: Name) -> Entry:
-        name = key if type(key) is str else name_of(key)
-        if name not in self._entries:
-            raise unknown_name(self.kind, name, self._entries)
-        return self._entries[name]
-
-    def __contains__(self, key: object) -> bool:
-        return (key.name if isinstance(key, Symbol) else key) in self._entries
-
-    def __iter__(self) -> Iterator[str]:
-        return (quantity.name for quantity in self.quantities)
-
-    def __len__(self) -> int:
-        return len(self.quantities)
-
-    def __repr__(self) -> str:
-        return f"Group({self.kind!r}, {list(self)})"
-
-    def pack(self, changes: ByName[Numbers] | None = None) -> FloatArray:
-        """Return the declared values as one vector, with ``changes`` applied."""
-        values = self.declared.copy()
-        for name, value in by_name(changes).items():
-            values[self[name].span] = self.checked(name, value).ravel()
-        return values
-
-    def unpack(self, values: FloatArray) -> dict[str, Any]:
-        """Split the last axis of ``values`` by name."""
-        return {name: self.pick(name, values) for name in self}
-
-    def pick(self, name: Name, values: FloatArray) -> Any:
-        """Take one quantity from the last axis of ``values``."""
-        entry = self[name]
-        picked = values[..., entry.span].reshape(values.shape[:-1] + entry.shape)
-        return picked if picked.ndim else float(picked)
-
-    def checked(self, name: str, value: object, *, many: bool = False) -> FloatArray:
-        """Check a value, or with ``many`` one value a sample, for shape and range."""
-        entry = self[name]
-        numbers = as_numbers(name, value)
-        if numbers.shape[int(many) :] != entry.shape or (many and not numbers.ndim):
-            wanted = ("samples", *entry.shape) if many else entry.shape
-            raise InputError(f"{name!r} needs {_describe(wanted)}, not {_describe(numbers.shape)}.")
-        low, high = (limit[entry.span].reshape(entry.shape) for limit in (self.low, self.high))
-        check_range(name, numbers, low, high)
-        return numbers
+    def __post_init__(self) -> None:
+        reset = ReadOnly(by_name(self.reset), "Declare the event with the reset that it needs.")
+        object.__setattr__(self, "reset", reset)
 
 
 def as_numbers(name: str, value: object) -> FloatArray:
     """Convert what a user gave for ``name`` to an array of floats."""
     try:
-        if not isinstance(value, str) and value is not None:
+        if not isinstance(value, str) and value is not None:  # NumPy would take both
             return np.asarray(value, dtype=float)
     except (TypeError, ValueError):
         pass
@@ -164,15 +134,8 @@ def as_numbers(name: str, value: object) -> FloatArray:
 def check_range(name: str, numbers: FloatArray, low: FloatArray, high: FloatArray) -> None:
     """Refuse NaN, and numbers outside their bounds."""
     valid = (numbers >= low) & (numbers <= high)
-    if not valid.all():
-        value, least, most = (a[~valid][0] for a in np.broadcast_arrays(numbers, low, high))
-        wanted = "a number" if math.isnan(value) else f"within its bounds, {least:g} to {most:g}"
-        raise InputError(f"{name!r} is {value:g}; it must be {wanted}.")
-
-
-def _describe(shape: tuple[object, ...]) -> str:
-    return "an array of shape " + re.sub("'", "", str(shape)) if shape else "a single number"
-
-
-def _flat(arrays: Iterable[FloatArray]) -> FloatArray:
-    return np.concatenate([np.zeros(0), *(array.ravel() for array in arrays)])
+    if valid.all():
+        return
+    value, least, most = (each[~valid][0] for each in np.broadcast_arrays(numbers, low, high))
+    wanted = "a number" if math.isnan(value) else f"within its bounds, {least:g} to {most:g}"
+    raise InputError(f"{name!r} is {value:g}; it must be {wanted}.")

@@ -8,7 +8,7 @@ step sees a smooth function; `Equations.closed` replaces them with a search.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias, get_args, overload
+from typing import Any, Literal, TypeAlias, overload
 
 import casadi
 import numpy as np
@@ -22,135 +22,105 @@ from phugoid.math import (
     Numbers,
     Value,
     ValueLike,
-    array,
     as_expression,
     is_symbolic,
 )
+from phugoid.model.axes import GEOMETRY, LOW, NODE, Axis, Locator, OutsideRules, make_axes
 from phugoid.model.quantities import as_numbers
+from phugoid.model.read_only import SetOnce
 
 Interpolation: TypeAlias = Literal["linear", "smooth", "previous"]
-Outside: TypeAlias = Literal["hold", "extrapolate", "error"]
-OutsideRules: TypeAlias = Outside | Sequence[Outside | tuple[Outside, Outside]]
 
 MAX_COEFFICIENTS = 1024
 """Numbers in one cell: 2 (linear) or 4 (smooth) to the power of the axes, times the components."""
 
-CELL_FIELDS = ("low", "high", "origin", "width", "inverse_width", "node")
-
-# Along one axis: numbers stored for each node, and numbers that a cell uses.
+# Along one axis: the numbers stored for each node (its value, and if smooth its slope)...
 _PER_NODE = {"previous": 1, "linear": 1, "smooth": 2}
+# ...and the numbers that a cell uses.
 _PER_CELL = {"previous": 1, "linear": 2, "smooth": 4}
 # Arguments are compared this deep when deciding whether two look-ups can share one cell.
 _COMPARISON_DEPTH = 6
 
 
-class Axis:
-    """Breakpoints, and the cells between and beyond them.
-
-    The stored data has a ghost node at each end, so outside cells need no special formula.
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """One use of a table.
 
     Attributes
     ----------
-    cells
-        One row of `CELL_FIELDS` for each cell, the two outside ones included.
-    margin
-        A distance far below any cell's width and far above rounding.
+    table
+        The table that is looked up.
+    locators
+        One for each of its axes.
+    coefficients
+        Symbols for the numbers of the present cell.
     """
-
-    def __init__(self, points: FloatArray, outside: tuple[Outside, Outside], steps: bool) -> None:
-        self.points, self.outside, self.steps = points, outside, steps
-        self.span = float(points[-1] - points[0]) or 1.0
-        narrowest = np.diff(points).min(initial=self.span)
-        self.margin = float(min(1e-11 * max(np.abs(points).max(), self.span), 1e-3 * narrowest))
-        nodes = np.concatenate([[points[0] - self.span], points, [points[-1] + self.span]])
-        edges = np.concatenate([[-np.inf], points, [np.inf]])
-        if not steps:  # the end points count as inside
-            edges[1] -= self.margin
-            edges[-2] += self.margin
-        width = np.diff(nodes)
-        inverse, node = 1 / width, np.arange(len(width), dtype=float)
-        if outside[0] != "extrapolate":
-            inverse[0], node[0] = 0.0, 1.0
-        if outside[1] != "extrapolate":
-            inverse[-1] = 0.0
-        self.cells = np.column_stack([edges[:-1], edges[1:], nodes[:-1], width, inverse, node])
-
-    def same_as(self, other: "Axis") -> bool:
-        rules_agree = (self.outside, self.steps) == (other.outside, other.steps)
-        return rules_agree and np.array_equal(self.points, other.points)
-
-
-@dataclass(frozen=True, eq=False)
-class Locator:
-    """An argument on an axis. ``cell`` holds symbols for the origin, width and inverse width."""
-
-    argument: casadi.SX
-    axis: Axis
-    cell: casadi.SX
-
-    def membership(self) -> casadi.SX:
-        """Return one for the cell that holds the argument and zero for the others.
-
-        Arithmetic on these has exact derivatives. Indexing inside a CasADi call does not: it gives
-        NaN in forward mode.
-        """
-        above = casadi.vertcat(1, self.argument >= casadi.DM(self.axis.cells[1:, 0]), 0)
-        return above[:-1] - above[1:]
-
-    def searched_cell(self) -> casadi.SX:
-        return casadi.DM(self.axis.cells[:, 2:5].T) @ self.membership()
-
-
-@dataclass(frozen=True, eq=False)
-class Lookup:
-    """One use of a table. ``coefficients`` holds symbols for the numbers of the present cell."""
 
     table: "Table"
     locators: tuple[Locator, ...]
     coefficients: casadi.SX
 
     def searched_coefficients(self) -> casadi.SX:
+        """Return what the symbols in ``coefficients`` stand for, as formulas of the arguments."""
         table = self.table
-        per_node, per_cell = _PER_NODE[table.interpolation], _PER_CELL[table.interpolation]
+        per_node = _PER_NODE[table.interpolation]
+        per_cell = _PER_CELL[table.interpolation]
+        # Each round narrows the first remaining axis to the numbers of the argument's cell.
         block = casadi.SX(casadi.DM(table.data))
         for locator in self.locators:
-            first = locator.axis.cells[:, 5].astype(int) * per_node
+            first = locator.axis.cells[:, NODE].astype(int) * per_node
             slices = casadi.reshape(block, -1, (len(locator.axis.points) + 2) * per_node)
             inside = locator.membership()
             picked = [slices[:, (first + k).tolist()] @ inside for k in range(per_cell)]
             block = casadi.vec(casadi.horzcat(*picked).T)  # the finished axis goes last
+        # That has left the components first, and they belong last.
         return casadi.densify(casadi.vec(casadi.reshape(block, -1, math.prod(table.shape)).T))
 
 
 @dataclass
 class Lookups:
-    """All the look-ups of a model, in the order made, so each depends only on earlier ones."""
+    """All the look-ups of a model, in the order made, so each depends only on earlier ones.
+
+    Copies of a model share this record, as they share the tables that add to it. An analysis takes
+    only the look-ups that its formulas use.
+    """
 
     locators: list[Locator] = field(default_factory=list)
     lookups: list[Lookup] = field(default_factory=list)
 
     def add(self, table: "Table", arguments: Sequence[casadi.SX]) -> Lookup:
+        """Return the look-up of a table at some arguments, which is new unless it is known."""
         locators = tuple(map(self.locator, arguments, table.axes))
         for known in self.lookups:
             if known.table is table and known.locators == locators:
                 return known
-        self.lookups.append(Lookup(table, locators, casadi.SX.sym("entry", table.window.size)))
-        return self.lookups[-1]
+        lookup = Lookup(table, locators, casadi.SX.sym("entry", table.window.size))
+        self.lookups.append(lookup)
+        return lookup
 
     def locator(self, argument: casadi.SX, axis: Axis) -> Locator:
+        """Return the locator of an argument on an axis, which is new unless it is known."""
         for known in self.locators:
-            if casadi.is_equal(known.argument, argument, _COMPARISON_DEPTH):  # noqa: SIM102
-                if known.axis.same_as(axis):
-                    return known
-        self.locators.append(Locator(argument, axis, casadi.SX.sym("cell", 3)))
-        return self.locators[-1]
+            same_argument = casadi.is_equal(known.argument, argument, _COMPARISON_DEPTH)
+            if same_argument and known.axis.same_as(axis):
+                return known
+        locator = Locator(argument, axis, casadi.SX.sym("cell", 3))
+        self.locators.append(locator)
+        return locator
 
 
-class Table:
+class Table(SetOnce):
     """A function given on a grid; see `Model.table`. Call it with one argument for each axis.
+
+    Numbers and arrays give numbers; scalar expressions give a formula. A table is read-only, but a
+    run can give it other values by name, like a parameter.
 
     Attributes
     ----------
+    name, interpolation
+        As declared.
+    axes
+        For each, its ``points`` and its ``outside`` rules.
     values
         As given, with one dimension for each axis and then those of ``shape``.
     shape
@@ -159,7 +129,16 @@ class Table:
         The values as look-ups read them; see `prepare`.
     strides, window
         A cell's numbers are ``data[sum(node * stride) + window]``.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> wind = Model().table("wind", [0, 100], [2.0, 6.0])
+    >>> wind([25, 50, 500])
+    array([3., 4., 6.])
     """
+
+    _remedy = "Give a run other values with parameters={name: values}."
 
     def __init__(
         self,
@@ -172,13 +151,12 @@ class Table:
     ) -> None:
         if interpolation not in _PER_NODE:
             raise unknown_name("interpolation", interpolation, _PER_NODE)
-        self.name, self.interpolation, self._lookups = name, interpolation, lookups
-        points = _checked_axes(name, axes, least=1 if interpolation == "previous" else 2)
-        rules = _checked_rules(name, outside, len(points), interpolation)
-        steps = interpolation == "previous"
-        self.axes = tuple(Axis(*pair, steps) for pair in zip(points, rules, strict=True))
+        self.name = name
+        self.interpolation = interpolation
+        self._lookups = lookups
+        self.axes = make_axes(name, axes, outside, steps=interpolation == "previous")
         self.values = as_numbers(name, values).copy()
-        grid = tuple(map(len, points))
+        grid = tuple(len(axis.points) for axis in self.axes)
         if self.values.shape[: len(grid)] != grid:
             raise ModelError(
                 f"Table {name!r} has axes of lengths {grid} but values of shape "
@@ -186,134 +164,173 @@ class Table:
             )
         self.shape = self.values.shape[len(grid) :]
         cell_shape = (_PER_CELL[interpolation],) * len(grid) + self.shape
-        if np.prod(cell_shape) > MAX_COEFFICIENTS:
+        if math.prod(cell_shape) > MAX_COEFFICIENTS:
             raise ModelError(
-                f"One cell of table {name!r} has {np.prod(cell_shape)} coefficients; the limit is "
-                f"{MAX_COEFFICIENTS}. Use fewer axes, or linear interpolation."
+                f"One cell of table {name!r} has {math.prod(cell_shape)} coefficients; the limit "
+                f"is {MAX_COEFFICIENTS}. Use fewer axes, or linear interpolation."
             )
         self.data = self.prepare(self.values)
         per_node = _PER_NODE[interpolation]
-        stored = tuple((length + 2) * per_node for length in grid) + self.shape
-        self.strides = [per_node * int(np.prod(stored[k + 1 :])) for k in range(len(grid))]
+        stored_shape = tuple((length + 2) * per_node for length in grid) + self.shape
+        self.strides = tuple(per_node * math.prod(stored_shape[k + 1 :]) for k in range(len(grid)))
         self.window: NDArray[np.intp] = np.asarray(
-            np.ravel_multi_index(tuple(np.indices(cell_shape)), stored)
+            np.ravel_multi_index(tuple(np.indices(cell_shape)), stored_shape)
         )
 
     def prepare(self, values: ValueLike, *, many: bool = False) -> FloatArray:
-        """Add ghost nodes and, if smooth, slopes. With ``many``, return one row a sample."""
+        """Lay values out as look-ups read them: with ghost nodes and, if smooth, slopes.
+
+        Parameters
+        ----------
+        values
+            In the shape of the declared ones.
+        many
+            Whether they have a first axis for the samples.
+
+        Returns
+        -------
+        ndarray
+            A flat vector to use in place of ``data``; with ``many``, one row a sample.
+
+        Raises
+        ------
+        InputError
+            If the shape is wrong, or a value is not finite.
+        """
         data = as_numbers(self.name, values)
-        if data.shape[int(many) :] != self.values.shape:
+        first_axis = 1 if many else 0
+        if data.shape[first_axis:] != self.values.shape:
             wanted = f"{self.values.shape}{' for each sample' if many else ''}"
             raise InputError(f"Table {self.name!r} needs shape {wanted}, not {data.shape}.")
         if not np.isfinite(data).all():
             raise InputError(f"Table {self.name!r} holds NaN or infinity. Fill in or drop those.")
-        for position, axis in enumerate(self.axes, start=int(many)):
+        for position, axis in enumerate(self.axes, start=first_axis):
             along = np.moveaxis(data, position, 0)
             data = np.moveaxis(self._extended(axis, along), 0, position)
         return np.ascontiguousarray(data).reshape((len(data), -1) if many else -1)
 
     def _extended(self, axis: Axis, values: FloatArray) -> FloatArray:
+        """Add the ghost nodes along the first dimension; if smooth, a slope after each value."""
         if self.interpolation == "previous":
             return np.concatenate([values[:1], values, values[-1:]])
         if self.interpolation == "linear":
-            first = (values[1] - values[0]) / (axis.points[1] - axis.points[0])
-            last = (values[-1] - values[-2]) / (axis.points[-1] - axis.points[-2])
-        else:
-            from scipy.interpolate import CubicSpline
+            first_slope = (values[1] - values[0]) / (axis.points[1] - axis.points[0])
+            last_slope = (values[-1] - values[-2]) / (axis.points[-1] - axis.points[-2])
+            return _with_ghost_nodes(axis, values, first_slope, last_slope)
+        from scipy.interpolate import CubicSpline
 
-            slopes = CubicSpline(axis.points, values)(axis.points, 1)
-            first, last = slopes[0], slopes[-1]
-        below, above = values[0] - first * axis.span, values[-1] + last * axis.span
-        values = np.concatenate([[below], values, [above]])
-        if self.interpolation == "linear":
-            return values
-        slopes = np.concatenate([[first], slopes, [last]])
+        slopes = CubicSpline(axis.points, values)(axis.points, 1)
+        values = _with_ghost_nodes(axis, values, slopes[0], slopes[-1])
+        slopes = np.concatenate([slopes[:1], slopes, slopes[-1:]])
         return np.stack([values, slopes], axis=1).reshape(-1, *values.shape[1:])
 
     @overload
-    def __call__(self, *arguments: Numbers) -> FloatArray: ...
+    def __call__(self, *arguments: Numbers) -> FloatArray: ...  # type: ignore[overload-overlap]
     @overload
     def __call__(self, *arguments: Expression | float) -> Expression: ...
     @overload
     def __call__(self, *arguments: ValueLike) -> Array: ...
     def __call__(self, *arguments: Any) -> Any:
+        """Look the table up.
+
+        Parameters
+        ----------
+        *arguments
+            One for each axis, in its unit: numbers and arrays, which are broadcast together, or
+            scalar expressions.
+
+        Returns
+        -------
+        float, ndarray or Expression
+            Its axes are those of the arguments, then those of ``shape``.
+
+        Raises
+        ------
+        InputError
+            If a number lies beyond an end whose rule is ``"error"``.
+        """
         if len(arguments) != len(self.axes):
             raise ModelError(
                 f"Table {self.name!r} takes {len(self.axes)} argument(s), not {len(arguments)}."
             )
         if is_symbolic(arguments):
             return self.symbolic(self._lookups, *arguments)
-        return self._numeric(np.broadcast_arrays(*map(array, arguments)))
+        return self._numeric(np.broadcast_arrays(*(np.asarray(x, dtype=float) for x in arguments)))
 
     def symbolic(self, lookups: Lookups, *arguments: Value) -> Expression:
-        """Look up at expressions, and register the look-up in ``lookups``."""
+        """Look up at expressions, for an analysis that keeps its own record of look-ups.
+
+        Parameters
+        ----------
+        lookups
+            The record that the look-up is added to. A plain call uses the model's.
+        *arguments
+            A scalar for each axis.
+
+        Returns
+        -------
+        Expression
+            The polynomial of one cell, whose position and coefficients are symbols.
+        """
         formulas = [as_expression(argument) for argument in arguments]
         if any(formula.shape for formula in formulas):
             raise ModelError(f"Table {self.name!r} takes scalars. Call it once for each entry.")
         lookup = lookups.add(self, [formula.sx for formula in formulas])
         block = Expression(lookup.coefficients, self.window.shape)
         for formula, locator in zip(formulas, lookup.locators, strict=True):
-            block = self._blend(block, formula, *Expression(locator.cell, (3,)))
+            block = self._interpolated(block, formula, Expression(locator.cell, (3,)))
         return block
 
     def _numeric(self, arguments: Sequence[FloatArray]) -> Value:
-        cells = []
-        for axis, argument in zip(self.axes, arguments, strict=True):
-            index = np.searchsorted(axis.cells[1:, 0], argument, side="right")
-            for rule, end in zip(axis.outside, (0, len(axis.points)), strict=True):
-                if rule == "error" and np.any(index == end):
-                    raise InputError(
-                        f"Table {self.name!r} covers {axis.points[0]:g} to {axis.points[-1]:g}, "
-                        f"but is asked for {argument[index == end].flat[0]:g}."
-                    )
-            cells.append(np.moveaxis(axis.cells[index], -1, 0))
-        first = sum(cell[5].astype(int) * n for cell, n in zip(cells, self.strides, strict=True))
+        """Look up at arrays of one shape."""
+        cells = list(map(self._cells_at, self.axes, arguments))
+        first = sum(
+            cell[NODE].astype(int) * stride
+            for cell, stride in zip(cells, self.strides, strict=True)
+        )
+        # The block's axes are those of a cell, then of the components, then of the arguments.
         block = self.data[np.add.outer(self.window, first)]
         for argument, cell in zip(arguments, cells, strict=True):
-            block = self._blend(block, argument, *cell[2:5])
-        components = range(len(self.shape))
-        return np.moveaxis(block, components, [k - len(self.shape) for k in components])[()]
+            block = self._interpolated(block, argument, cell[GEOMETRY])
+        count = len(self.shape)
+        return np.moveaxis(block, range(count), range(-count, 0))[()]
 
-    def _blend(self, block: Value, at: Value, origin: Value, width: Value, inverse: Value) -> Value:
-        """Interpolate away the first axis of a cell's numbers."""
+    def _cells_at(self, axis: Axis, argument: FloatArray) -> FloatArray:
+        """Return the cell of each entry of an argument, with its fields along the first axis."""
+        index = np.searchsorted(axis.cells[1:, LOW], argument, side="right")
+        for rule, outside_cell in zip(axis.outside, (0, len(axis.points)), strict=True):
+            if rule == "error" and np.any(index == outside_cell):
+                raise InputError(
+                    f"Table {self.name!r} covers {axis.points[0]:g} to {axis.points[-1]:g}, "
+                    f"but is asked for {argument[index == outside_cell].flat[0]:g}."
+                )
+        return np.moveaxis(axis.cells[index], -1, 0)
+
+    def _interpolated(self, block: Any, argument: Any, geometry: Array) -> Any:
+        """Interpolate away the first axis of a cell's numbers, which are arrays or expressions."""
         if self.interpolation == "previous":
             return block[0]
-        share = (at - origin) * inverse
+        origin, width, inverse_width = geometry
+        fraction = (argument - origin) * inverse_width
         if self.interpolation == "linear":
-            return block[0] + share * (block[1] - block[0])
+            return block[0] + fraction * (block[1] - block[0])
+        # Hermite's cubic, in powers of the fraction.
         start, start_slope, end, end_slope = block
-        rise, leaving, arriving = end - start, start_slope * width, end_slope * width
-        square, cube = 3 * rise - 2 * leaving - arriving, leaving + arriving - 2 * rise
-        return start + share * (leaving + share * (square + share * cube))
+        rise = end - start
+        leaving = start_slope * width
+        arriving = end_slope * width
+        square = 3 * rise - 2 * leaving - arriving
+        cube = leaving + arriving - 2 * rise
+        return start + fraction * (leaving + fraction * (square + fraction * cube))
 
     def __repr__(self) -> str:
         return f"Table({self.name!r}, {self.interpolation}, shape {self.values.shape})"
 
 
-def _checked_axes(name: str, axes: ValueLike, least: int) -> list[FloatArray]:
-    nested = np.iterable(axes) and any(map(np.iterable, axes))
-    checked = [as_numbers(name, axis).copy() for axis in (axes if nested else [axes])]
-    for points in checked:
-        if points.ndim != 1 or len(points) < least or not np.isfinite(points).all():
-            raise ModelError(f"Each axis of table {name!r} needs {least} or more finite numbers.")
-        if (wrong := np.flatnonzero(np.diff(points) <= 0)).size:
-            raise ModelError(
-                f"An axis of table {name!r} must rise, but {points[wrong[0] + 1]:g} follows "
-                f"{points[wrong[0]]:g}. Sort it and merge repeated points."
-            )
-    return checked
-
-
-def _checked_rules(
-    name: str, outside: OutsideRules, count: int, interpolation: Interpolation
-) -> list[tuple[Outside, Outside]]:
-    for_each_axis = [outside] * count if isinstance(outside, str) else list(outside)
-    if len(for_each_axis) != count:
-        raise ModelError(f"Table {name!r} needs one outside= rule, or one for each axis.")
-    rules = [(rule, rule) if isinstance(rule, str) else rule for rule in for_each_axis]
-    for rule in (rule for ends in rules for rule in ends):
-        if rule not in get_args(Outside):
-            raise unknown_name("outside= rule", rule, get_args(Outside))
-        if interpolation == "previous" and rule != "hold":
-            raise ModelError(f"Table {name!r} has steps, so it can only hold its end values.")
-    return rules
+def _with_ghost_nodes(
+    axis: Axis, values: FloatArray, first_slope: FloatArray, last_slope: FloatArray
+) -> FloatArray:
+    """Continue values along straight lines to a node beyond each end."""
+    below = values[0] - first_slope * axis.span
+    above = values[-1] + last_slope * axis.span
+    return np.concatenate([[below], values, [above]])
