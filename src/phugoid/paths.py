@@ -6,6 +6,7 @@ A path finds list entries by ``name`` or by position, and takes the longest key 
 import dataclasses
 import re
 from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,11 @@ import numpy as np
 from phugoid.errors import InputError, UnknownNameError, suggestion, unknown_name
 from phugoid.math import Name, name_of
 
+# At the start of a path: ``[2]`` or ``2``, as a whole step.
 _POSITION = re.compile(r"\[?(\d{1,9})\]?(?=$|[.\[])")
+# Where a key may end.
 _SEPARATOR = re.compile(r"[.\[]|$")
+# A new key that holds dots is written in quotes, as in TOML.
 _QUOTED_KEY = re.compile(r"\"([^\"]+)\"\.?(.*)")
 
 
@@ -142,8 +146,12 @@ def leaves(node: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 def join(*keys: str) -> str:
     """Join keys, and positions in square brackets, into a dotted path."""
-    steps = (key if key[0] == "[" else f".{key}" for key in keys if key)
-    return "".join(steps).removeprefix(".")
+    path = ""
+    for key in keys:
+        if path and key and not key.startswith("["):
+            path += "."
+        path += key
+    return path
 
 
 def _first_step(node: Any, path: str) -> tuple[Any, str] | None:
@@ -160,6 +168,7 @@ def _first_step(node: Any, path: str) -> tuple[Any, str] | None:
 
 
 def _new_step(table: dict[str, Any], path: str) -> tuple[str, str]:
+    """As `_first_step`, for a missing key. If the path goes on, the key gets an empty table."""
     if quoted := _QUOTED_KEY.match(path):
         key, rest = quoted.groups()
     else:
@@ -211,12 +220,17 @@ def _is_record(node: Any) -> bool:
 
 
 def _attribute_names(record: Any) -> list[str]:
+    """Return the public fields and properties of a record."""
     if dataclasses.is_dataclass(record):
         names = [field.name for field in dataclasses.fields(record)]
+    elif hasattr(record, "_fields"):
+        names = list(record._fields)
     else:
-        names = list(record._fields if hasattr(record, "_fields") else vars(record))
+        names = list(vars(record))
     kind = type(record)
-    names += [name for name in dir(kind) if isinstance(getattr(kind, name), property)]
+    for name in dir(kind):
+        if isinstance(getattr(kind, name, None), property | cached_property) and name not in names:
+            names.append(name)
     return [name for name in names if not name.startswith("_")]
 
 
