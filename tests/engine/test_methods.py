@@ -1,4 +1,6 @@
 import math
+import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,14 +9,16 @@ from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
 from phugoid import InputError, Model, simulate, sweep
-from phugoid.engine import Tableau
+from phugoid.engine import METHODS, Tableau
 from phugoid.math import cos, norm, power, sin, sqrt
 
 
 def curved():
     """A nonlinear, time-dependent problem whose solution is x = 1 / (2 - sin t), y = x t."""
     model = Model("curved")
-    x, y, t = model.state("x", 0.5), model.state("y", 0.0), model.time
+    x = model.state("x", 0.5)
+    y = model.state("y", 0.0)
+    t = model.time
     model.phase("only", rates={"x": x * x * cos(t), "y": x + x * y * cos(t)})
     return model
 
@@ -119,6 +123,17 @@ def test_own_tableau():
     assert heun.stability_limit == approx(2.0, abs=0.01)
     with pytest.raises(InputError, match=r"sums to 1\.1"):
         Tableau(a=[[], [1.0]], b=[0.5, 0.6], order=2)
+
+
+def test_numpy_integers_count_as_integers():
+    assert repr(replace(METHODS["rk4"], order=np.int64(4))) == repr(METHODS["rk4"])
+    assert replace(METHODS["abm4"], corrections=np.int64(2)).evaluations == 3
+    with pytest.raises(InputError, match="whole number"):
+        replace(METHODS["rk4"], order=3.5)
+
+
+def test_methods_can_be_pickled():
+    assert pickle.loads(pickle.dumps(METHODS)) == METHODS
 
 
 def test_events_meet_the_tolerance_at_the_limit_of_stability(method):

@@ -11,30 +11,42 @@ from phugoid.engine.codegen.vector import Vector
 
 # Adding this rounds to a whole number and leaves that number in the low bits.
 _ROUNDER = 1.5 * 2**52
-_MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
+_MANTISSA_BITS = 52
+_EXPONENT_BIAS = 1023
 _SMALLEST_NORMAL = 2.0**-1022
 # Each constant as a sum of doubles, so that subtracting a multiple of it loses nothing.
 _LOG_2 = (0.6931471805599453, 2.3190468138462996e-17)
 _HALF_PI = (1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33)
+# The bits of the double nearest to the square root of a half.
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 # At these ends the power of two in exp is exactly zero, and infinite.
-_EXP_RANGE = (-708.3, 710.4)
+_EXP_LOWEST = -708.3
+_EXP_HIGHEST = 710.4
 
 
 def _series(x: Vector, terms: Sequence[float]) -> Vector:
-    """Sum even and odd powers apart: two short chains run faster than one long one."""
+    """Evaluate a polynomial whose terms are given from the constant one on.
+
+    Even and odd powers are summed apart: two short chains run faster than one long one.
+    """
     square = x * x
-    halves = []
-    for half in (terms[0::2], terms[1::2]):
-        total = x.module.vector(half[-1])
-        for term in reversed(half[:-1]):
-            total = total * square + term
-        halves.append(total)
-    return halves[1] * x + halves[0]
+    even = _horner(square, terms[0::2])
+    odd = _horner(square, terms[1::2])
+    return odd * x + even
+
+
+def _horner(x: Vector, terms: Sequence[float]) -> Vector:
+    total = x.module.vector(terms[-1])
+    for term in reversed(terms[:-1]):
+        total = total * x + term
+    return total
 
 
 def _reduce(x: Vector, period: Sequence[float], bias: int = 0) -> tuple[Vector, Vector]:
-    """Split into a whole number of periods, plus `_ROUNDER` and a bias, and the remainder."""
+    """Split into a whole number of periods and the remainder (Cody and Waite's reduction).
+
+    The first result is that number plus `_ROUNDER` and ``bias``, so its low bits hold the count.
+    """
     counted = x * (1 / period[0]) + (_ROUNDER + bias)
     count = counted - (_ROUNDER + bias)
     for part in period:
@@ -43,11 +55,9 @@ def _reduce(x: Vector, period: Sequence[float], bias: int = 0) -> tuple[Vector, 
 
 
 def exp(x: Vector) -> Vector:
-    """Results below 3e-308 become zero."""
+    """Return e to a power. Results below 3e-308 become zero."""
     module = x.module
-    limited = module.intrinsic(
-        "minimum", module.intrinsic("maximum", x, _EXP_RANGE[0]), _EXP_RANGE[1]
-    )
+    limited = module.intrinsic("minimum", module.intrinsic("maximum", x, _EXP_LOWEST), _EXP_HIGHEST)
     counted, rest = _reduce(limited, _LOG_2, _EXPONENT_BIAS - 1)
     # Padé's approximant of degree 6 is (even + odd) / (even - odd).
     square = rest * rest
@@ -58,13 +68,16 @@ def exp(x: Vector) -> Vector:
 
 
 def log(x: Vector) -> Vector:
+    """Return the natural logarithm."""
     module = x.module
     subnormal = x < _SMALLEST_NORMAL
     normal = subnormal.select(x * 2.0**54, x)
+    # Split into a power of two and a mantissa from the square root of a half to that of two.
     exponent_bits = normal.bitwise("sub", _SQRT_HALF_BITS).bitwise("ashr", _MANTISSA_BITS)
     mantissa = normal.bitwise("sub", exponent_bits.bitwise("shl", _MANTISSA_BITS))
     exponent = module.vector(_ROUNDER).bitwise("add", exponent_bits) - _ROUNDER
     exponent = exponent - subnormal.select(54.0, 0.0)
+    # The mantissa's logarithm is 2 (ratio + ratio³/3 + ratio⁵/5 + ...).
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     square = ratio * ratio
     tail = _series(square, [2 / k for k in range(3, 21, 2)]) * (square * ratio)
@@ -74,16 +87,18 @@ def log(x: Vector) -> Vector:
 
 
 def power(base: Vector, exponent: Vector) -> Vector:
-    """The error grows with ``|exponent log(base)|``, in units of the last place."""
+    """Return a power. Its error grows with ``|exponent log(base)|``, in the last place."""
     module = base.module
-    size = exp(exponent * log(abs(base)))
+    magnitude = exp(exponent * log(abs(base)))
     whole = module.intrinsic("floor", exponent).compare("oeq", exponent)
     odd = (exponent + _ROUNDER).has_bit(0)
-    if_negative = whole.select(odd.select(-size, size), math.nan)
-    return exponent.compare("oeq", 0.0).select(1.0, (base < 0.0).select(if_negative, size))
+    if_negative = whole.select(odd.select(-magnitude, magnitude), math.nan)
+    signed = (base < 0.0).select(if_negative, magnitude)
+    return exponent.compare("oeq", 0.0).select(1.0, signed)
 
 
 def constant_power(base: Vector, exponent: float) -> Vector:
+    """As `power`, with the short cuts that a known exponent allows."""
     if abs(exponent) in (0.5, 1.5, 2.5):
         result = base.module.intrinsic("sqrt", base)
         for _ in range(int(abs(exponent))):
@@ -94,23 +109,25 @@ def constant_power(base: Vector, exponent: float) -> Vector:
     return exp(log(base) * exponent)
 
 
-def _sine_in_quadrant(x: Vector, turn: int) -> Vector:
+def _shifted_sine(x: Vector, quarter_turns: int) -> Vector:
+    """Return the sine of ``x`` plus so many right angles."""
     counted, rest = _reduce(x, _HALF_PI)
     square = rest * rest
+    # Taylor's terms: the even ones are the cosine's, and the odd ones the sine's.
     terms = [(-1) ** (k // 2) / math.factorial(k) for k in range(18)]
     sine = _series(square, terms[3:16:2]) * (square * rest) + rest
     cosine = _series(square, terms[2::2]) * square + 1.0
-    quadrant = counted + float(turn) if turn else counted
+    quadrant = counted + float(quarter_turns) if quarter_turns else counted
     value = quadrant.has_bit(0).select(cosine, sine)
     return quadrant.has_bit(1).select(-value, value)
 
 
 def sin(x: Vector) -> Vector:
-    return _sine_in_quadrant(x, 0)
+    return _shifted_sine(x, 0)
 
 
 def cos(x: Vector) -> Vector:
-    return _sine_in_quadrant(x, 1)
+    return _shifted_sine(x, 1)
 
 
 def tan(x: Vector) -> Vector:
@@ -118,20 +135,24 @@ def tan(x: Vector) -> Vector:
 
 
 def atan2(y: Vector, x: Vector) -> Vector:
+    """Return the angle of a point, by folding it into the first 45 degrees and back."""
     module = x.module
     steep = abs(y) > abs(x)
-    rise, run = steep.select(abs(x), abs(y)), steep.select(abs(y), abs(x))
+    rise = steep.select(abs(x), abs(y))
+    run = steep.select(abs(y), abs(x))
     # Turn by the nearest multiple of 22.5 degrees, which leaves a tangent below 0.2.
-    past_first, past_second = (rise > run * math.tan(k * math.pi / 16) for k in (1, 3))
+    past_first = rise > run * math.tan(math.pi / 16)
+    past_second = rise > run * math.tan(3 * math.pi / 16)
     slope = past_second.select(1.0, past_first.select(math.tan(math.pi / 8), 0.0))
     turned = past_second.select(math.pi / 4, past_first.select(math.pi / 8, 0.0))
-    across = (rise > 0.0).select(rise, 0.0) * slope + run
-    rest = past_first.select(rise - slope * run, rise) / run.compare("oeq", 0.0).select(1.0, across)
+    turned_run = (rise > 0.0).select(rise, 0.0) * slope + run
+    turned_rise = past_first.select(rise - slope * run, rise)
+    rest = turned_rise / run.compare("oeq", 0.0).select(1.0, turned_run)
     square = rest * rest
     tail = _series(square, [(-1) ** k / (2 * k + 1) for k in range(1, 11)]) * (square * rest)
     angle = turned + (rest + tail)
     angle = steep.select(-angle + math.pi / 2, angle)
-    backwards = module.intrinsic("copysign", 1.0, x) < 0.0
+    backwards = module.intrinsic("copysign", 1.0, x) < 0.0  # also for a negative zero
     return module.intrinsic("copysign", backwards.select(-angle + math.pi, angle), y)
 
 
@@ -140,6 +161,7 @@ def atan(x: Vector) -> Vector:
 
 
 def _other_side(x: Vector) -> Vector:
+    """Return ``sqrt(1 - x²)``, in a form that stays exact near 1."""
     return x.module.intrinsic("sqrt", (-x + 1.0) * (x + 1.0))
 
 

@@ -7,12 +7,12 @@ from casadi import SX
 
 
 class Instruction(NamedTuple):
-    """``detail`` is the index of an input, the value of a constant or the function called."""
+    """One operation on numbered values."""
 
-    operation: int
-    inputs: list[int]
-    outputs: list[int]
-    detail: Any
+    operation: int  # one of CasADi's ``OP_`` codes
+    inputs: list[int]  # the values that it takes
+    outputs: list[int]  # those that it makes; only a call has several
+    detail: Any  # the index of an input, the value of a constant or the function called
 
 
 def straight_line(name: str, symbols: SX, results: SX, *, called: bool = False) -> casadi.Function:
@@ -38,23 +38,31 @@ class Graph:
     def __init__(self, function: casadi.Function) -> None:
         self.makers: dict[int, Instruction] = {}
         self.results: dict[int, int] = {}
-        nodes = None
+        nodes = None  # only calls need them, and they take a while to fetch
         for k in range(function.n_instructions()):
-            operation, detail = function.instruction_id(k), None
-            inputs, outputs = function.instruction_input(k), function.instruction_output(k)
+            operation = function.instruction_id(k)
+            inputs = function.instruction_input(k)
+            outputs = function.instruction_output(k)
+            # CasADi gives an entry of an argument or a result as [which of them, which entry].
             if operation == casadi.OP_OUTPUT:
                 self.results[outputs[1]] = inputs[0]
                 continue
+            detail = None
             if operation == casadi.OP_INPUT:
-                detail, inputs = inputs[1], []
+                detail = inputs[1]
+                inputs = []
             elif operation == casadi.OP_CONST:
                 detail = function.instruction_constant(k)
             elif operation == casadi.OP_CALL:
-                nodes = function.instructions_sx() if nodes is None else nodes
+                if nodes is None:
+                    nodes = function.instructions_sx()
                 detail = nodes[k].which_function()
-            used = [value for value in outputs if value >= 0]  # a call may have spare results
-            self.makers |= dict.fromkeys(used, Instruction(operation, inputs, outputs, detail))
+            instruction = Instruction(operation, inputs, outputs, detail)
+            for value in outputs:
+                if value >= 0:  # a call may have spare results
+                    self.makers[value] = instruction
 
     def callees(self) -> list[casadi.Function]:
+        """Return the functions that are called, each once."""
         calls = (each.detail for each in self.makers.values() if each.operation == casadi.OP_CALL)
         return list({function.name(): function for function in calls}.values())

@@ -8,6 +8,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -19,11 +20,21 @@ CACHE_VARIABLE = "PHUGOID_CACHE_DIR"
 _CACHE_FILES = 4000
 # LLVM's optimising back end takes more than linear time; beyond this it would take minutes.
 _OPTIMISED_LINES = 30_000
+# A stored file begins with a SHA-256 digest of its name and code, which shows any damage.
 _DIGEST_BYTES = 32
 
 # LLVM's context and CasADi's graphs are both unsafe to build from two threads at once.
 COMPILER_LOCK = threading.RLock()
-_addresses: dict[str, int] = {}
+_addresses: dict[str, int] = {}  # of the functions loaded, by name
+
+
+class _Processor(NamedTuple):
+    """All that machine code depends on, besides its IR."""
+
+    triple: str  # architecture, vendor and operating system
+    cpu: str  # LLVM's name for the model
+    features: str  # such as ``+avx,-avx512f``
+    llvmlite_version: str
 
 
 def source_digest(paths: Iterable[Path]) -> str:
@@ -41,7 +52,13 @@ def load(key: str, write: Callable[[str], str], *, entry_only: bool = False) -> 
     write
         Given a name, returns LLVM IR that defines the function under that name.
     entry_only
-        Discard everything in the IR that the function does not use.
+        Discard everything in the IR that the function does not use, and optimise the rest. Without
+        this the IR is taken as it is written.
+
+    Returns
+    -------
+    int
+        The address, which holds as long as the process.
     """
     with COMPILER_LOCK:
         name = "phugoid_" + hashlib.sha256(f"{_processor()} {key}".encode()).hexdigest()[:40]
@@ -59,21 +76,25 @@ def load(key: str, write: Callable[[str], str], *, entry_only: bool = False) -> 
 @functools.cache
 def register_lanes() -> int:
     """Return how many doubles one vector register holds."""
-    return 4 if "+avx" in _processor()[2].split(",") else 2
+    return 4 if "+avx" in _processor().features.split(",") else 2
 
 
 @functools.cache
-def _processor() -> tuple[str, str, str, str]:
+def _processor() -> _Processor:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    features = llvm.get_host_cpu_features().flatten()
-    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features, llvmlite.__version__
+    return _Processor(
+        triple=llvm.get_process_triple(),
+        cpu=llvm.get_host_cpu_name(),
+        features=llvm.get_host_cpu_features().flatten(),
+        llvmlite_version=llvmlite.__version__,
+    )
 
 
 def _target(optimisation: int) -> llvm.TargetMachine:
-    triple, cpu, features, _ = _processor()
-    return llvm.Target.from_triple(triple).create_target_machine(
-        cpu=cpu, features=features, opt=optimisation, jit=True
+    processor = _processor()
+    return llvm.Target.from_triple(processor.triple).create_target_machine(
+        cpu=processor.cpu, features=processor.features, opt=optimisation, jit=True
     )
 
 
@@ -85,7 +106,8 @@ def _engine() -> llvm.ExecutionEngine:
 def _compile(text: str, name: str, entry_only: bool) -> bytes:
     target = _target(2 if text.count("\n") < _OPTIMISED_LINES else 0)
     module = llvm.parse_assembly(text)
-    module.triple, module.data_layout = target.triple, str(target.target_data)
+    module.triple = target.triple
+    module.data_layout = str(target.target_data)
     module.verify()
     if entry_only:
         for value in (*module.functions, *module.global_variables):
@@ -104,20 +126,22 @@ def _compile(text: str, name: str, entry_only: bool) -> bytes:
 
 
 def cache_folder() -> Path:
+    """Return where machine code is kept: in the user's cache, unless `CACHE_VARIABLE` is set."""
     return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("phugoid"))
 
 
-def _seal(name: str, code: bytes) -> bytes:
+def _digest(name: str, code: bytes) -> bytes:
     return hashlib.sha256(name.encode() + code).digest()
 
 
 def _read(name: str) -> bytes | None:
+    """Return stored code; None if there is none, or it is damaged."""
     try:
         stored = (cache_folder() / f"{name}.o").read_bytes()
     except OSError:
         return None
-    seal, code = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-    return code if seal == _seal(name, code) else None
+    code = stored[_DIGEST_BYTES:]
+    return code if stored[:_DIGEST_BYTES] == _digest(name, code) else None
 
 
 def _save(name: str, code: bytes) -> None:
@@ -125,8 +149,9 @@ def _save(name: str, code: bytes) -> None:
     with contextlib.suppress(OSError):
         folder = cache_folder()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Written under another name first, so that no other process reads half of it.
         with tempfile.NamedTemporaryFile(dir=folder, prefix="phugoid_", delete=False) as file:
-            file.write(_seal(name, code) + code)
+            file.write(_digest(name, code) + code)
         os.replace(file.name, folder / f"{name}.o")
         files = list(folder.glob("phugoid_*"))
         if len(files) > _CACHE_FILES:

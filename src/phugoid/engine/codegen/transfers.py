@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 from phugoid.engine.codegen.vector import Module, Node, Vector
 
+# Cycles, on the scale of those of arithmetic.
 _LOAD_LATENCY = 6
 
 
-class Rows:
+class RowGroup:
     """The rows of the group of samples that a kernel's loop has reached."""
 
     def __init__(self, module: Module) -> None:
-        self.module, self._lanes = module, range(module.lanes)
+        self.module = module
+        self._lanes = range(module.lanes)
 
     def begin_loop(self, argument_words: int) -> list[str]:
         """Open the loop over groups of rows. Spare lanes of the last group repeat its last row."""
@@ -32,6 +34,7 @@ class Rows:
         return lines
 
     def end_loop(self) -> list[str]:
+        """Go on to the next group of rows, if there is one."""
         return [
             f"br label %next\nnext:\n%following = add i64 %first, {self.module.lanes}",
             "%again = icmp slt i64 %following, %count",
@@ -39,16 +42,21 @@ class Rows:
         ]
 
     def load(self, word: int) -> Vector:
+        """Gather one word of each row."""
         text = "\n".join(self._loading("{0}", word))
         return Vector(self.module, self.module.node(text, latency=_LOAD_LATENCY))
 
     def store(self, word: int, value: Vector) -> Node:
+        """Scatter a vector to one word of each row."""
         return self.module.node("\n".join(self._storing("{0}", word, "{1}")), value.node)
 
     def solve(
         self, solver: int, exchange: int, arguments: Sequence[Vector], count: int
     ) -> list[Vector]:
-        """Call, for each row, the function whose address is in the word ``solver``."""
+        """Call, for each row, the function whose address is in the word ``solver``.
+
+        The arguments go to the words from ``exchange`` on, and ``count`` of those are the results.
+        """
         lines = [_place("{0}.code", 0, solver), "{0}.solver = load ptr, ptr {0}.code"]
         for k in range(len(arguments)):
             lines += self._storing(f"{{0}}.in{k}", exchange + k, f"{{{k + 1}}}")
@@ -59,6 +67,7 @@ class Rows:
                 lines.append(f"{words}.same = icmp eq ptr %row{lane}, %row{lane - 1}")
                 lines.append(f"{words}.once = select i1 {words}.same, ptr null, ptr {words}")
                 words += ".once"
+            # A Numba function first takes places for its result and its exception.
             lines.append(f"call i32 {{0}}.solver(ptr %spare, ptr %spare, ptr {words})")
         for k in range(count):
             lines += self._loading(f"{{0}}.out{k}", exchange + k)
@@ -81,35 +90,42 @@ class Rows:
 
 
 def _place(name: str, lane: int, word: int) -> str:
+    """Return the line that names the address of a word in the row of a lane."""
     return f"{name} = getelementptr double, ptr %row{lane}, i64 {word}"
 
 
-def _argument(module: Module, name: str, index: int) -> str:
+def _argument_place(module: Module, name: str, index: int) -> str:
     return f"{name}.place = getelementptr {module.real}, ptr %arguments, i64 {index}"
 
 
-def _taking(module: Module, name: str, index: int) -> str:
-    return f"{_argument(module, name, index)}\n{name} = load {module.real}, ptr {name}.place"
+def _loading_argument(module: Module, name: str, index: int) -> str:
+    place = _argument_place(module, name, index)
+    return f"{place}\n{name} = load {module.real}, ptr {name}.place"
 
 
-def _giving(module: Module, name: str, index: int, value: str) -> str:
-    return f"{_argument(module, name, index)}\nstore {module.real} {value}, ptr {name}.place"
+def _storing_argument(module: Module, name: str, index: int, value: str) -> str:
+    place = _argument_place(module, name, index)
+    return f"{place}\nstore {module.real} {value}, ptr {name}.place"
 
 
 def load_argument(module: Module, index: int) -> Vector:
-    return Vector(module, module.node(_taking(module, "{0}", index), latency=_LOAD_LATENCY))
+    """Within a called function, read a vector from the array of its arguments and results."""
+    text = _loading_argument(module, "{0}", index)
+    return Vector(module, module.node(text, latency=_LOAD_LATENCY))
 
 
 def store_argument(index: int, value: Vector) -> Node:
-    return value.module.node(_giving(value.module, "{0}", index, "{1}"), value.node)
+    """Within a called function, write a vector to the array of its arguments and results."""
+    return value.module.node(_storing_argument(value.module, "{0}", index, "{1}"), value.node)
 
 
 def call_function(name: str, arguments: Sequence[Vector], count: int) -> list[Vector]:
     """Call a function of the module. It finds its arguments, and puts its results after them."""
-    module, first = arguments[0].module, len(arguments)
-    lines = [_giving(module, f"{{0}}.in{k}", k, f"{{{k + 1}}}") for k in range(first)]
+    module = arguments[0].module
+    given = len(arguments)
+    lines = [_storing_argument(module, f"{{0}}.in{k}", k, f"{{{k + 1}}}") for k in range(given)]
     lines.append(f"call void @{name}(ptr %arguments)")
-    lines += [_taking(module, f"{{0}}.out{k}", first + k) for k in range(count)]
+    lines += [_loading_argument(module, f"{{0}}.out{k}", given + k) for k in range(count)]
     return _results(lines, arguments, count)
 
 

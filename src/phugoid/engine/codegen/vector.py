@@ -1,4 +1,8 @@
-"""Arithmetic on vectors that hold one sample in each lane, as a graph of LLVM instructions."""
+"""Arithmetic on vectors that hold one sample in each lane, as a graph of LLVM instructions.
+
+Comparisons have LLVM's names. Those that begin with ``o``, as ``olt`` and ``oeq``, are false for a
+NaN; ``une`` is true for one.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +22,16 @@ _LATENCIES = {"fmuladd": 4, "fma": 4, "fdiv": 13, "sqrt": 14}
 class Node:
     """A few lines of IR, in which ``{0}`` is the node's own name and ``{1}``... its operands'.
 
-    A node that is ``repeated`` is written anew before each use.
+    Attributes
+    ----------
+    text
+        Those lines.
+    operands
+        The nodes that it uses.
+    latency
+        The cycles until its result is ready.
+    repeated
+        Whether it is written anew before each use.
     """
 
     text: str
@@ -28,17 +41,27 @@ class Node:
 
 
 class Module:
-    """Makes the nodes of an LLVM module, each only once, and gathers what they refer to."""
+    """Makes the nodes of an LLVM module, each only once, and gathers what they refer to.
+
+    Attributes
+    ----------
+    lanes
+        The number of samples in a vector.
+    real, integer, truth
+        LLVM's types for a vector of doubles, of their bits, and of conditions.
+    """
 
     def __init__(self, lanes: int) -> None:
         self.lanes = lanes
-        self.real, self.integer = f"<{lanes} x double>", f"<{lanes} x i64>"
+        self.real = f"<{lanes} x double>"
+        self.integer = f"<{lanes} x i64>"
         self.truth = f"<{lanes} x i1>"
-        self._declarations: set[str] = set()
-        self._pool: dict[bytes, int] = {}
-        self._nodes: dict[tuple[str, tuple[Node, ...]], Node] = {}
+        self._declarations: set[str] = set()  # of the functions that are called
+        self._pool: dict[bytes, int] = {}  # the place of each constant, by its bits
+        self._nodes: dict[tuple[str, tuple[Node, ...]], Node] = {}  # by text and operands
 
     def preamble(self) -> list[str]:
+        """Return the lines that define the constants and declare the functions used so far."""
         words = [f"double 0x{word.hex()}" for word in self._pool for _ in range(self.lanes)]
         pool = f"@pool = internal global [{len(words)} x double] [{', '.join(words)}], align 64"
         return [pool, *sorted(self._declarations)]
@@ -46,7 +69,9 @@ class Module:
     def node(
         self, text: str, *operands: Node, latency: int = _USUAL_LATENCY, repeated: bool = False
     ) -> Node:
-        if (key := (text, operands)) not in self._nodes:
+        """Return the node of this text and these operands, which is new unless it is known."""
+        key = (text, operands)
+        if key not in self._nodes:
             self._nodes[key] = Node(text, operands, latency, repeated)
         return self._nodes[key]
 
@@ -77,6 +102,7 @@ class Module:
         return Vector(self, self.node(text, repeated=True))
 
     def _place(self, number: float) -> str:
+        """Return the address of a vector that has a number in every lane."""
         index = self._pool.setdefault(struct.pack(">d", number), len(self._pool))
         return f"getelementptr ({self.real}, ptr @pool, i64 {index})"
 
@@ -90,12 +116,14 @@ class Module:
         ]
 
     def intrinsic(self, name: str, *operands: Operand) -> Vector:
+        """Call one of LLVM's own functions on whole vectors, such as ``sqrt``."""
         function = f"{self.real} @llvm.{name}.v{self.lanes}f64"
         self._declarations.add(f"declare {function}({', '.join([self.real] * len(operands))})")
         arguments = ", ".join(f"{self.real} {{{k + 1}}}" for k in range(len(operands)))
         return self.operation(name, f"call {function}({arguments})", operands)
 
     def operation(self, name: str, text: str, operands: Sequence[Operand]) -> Vector:
+        """Return the result of one instruction. Its ``name`` gives its latency."""
         nodes = (self.vector(operand).node for operand in operands)
         latency = _LATENCIES.get(name, _USUAL_LATENCY)
         return Vector(self, self.node(f"{{0}} = {text}", *nodes, latency=latency))
@@ -103,7 +131,8 @@ class Module:
     def library(self, name: str, *operands: Vector) -> Vector:
         """Call the C library, one lane at a time."""
         self._declarations.add(f"declare double @{name}({', '.join(['double'] * len(operands))})")
-        lines, places = [], range(1, len(operands) + 1)
+        places = range(1, len(operands) + 1)
+        lines = []
         for lane in range(self.lanes):
             lines += [
                 f"{{0}}.{lane}.{k} = extractelement {self.real} {{{k}}}, i32 {lane}" for k in places
@@ -116,10 +145,17 @@ class Module:
 
 @dataclass(frozen=True, eq=False)
 class Vector:
-    """A value with one double in each lane; ``number``, if that is known and the same in all.
+    """A value with one double in each lane.
 
-    A product remembers its ``factors``, and a sum with it becomes one fused operation. Doing that
-    here, not in LLVM, makes a formula round the same way in every kernel.
+    Attributes
+    ----------
+    module, node
+        Where it is made, and the lines that compute it.
+    factors
+        Those of a product, so that a sum with it becomes one fused operation. Doing that here, not
+        in LLVM, makes a formula round the same way in every kernel.
+    number
+        Its value, if that is known and the same in all lanes.
     """
 
     module: Module
@@ -140,12 +176,14 @@ class Vector:
 
     def __sub__(self, other: Operand) -> Vector:
         other = self.module.vector(other)
+        # Fused, a product less itself would leave its round-off, and not zero.
         if other.node is self.node or not (other.factors or self.factors):
             return self._arithmetic("fsub", other)
         return self + -other
 
     def __mul__(self, other: Operand) -> Vector:
-        module, other = self.module, self.module.vector(other)
+        module = self.module
+        other = module.vector(other)
         product = module.factor(self)._arithmetic("fmul", module.factor(other))
         return Vector(module, product.node, (self, other))
 
@@ -161,12 +199,14 @@ class Vector:
         if not self.factors:
             return Vector(module, node)
         first, second = self.factors
-        return Vector(module, node, (-Vector(module, first.node, number=first.number), second))
+        negated = -Vector(module, first.node, number=first.number)  # without factors of its own
+        return Vector(module, node, (negated, second))
 
     def __abs__(self) -> Vector:
         return self.module.intrinsic("fabs", self)
 
     def compare(self, relation: str, other: Operand) -> Mask:
+        """Compare lane by lane, with one of LLVM's relations."""
         text = f"fcmp {relation} {self.module.real} {{1}}, {{2}}"
         return Mask(self.module, self.module.operation("fcmp", text, (self, other)).node)
 
@@ -178,23 +218,25 @@ class Vector:
 
     def bitwise(self, operation: str, other: Vector | int) -> Vector:
         """Apply an integer operation to the bits of the doubles."""
-        module, bits = self.module, self._bits(operation, other)
+        module = self.module
+        bits = self._bits(operation, other)
         text = f"{{0}} = bitcast {module.integer} {{1}} to {module.real}"
         return Vector(module, module.node(text, bits, repeated=True))
 
     def has_bit(self, bit: int) -> Mask:
+        """Say where a bit of the doubles is set, counted from the lowest."""
         text = f"{{0}} = icmp ne {self.module.integer} {{1}}, zeroinitializer"
         return Mask(self.module, self.module.node(text, self._bits("and", 1 << bit)))
 
     def _bits(self, operation: str, other: Vector | int) -> Node:
         module = self.module
         cast = f"{{0}} = bitcast {module.real} {{1}} to {module.integer}"
-        vectors = [self, other] if isinstance(other, Vector) else [self]
-        second = "{2}" if isinstance(other, Vector) else f"splat (i64 {other})"
-        return module.node(
-            f"{{0}} = {operation} {module.integer} {{1}}, {second}",
-            *(module.node(cast, vector.node, repeated=True) for vector in vectors),
-        )
+        own_bits = module.node(cast, self.node, repeated=True)
+        text = f"{{0}} = {operation} {module.integer} {{1}}"
+        if isinstance(other, Vector):
+            other_bits = module.node(cast, other.node, repeated=True)
+            return module.node(f"{text}, {{2}}", own_bits, other_bits)
+        return module.node(f"{text}, splat (i64 {other})", own_bits)
 
 
 @dataclass(frozen=True)
@@ -218,6 +260,7 @@ class Mask:
         return self._logic("xor", "splat (i1 true)")
 
     def select(self, if_true: Operand, if_false: Operand) -> Vector:
+        """Choose between two values, lane by lane."""
         module = self.module
         text = f"{{0}} = select {module.truth} {{1}}, {module.real} {{2}}, {module.real} {{3}}"
         choices = (module.vector(choice).node for choice in (if_true, if_false))

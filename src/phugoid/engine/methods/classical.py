@@ -9,7 +9,8 @@ import math
 from dataclasses import replace
 
 from phugoid.engine.methods.base import Method
-from phugoid.engine.methods.multistep import Formula, MidpointWithHistory, Multistep
+from phugoid.engine.methods.formulas import Formula
+from phugoid.engine.methods.multistep import MidpointWithHistory, Multistep
 from phugoid.engine.methods.nystrom import Nystrom
 from phugoid.engine.methods.runge_kutta import Tableau
 
@@ -17,6 +18,11 @@ from phugoid.engine.methods.runge_kutta import Tableau
 def _gill(name: str, root: float) -> Tableau:
     a = [[], [1 / 2], [root - 1 / 2, 1 - root], [0, -root, 1 + root]]
     return Tableau(name=name, order=4, a=a, b=[1 / 6, (1 - root) / 3, (1 + root) / 3, 1 / 6])
+
+
+def _adams(denominator: int, new: int, earlier: list[int]) -> Formula:
+    """Make a formula from the numerators of its weights: of the new rate, then newest first."""
+    return Formula(beta_new=new / denominator, beta=[weight / denominator for weight in earlier])
 
 
 # fmt: off
@@ -62,53 +68,60 @@ _TABLEAUS = (
 
 # Table 4.10. Oscillations are stable up to 2.586 radians a step, against 2.828 for RK4.
 _RKN4 = Nystrom(
-    name="rkn4", order=4, velocities=RK4, swing_share=2.586 / 2.828,
+    name="rkn4", order=4, velocities=RK4, oscillation_fraction=2.586 / 2.828,
     a=((), (1/8,), (1/8, 0), (0, 0, 1/2)), b=(1/6, 1/6, 1/6, 0),
 )
 
-# Tables 4.2 and 4.4, from order 1: a denominator, then the weights of the rates, newest first.
-_BASHFORTH = [
-    Formula(beta=[weight / whole for weight in weights]) for whole, *weights in (
-        (1, 1), (2, 3, -1), (12, 23, -16, 5), (24, 55, -59, 37, -9),
-        (720, 1901, -2774, 2616, -1274, 251), (1440, 4277, -7923, 9982, -7298, 2877, -475),
-    )
-]
-_MOULTON = [
-    Formula(beta_new=new / whole, beta=[weight / whole for weight in weights])
-    for whole, new, *weights in (
-        (1, 1), (2, 1, 1), (12, 5, 8, -1), (24, 9, 19, -5, 1),
-        (720, 251, 646, -264, 106, -19), (1440, 475, 1427, -798, 482, -173, 27),
-    )
-]
-_ADAMS = list(enumerate(zip(_BASHFORTH, _MOULTON, strict=True), start=1))
+# Tables 4.2 and 4.4, by order.
+_BASHFORTH = {
+    1: _adams(1, 0, [1]),
+    2: _adams(2, 0, [3, -1]),
+    3: _adams(12, 0, [23, -16, 5]),
+    4: _adams(24, 0, [55, -59, 37, -9]),
+    5: _adams(720, 0, [1901, -2774, 2616, -1274, 251]),
+    6: _adams(1440, 0, [4277, -7923, 9982, -7298, 2877, -475]),
+}
+_MOULTON = {
+    1: _adams(1, 1, []),
+    2: _adams(2, 1, [1]),
+    3: _adams(12, 5, [8, -1]),
+    4: _adams(24, 9, [19, -5, 1]),
+    5: _adams(720, 251, [646, -264, 106, -19]),
+    6: _adams(1440, 475, [1427, -798, 482, -173, 27]),
+}
 
 # Table 4.6.
-_MILNE = Formula(alpha=[0, 0, 0, 1], beta=[8/3, -4/3, 8/3])
-_PAIRS = {
-    **{f"abm{order}": pair for order, pair in _ADAMS},
-    "hamming": (_MILNE, Formula(alpha=[9/8, 0, -1/8], beta_new=3/8, beta=[3/4, -3/8])),
-    "milne": (_MILNE, Formula(alpha=[0, 1], beta_new=1/3, beta=[4/3, 1/3])),
-    "euler_pc": (Formula(alpha=[0, 1], beta=[2]), _MOULTON[1]),
-}
+_MILNE_PREDICTOR = Formula(alpha=[0, 0, 0, 1], beta=[8/3, -4/3, 8/3])
+_MILNE_CORRECTOR = Formula(alpha=[0, 1], beta_new=1/3, beta=[4/3, 1/3])
+_HAMMING_CORRECTOR = Formula(alpha=[9/8, 0, -1/8], beta_new=3/8, beta=[3/4, -3/8])
+_LEAPFROG = Formula(alpha=[0, 1], beta=[2])
 # fmt: on
 
 
-def _paired(name: str, pair: tuple[Formula, Formula], corrections: int = 1) -> Multistep:
+def _pair(name: str, predictor: Formula, corrector: Formula, corrections: int = 1) -> Multistep:
     return Multistep(
-        name=name,
-        predictor=pair[0],
-        corrector=pair[1],
-        starter=RK4,
-        corrections=corrections,
-        modifier=name.endswith("+modifier"),
+        name=name, predictor=predictor, corrector=corrector, starter=RK4, corrections=corrections
     )
 
+
+_ADAMS_BASHFORTH = [_pair(f"ab{k}", _BASHFORTH[k], _MOULTON[k], corrections=0) for k in _BASHFORTH]
+_PAIRS = [
+    *(_pair(f"abm{k}", _BASHFORTH[k], _MOULTON[k]) for k in _BASHFORTH),
+    _pair("hamming", _MILNE_PREDICTOR, _HAMMING_CORRECTOR),
+    _pair("milne", _MILNE_PREDICTOR, _MILNE_CORRECTOR),
+    _pair("euler_pc", _LEAPFROG, _MOULTON[2]),
+]
+_MODIFIED_PAIRS = [
+    replace(pair, name=f"{pair.name}+modifier", modifier=True)
+    for pair in _PAIRS
+    if pair.name in ("abm4", "hamming", "milne", "euler_pc")
+]
 
 CLASSICAL: tuple[Method, ...] = (
     *_TABLEAUS,
     MidpointWithHistory(name="midpoint+history", starter=MIDPOINT),  # equation 4.35'
     _RKN4,
-    *(_paired(f"ab{order}", pair, corrections=0) for order, pair in _ADAMS),
-    *(_paired(name, pair) for name, pair in _PAIRS.items()),
-    *(_paired(f"{x}+modifier", _PAIRS[x]) for x in ("abm4", "hamming", "milne", "euler_pc")),
+    *_ADAMS_BASHFORTH,
+    *_PAIRS,
+    *_MODIFIED_PAIRS,
 )

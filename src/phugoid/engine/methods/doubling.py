@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from casadi import SX
 
 from phugoid.engine.methods.base import Step, StepStart, Variant, largest
-from phugoid.engine.methods.interpolants import Known, bend_count, interpolated_step
+from phugoid.engine.methods.interpolants import KnownValue, coefficient_count, interpolated_step
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,11 @@ class Doubled(Variant):
     @property
     def _degree(self) -> int:
         # The middle is known, so one more degree is free; low orders must not swing.
-        return self.order + (self.order > 2)
+        return self.order + 1 if self.order > 2 else self.order
 
     @property
     def bend_count(self) -> int:
-        return bend_count(self._degree)
+        return coefficient_count(self._degree)
 
     @property
     def stability_limit(self) -> float:
@@ -31,7 +31,7 @@ class Doubled(Variant):
 
     @property
     def evaluations(self) -> int:
-        return 3 * self.method.evaluations - 1
+        return 3 * self.method.evaluations - 1  # the rate at the whole step's end is not needed
 
     def step_mode(self, real: SX, imaginary: SX, state: SX, memory: SX) -> Step:
         first = self.method.step_mode(real / 2, imaginary / 2, state, memory)
@@ -39,10 +39,14 @@ class Doubled(Variant):
 
     def step(self, start: StepStart) -> Step:
         half = replace(start, size=start.size / 2)
-        whole, first = self.method.step(start), self.method.step(half)
+        whole = self.method.step(start)
+        first = self.method.step(half)
         second = self.method.step(
             replace(half, time=start.time + half.size, state=first.end, rate=first.end_rate)
         )
         error = largest((second.end - whole.end) * start.weights(second.end)) / (2**self.order - 1)
-        middle = [Known(0.5, first.end, is_rate=False), Known(0.5, first.end_rate)]
+        middle = [
+            KnownValue(0.5, first.end, is_rate=False),
+            KnownValue(0.5, first.end_rate, is_rate=True),
+        ]
         return interpolated_step(start, second.end, second.end_rate, error, self._degree, middle)

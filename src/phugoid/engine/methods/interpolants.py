@@ -18,24 +18,30 @@ from phugoid.engine.methods.base import (
 HIGHEST_DEGREE = 7
 """The driver's scan recovers polynomials up to this degree."""
 
-# Shares of the step at which further rates are taken: uneven, since symmetric ones are singular.
-_NODES = (0.22, 0.83, 0.61, 0.09)
+# Where further rates are taken: uneven, since symmetric fractions give a singular system.
+_FURTHER_FRACTIONS = (0.22, 0.83, 0.61, 0.09)
 
 
-class Known(NamedTuple):
-    """The state, or else its rate, at a share of the step."""
+class KnownValue(NamedTuple):
+    """Something that an interpolant must match."""
 
-    share: float
-    vector: SX
-    is_rate: bool = True
+    fraction: float  # of the step
+    vector: SX  # the state there, or its rate
+    is_rate: bool  # which of the two
 
 
-def bend_count(degree: int) -> int:
+def coefficient_count(degree: int) -> int:
+    """Return how many dense coefficients `interpolated_step` gives for a degree."""
     return max(min(degree, HIGHEST_DEGREE) - 1, 1)
 
 
 def interpolated_step(
-    start: StepStart, end: SX, end_rate: SX, error: SX, degree: int, inner: Sequence[Known] = ()
+    start: StepStart,
+    end: SX,
+    end_rate: SX,
+    error: SX,
+    degree: int,
+    inner: Sequence[KnownValue] = (),
 ) -> Step:
     """Complete a step with a polynomial of ``degree``, whose error matches a method of that order.
 
@@ -44,25 +50,39 @@ def interpolated_step(
     is less exact than the step, so more rates are taken along it, each round gaining one order
     (Enright, Jackson, Norsett and Thomsen, ACM TOMS 12, 1986).
     """
-    wanted = min(degree, HIGHEST_DEGREE) - 1
-    known = [Known(0.0, start.rate), Known(1.0, end_rate), *inner][:wanted]
-    bends = _bends(start, end, known)
+    wanted = min(degree, HIGHEST_DEGREE) - 1  # besides the states at both ends
+    at_ends = [KnownValue(0.0, start.rate, is_rate=True), KnownValue(1.0, end_rate, is_rate=True)]
+    known = [*at_ends, *inner][:wanted]
+    dense = _fitted_coefficients(start, end, known)
     for count in range(1, wanted - len(known) + 1):
-        points = [(s, interpolate(start.state, end, bends, s)) for s in _NODES[:count]]
-        further = [Known(s, start.rates(start.time + s * start.size, x)) for s, x in points]
-        bends = _bends(start, end, known + further)
-    waypoints = waypoints_on(start.state, end, bends)
-    stray = stray_from_chord(start.state, end, waypoints)
-    return Step(end, end_rate, error, bends, waypoints, stray, SX(0))
+        further = []
+        for fraction in _FURTHER_FRACTIONS[:count]:
+            state = interpolate(start.state, end, dense, fraction)
+            rate = start.rates(start.time + fraction * start.size, state)
+            further.append(KnownValue(fraction, rate, is_rate=True))
+        dense = _fitted_coefficients(start, end, known + further)
+    waypoints = waypoints_on(start.state, end, dense)
+    deviation = stray_from_chord(start.state, end, waypoints)
+    return Step(end, end_rate, error, dense, waypoints, deviation, stiffness=SX(0))
 
 
-def _bends(start: StepStart, end: SX, known: Sequence[Known]) -> list[SX]:
-    """Return the bends of the polynomial through both ends and all that is ``known``."""
-    change, k = end - start.state, np.arange(len(known))
+def _fitted_coefficients(start: StepStart, end: SX, known: Sequence[KnownValue]) -> list[SX]:
+    """Return the dense coefficients of the polynomial through both ends and all that is known.
+
+    Coefficient ``k`` adds ``s^k s (1 - s)`` to the chord. Each known value gives one equation for
+    what they must add, or for the slope of that.
+    """
+    change = end - start.state
     if not known:
         return [SX.zeros(change.shape)]
-    rows, gaps = [], []
+    k = np.arange(len(known))
+    rows = []
+    right_sides = []
     for s, vector, is_rate in known:
-        rows.append(s**k * (k + 1 - (k + 2) * s if is_rate else s * (1 - s)))
-        gaps.append(start.size * vector - change if is_rate else vector - start.state - s * change)
-    return [combine(weights, gaps) for weights in np.linalg.inv(rows).tolist()]
+        if is_rate:
+            rows.append(s**k * (k + 1 - (k + 2) * s))
+            right_sides.append(start.size * vector - change)
+        else:
+            rows.append(s**k * (s * (1 - s)))
+            right_sides.append(vector - start.state - s * change)
+    return [combine(weights, right_sides) for weights in np.linalg.inv(rows).tolist()]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from casadi import SX
 
 from phugoid.engine.methods.base import Method, Step, StepStart, combine
-from phugoid.engine.methods.interpolants import bend_count, interpolated_step
+from phugoid.engine.methods.interpolants import coefficient_count, interpolated_step
 from phugoid.engine.methods.runge_kutta import Row, Tableau
 
 
@@ -21,8 +21,8 @@ class Nystrom(Method):
         The tableau for all states but the positions.
     a, b
         Weights of the accelerations, times the step squared, in the stages and in the result.
-    swing_share
-        The fastest oscillation that is stable, as a share of that of ``velocities``.
+    oscillation_fraction
+        The fastest oscillation that is stable, as a fraction of that of ``velocities``.
     """
 
     name: str
@@ -30,7 +30,7 @@ class Nystrom(Method):
     velocities: Tableau
     a: tuple[Row, ...]
     b: Row
-    swing_share: float = 1.0
+    oscillation_fraction: float = 1.0
 
     @property
     def error_power(self) -> int:
@@ -38,7 +38,7 @@ class Nystrom(Method):
 
     @property
     def bend_count(self) -> int:
-        return bend_count(self.order)
+        return coefficient_count(self.order)
 
     @property
     def stability_limit(self) -> float:
@@ -49,17 +49,22 @@ class Nystrom(Method):
         return len(self.b)
 
     def step(self, start: StepStart) -> Step:
-        size, slopes = start.size, [start.rate]
+        size = start.size
+        # In a chain of three or more states, only the last two are position and velocity.
         pairs = [(x, v) for x, v in start.velocities.items() if v not in start.velocities]
-        rows = zip([*self.velocities.a[1:], self.velocities.b], [*self.a[1:], self.b], strict=True)
-        for velocity_row, position_row in rows:
-            share = round(sum(velocity_row), 14)
+        # The result counts as a last stage, which gives the rate at the end.
+        velocity_rows = [*self.velocities.a[1:], self.velocities.b]
+        position_rows = [*self.a[1:], self.b]
+        slopes = [start.rate]
+        for velocity_row, position_row in zip(velocity_rows, position_rows, strict=True):
+            fraction = round(sum(velocity_row), 14)
             point = start.state + size * combine(velocity_row, slopes)
-            pull = size * combine(position_row, slopes)
+            gained = size * combine(position_row, slopes)
             for x, v in pairs:
-                point[x] = start.state[x] + size * (share * start.state[v] + pull[v])
-            slopes.append(start.rates(start.time + share * size, point))
+                point[x] = start.state[x] + size * (fraction * start.state[v] + gained[v])
+            slopes.append(start.rates(start.time + fraction * size, point))
         return interpolated_step(start, point, slopes[-1], SX(0), self.order)
 
     def step_mode(self, real: SX, imaginary: SX, state: SX, memory: SX) -> Step:
-        return self.velocities.step_mode(real, imaginary / self.swing_share, state, memory)
+        faster = imaginary / self.oscillation_fraction
+        return self.velocities.step_mode(real, faster, state, memory)

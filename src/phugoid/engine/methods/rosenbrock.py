@@ -7,7 +7,15 @@ from dataclasses import dataclass
 import casadi
 from casadi import SX
 
-from phugoid.engine.methods.base import Method, Step, StepStart, combine, interpolate, largest
+from phugoid.engine.methods.base import (
+    Method,
+    Step,
+    StepStart,
+    Waypoint,
+    combine,
+    interpolate,
+    largest,
+)
 from phugoid.engine.methods.linear import factor
 
 
@@ -15,15 +23,26 @@ from phugoid.engine.methods.linear import factor
 class Rosenbrock(Method):
     """A stiffly accurate Rosenbrock method (Hairer and Wanner, Solving ODEs II, IV.7.25).
 
-    Stage ``i`` solves ``(1 / (gamma h) - J) u = f(t + shares[i] h, x + a[i] . u) + c[i] . u / h +
-    drift[i] h df/dt``. The last ``u`` completes the step and is its error estimate.
+    With the step ``h`` and the Jacobian ``J``, stage ``i`` solves for its increment ``u[i]``::
+
+        (1 / (gamma h) - J) u[i]
+            = f(t + fractions[i] h, x + a[i] . u) + c[i] . u / h + time_weights[i] h df/dt
+
+    The last increment completes the step and is its error estimate.
+
+    Attributes
+    ----------
+    gamma, fractions, time_weights, a, c
+        As in that equation.
+    dense
+        For each dense coefficient, the weights of the increments.
     """
 
     name: str
     order: int
     gamma: float
-    shares: Sequence[float]
-    drift: Sequence[float]
+    fractions: Sequence[float]
+    time_weights: Sequence[float]
     a: Sequence[Sequence[float]]
     c: Sequence[Sequence[float]]
     dense: Sequence[Sequence[float]]
@@ -42,48 +61,51 @@ class Rosenbrock(Method):
 
     @property
     def evaluations(self) -> int:
-        return len(self.a) + 1
+        return len(self.a) + 1  # one more for the defect
 
     def cost(self, rates: int, states: int) -> float:
-        stages, coupled = len(self.a), min(states, 2 + states / 3)
+        stages = len(self.a)
+        coupled = min(states, 2 + states / 3)  # a guess at how many states each rate depends on
         algebra = (stages + 1 + coupled / 3) * states * coupled + stages * (stages + 3) * states
         return (stages + 1 + coupled) * rates + algebra
 
     def step(self, start: StepStart) -> Step:
-        size, inverse_size = start.size, 1 / start.size
-        jacobian, time_rate = map(_finite_part, start.linearised())
+        size = start.size
+        inverse_size = 1 / size
+        jacobian, by_time = map(_finite_part, start.linearised())
         diagonal = SX.eye(start.state.numel()) * (inverse_size / self.gamma)
         solve = factor(diagonal - jacobian, start.exchange)
-        drift = size * casadi.densify(time_rate)
-        stages = [solve(start.rate + self.drift[0] * drift)]
+        time_term = size * casadi.densify(by_time)
+
+        increments = [solve(start.rate + self.time_weights[0] * time_term)]
         waypoints = []
-        for share, a, c, d in list(zip(self.shares, self.a, self.c, self.drift, strict=True))[1:]:
-            point = start.state + combine(a, stages)
-            rate = start.rates(start.time + share * size, point)
-            stages.append(solve(rate + inverse_size * combine(c, stages) + d * drift))
-            if share < 1:
-                waypoints.append((share, point))
-        end = point + stages[-1]
-        bends = [combine(row, stages) for row in self.dense]
+        for stage in range(1, len(self.a)):
+            fraction = self.fractions[stage]
+            point = start.state + combine(self.a[stage], increments)
+            rate = start.rates(start.time + fraction * size, point)
+            earlier = inverse_size * combine(self.c[stage], increments)
+            increments.append(solve(rate + earlier + self.time_weights[stage] * time_term))
+            if fraction < 1:
+                waypoints.append(Waypoint(fraction, point))
+        end = point + increments[-1]
+        dense = [combine(row, increments) for row in self.dense]
 
         # A stiff state can end a long step exactly right and be far off in between, so the defect
         # of the interpolant at mid-step counts as error too.
-        middle = interpolate(start.state, end, bends, 0.5)
-        turning = combine([k * 0.5 ** (k + 1) for k in range(len(bends))], bends)
-        slope = (end - start.state + turning) * inverse_size
+        middle = interpolate(start.state, end, dense, 0.5)
+        waypoints.append(Waypoint(0.5, middle))
+        slope_beyond_chord = combine([k * 0.5 ** (k + 1) for k in range(len(dense))], dense)
+        slope = (end - start.state + slope_beyond_chord) * inverse_size
         defect = solve(start.rates(start.time + 0.5 * size, middle) - slope)
-        error = largest(
-            casadi.fmax(casadi.fabs(stages[-1]), casadi.fabs(defect)) * start.weights(end)
-        )
+        errors = casadi.fmax(casadi.fabs(increments[-1]), casadi.fabs(defect))
+        error = largest(errors * start.weights(end))
 
         # The trace of J squared is the sum of the squared roots, whatever the states' units.
-        products = casadi.fabs(jacobian * jacobian.T)
-        stiffness = casadi.fabs(size) * casadi.sqrt(
-            casadi.densify(casadi.sum1(casadi.vec(products)))
-        )
-        stray = 0.25 * sum(map(casadi.fabs, bends))
+        trace = casadi.densify(casadi.sum1(casadi.vec(casadi.fabs(jacobian * jacobian.T))))
+        stiffness = casadi.fabs(size) * casadi.sqrt(trace)
+        deviation = 0.25 * sum(map(casadi.fabs, dense))  # s (1 - s) is at most a quarter
         end_rate = start.rates(start.time + size, end)
-        return Step(end, end_rate, error, bends, [*waypoints, (0.5, middle)], stray, stiffness)
+        return Step(end, end_rate, error, dense, waypoints, deviation, stiffness)
 
 
 def _finite_part(derivative: SX) -> SX:
