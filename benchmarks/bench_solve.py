@@ -9,8 +9,7 @@ from scipy.optimize import least_squares
 
 from benchmarks.measuring import duration, seconds, show, show_target
 from phugoid import Model, sweep
-from phugoid.aircraft import Earth, Start, Steady, rigid_body, trim_flight
-from phugoid.aircraft.steady import trim_flights
+from phugoid.aircraft import Earth, Start, Steady, rigid_body, trim_flight, trim_flights
 from phugoid.files.daveml import daveml_vehicle
 from phugoid.math import absolute
 from phugoid.solve import fit, sensitivities
@@ -40,28 +39,33 @@ def trims():
 
 def ball():
     model = Model("ball")
-    drag, bounce = model.parameter("drag", 0.01), model.parameter("bounce", 0.8)
-    h, v = model.state("h", 10.0), model.state("v", 0.0)
+    drag = model.parameter("drag", 0.01)
+    bounce = model.parameter("bounce", 0.8)
+    h = model.state("h", 10.0)
+    v = model.state("v", 0.0)
     flight = model.phase("flight", {"h": v, "v": -9.81 - drag * v * absolute(v)})
     flight.event("bounce", h, direction="falling", reset={"v": -bounce * v})
     return model
 
 
 def derivatives():
-    model, samples = ball(), {"h": np.linspace(8, 12, 5000)}
+    model = ball()
+    samples = {"h": np.linspace(8, 12, 5000)}
     options = {"until": 5.0, "workers": 1, **TIGHT}
 
     def exact():
         return sensitivities(model, ["drag", "bounce", "h", "v"], samples=samples, **options)
 
     show("Ball, 4 sensitivities, first call", duration(seconds(exact, repeats=1)))
-    plain, both = seconds(lambda: sweep(model, samples, **options)), seconds(exact)
+    plain = seconds(lambda: sweep(model, samples, **options))
+    both = seconds(exact)
     note = f"{both / plain:.1f} plain runs; central differences take 9"
     show("Ball, 4 sensitivities, each sample", duration(both / 5000), note)
 
 
 def fitting():
-    model, times = ball(), np.linspace(0, 8, 800)
+    model = ball()
+    times = np.linspace(0, 8, 800)
 
     def theirs(x):
         def rates(t, y):

@@ -12,14 +12,15 @@ from phugoid.stability import linearize
 def chained():
     """The mode starts at p², x at three times that, and y at twice x, through a table."""
     model = Model()
-    p, push = model.parameter("p", 2.0, bounds=(1, 10)), model.control("push", 0.0)
+    p = model.parameter("p", 2.0, bounds=(1, 10))
+    push = model.control("push", 0.0)
     x = model.state("x", 3 * model.mode("square", p * p))
     y = model.state("y", model.table("twice", [0, 100], [0, 200])(x))
     model.phase("only", rates={"x": push, "y": (y - 54) * x})
     return model
 
 
-def test_a_flight_and_its_derivatives():
+def test_a_run_and_its_derivatives():
     model = chained()
     assert simulate(model, until=0.0).final["y"] == approx(24)
     assert np.concatenate(model.equations().initial_values(np.array([2.0]))) == approx([12, 24, 4])

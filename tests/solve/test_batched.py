@@ -1,9 +1,11 @@
+import copy
+import pickle
+
 import casadi
 import numpy as np
 import pytest
 
-from phugoid.engine.codegen import machine
-from phugoid.solve import Batched
+from phugoid.solve import Batched, batched
 
 X = casadi.SX.sym("x", 3)
 ROWS = np.random.default_rng(0).uniform(0.5, 2.0, (601, 3))
@@ -27,6 +29,14 @@ def test_formulas_that_are_zero_or_empty():
 
 
 def test_few_rows_and_passing_formulas_compile_nothing(monkeypatch):
-    monkeypatch.delattr(machine, "load")
+    monkeypatch.delattr(batched, "Compiled")
     assert Batched(X, 3 * X, recurring=True)(ROWS[:9])[0][:, :, 0] == pytest.approx(3 * ROWS[:9])
     assert Batched(X, 3 * X)(ROWS)[0][:, :, 0] == pytest.approx(3 * ROWS)
+
+
+def test_a_copy_compiles_for_itself():
+    original = Batched(X, 3 * X, recurring=True)
+    original(ROWS)
+    for twin in (pickle.loads(pickle.dumps(original)), copy.deepcopy(original)):
+        assert twin(ROWS)[0][:, :, 0] == pytest.approx(3 * ROWS)
+        assert twin(ROWS[:9])[0][:, :, 0] == pytest.approx(3 * ROWS[:9])

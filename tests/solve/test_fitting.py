@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from matplotlib import pyplot
@@ -105,3 +108,24 @@ def test_intervals_cover_the_truth(noise):
     errors, halves = np.abs(errors)[:, 1], np.array(halves)[:, 1]
     assert np.mean(errors <= halves) >= 0.865  # three standard errors below 0.95
     assert np.median(halves) < 2.5 * 1.96 * np.sqrt(np.mean(errors**2))
+
+
+def test_symbols_stand_for_names_and_the_estimates_make_a_table(fall):
+    drag = fall["drag"]
+    h = fall["h"]
+    observed = {h: exact(TIMES, 0.08, 100)[0]}
+    free = {drag: (0.09, 1), h: None}
+    found = fit(fall, TIMES, observed, free=free, guess={h: 90}, noise={h: 0.5}, initial={h: 80})
+    assert found[drag] == found.get("drag") == 0.09
+    assert h in found
+    assert "mass" not in found
+    table = found.to_frame().set_index("quantity")
+    assert table.loc["h"].tolist() == [found[h], *found.intervals["h"], ""]
+    assert table.loc["drag", "at_limit"] == "lower"
+
+
+def test_the_result_can_be_pickled_and_copied(fall):
+    found = fit(fall, TIMES, {"h": exact(TIMES, 0.08, 100)[0]}, free=["drag", "h"])
+    for twin in (pickle.loads(pickle.dumps(found)), copy.deepcopy(found)):
+        assert twin["drag"] == pytest.approx(0.08)
+        assert twin.run.at(3.0)["h"] == pytest.approx(exact(3.0, 0.08, 100)[0])

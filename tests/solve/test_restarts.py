@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from phugoid.solve.trust_region import Search, _step, find_roots
+from phugoid.solve.trust_region import Search, find_roots
+from phugoid.solve.trust_region_step import least_squares_step
 
 
 def test_a_search_without_restarts_stays_at_its_guess():
@@ -20,6 +21,6 @@ def test_a_free_step_is_the_shortest_least_squares_one(shape):
     slope /= np.linalg.norm(slope, axis=1, keepdims=True)
     slope[0, :, -1], slope[1, :, -1] = 0.0, slope[1, :, 0]
     with np.errstate(all="ignore"):
-        step = _step(slope, miss, np.full(20, np.inf))
+        step = least_squares_step(slope, miss, np.full(20, np.inf))
     expected = [np.linalg.lstsq(a, -b)[0] for a, b in zip(slope, miss, strict=True)]
     assert step == pytest.approx(np.array(expected), abs=1e-10)

@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -180,3 +181,16 @@ def test_a_guess_on_a_pole_is_no_root():
     assert find_root(steep, 0.1 + 0.2).x == pytest.approx(1.3)
     with pytest.raises(RootError, match="infinity"):
         find_root(steep, 0.1 + 0.2, method="newton")
+
+
+def test_numpys_integers_count():
+    method = Newton(length=np.int64(1), refresh=np.arange(9))
+    root = find_root(lambda x: x * x - 4, 1.0, method=method, max_iterations=np.int64(9))
+    assert root.x == pytest.approx(2)
+
+
+def test_the_error_can_be_pickled():
+    with pytest.raises(RootError) as caught:
+        find_root(lambda x: x - 3, 0.0, bounds=(0, 2))
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.best.x, error.best.status, str(error)) == (2, "at_limit", str(caught.value))

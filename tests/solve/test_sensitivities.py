@@ -1,4 +1,6 @@
+import copy
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -7,7 +9,6 @@ from phugoid import InputError, Model, simulate
 from phugoid.math import array, clip, floor, sign, sqrt, where
 from phugoid.recovery import Descent
 from phugoid.solve import sensitivities
-from phugoid.solve.unknowns import settable
 
 TIGHT = {"rtol": 1e-12, "atol": 1e-12, "method": "dopri5"}
 
@@ -16,7 +17,7 @@ def differences(model, by, read, *, until, step=1e-5, **options):
     """Central differences of ``read(run)``, with the varied quantities along the last axis."""
     columns = []
     for name in by:
-        kind = "start" if name == "start" else settable(model.equations())[name].quantity.kind
+        kind = "start" if name == "start" else model.equations().inputs[name].quantity.kind
         key = {"parameter": "parameters", "control": "controls"}.get(kind, "initial")
         group = getattr(model.equations(), f"{kind}s", None)
         given = options.get(key, {})
@@ -213,3 +214,27 @@ def test_no_derivative_is_made_up_for_a_failed_sample(ball):
     samples = {"bounce": [0.8, 0.0], "h": [10.0, 10.0]}
     found = sensitivities(ball, BALL, until=2.0, samples=samples, warn=False, **TIGHT)
     assert np.isnan(found.final("h")).all(axis=1).tolist() == [False, True]
+
+
+def test_symbols_stand_for_names(ball):
+    h, drag, energy = (ball[name] for name in ("h", "drag", "energy"))
+    by = [*map(ball.__getitem__, BALL[:-1]), "start"]
+    options = {"until": 1.0, "parameters": {drag: 0.0}, **TIGHT, "atol": {h: 1e-12}}
+    found = sensitivities(ball, by, initial={h: 20.0}, **options)
+    assert found.by == BALL
+    assert found.final(energy, h) == pytest.approx(9.81)
+    assert found.at(0.5, h, h) == pytest.approx(1)
+    assert found.flown is found.extended_run
+    swept = sensitivities(ball, by, samples={h: [20.0, 30.0]}, **options)
+    assert swept.final(energy, h) == pytest.approx([9.81, 9.81])
+    with pytest.raises(InputError, match="'h' were not asked for"):
+        sensitivities(ball, h, of=energy, until=1.0).final(h)
+
+
+@pytest.mark.parametrize("samples", [None, {"h": [10.0, 12.0]}])
+def test_the_result_can_be_pickled_and_copied(ball, samples):
+    found = sensitivities(ball, BALL, until=2.0, samples=samples, **TIGHT)
+    for twin in (pickle.loads(pickle.dumps(found)), copy.deepcopy(found)):
+        assert np.array_equal(twin.final("energy"), found.final("energy"))
+        assert np.array_equal(twin.event_time("bounce"), found.event_time("bounce"))
+        assert twin.run.final["h"] == pytest.approx(found.extended_run.final["h"])

@@ -1,4 +1,6 @@
+import copy
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -160,3 +162,37 @@ def test_an_event_at_a_round_time_fires_once():
     model.phase("coast", {"x": v})
     model.event("kick", model.time - 1, direction="rising", reset={"v": v + 1})
     assert shoot(model, free="v", final={"x": 3}, until=2, segments=2)["v"] == pytest.approx(1)
+
+
+def test_symbols_and_numpys_integers(unstable):
+    """Without a force, y = 1 + 2 t."""
+    y = unstable["y"]
+    slope = unstable["slope"]
+    shot = shoot(
+        unstable,
+        free=[slope],
+        final={y: 3.0},
+        until=1.0,
+        guess={slope: 1.0},
+        initial={y: 1.0, slope: 9.0},
+        segments=np.int64(2),
+        path={y: [1.0, 3.0]},
+    )
+    assert shot[slope] == shot.get("slope") == pytest.approx(2)
+    assert shot.at(0.75, y) == pytest.approx(2.5)
+    assert slope in shot
+    assert y not in shot
+
+
+def test_an_entry_that_is_not_free_is_not_found(throw):
+    shot = shoot(throw, free="velocity[1]", final={"position[1]": 5.0}, until=1.0)
+    assert shot["velocity"] == pytest.approx([10])
+    assert "velocity[0]" not in shot
+
+
+def test_the_error_and_its_shot_can_be_pickled_and_copied(throw):
+    with pytest.raises(ShootingError) as caught:
+        shoot(throw, free="angle", final={"position[0]": 100.0}, until=99)
+    for error in (pickle.loads(pickle.dumps(caught.value)), copy.deepcopy(caught.value)):
+        assert error.best["angle"] == 0.75
+        assert error.best.at(1.0, "position[0]") == pytest.approx(30 * math.cos(0.75))

@@ -1,3 +1,8 @@
+import copy
+import gc
+import pickle
+import weakref
+
 import numpy as np
 import pytest
 from scipy.optimize import fsolve
@@ -63,7 +68,8 @@ def test_failure_names_the_limit_and_the_residual(fighter):
     ) as e:
         trim(fighter, hold={"theta": 0.9}, **BALANCE)
     assert e.value.at_limit == {"thrust": "upper"}
-    assert e.value.best_point["thrust"] == 1e5
+    assert e.value.best["thrust"] == 1e5
+    assert e.value.best_point is e.value.best
     assert e.value.residuals["rate of v"] < -1
 
 
@@ -155,3 +161,58 @@ def test_a_guess_on_a_pole_is_no_trim():
     angle = model.state("angle", np.pi / 2, bounds=(0, np.pi / 2))
     model.phase("motion", {"angle": np.tan(angle) - 1})
     assert trim(model, free="angle")["angle"] == pytest.approx(np.pi / 4, rel=1e-10)
+
+
+def test_symbols_stand_for_names(fighter):
+    thrust, alpha, v, mach = (fighter[name] for name in ("thrust", "alpha", "v", "mach"))
+    point = trim(
+        fighter,
+        free={thrust: (0, 9e4), alpha: None, v: None},
+        steady=[v, fighter["theta"]],
+        hold={mach: 1.5},
+        guess={thrust: 5e4},
+    )
+    assert point[v] == point["v"] == pytest.approx(1.5 * 295.069)
+    trims = Trimmer(fighter, free=[thrust, alpha]).sweep({v: [point[v]]})
+    assert trims[thrust] == pytest.approx([point[thrust]])
+    assert trims[mach] == pytest.approx([1.5])
+
+
+def test_results_answer_get_and_in():
+    model = hanging()
+    trims = Trimmer(model, free="v", steady="v").sweep({"weight": [1.0, 5.0, 9.0]})
+    for result in (trims, trims.point(1)):
+        assert "v[1]" in result
+        assert model["v"][1] in result
+        assert np.array_equal(result.get("v[1]"), result["v[1]"])
+        assert "v[2]" not in result  # though there is a third condition
+        assert result.get("speed", 7) == 7
+
+
+def test_results_and_errors_can_be_pickled_and_copied():
+    model = hanging("error")
+    model.output("twice", 2 * model["v"][1])
+    trimmer = Trimmer(model, free="v", steady="v")
+    trims = trimmer.sweep({"weight": np.full(600, 5.0)})  # enough to be compiled
+    with pytest.raises(TrimError) as caught:
+        trim(model, free="weight", steady="v[1]", hold={"v[1]": 4.0})
+    originals = (trimmer, trims, caught.value)
+    for twins in (pickle.loads(pickle.dumps(originals)), copy.deepcopy(originals)):
+        other_trimmer, other_trims, error = twins
+        assert other_trimmer(hold={"twice": 4.0, "weight": 5.0})["v[0]"] == pytest.approx(2.5)
+        assert other_trims["twice"] == pytest.approx(4.0)
+        assert other_trims.point(3).options["initial"]["v"] == pytest.approx([2.5, 2.0])
+        assert error.best.message == str(error) == str(caught.value)
+        assert error.best["twice"] == 8.0
+
+
+def test_prepared_equations_follow_the_model_and_go_with_it():
+    model = Model()
+    x = model.state("x")
+    phase = model.phase("motion", {x: x - 1})
+    assert trim(model, free=x)[x] == pytest.approx(1)
+    prepared = weakref.ref(model.equations())
+    phase.set_rates({x: x - 2})
+    assert trim(model, free=x)[x] == pytest.approx(2)
+    gc.collect()
+    assert prepared() is None

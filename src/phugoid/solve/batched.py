@@ -1,7 +1,5 @@
 """Calls a CasADi function on many rows of numbers, without converting them."""
 
-import functools
-
 import casadi
 import numpy as np
 
@@ -15,40 +13,83 @@ _MOST_COMPILED_INSTRUCTIONS = 10_000
 
 
 class Batched:
-    """Formulas of a column of ``symbols``. A call takes one row of numbers for each case.
+    """CasADi formulas, evaluated for many cases in one call.
 
-    It returns an array for each formula, of shape ``(cases, rows, columns)``. Formulas that are
-    ``recurring``, from call to call and from run to run, are compiled if there are many cases. To
-    ``merge`` repeated terms takes as long as thousands of cases do.
+    Call it with an array of shape ``(cases, symbols)``. It returns a list with an array for each
+    formula, of shape ``(cases, rows, columns)``.
+
+    Parameters
+    ----------
+    symbols
+        A column of all the symbols in the formulas, in the order of a case's numbers.
+    *formulas
+        Matrices of formulas in those symbols.
+    recurring
+        Whether the same formulas come back from call to call and from program to program. If so,
+        they are compiled for 512 cases or more, and the code is kept on disk.
+    merge
+        Whether to compute repeated terms once. Finding them takes as long as thousands of cases do.
+
+    Examples
+    --------
+    >>> import casadi
+    >>> import numpy as np
+    >>> x = casadi.SX.sym("x", 2)
+    >>> area = x[0] * x[1]
+    >>> evaluate = Batched(x, area, casadi.jacobian(area, x))
+    >>> areas, slopes = evaluate(np.array([[2.0, 3.0], [4.0, 5.0]]))
+    >>> areas[:, 0, 0].tolist(), slopes[:, 0].tolist()
+    ([6.0, 20.0], [[3.0, 2.0], [5.0, 4.0]])
     """
 
     def __init__(
         self, symbols: casadi.SX, *formulas: casadi.SX, recurring: bool = False, merge: bool = True
     ) -> None:
+        # All formulas go into one column, each row by row as NumPy would lay it out.
         flat = casadi.vertcat(*(casadi.vec(casadi.densify(formula).T) for formula in formulas))
-        function = casadi.Function("batched", [symbols], [flat], {"cse": merge})
-        self._compiles = recurring and 0 < function.n_instructions() <= _MOST_COMPILED_INSTRUCTIONS
-        self._compiled = functools.cache(lambda: Compiled(function))
-        self._mapped = functools.cache(function.map)
-        self._shapes = [formula.shape for formula in formulas]
-        self._ends = np.cumsum([0, *(formula.numel() for formula in formulas)]).tolist()
+        self._function = casadi.Function("batched", [symbols], [flat], {"cse": merge})
+        self._worth_compiling = (
+            recurring and 0 < self._function.n_instructions() <= _MOST_COMPILED_INSTRUCTIONS
+        )
+        self._spans_and_shapes: list[tuple[slice, tuple[int, int]]] = []
+        self._width = 0
+        for formula in formulas:
+            span = slice(self._width, self._width + formula.numel())
+            self._spans_and_shapes.append((span, formula.shape))
+            self._width = span.stop
+        self._compiled: Compiled | None = None
+        self._mapped_by_count: dict[int, casadi.Function] = {}
 
     def __call__(self, rows: FloatArray) -> list[FloatArray]:
-        many = self._compiles and len(rows) >= _BLOCK
-        results = self._compiled()(rows) if many else self._interpreted(rows)
+        """Return the values of each formula, given a row of numbers for each case."""
+        if self._worth_compiling and len(rows) >= _BLOCK:
+            if self._compiled is None:
+                self._compiled = Compiled(self._function)
+            results = self._compiled(rows)
+        else:
+            results = self._interpret(rows)
         return [
-            results[:, start:end].reshape(len(rows), *shape)
-            for start, end, shape in zip(self._ends, self._ends[1:], self._shapes, strict=False)
+            results[:, span].reshape(len(rows), *shape) for span, shape in self._spans_and_shapes
         ]
 
-    def _interpreted(self, rows: FloatArray) -> FloatArray:
+    def _interpret(self, rows: FloatArray) -> FloatArray:
         rows = np.ascontiguousarray(rows, dtype=float)
-        results = np.empty((len(rows), self._ends[-1]))
-        for first in range(0, len(rows) if results.size else 0, _BLOCK):
-            given, wanted = rows[first : first + _BLOCK], results[first : first + _BLOCK]
+        results = np.empty((len(rows), self._width))
+        if not results.size:
+            return results
+        for first in range(0, len(rows), _BLOCK):
+            block = rows[first : first + _BLOCK]
+            block_results = results[first : first + _BLOCK]
+            count = len(block)
             with COMPILER_LOCK:
-                buffer, call = self._mapped(len(given)).buffer()
-                buffer.set_arg(0, given.data)
-                buffer.set_res(0, wanted.data)
+                if count not in self._mapped_by_count:
+                    self._mapped_by_count[count] = self._function.map(count)
+                buffer, call = self._mapped_by_count[count].buffer()
+                buffer.set_arg(0, block.data)
+                buffer.set_res(0, block_results.data)
                 call()
         return results
+
+    def __getstate__(self) -> dict[str, object]:
+        # Machine code does not travel. A copy makes its own when it is called.
+        return {**vars(self), "_compiled": None, "_mapped_by_count": {}}

@@ -1,8 +1,10 @@
-"""`sensitivities`: exact derivatives of a run, across its events."""
+"""`sensitivities`: exact derivatives of a run, across its events.
 
-import weakref
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+The quantities whose names start with ``∂`` are listed in `phugoid.solve.variations`.
+"""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -20,12 +22,10 @@ from phugoid.engine import (
     sweep,
 )
 from phugoid.errors import InputError, unknown_name
-from phugoid.math import FloatArray, Value
-from phugoid.model import Model
-from phugoid.solve.unknowns import Names, positions
-from phugoid.solve.variations import PREFIX, START, UNTIL, Variations
-
-_varied: "weakref.WeakKeyDictionary[System, dict[Any, Model]]" = weakref.WeakKeyDictionary()
+from phugoid.math import ByName, FloatArray, Name, Numbers, by_name, name_of, names_of
+from phugoid.model import Model, as_numbers
+from phugoid.solve.unknowns import Names
+from phugoid.solve.variations import PREFIX, START, UNTIL, with_variations
 
 
 def sensitivities(
@@ -34,181 +34,343 @@ def sensitivities(
     *,
     until: float,
     of: Names | None = None,
-    samples: Mapping[str, Value] | None = None,
+    samples: ByName[Numbers] | None = None,
     workers: int | None = None,
     warn: bool = True,
     **options: Unpack[Options],
 ) -> "Sensitivities":
-    """Fly a model together with the exact derivatives of its motion.
+    """Simulate a model together with the exact derivatives of its motion.
+
+    The derivatives are carried across resets, changes of phase and jumps of the rates. Where the
+    order or the number of events changes, they are those of one side.
 
     Parameters
     ----------
+    model
+        Any model. With its derivatives it may have at most 1000 states: its own, times one more
+        than the entries of ``by``.
     by
-        Names of what varies: parameters, constant controls, the starting values of states and
-        modes, single entries as ``"v[2]"``, or the times ``"start"`` and ``"until"``.
+        What varies, by name or by symbol: parameters, constant controls, the starting values of
+        states and modes, single entries as ``"v[2]"``, or the times ``"start"`` and ``"until"``.
+    until
+        The time at which the run ends, in s, unless an event stops it.
     of
-        The quantities whose derivatives are wanted; by default all. Fewer compile sooner.
-    samples, workers, warn
-        If ``samples`` is given, fly them all as `sweep` does.
-    until, options
+        The states, modes, controls and outputs whose derivatives are wanted; by default all. Fewer
+        compile sooner.
+    samples
+        Arrays with one entry for each sample, as for `sweep`. By default there is a single run.
+    workers
+        Threads for the samples; by default one for each processor.
+    warn
+        Whether to warn if samples fail. Their derivatives are NaN.
+    **options
         As for `simulate`. The tolerances hold for the derivatives too.
+
+    Returns
+    -------
+    Sensitivities
+        Gives the derivatives of final values, of values on the way, and of the times of events.
+
+    Raises
+    ------
+    SimulationError
+        If a single run fails.
+
+    Examples
+    --------
+    At t = 2, ``x = exp(-rate * t)`` changes by ``-2 / e`` for each unit of the rate:
+
+    >>> from phugoid import Model
+    >>> model = Model("decay")
+    >>> x = model.state("x", 1.0)
+    >>> rate = model.parameter("rate", 0.5)
+    >>> _ = model.phase("only", rates={x: -rate * x})
+    >>> found = sensitivities(model, [rate], until=2.0)
+    >>> print(found.final("x", "rate").round(5))
+    -0.73576
     """
     system = make_task(model, until, samples is None, options).system
-    labels, visible = _labels(system, by), system.visible
-    wanted = visible if of is None else [of] if isinstance(of, str) else of
-    names = tuple(dict.fromkeys(visible[name].quantity.name for name in wanted))
+    labels = _varied_labels(system, by)
+    wanted = list(system.visible) if of is None else names_of(of)
+    whole_names = tuple(dict.fromkeys(system.visible[name].quantity.name for name in wanted))
     with COMPILER_LOCK:
-        kept = _varied.setdefault(system, {})
-        if (labels, names) not in kept:
-            kept[labels, names] = Variations(model, system, labels, names).model
-    varied, extended = kept[labels, names], _extended(system, len(labels), until, samples, options)
+        extended_model = model.equations().cache.fetch(
+            "variations",
+            (system, labels, whole_names),
+            functools.partial(with_variations, model, system, labels, whole_names),
+        )
+    swept: dict[str, Any] = by_name(samples)
+    extended_options = _extended_options(system, len(labels), until, swept, options)
     if samples is None:
-        flown: Run | Runs = simulate(varied, until=until, **extended)
-        return Sensitivities(system, labels, flown, lambda: simulate(model, until=until, **options))
-    given = dict(samples)
-    if UNTIL in given or START in given:
-        span = np.subtract(given.get(UNTIL, until), given.get(START, options.get(START, 0.0)))
-        given[PREFIX + "sense"] = np.sign(span).reshape(-1, 1, 1)
-    flown = sweep(varied, given, until=until, workers=workers, warn=warn, **extended)
-    return Sensitivities(
-        system,
-        labels,
-        flown,
-        lambda: sweep(model, samples, until=until, workers=workers, warn=False, **options),
+        run = simulate(extended_model, until=until, **extended_options)
+        plain_run = functools.partial(simulate, model, until=until, **options)
+        return Sensitivities(system, labels, run, plain_run)
+
+    runs = sweep(
+        extended_model,
+        _extended_samples(swept, options.get("start", 0.0), until),
+        until=until,
+        workers=workers,
+        warn=warn,
+        **extended_options,
     )
+    plain_runs = functools.partial(
+        sweep, model, swept, until=until, workers=workers, warn=False, **options
+    )
+    return Sensitivities(system, labels, runs, plain_runs)
 
 
-def _labels(system: System, by: Names) -> tuple[str, ...]:
-    inputs, labels = system.equations.inputs, []
-    for name in [by] if isinstance(by, str) else by:
+def _varied_labels(system: System, by: Names) -> tuple[str, ...]:
+    """Check what varies, and name it entry by entry."""
+    inputs = system.equations.inputs
+    labels: list[str] = []
+    for name in names_of(by):
         if name in (START, UNTIL) and name not in inputs:
             labels.append(name)
-            continue
-        labels += [inputs.labels[place] for place in positions(inputs, name, "by=")]
-        if inputs[name].quantity.name in system.steered:
+        elif inputs[name].quantity.name in system.steered:
             raise InputError(
                 f"Control {name!r} follows a law, so it has no one value to vary. Write the law "
                 "with parameters, and name those."
             )
+        else:
+            labels += inputs.labels[inputs[name].span]
     if not labels or len(set(labels)) < len(labels):
         raise InputError("by= must name what varies, each thing once.")
     return tuple(labels)
 
 
-def _extended(
-    system: System, count: int, until: float, samples: Mapping[str, Value] | None, options: Options
+def _extended_options(
+    system: System, column_count: int, until: float, swept: Iterable[str], options: Options
 ) -> Options:
     """Return the options with the values that the added quantities need."""
-    variables, initial = system.variables, options.get("initial") or {}
-    follows = np.isnan(variables.declared) * 1.0
-    for name in [*initial, *(samples or {})]:
+    variables = system.variables
+    initial = by_name(options.get("initial"))
+    follows_formula = np.isnan(variables.declared).astype(float)
+    for name in [*initial, *swept]:
         if name in variables:
-            follows[variables[name].span] = 0.0
+            follows_formula[variables[name].span] = 0.0
     sense = np.sign(until - options.get("start", 0.0))
-    added = {PREFIX + "follows": follows[:, None], PREFIX + "sense": [[sense]]}
-    extended = options.copy()
-    extended["parameters"] = {**(options.get("parameters") or {}), **added}
     phase = system.equations.phase_index(options.get("phase"))
-    extended["initial"] = {**initial, PREFIX + "phase": [[phase]]}
-    if isinstance(atol := options.get("atol"), Mapping):
+
+    extended = options.copy()
+    extended["parameters"] = {
+        **by_name(options.get("parameters")),
+        PREFIX + "follows": follows_formula[:, None],
+        PREFIX + "sense": np.array([[sense]]),
+    }
+    extended["initial"] = {**initial, PREFIX + "phase": np.array([[phase]], dtype=float)}
+    atol = options.get("atol")
+    if isinstance(atol, Mapping):  # the derivatives of a state take its tolerance
         states = system.equations.states
-        each = np.full(states.size, DEFAULT_TOLERANCE)
+        tolerances = np.full(states.size, DEFAULT_TOLERANCE)
         for name, value in atol.items():
-            each[states[name].span] = value
-        extended["atol"] = {**atol, PREFIX + "states": np.repeat(each, count)}
+            tolerances[states[name].span] = value
+        extended["atol"] = {**atol, PREFIX + "states": np.repeat(tolerances, column_count)}
     return extended
 
 
+def _extended_samples(samples: dict[str, Any], start: float, until: float) -> dict[str, Any]:
+    """Add which way time runs, if the samples have their own times."""
+    if START not in samples and UNTIL not in samples:
+        return samples
+    durations = np.asarray(samples.get(UNTIL, until)) - np.asarray(samples.get(START, start))
+    return {**samples, PREFIX + "sense": np.sign(durations).reshape(-1, 1, 1)}
+
+
 class Sensitivities:
-    """Derivatives of a run or of a sweep.
+    """The result of `sensitivities`: derivatives of a run or of a sweep.
 
     Each method returns an array whose last axis runs over ``by``, or one derivative if it is given
-    a ``by`` of its own. For a sweep the first axis runs over the samples; NaN marks failures.
+    a ``by`` of its own. For a sweep the first axis runs over the samples, and NaN marks failures.
+    A derivative is in the unit of its quantity, per unit of what varies.
 
     Attributes
     ----------
     by
-        What varies, entry by entry.
-    flown
-        The `Run` or `Runs` that carries the derivatives, as quantities and events whose names start
-        with ∂. ``run`` is the same without them, flown when first asked for.
+        The names of what varies, entry by entry.
+    extended_run
+        The `Run` or `Runs` that carries the derivatives, as further quantities and events whose
+        names start with ∂. `run` is the same without them.
     """
 
-    def __init__(self, system: System, by: Sequence[str], flown: Any, plain: Any) -> None:
-        self._system, self.by, self.flown, self._plain = system, list(by), flown, plain
+    def __init__(
+        self,
+        system: System,
+        by: Sequence[str],
+        extended_run: Run | Runs,
+        simulate_plain: Callable[[], Run | Runs],
+    ) -> None:
+        self.by = list(by)
+        self.extended_run: Any = extended_run  # the caller knows which of the two it asked for
+        self._simulate_plain = simulate_plain
+        self._model_name = system.equations.name
+        self._quantities = system.visible
+        self._event_names = [event.name for event in system.events]
+        self._until_is_input = UNTIL in system.equations.inputs
 
-    @cached_property
+    @functools.cached_property
     def run(self) -> Any:
-        return self._plain()
+        """The `Run` or `Runs` of the model itself. It is simulated when first asked for."""
+        return self._simulate_plain()
 
-    def final(self, name: str, by: str | None = None) -> Any:
-        """Differentiate a final value. If an event stopped the run, the end moves with it."""
-        both, shift = self._columns(self.flown.final, name), self._end_shift()
-        shift = shift.reshape(shift.shape[:-1] + (1,) * (both.ndim - shift.ndim) + (-1,))
-        moved = np.where(shift == 0, 0.0, both[..., -1:]) * shift
-        return self._picked(both[..., :-1] + moved, by)
+    @property
+    def flown(self) -> Any:
+        """Another name for ``extended_run``."""
+        return self.extended_run
 
-    def end_time(self, by: str | None = None) -> Any:
-        """Differentiate the time at which the run ended."""
-        return self._picked(self._end_shift(), by)
+    def final(self, name: Name, by: Name | None = None) -> Any:
+        """Differentiate a final value. If an event stopped the run, the end moves with it.
 
-    def event_time(self, name: str, by: str | None = None) -> Any:
-        """Differentiate the time at which an event first fired; NaN if it never did."""
-        first = self.flown.final[f"{PREFIX}first {self._event(name)}"][..., 0, :]
-        return self._picked(np.where(first[..., -1:], first[..., :-1], np.nan), by)
+        Parameters
+        ----------
+        name
+            A state, mode, control or output, or one entry of it.
+        by
+            One of the things that vary; by default all.
 
-    def event_times(self, name: str, by: str | None = None) -> Any:
-        """Differentiate the time of each firing of an event in a single run."""
-        name, events = self._event(name), self._single("event_times").events
-        shifts = [each.after[PREFIX + "shift"][0] for each in events if each.name == name]
-        return self._picked(np.reshape(shifts, (-1, len(self.by))), by)
+        Returns
+        -------
+        float or numpy.ndarray
+            The axes are the samples if any, those of the quantity, and what varies.
+        """
+        columns = self._columns(self.extended_run.final, name)
+        at_fixed_time = columns[..., :-1]
+        rate = columns[..., -1:]
+        shift = _aligned(self._end_shift(), columns)
+        # Where the end stays, an infinite rate must not make NaN.
+        return self._unscaled(at_fixed_time + np.where(shift == 0, 0.0, rate) * shift, by)
 
-    def at(self, time: Value, name: str, by: str | None = None) -> Any:
-        """Differentiate a value at a fixed time, or at an array of times, in a single run."""
-        return self._picked(self._columns(self._single("at").at(time), name)[..., :-1], by)
+    def end_time(self, by: Name | None = None) -> Any:
+        """Differentiate the time at which the run ended.
 
-    def _single(self, method: str) -> Run:
-        if not isinstance(self.flown, Run):
+        Parameters
+        ----------
+        by
+            One of the things that vary; by default all.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            In s per unit of what varies. The axes are the samples if any, and what varies.
+        """
+        return self._unscaled(self._end_shift(), by)
+
+    def event_time(self, name: str, by: Name | None = None) -> Any:
+        """Differentiate the time at which an event first fired.
+
+        Parameters
+        ----------
+        name
+            The event.
+        by
+            One of the things that vary; by default all.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            In s per unit of what varies, or NaN if it never fired. The axes are the samples if
+            any, and what varies.
+        """
+        self._check_event(name)
+        first = self._final_row(f"first {name}")
+        shift = first[..., :-1]
+        has_fired = first[..., -1:]
+        return self._unscaled(np.where(has_fired, shift, np.nan), by)
+
+    def event_times(self, name: str, by: Name | None = None) -> Any:
+        """Differentiate the time of each firing of an event in a single run.
+
+        Parameters
+        ----------
+        name
+            The event.
+        by
+            One of the things that vary; by default all.
+
+        Returns
+        -------
+        numpy.ndarray
+            In s per unit of what varies. The axes are the firings, and what varies.
+        """
+        self._check_event(name)
+        firings = self._single_run("event_times").events
+        shifts = [firing.after[PREFIX + "shift"][0] for firing in firings if firing.name == name]
+        return self._unscaled(np.reshape(shifts, (-1, len(self.by))), by)
+
+    def at(self, time: Numbers, name: Name, by: Name | None = None) -> Any:
+        """Differentiate a value at a fixed time in a single run.
+
+        Parameters
+        ----------
+        time
+            A time or an array of times within the run, in s.
+        name
+            A state, mode, control or output, or one entry of it.
+        by
+            One of the things that vary; by default all.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The axes are those of the times, those of the quantity, and what varies.
+        """
+        columns = self._columns(self._single_run("at").at(as_numbers("time", time)), name)
+        return self._unscaled(columns[..., :-1], by)
+
+    def _single_run(self, method: str) -> Run:
+        if not isinstance(self.extended_run, Run):
             raise InputError(f"A sweep keeps no history, so {method}() needs a single run.")
-        return self.flown
+        return self.extended_run
 
-    def _event(self, name: str) -> str:
-        if name not in (names := [event.name for event in self._system.events]):
-            raise unknown_name("event", name, names)
-        return name
+    def _check_event(self, name: str) -> None:
+        if name not in self._event_names:
+            raise unknown_name("event", name, self._event_names)
+
+    def _final_row(self, name: str) -> FloatArray:
+        """Return the final value of an added mode that has a single row."""
+        return np.asarray(self.extended_run.final[PREFIX + name][..., 0, :])
 
     def _end_shift(self) -> FloatArray:
-        stopped = np.asarray(self.flown.status == "stopped")[..., None]
-        shift, scale = (self.flown.final[PREFIX + name][..., 0, :] for name in ("shift", "scale"))
-        planned = np.equal(self.by, UNTIL) & (UNTIL not in self._system.equations.inputs)
-        return np.asarray(np.where(stopped, shift, scale * planned))
+        """Return the scaled derivatives of the end time: a stopping event's, or of ``until``."""
+        stopped = np.asarray(self.extended_run.status == "stopped")[..., None]
+        is_end_time = np.equal(self.by, UNTIL) & (not self._until_is_input)
+        planned_shift = self._final_row("scale") * is_end_time
+        return np.where(stopped, self._final_row("shift"), planned_shift)
 
-    def _columns(self, values: Snapshot, name: str) -> FloatArray:
-        entry = self._system.visible[name]
-        whole = entry.quantity.name
-        if f"{PREFIX}of {whole}" not in values:
+    def _columns(self, values: Snapshot, quantity: Name) -> FloatArray:
+        """Return a quantity's scaled derivatives at a fixed time, and then its rate."""
+        name = name_of(quantity)
+        entry = self._quantities[name]
+        whole_name = entry.quantity.name
+        output = f"{PREFIX}of {whole_name}"
+        if output not in values:
             raise InputError(f"The derivatives of {name!r} were not asked for. Add it to of=.")
-        columns = values[f"{PREFIX}of {whole}"].reshape(
-            *np.shape(values.time), -1, len(self.by) + 1
-        )
-        offset = entry.start - self._system.visible[whole].start
-        return np.asarray(
-            columns[..., offset, :] if not entry.shape else values[f"{PREFIX}of {whole}"]
-        )
+        columns: FloatArray = values[output]
+        if entry.shape:
+            return columns
+        by_entry = columns.reshape(*np.shape(values.time), -1, len(self.by) + 1)
+        return by_entry[..., entry.start - self._quantities[whole_name].start, :]
 
-    def _picked(self, scaled: FloatArray, by: str | None) -> Any:
-        scale = self.flown.final[PREFIX + "scale"][..., 0, :]
-        scale = np.where(np.asarray(self.flown.failed)[..., None], np.nan, scale)
-        values = scaled / scale.reshape(
-            scale.shape[:-1] + (1,) * (scaled.ndim - scale.ndim) + (-1,)
-        )
+    def _unscaled(self, scaled: FloatArray, by: Name | None) -> Any:
+        """Divide each column by its scale, and pick those that ``by`` names."""
+        failed = np.asarray(self.extended_run.failed)[..., None]
+        scale = np.where(failed, np.nan, self._final_row("scale"))
+        derivatives = scaled / _aligned(scale, scaled)
         if by is None:
-            return values
-        if by in self.by:
-            return values[..., self.by.index(by)][()]
-        if entries := [k for k, label in enumerate(self.by) if label.startswith(by + "[")]:
-            return values[..., entries]
-        raise unknown_name("varied quantity", by, self.by)
+            return derivatives
+        name = name_of(by)
+        if name in self.by:
+            return derivatives[..., self.by.index(name)][()]
+        entries = [k for k, label in enumerate(self.by) if label.startswith(name + "[")]
+        if not entries:
+            raise unknown_name("varied quantity", name, self.by)
+        return derivatives[..., entries]
 
     def __repr__(self) -> str:
-        return f"<Sensitivities of {self._system.equations.name!r} by {', '.join(self.by)}>"
+        return f"<Sensitivities of {self._model_name!r} by {', '.join(self.by)}>"
+
+
+def _aligned(factors: FloatArray, columns: FloatArray) -> FloatArray:
+    """Add axes between the samples and the last, so that factors broadcast against columns."""
+    new_axes = (1,) * (columns.ndim - factors.ndim)
+    return factors.reshape(*factors.shape[:-1], *new_axes, -1)

@@ -4,7 +4,34 @@ from enum import StrEnum
 
 
 class RootStatus(StrEnum):
-    """Only ``converged`` is an answer."""
+    """How a search for a root or a trim ended. Only ``converged`` is an answer.
+
+    Each member equals its name in lower case, and `reason` puts it in words.
+
+    Attributes
+    ----------
+    CONVERGED
+        The equations are met.
+    AT_LIMIT
+        The search ended with an unknown on one of its bounds.
+    STALLED
+        No step reduces the residuals.
+    LEAST_SQUARES
+        The squared residuals have a minimum here, which is not zero.
+    SINGULAR
+        The Jacobian is singular, so a classical method has no step.
+    NON_FINITE
+        The equations give NaN or infinity, or the guess sits on a pole.
+    ITERATION_LIMIT
+        The search reached ``max_iterations``.
+    OUTSIDE_TABLE
+        A trim lies beyond the range of a table that has ``outside="error"``.
+
+    Examples
+    --------
+    >>> RootStatus("at_limit").reason
+    'the search ended on a limit'
+    """
 
     CONVERGED = "converged"
     AT_LIMIT = "at_limit"
@@ -17,6 +44,7 @@ class RootStatus(StrEnum):
 
     @property
     def reason(self) -> str:
+        """The status as a clause for a message."""
         return _REASONS[self]
 
 

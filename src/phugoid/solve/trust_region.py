@@ -1,7 +1,6 @@
 """The default root finder: Newton's method in a trust region, within bounds, for many cases.
 
-Where Newton's step is too long or does not exist, it is bent towards steepest descent (Moré, The
-Levenberg-Marquardt algorithm: implementation and theory, 1978). No case affects another.
+The first axis of every array runs over the cases, and no case affects another.
 """
 
 from collections.abc import Callable
@@ -11,59 +10,71 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray
 from phugoid.solve.status import RootStatus
+from phugoid.solve.trust_region_step import EPSILON, matrix_times, next_point, squared_norm
 
 Cases: TypeAlias = NDArray[np.intp]
-Evaluate: TypeAlias = Callable[[FloatArray, Cases], tuple[FloatArray, FloatArray]]
-"""From the unknowns of some cases, and their numbers, to residuals and Jacobians."""
+"""Numbers of some cases, rising."""
 
-_Manner: TypeAlias = Literal["plain", "wary", "leaping"]
-"""Restarts take turns. A wary one keeps off flat ground, as beyond a table that holds its end
-value; a leaping one takes its first steps in full, uphill or not, to get out of a false valley."""
+Mask: TypeAlias = NDArray[np.bool_]
 
-EPSILON = float(np.finfo(float).eps)
+_Tactic: TypeAlias = Literal["plain", "cautious", "bold"]
+"""The first search is plain, and restarts take the others in turn. A cautious one keeps off flat
+ground, as beyond a table that holds its end value. A bold one takes its first steps in full, uphill
+or not, to get out of a false valley."""
+
 TOLERANCE = 1e-10
 MAX_ITERATIONS = 100
 
+# Inside a search a status is its position in this array, since integers are quicker than text.
 _STATUSES = np.array(list(RootStatus))
-_CODE = {status: code for code, status in enumerate(RootStatus)}
-# The search aims at this share of an unknown's scale, in case the unknown is far smaller than that.
+_CONVERGED = list(RootStatus).index(RootStatus.CONVERGED)
+_AT_LIMIT = list(RootStatus).index(RootStatus.AT_LIMIT)
+_STALLED = list(RootStatus).index(RootStatus.STALLED)
+_NON_FINITE = list(RootStatus).index(RootStatus.NON_FINITE)
+_ITERATION_LIMIT = list(RootStatus).index(RootStatus.ITERATION_LIMIT)
+
+# The search aims at this fraction of an unknown's scale, in case the unknown is far smaller.
 _FINE = 1e-4
-# A step that promises less than this share of the squared residual is not worth taking.
-_LEAST_PROMISE = 1e-9
-# Shares of the promised gain below which the region shrinks, and above which it grows.
-_POOR_GAIN, _GOOD_GAIN = 0.25, 0.75
+# A step that is predicted to gain less than this fraction of the cost is not worth taking.
+_LEAST_GAIN = 1e-9
+# Fractions of the predicted gain below which the region shrinks, and above which it grows.
+_POOR_GAIN = 0.25
+_GOOD_GAIN = 0.75
 # Further starts, in units of each unknown's size, for cases that fail from the guess.
 _RESTART_SHIFTS = (0.1, -0.3, 1.0, -1.0, 3.0, -3.0, 10.0, -10.0)
-_LEAPS = 12
-# A share of an unknown's size that is far above the tolerance, and below any feature of a model.
-_BESIDE = 1e-6
-_DAMPING_PASSES = 6
-# No scaled column is longer than one, so if they span this volume no singular value is tiny.
-_FAIR_VOLUME = 1e-8
+_BOLD_STEPS = 12
+# A fraction of an unknown's size that is far above the tolerance, and below any feature of a model.
+_NEARBY = 1e-6
 
 
 @dataclass(frozen=True)
 class Search:
-    """Equations and limits.
+    """What `find_roots` is to solve: equations, bounds and limits.
 
     Attributes
     ----------
-    low, high, scale
-        For each unknown: its bounds, and the size below which its errors count as absolute.
+    evaluate
+        From the unknowns of some cases, and their numbers, to residuals and Jacobians.
+    low, high
+        The bounds of each unknown.
+    scale
+        For each unknown, the size below which its error counts as absolute.
     tolerance
-        An equation is met if changing the unknowns by this share of their size would explain its
-        residual. So the equations' units do not matter.
+        An equation is met if changing the unknowns by this fraction of their size would explain
+        its residual. So the equations' units do not matter.
+    max_iterations
+        From each start.
     noise
-        From the unknowns of some cases, and their numbers, to residuals that are mere rounding.
+        From the unknowns of some cases, and their numbers, to residuals that are mere round-off.
     accepted
         Called with the unknowns and residuals of the cases that have just moved.
     restarts
         Whether to try other starts, which is futile if only the root near the guess is wanted.
     """
 
-    evaluate: Evaluate
+    evaluate: Callable[[FloatArray, Cases], tuple[FloatArray, FloatArray]]
     low: FloatArray
     high: FloatArray
     scale: FloatArray
@@ -75,8 +86,20 @@ class Search:
 
 
 @dataclass
-class Found:
-    """The best point of each case. ``misses`` are the residuals made free of units."""
+class BestPoints:
+    """The best point that a search has found for each case.
+
+    Attributes
+    ----------
+    x, residuals
+        The unknowns, and the residuals there.
+    weights
+        Factors that make the residuals free of units.
+    codes
+        The position of each case's status in `RootStatus`.
+    iterations
+        Steps tried, from all starts.
+    """
 
     x: FloatArray
     residuals: FloatArray
@@ -90,13 +113,27 @@ class Found:
 
     @property
     def misses(self) -> FloatArray:
+        """The sizes of the residuals, free of units."""
         return np.asarray(np.nan_to_num(np.abs(self.residuals), nan=np.inf) * self.weights)
 
-    def carry_on(self, rows: Cases, later: "Found") -> None:
-        """Take over the results of a search that went on from some rows."""
-        later.iterations += self.iterations[rows]
-        for name, values in vars(later).items():
-            getattr(self, name)[rows] = values
+    def take_over(self, rows: Cases, later: "BestPoints") -> None:
+        """Replace some rows by the results of a search that went on from them."""
+        self.x[rows] = later.x
+        self.residuals[rows] = later.residuals
+        self.weights[rows] = later.weights
+        self.codes[rows] = later.codes
+        self.iterations[rows] += later.iterations
+
+
+def find_roots(search: Search, guess: FloatArray) -> BestPoints:
+    """Solve from a row of ``guess`` for each case; where that fails, from a few other starts."""
+    with np.errstate(all="ignore"):
+        guess = np.clip(guess, search.low, search.high)
+        best = _LocalSearch(search, guess, np.arange(len(guess))).solve()
+        _leave_poles(search, guess, best)
+        if search.restarts:
+            _restart_failures(search, guess, best)
+    return best
 
 
 def default_scale(low: FloatArray, high: FloatArray) -> FloatArray:
@@ -104,207 +141,221 @@ def default_scale(low: FloatArray, high: FloatArray) -> FloatArray:
     return np.where(high > low, np.minimum(high - low, 1.0), 1.0)
 
 
-def find_roots(search: Search, guess: FloatArray) -> Found:
-    """Solve from a row of ``guess`` for each case; where that fails, from a few other starts."""
-    with np.errstate(all="ignore"):
-        guess = np.clip(guess, search.low, search.high)
-        best = _descend(search, guess, np.arange(len(guess)))
-        _leave_poles(search, guess, best)
-        for attempt in range(len(_RESTART_SHIFTS) * search.restarts):
-            # A limit is a believable reason for failure, so it is challenged only once.
-            settled = _CODE[RootStatus.AT_LIMIT if attempt else RootStatus.CONVERGED]
-            cases = np.flatnonzero(best.codes > settled)
-            if not cases.size:
-                break
-            start = _restart(search, guess[cases], attempt)
-            other = _descend(search, start, cases, "leaping" if attempt % 2 else "wary")
-            other.weights = best.weights[cases]
-            closer = _squared(other.misses) < 0.5 * _squared(best.misses[cases])
-            better = closer | (other.codes == _CODE[RootStatus.CONVERGED])
-            best.iterations[cases] += other.iterations
-            for name in ("x", "residuals", "codes"):
-                getattr(best, name)[cases[better]] = getattr(other, name)[better]
-    return best
-
-
-def beside(x: FloatArray, scale: FloatArray, low: FloatArray, high: FloatArray) -> FloatArray:
+def nearby_point(x: FloatArray, scale: FloatArray, low: FloatArray, high: FloatArray) -> FloatArray:
     """Return a point within the bounds, near enough to tell a root at ``x`` from a pole."""
-    step = _BESIDE * np.maximum(np.abs(x), scale)
+    step = _NEARBY * np.maximum(np.abs(x), scale)
     return np.clip(np.where(x + step > high, x - step, x + step), low, high)
 
 
-def _leave_poles(search: Search, guess: FloatArray, best: Found) -> None:
+def is_pole(residuals: FloatArray, nearby_residuals: FloatArray) -> Mask:
+    """Say whether residuals are far smaller at the `nearby_point`. Near a root they are larger."""
+    here = np.abs(residuals).max(axis=-1)
+    nearby = np.abs(nearby_residuals).max(axis=-1)
+    return np.asarray(nearby < _NEARBY**0.5 * here)
+
+
+def _leave_poles(search: Search, guess: FloatArray, best: BestPoints) -> None:
     """Start again beside a guess that sits on a pole, whose slope explains any residual."""
-    stayed = (np.abs(best.x - guess) <= _BESIDE * _sizes(search, guess)).all(axis=1)
-    cases = np.flatnonzero(stayed & (best.codes == _CODE[RootStatus.CONVERGED]))
-    if (cases := cases[best.residuals[cases].any(axis=1)]).size:
-        start = beside(best.x[cases], search.scale, search.low, search.high)
-        poles = falls_away(best.residuals[cases], search.evaluate(start, cases)[0])
-        if poles.any():
-            best.carry_on(cases[poles], _descend(search, start[poles], cases[poles]))
+    stayed = (np.abs(best.x - guess) <= _NEARBY * _sizes(search, guess)).all(axis=1)
+    cases = np.flatnonzero(stayed & (best.codes == _CONVERGED))
+    cases = cases[best.residuals[cases].any(axis=1)]
+    if not cases.size:
+        return
+    start = nearby_point(best.x[cases], search.scale, search.low, search.high)
+    nearby_residuals, _ = search.evaluate(start, cases)
+    poles = is_pole(best.residuals[cases], nearby_residuals)
+    if poles.any():
+        best.take_over(cases[poles], _LocalSearch(search, start[poles], cases[poles]).solve())
 
 
-def falls_away(residuals: FloatArray, near: FloatArray) -> Value:
-    """Say whether residuals are far smaller `beside` a point. Beside a root they are larger."""
-    return np.abs(near).max(axis=-1) < _BESIDE**0.5 * np.abs(residuals).max(axis=-1)
+def _restart_failures(search: Search, guess: FloatArray, best: BestPoints) -> None:
+    """Try other starts for the cases without a root, and keep what is clearly better."""
+    for attempt in range(len(_RESTART_SHIFTS)):
+        failed = best.codes != _CONVERGED
+        if attempt > 0:  # a limit is a believable reason for failure, so it is challenged only once
+            failed &= best.codes != _AT_LIMIT
+        cases = np.flatnonzero(failed)
+        if not cases.size:
+            return
+        start = _other_start(search, guess[cases], attempt)
+        other = _LocalSearch(search, start, cases, "bold" if attempt % 2 else "cautious").solve()
+        other.weights = best.weights[cases]  # so that the misses of both can be compared
+        closer = squared_norm(other.misses) < 0.5 * squared_norm(best.misses[cases])
+        better = closer | (other.codes == _CONVERGED)
+        improved = cases[better]
+        best.x[improved] = other.x[better]
+        best.residuals[improved] = other.residuals[better]
+        best.codes[improved] = other.codes[better]
+        best.iterations[cases] += other.iterations
 
 
-def _restart(search: Search, guess: FloatArray, attempt: int) -> FloatArray:
-    """Return another start. Unknowns move unequally, which breaks any symmetry of the guess."""
+def _other_start(search: Search, guess: FloatArray, attempt: int) -> FloatArray:
+    """Return a start between an unknown's bounds if it has two, and else off its guess.
+
+    Unknowns move unequally, which breaks any symmetry of the guess.
+    """
     uneven = np.random.default_rng(attempt).random(guess.shape[1])
     shifted = guess + _RESTART_SHIFTS[attempt] * (0.5 + uneven) * _sizes(search, guess)
-    inside = search.low + (search.high - search.low) * (uneven if attempt else 0.5)
-    return np.clip(np.where(np.isfinite(inside), inside, shifted), search.low, search.high)
+    fraction = 0.5 if attempt == 0 else uneven
+    between = search.low + (search.high - search.low) * fraction
+    return np.clip(np.where(np.isfinite(between), between, shifted), search.low, search.high)
 
 
-def _sizes(search: Search, x: FloatArray, share: float = 1.0) -> FloatArray:
-    return np.maximum(np.abs(x), share * search.scale)
+class _LocalSearch:
+    """The iteration from one start for each of some cases.
+
+    A *row* is a position in the arrays here, and ``cases`` holds its number in the whole search.
+    The *response* of a residual is how much it would change if each unknown changed by its size.
+    The *cost* is the sum of the squared residuals, each over its response at the start.
+    """
+
+    def __init__(
+        self, search: Search, start: FloatArray, cases: Cases, tactic: _Tactic = "plain"
+    ) -> None:
+        self._search = search
+        self._cases = cases
+        self._tactic = tactic
+        self._count = len(start)
+        x = start.copy()
+        residuals, self._jacobian = self._evaluate(x, cases)
+        self._noise = np.zeros_like(residuals) if search.noise is None else search.noise(x, cases)
+        response = matrix_times(np.abs(self._jacobian), _sizes(search, x))
+        self._first_response = response + self._noise / search.tolerance
+        self._first_response[self._first_response == 0] = 1.0
+        self._best = BestPoints(
+            x=x,
+            residuals=residuals,
+            weights=1 / self._first_response,
+            codes=np.full(self._count, _ITERATION_LIMIT),
+            iterations=np.zeros(self._count, np.intp),
+        )
+        self._radius = np.full(self._count, np.inf)
+        # The length of a step weighs each unknown by the longest that its column has been.
+        self._metric = np.zeros_like(x)
+
+    def solve(self) -> BestPoints:
+        """Step until each row has converged, has stalled or has run out of iterations."""
+        best = self._best
+        finite = np.isfinite(best.residuals).all(axis=1)
+        best.codes[~finite] = _NON_FINITE
+        active = np.flatnonzero(finite)
+        for iteration in range(self._search.max_iterations):
+            active = active[~self._is_met(active, _FINE)]
+            if not active.size:
+                break
+            stalled = self._try_step(active, iteration)
+            best.codes[active[stalled]] = _STALLED
+            active = active[~stalled]
+
+        on_bound = ((best.x <= self._search.low) | (best.x >= self._search.high)).any(axis=1)
+        best.codes[on_bound & finite] = _AT_LIMIT
+        excess = self._excess(slice(None), 1.0)
+        converged = np.asarray((excess <= self._noise).all(axis=1))
+        best.codes[converged] = _CONVERGED
+        self._recheck_noise(converged, excess)
+        return best
+
+    def _try_step(self, active: Cases, iteration: int) -> Mask:
+        """Try a step in some rows, take it where it gains, and say which of them have stalled."""
+        search = self._search
+        best = self._best
+        rows = _as_index(active, self._count)
+        x = best.x[rows]
+        old_jacobian = self._jacobian[rows]
+        weights = best.weights[rows]
+        residuals = best.residuals[rows] * weights
+        jacobian = old_jacobian * weights[:, :, None]
+        metric = np.maximum(self._metric[rows], np.sqrt(squared_norm(jacobian)))
+        self._metric[rows] = metric
+        radius = self._radius[rows]
+
+        trial = next_point(
+            x, residuals, jacobian, low=search.low, high=search.high, metric=metric, radius=radius
+        )
+        step = trial - x
+        cost = squared_norm(residuals)
+        predicted_gain = cost - squared_norm(residuals + matrix_times(jacobian, step))
+        new_residuals, new_jacobian = self._evaluate(trial, self._cases[rows])
+        gain = cost - squared_norm(new_residuals * weights)
+        if self._tactic == "bold" and iteration < _BOLD_STEPS:
+            gain[np.isfinite(gain)] = np.inf
+        elif self._tactic == "cautious":
+            gain[_loses_slope(old_jacobian, new_jacobian) & (gain < cost)] = 0.0
+
+        length = np.sqrt(squared_norm(step * metric))
+        self._radius[rows] = _next_radius(radius, length, gain, predicted_gain)
+        best.iterations[rows] += 1
+        accepted = gain > 0
+        source = _as_index(np.flatnonzero(accepted), len(active))
+        target = _as_index(active[accepted], self._count)
+        best.x[target] = trial[source]
+        best.residuals[target] = new_residuals[source]
+        self._jacobian[target] = new_jacobian[source]
+        if search.accepted:
+            search.accepted(trial[source], new_residuals[source])
+
+        stalled = ~(np.abs(predicted_gain) > _LEAST_GAIN * cost)
+        if not accepted.all():  # the finer aim is given up once a step fails within the tolerance
+            stalled |= ~accepted & self._is_met(active, 1.0)
+        return stalled
+
+    def _evaluate(self, x: FloatArray, cases: Cases) -> tuple[FloatArray, FloatArray]:
+        residuals, jacobian = self._search.evaluate(x, cases)
+        return residuals.copy(), np.where(np.isfinite(jacobian), jacobian, 0.0)
+
+    def _is_met(self, active: Cases, scale_fraction: float) -> Mask:
+        rows = _as_index(active, self._count)
+        return np.asarray((self._excess(rows, scale_fraction) <= self._noise[rows]).all(axis=1))
+
+    def _excess(self, rows: Cases | slice, scale_fraction: float) -> FloatArray:
+        """Return by how much each residual exceeds what the tolerance allows it."""
+        sizes = _sizes(self._search, self._best.x[rows], scale_fraction)
+        response = matrix_times(np.abs(self._jacobian[rows]), sizes)
+        # The first response caps the present one, which grows without bound near a pole.
+        capped = np.minimum(response, self._first_response[rows])
+        allowed = self._search.tolerance * capped + 8 * EPSILON * response
+        return np.asarray(np.abs(self._best.residuals[rows]) - allowed)
+
+    def _recheck_noise(self, converged: Mask, excess: FloatArray) -> None:
+        """Search on where only the round-off at the start excuses a residual.
+
+        The terms, and so their round-off, may have been far larger there.
+        """
+        search = self._search
+        best = self._best
+        if search.noise is None:
+            return
+        rows = np.flatnonzero(converged & (excess > 0).any(axis=1))
+        if not rows.size:
+            return
+        present_noise = search.noise(best.x[rows], self._cases[rows])
+        rows = rows[(excess[rows] > present_noise).any(axis=1) & (best.iterations[rows] > 0)]
+        if rows.size:
+            shorter = replace(search, max_iterations=search.max_iterations - 1)
+            best.take_over(rows, _LocalSearch(shorter, best.x[rows], self._cases[rows]).solve())
 
 
-def _times(matrices: FloatArray, vectors: FloatArray) -> FloatArray:
-    return np.asarray(np.einsum("cij,cj->ci", matrices, vectors))
+def _next_radius(
+    radius: FloatArray, length: FloatArray, gain: FloatArray, predicted_gain: FloatArray
+) -> FloatArray:
+    """Widen the region after a step that went as predicted, and narrow it after a poor one."""
+    accepted = gain > 0
+    widened = np.where(gain > _GOOD_GAIN * predicted_gain, np.maximum(radius, 2 * length), radius)
+    narrowed = length / np.where(accepted, 2.0, 4.0)
+    return np.where(accepted & (gain > _POOR_GAIN * predicted_gain), widened, narrowed)
 
 
-def _squared(vectors: FloatArray) -> FloatArray:
-    """Return the squared length along the second axis."""
-    return np.asarray(np.einsum("ci...,ci...->c...", vectors, vectors))
+def _loses_slope(old_jacobian: FloatArray, new_jacobian: FloatArray) -> Mask:
+    """Say whether an equation or an unknown has lost all its slope."""
+    flat_equations = np.asarray(old_jacobian.any(axis=2) & ~new_jacobian.any(axis=2))
+    flat_unknowns = np.asarray(old_jacobian.any(axis=1) & ~new_jacobian.any(axis=1))
+    return np.asarray(flat_equations.any(axis=1) | flat_unknowns.any(axis=1))
 
 
-def _quick(rows: Cases, count: int) -> Cases | slice:
+def _sizes(search: Search, x: FloatArray, scale_fraction: float = 1.0) -> FloatArray:
+    return np.maximum(np.abs(x), scale_fraction * search.scale)
+
+
+def _as_index(rows: Cases, count: int) -> Cases | slice:
     """Return an index of rising rows that copies nothing if they are all there are."""
     return slice(None) if len(rows) == count else rows
-
-
-def _evaluate(search: Search, x: FloatArray, cases: Cases) -> tuple[FloatArray, FloatArray]:
-    residuals, jacobian = search.evaluate(x, cases)
-    return residuals.copy(), np.where(np.isfinite(jacobian), jacobian, 0.0)
-
-
-def _descend(search: Search, start: FloatArray, cases: Cases, manner: _Manner = "plain") -> Found:
-    x = start.copy()
-    f, jacobian = _evaluate(search, x, cases)
-    noise = np.zeros_like(f) if search.noise is None else search.noise(x, cases)
-    first_reach = _times(np.abs(jacobian), _sizes(search, x)) + noise / search.tolerance
-    first_reach[first_reach == 0] = 1.0
-    codes = np.full(len(x), _CODE[RootStatus.ITERATION_LIMIT])
-    found = Found(x, f, 1 / first_reach, codes, np.zeros(len(x), np.intp))
-
-    def excess(chosen: Cases, share: float) -> FloatArray:
-        rows = _quick(chosen, len(x))
-        # The first reach caps the present one, which grows without bound near a pole.
-        reach = _times(np.abs(jacobian[rows]), _sizes(search, x[rows], share))
-        allowed = search.tolerance * np.minimum(reach, first_reach[rows]) + 8 * EPSILON * reach
-        return np.asarray(np.abs(f[rows]) - allowed)
-
-    def met(chosen: Cases, share: float) -> Value:
-        return (excess(chosen, share) <= noise[_quick(chosen, len(x))]).all(axis=1)
-
-    codes[~np.isfinite(f).all(axis=1)] = _CODE[RootStatus.NON_FINITE]
-    radius, metric = np.full(len(x), np.inf), np.zeros_like(x)
-    live = np.flatnonzero(codes != _CODE[RootStatus.NON_FINITE])
-    for iteration in range(search.max_iterations):
-        live = live[~met(live, _FINE)]
-        if not live.size:
-            break
-        at = _quick(live, len(x))
-        weights = found.weights[at]
-        miss, slope = f[at] * weights, jacobian[at] * weights[:, :, None]
-        metric[at] = np.maximum(metric[at], np.sqrt(_squared(slope)))
-        trial = _bounded_step(search, x[at], miss, slope, metric[at], radius[at])
-        step, cost = trial - x[at], _squared(miss)
-        promise = cost - _squared(miss + _times(slope, step))
-        new_f, new_jacobian = _evaluate(search, trial, cases[at])
-        gain = cost - _squared(new_f * weights)
-        if manner == "leaping" and iteration < _LEAPS:
-            gain[np.isfinite(gain)] = np.inf
-        elif manner == "wary":
-            gain[_flattens(jacobian[at], new_jacobian) & (gain < cost)] = 0.0
-        good, length = gain > 0, np.sqrt(_squared(step * metric[at]))
-        grown = np.maximum(radius[at], 2 * length * (gain > _GOOD_GAIN * promise))
-        radius[at] = np.where(good & (gain > _POOR_GAIN * promise), grown, length / (4 - 2 * good))
-        moved, kept = _quick(live[good], len(x)), _quick(np.flatnonzero(good), len(good))
-        x[moved], f[moved], jacobian[moved] = trial[kept], new_f[kept], new_jacobian[kept]
-        found.iterations[at] += 1
-        if search.accepted:
-            search.accepted(trial[kept], new_f[kept])
-        ended = ~(np.abs(promise) > _LEAST_PROMISE * cost)
-        if not good.all():
-            ended |= ~good & met(live, 1.0)
-        codes[live[ended]] = _CODE[RootStatus.STALLED]
-        live = live[~ended]
-    limited = ((x <= search.low) | (x >= search.high)).any(axis=1)
-    codes[limited & (codes != _CODE[RootStatus.NON_FINITE])] = _CODE[RootStatus.AT_LIMIT]
-    left = excess(np.arange(len(x)), 1.0)
-    converged = (left <= noise).all(axis=1)
-    codes[converged] = _CODE[RootStatus.CONVERGED]
-    if search.noise and (rows := np.flatnonzero(converged & (left > 0).any(axis=1))).size:
-        # The terms, and so their rounding, may have been far larger at the start.
-        rows = rows[(left[rows] > search.noise(x[rows], cases[rows])).any(axis=1)]
-        if (rows := rows[found.iterations[rows] > 0]).size:
-            rest = replace(search, max_iterations=search.max_iterations - 1)
-            found.carry_on(rows, _descend(rest, x[rows], cases[rows]))
-    return found
-
-
-def _flattens(old: Value, new: Value) -> Value:
-    """Say whether an equation or an unknown has lost all its slope."""
-    rows, columns = ((old.any(axis) & ~new.any(axis)).any(axis=1) for axis in (2, 1))
-    return rows | columns
-
-
-def _bounded_step(
-    search: Search,
-    x: FloatArray,
-    miss: FloatArray,
-    slope: FloatArray,
-    metric: FloatArray,
-    radius: FloatArray,
-) -> FloatArray:
-    """Return the next point. An unknown that meets a bound stays there, and the others adapt."""
-    units = np.where(metric > 0, 1 / metric, 0.0)
-    uphill = _times(slope.swapaxes(1, 2), miss)
-    units[((x <= search.low) & (uphill > 0)) | ((x >= search.high) & (uphill < 0))] = 0.0
-    wanted = x + units * _step(slope * units[:, None, :], miss, radius)
-    trial = np.clip(wanted, search.low, search.high)
-    cut = trial != wanted
-    if (rows := np.flatnonzero(cut.any(axis=1))).size:
-        pinned, units = np.where(cut, trial, x)[rows], np.where(cut, 0.0, units)[rows]
-        left = miss[rows] + _times(slope[rows], pinned - x[rows])
-        step = units * _damped_step(slope[rows] * units[:, None, :], left, radius[rows])
-        trial[rows] = np.clip(pinned + step, search.low, search.high)
-    return trial
-
-
-def _step(slope: FloatArray, miss: FloatArray, radius: FloatArray) -> FloatArray:
-    """As `_damped_step`, but far quicker where Newton's own step is sound and short enough."""
-    # Gram-Schmidt on the columns and the miss together is stable without pivoting (Björck, 1967).
-    columns, count = np.vstack([slope.T, -miss.T[None]]).copy(order="C"), slope.shape[2]
-    triangle = np.zeros((count, count + 1, len(slope)))
-    for k in range(count):
-        products = (columns[k] * columns[k:]).sum(axis=1)
-        triangle[k, k:] = products / products[0]
-        columns[k + 1 :] -= triangle[k, k + 1 :, None] * columns[k]
-    for k in range(count - 1, 0, -1):
-        triangle[:k, count] -= triangle[:k, k] * triangle[k, count]
-    step = triangle[:, count].T
-    volume = np.sqrt(np.square(columns[:count]).sum(axis=1).prod(axis=0))
-    hard = ~((volume > _FAIR_VOLUME) & (np.sqrt(_squared(step)) <= radius))
-    if hard.any():
-        step[hard] = _damped_step(slope[hard], miss[hard], radius[hard])
-    return step
-
-
-def _damped_step(slope: FloatArray, miss: FloatArray, radius: FloatArray) -> FloatArray:
-    """Minimise ``|miss + slope @ step|`` over steps of at most about ``radius``."""
-    left, singular, right = np.linalg.svd(np.nan_to_num(slope), full_matrices=False)
-    usable = singular > 8 * EPSILON * singular[:, :1]
-    pull = -(left * miss[:, :, None]).sum(axis=1) * singular * usable
-    squares = np.where(usable, np.square(singular), 1.0)
-    for _ in range(_DAMPING_PASSES):
-        parts = np.square(pull / squares)
-        length = np.sqrt(parts.sum(axis=1))
-        if not (long := length > 1.1 * radius).any():
-            break
-        damping = (length / radius - 1) * length**2 / (parts / squares).sum(axis=1)
-        squares = squares + np.where(long, damping, 0.0)[:, None]
-    return np.asarray((right * (pull / squares)[:, :, None]).sum(axis=1))
