@@ -1,5 +1,7 @@
+import copy
 import json
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -24,7 +26,7 @@ def decay():
 DECAY = decay()
 
 
-def test_a_run_is_flown_again_with_its_own_inputs():
+def test_a_run_is_repeated_with_its_own_inputs():
     run = sweep(DECAY, {"rate": [1.0, 0.5], "start": [0, 3]}, until=4.0).replay(1)
     again = run.again(method="euler", step=0.125)
     assert again.final["x"] == approx((1 - 0.5 / 8) ** 8, rel=1e-14)
@@ -81,3 +83,25 @@ def test_study_of_a_scenario_file(tmp_path):
         phugoid.run(json.loads(result.to_json()), settings={"tolerance": 1e-7})
     with pytest.raises(InputError, match="scenario: must be one that flies"):
         phugoid.run(study | {"scenario": str(file)})
+
+
+def test_symbols_paths_and_tables():
+    x = DECAY["x"]
+    found = compare_methods(DECAY, ["euler", "rk4"], until=9.0, tolerance={x: 1e-3})
+    assert found.scales == {"x": 1e-3}
+    assert found["rk4.best.step"] == found.get("rk4").best.step
+    assert "euler.trials[0].error" in found
+    assert "ab4" not in found
+    table = found.to_frame()
+    assert table[table.method == "rk4"].step.tolist() == [each.step for each in found["rk4"].trials]
+    assert found["euler"].to_frame().error.tolist() == [x.error for x in found["euler"].trials]
+    errors = runge_error(DECAY, until=0.5, method="euler", step=0.02)
+    assert errors[x] == errors["x"] == approx(math.exp(-0.5) - 0.98**25, rel=0.02)
+
+
+def test_the_result_of_the_study_can_be_pickled_and_copied():
+    settings = {"methods": ["rk4"], "tolerance": 0.01, "tolerances": None}
+    result = phugoid.run(examples.path("method-comparison"), settings=settings)
+    for twin in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
+        assert twin.details["comparison"]["rk4.best.step"] == result["methods.rk4.largest_step_s"]
+        assert twin.report.lead.startswith("rk4 meets the tolerance")

@@ -1,6 +1,6 @@
-"""Which fixed-step method flies a scenario to a tolerance at the least cost."""
+"""Which fixed-step method integrates a scenario to a tolerance at the least cost."""
 
-from phugoid.studies.method_comparison.running import answer
+from phugoid.studies.method_comparison.answer import answer
 from phugoid.studies.method_comparison.schema import ComparisonScenario
 from phugoid.studies.study import Study
 
