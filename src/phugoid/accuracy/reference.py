@@ -52,7 +52,8 @@ class TightReference:
             self.scales |= {name: _range_of(self._values[name]) for name in self.run.states}
         else:
             self.scales = dict(scales)
-            known = {END_TIME, *self._values, *self.run.units}
+            entries = self.run.units.keys()  # of vectors too, such as "v[2]"
+            known = {END_TIME, *self._values, *entries}
             for name in scales:
                 if name not in known:
                     raise unknown_name("quantity", name, [END_TIME, *self._values])
