@@ -1,4 +1,4 @@
-"""Flies models: integration methods, events, compilation and sweeps."""
+"""Integrates models: methods, events, compilation and sweeps."""
 
 from phugoid.engine.codegen.graph import Graph as Graph
 from phugoid.engine.codegen.graph import straight_line as straight_line
@@ -8,22 +8,23 @@ from phugoid.engine.compiled import Compiled
 from phugoid.engine.figures import changing as changing
 from phugoid.engine.figures import curve_times as curve_times
 from phugoid.engine.figures import draw_run as draw_run
-from phugoid.engine.flying import simulate, sweep
 from phugoid.engine.methods import METHODS, Formula, Method, Multistep, Tableau
 from phugoid.engine.methods import choose as choose
 from phugoid.engine.methods import find_method as find_method
 from phugoid.engine.named import Named as Named
+from phugoid.engine.options import DEFAULT_TOLERANCE as DEFAULT_TOLERANCE
+from phugoid.engine.options import Options
+from phugoid.engine.options import make_task as make_task
 from phugoid.engine.outcome import Extreme, Status
 from phugoid.engine.remote import Executor as Executor
 from phugoid.engine.remote import cluster_at as cluster_at
 from phugoid.engine.remote import map_blocks as map_blocks
-from phugoid.engine.run import Firing, Run, Snapshot
+from phugoid.engine.run import Run
 from phugoid.engine.runs import Runs
+from phugoid.engine.simulation import simulate, sweep
+from phugoid.engine.snapshot import Firing, Snapshot
 from phugoid.engine.system import System as System
 from phugoid.engine.system import column as column
-from phugoid.engine.tasks import DEFAULT_TOLERANCE as DEFAULT_TOLERANCE
-from phugoid.engine.tasks import Options
-from phugoid.engine.tasks import make_task as make_task
 from phugoid.engine.threads import map_in_order as map_in_order
 from phugoid.engine.threads import worker_count as worker_count
 

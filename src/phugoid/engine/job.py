@@ -1,15 +1,14 @@
 """Runs the driver on a block of samples."""
 
 import time
-from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from phugoid.engine.driver import records as r
-from phugoid.engine.driver.build import driver
-from phugoid.engine.layout import Positions, padded
-from phugoid.engine.program import Program, address
-from phugoid.engine.system import System
+from phugoid.engine.driver.build import driver, entry_point
+from phugoid.engine.layout import Positions, padded, sample_fields
+from phugoid.engine.program import address
+from phugoid.engine.task import IntegrationTask, StepLimits
 from phugoid.engine.threads import check_cancelled
 from phugoid.math import FloatArray
 
@@ -19,62 +18,16 @@ _FIRST_BUDGET = 1024
 _FIRST_LINES = 256
 
 _WORD = {name: r.word(r.JOB, name) for name in r.JOB.names or ()}
-JOB_OPTIONS = np.array([_WORD[x] for x in ("fixed_step", "max_step", "max_steps")])
-_NO_COLUMNS = np.zeros(0, np.int64)
+_LIMITS = np.array([_WORD[name] for name in StepLimits._fields])
 
 
-@dataclass(frozen=True)
-class Task:
-    """A program with the numbers to run it on.
-
-    Attributes
-    ----------
-    job, template
-        Copies of the program's, with the options and the values that all samples share.
-    columns, inputs
-        Positions in a row, and what each sample has there.
-    tables
-        Replaced table data by name: a vector if shared, else a row for each sample.
-    """
-
-    program: Program
-    job: np.ndarray
-    template: FloatArray
-    columns: Positions = field(default_factory=lambda: _NO_COLUMNS)
-    inputs: FloatArray = field(default_factory=lambda: np.zeros((1, 0)))
-    tables: dict[str, FloatArray] = field(default_factory=dict)
-
-    @property
-    def system(self) -> System:
-        """The model's equations with the control laws put in."""
-        return self.program.system
-
-    @property
-    def absolute_tolerances(self) -> FloatArray:
-        """The absolute tolerance of each state."""
-        return self.template[self.program.layout.atol]
-
-    def starting_inputs(self, time: float) -> FloatArray:
-        """Return the values of `Equations.inputs` at the start, with formulas worked out."""
-        layout = self.program.layout
-        parameters = self.template[layout.parameters]
-        variables = zip(self.system.variables.labels, self.template[layout.variables], strict=True)
-        given = {label: value for label, value in variables if not np.isnan(value)}
-        states, modes = self.system.equations.initial_values(parameters, given, time)
-        return np.concatenate([states, self.template[layout.controls], parameters, modes])
-
-    def block(self, samples: slice) -> "Task":
-        tables = {name: x[samples] if x.ndim > 1 else x for name, x in self.tables.items()}
-        return replace(self, inputs=self.inputs[samples], tables=tables)
-
-
-def lines_by_column(count: int, width: int) -> FloatArray:
+def empty_lines(count: int, width: int) -> FloatArray:
     """Return room for a line a sample, in which each column is contiguous, as NumPy likes it."""
     return np.empty((width, padded(count))).T[:count]
 
 
-def fly(
-    task: Task, results: FloatArray, *, recording: bool = False
+def integrate(
+    task: IntegrationTask, results: FloatArray, *, recording: bool = False
 ) -> tuple[FloatArray, FloatArray]:
     """Fill ``results`` with a line for each sample. Return the history and the event log."""
     program, count = task.program, len(task.inputs)
@@ -87,16 +40,20 @@ def fly(
         "template": task.template.view(np.int64),
         "sheets": np.array(
             [
-                *_sheet(task.columns, task.inputs),
-                *_sheet(program.result_columns, results),
+                *_sheet(task.input_positions, task.inputs),
+                *_sheet(program.result_positions, results),
                 *_sheet(logs[0], lines[0]),
                 *_sheet(logs[1], lines[1]),
             ]
         ),
     }
     spaces = {"waiting": len(program.queues) * r.POOL, "batch": r.POOL, "work": r.SAMPLES}
-    memory, views = _allocate(task.job, regions, spaces | {"rows": rows * program.layout.size})
+    memory, views = _allocate(program.job, regions, spaces | {"rows": rows * program.layout.size})
     memory[_WORD["row_count"]], memory[_WORD["sample_count"]] = rows, count
+    memory.view(float)[_LIMITS] = task.limits
+    memory[_WORD["evaluating"]] = task.outputs_only
+    if program.layout.solves_numerically:
+        views["template"][sample_fields("solver")] = entry_point("elimination", "eliminate")
     sheets = views["sheets"].view(r.SHEET)
     base, budget, call = address(memory), _FIRST_BUDGET, driver()
     outcome = _WORD["wanted"] + 1
@@ -132,7 +89,7 @@ def _make_room(sheets: np.ndarray, lines: list[FloatArray], spare: int) -> None:
             sheet["data"], sheet["capacity"] = address(lines[index]), len(lines[index])
 
 
-def _lookups(task: Task) -> np.ndarray:
+def _lookups(task: IntegrationTask) -> np.ndarray:
     records = task.program.lookups
     if task.tables:
         records = records.copy()

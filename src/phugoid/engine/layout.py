@@ -21,12 +21,12 @@ def padded(words: int) -> int:
     return (-(-words // _LINE_WORDS) | 1) * _LINE_WORDS
 
 
-def head(*names: str) -> Positions:
+def sample_fields(*names: str) -> Positions:
     """Return the positions of fields of `records.FLIGHT`."""
     return np.array([r.word(r.FLIGHT, name) for name in names])
 
 
-class Layout:
+class RowLayout:
     """Positions in a row, in words. Each region is an array of the positions of its entries.
 
     The first ``fresh`` words are copied from a template for every sample. Extremes come last, so

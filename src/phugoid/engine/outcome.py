@@ -1,14 +1,39 @@
-"""How a run ended, and the words for it."""
+"""Reads a sample's line of results: how it ended, the words for that, and its extremes."""
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from phugoid.engine.program import SUMMARY, Program
+import numpy as np
+
+from phugoid.engine.program import EXTREME_FIELDS, KernelProgram, SampleSummary
+from phugoid.engine.system import System
 from phugoid.math import FloatArray
 
 
 class Status(StrEnum):
-    """How a run ended: at ``until``, at an event with ``then="stop"``, or in a failure."""
+    """How a run ended: at ``until``, at an event with ``then="stop"``, or in a failure.
+
+    Each member equals its name in lower case, as a string. All but the first two are failures.
+
+    Attributes
+    ----------
+    COMPLETED
+        The run reached ``until``.
+    STOPPED
+        An event with ``then="stop"`` fired.
+    NON_FINITE_RATE, NON_FINITE_STATE, NON_FINITE_GUARD
+        A rate or a state is NaN or infinite, or a guard is NaN.
+    STEP_COLLAPSED
+        No step is short enough to meet the tolerance, as at a singularity.
+    EVENTS_PILED_UP
+        Events would fire without end, as for a ball that comes to rest.
+    STEP_LIMIT
+        ``max_steps`` was reached.
+    OUTSIDE_TABLE
+        An argument left a table that has ``outside="error"``.
+    UNSTABLE_STEP
+        The fixed step is too long for the method to be stable.
+    """
 
     COMPLETED = "completed"
     STOPPED = "stopped"
@@ -23,68 +48,112 @@ class Status(StrEnum):
 
 
 STATUSES = tuple(Status)
+"""Indexed by the driver's code for a status."""
 
 
 class Extreme(NamedTuple):
-    """A greatest or least value, and the first time it is reached. Arrays, for a sweep."""
+    """A greatest or least value, and the first time it is reached. Arrays, for a sweep.
 
-    value: float
-    time: float
+    Attributes
+    ----------
+    value
+        In the quantity's unit. NaN if the quantity never was a number.
+    time
+        When it is reached, in s.
+    """
+
+    value: Any  # floats from a `Run`, arrays from `Runs`
+    time: Any
 
 
-def explain(program: Program, line: FloatArray) -> str:
-    """Say in a sentence or two how the sample with this line of results ended."""
-    summary = dict(zip(SUMMARY, line.tolist(), strict=False))
-    system, status, culprit = (
-        program.system,
-        STATUSES[int(summary["status"])],
-        int(summary["culprit"]),
-    )
-    phase = list(system.equations.rates)[int(summary["phase"])]
-    where = f"at t = {summary['time']:.12g} in phase {phase!r}"
-    state = repr(system.variables.labels[culprit]) if culprit < system.variables.size else ""
-    events = len(system.events)
-    locator = culprit if status == Status.OUTSIDE_TABLE else (culprit - events) // 2
-    tables = system.tables_on(locator) if 0 <= locator < len(system.locators) else []
-    table = f"table {tables[0].name!r}" if tables else "a switch in time"
-    guard = f"event {system.events[culprit].name!r}" if culprit < events else table
-    match status:
+def summary_of(results: FloatArray) -> SampleSummary:
+    """Return the summary with which one sample's line of results starts."""
+    return SampleSummary._make(results[: len(SampleSummary._fields)].tolist())
+
+
+def extremes_of(program: KernelProgram, name: str, results: FloatArray) -> tuple[Extreme, Extreme]:
+    """Return the maximum and the minimum of a tracked quantity, from a line of results or many."""
+    start = program.results.extremes.start + len(EXTREME_FIELDS) * program.tracked.index(name)
+    maximum, maximum_time, minimum, minimum_time = results.T[start : start + len(EXTREME_FIELDS)]
+    return _extreme(maximum, maximum_time), _extreme(minimum, minimum_time)
+
+
+def _extreme(value: FloatArray, time: FloatArray) -> Extreme:
+    # Where the quantity never was a number, the driver leaves an infinity and no time.
+    value = np.where(np.isnan(time), np.nan, value)
+    if value.ndim:
+        return Extreme(value, time.copy())
+    return Extreme(float(value), float(time))
+
+
+def explain(system: System, summary: SampleSummary) -> str:
+    """Say in a sentence or two how a sample ended."""
+    culprit = int(summary.culprit)
+    phase = list(system.equations.rates)[int(summary.phase)]
+    where = f"at t = {summary.time:.12g} in phase {phase!r}"
+    match STATUSES[int(summary.status)]:
         case Status.COMPLETED:
             return f"The run reached its end {where}."
         case Status.STOPPED:
-            return f"The run was stopped by {guard} {where}."
+            return f"The run was stopped by {_guard_text(system, culprit)} {where}."
         case Status.NON_FINITE_RATE:
             return (
-                f"The rate of {state} is NaN or infinite {where}. Look for a division by zero or "
-                "the root or logarithm of a negative number; with a fixed step, try a shorter one."
+                f"The rate of {_state_text(system, culprit)} is NaN or infinite {where}. Look for "
+                "a division by zero or the root or logarithm of a negative number; with a fixed "
+                "step, try a shorter one."
             )
         case Status.NON_FINITE_STATE:
-            return f"The state {state} is NaN or infinite {where}. Check its start and its resets."
+            return (
+                f"The state {_state_text(system, culprit)} is NaN or infinite {where}. Check its "
+                "start and its resets."
+            )
         case Status.NON_FINITE_GUARD:
-            return f"The guard of {guard} is NaN {where}. Make it a number wherever it holds."
+            return (
+                f"The guard of {_guard_text(system, culprit)} is NaN {where}. Make it a number "
+                "wherever it holds."
+            )
         case Status.STEP_COLLAPSED:
             return (
-                f"The step shrank to nothing {where}, where {state} changes fastest. The motion is "
-                "singular there: end the run with an event before it, or loosen the tolerance."
+                f"The step shrank to nothing {where}, where {_state_text(system, culprit)} changes "
+                "fastest. The motion is singular there: end the run with an event before it, or "
+                "loosen the tolerance."
             )
         case Status.UNSTABLE_STEP:
             return (
                 f"The fixed step is unstable for this motion: its errors feed on themselves {where}"
-                f", where {state} changes fastest. Shorten step=, leave it out for error control, "
-                "or use method='rosenbrock', which is stable at any step."
+                f", where {_state_text(system, culprit)} changes fastest. Shorten step=, leave it "
+                "out for error control, or use method='rosenbrock', which is stable at any step."
             )
         case Status.EVENTS_PILED_UP:
             return (
-                f"Events pile up {where}: {guard} would fire without end, as for a ball that comes "
-                "to rest. Add a phase for the motion that follows, or stop there."
+                f"Events pile up {where}: {_guard_text(system, culprit)} would fire without end, "
+                "as for a ball that comes to rest. Add a phase for the motion that follows, or "
+                "stop there."
             )
         case Status.STEP_LIMIT:
             return (
-                f"The limit on steps was reached {where}, after {summary['steps']:.0f} steps. "
+                f"The limit on steps was reached {where}, after {summary.steps:.0f} steps. "
                 "Raise max_steps=, or turn a rate that jumps back and forth into an event."
             )
-    points = system.locators[culprit].axis.points
-    return (
-        f"The run left {table} {where}: that axis covers {points[0]:g} to {points[-1]:g}. Extend "
-        "the table, or declare it with outside='hold' or 'extrapolate'."
-    )
+        case Status.OUTSIDE_TABLE:
+            points = system.locators[culprit].axis.points
+            return (
+                f"The run left {_locator_text(system, culprit)} {where}: that axis covers "
+                f"{points[0]:g} to {points[-1]:g}. Extend the table, or declare it with "
+                "outside='hold' or 'extrapolate'."
+            )
+
+
+def _state_text(system: System, state: int) -> str:
+    return repr(system.variables.labels[state]) if state < system.variables.size else ""
+
+
+def _guard_text(system: System, guard: int) -> str:
+    if guard < len(system.events):
+        return f"event {system.events[guard].name!r}"
+    return _locator_text(system, (guard - len(system.events)) // 2)
+
+
+def _locator_text(system: System, locator: int) -> str:
+    tables = system.tables_on(locator)
+    return f"table {tables[0].name!r}" if tables else "a switch in time"

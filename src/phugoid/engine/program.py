@@ -1,11 +1,11 @@
-"""`Program`: a system and its methods, laid out for the driver, with kernels compiled on demand."""
+"""`KernelProgram`: a system and its methods, laid out for the driver."""
 
 import functools
 import logging
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple
 
 import casadi
 import numpy as np
@@ -14,8 +14,7 @@ from phugoid.engine import kernels
 from phugoid.engine.codegen import machine
 from phugoid.engine.codegen.emit import Kernel, emit
 from phugoid.engine.driver import records as r
-from phugoid.engine.driver.build import entry_point
-from phugoid.engine.layout import Layout, head
+from phugoid.engine.layout import RowLayout, sample_fields
 from phugoid.engine.methods import Method
 from phugoid.engine.methods.base import Variant
 from phugoid.engine.system import System, column
@@ -24,18 +23,33 @@ _log = logging.getLogger("phugoid")
 
 _SMALL_MODEL = 300
 
-SUMMARY = (
-    "status",
-    "culprit",
-    "time",
-    "phase",
-    "steps",
-    "rejections",
-    "stiff_steps",
-    "evaluations",
-)
-STEP_HEAD = ("start_time", "step", "time", "phase")
-EVENT_HEAD = ("time", "firing", "phase")
+STEP_FIELDS = ("start_time", "step", "time", "phase")
+EVENT_FIELDS = ("time", "firing", "phase")
+EXTREME_FIELDS = ("maximum", "maximum_time", "minimum", "minimum_time")
+
+
+class SampleSummary(NamedTuple):
+    """The fields of a sample's record with which its line of results starts."""
+
+    status: float
+    culprit: float
+    time: float
+    phase: float
+    steps: float
+    rejections: float
+    stiff_steps: float
+    evaluations: float
+
+
+class ResultColumns(NamedTuple):
+    """Where each part lies in a line of results."""
+
+    summary: slice  # a `SampleSummary`
+    visible: slice  # the final values of `System.visible`
+    first_times: slice  # when each event first fired
+    firings: slice  # how often each event fired
+    outside: slice  # for each locator, whether it was below its axis, and whether above
+    extremes: slice  # `EXTREME_FIELDS` for each tracked quantity
 
 
 @functools.cache
@@ -58,7 +72,7 @@ def address(array: np.ndarray) -> int:
     return array.ctypes.data
 
 
-class Program:
+class KernelProgram:
     """All that a job needs and that does not depend on numbers chosen for one run.
 
     Parameters
@@ -74,7 +88,7 @@ class Program:
         self, system: System, methods: Sequence[Method], tracked: Sequence[str], screened: bool
     ) -> None:
         self.system, self.methods, self.tracked = system, tuple(methods), tuple(tracked)
-        self.layout = layout = Layout(system, methods, len(tracked))
+        self.layout = layout = RowLayout(system, methods, len(tracked))
         self._tracked = column(map(system.formula, tracked))
         self._screened = screened
         self._operations = kernels.rate_operations(system)
@@ -84,20 +98,20 @@ class Program:
         )
         events = len(system.events)
         regions = {
-            "summary": head(*SUMMARY),
+            "summary": sample_fields(*SampleSummary._fields),
             "visible": np.concatenate([layout.variables, layout.observed]),
             "first_time": layout.guard("first_time")[:events],
             "count": layout.guard("count")[:events],
             "outside": layout.locator("below", "above"),
-            "extremes": layout.extreme("maximum", "maximum_time", "minimum", "minimum_time"),
+            "extremes": layout.extreme(*EXTREME_FIELDS),
         }
         ends = np.cumsum([len(region) for region in regions.values()]).tolist()
-        self.results = dict(zip(regions, map(slice, [0, *ends], ends), strict=False))
-        self.result_columns = np.concatenate(list(regions.values()))
+        self.results = ResultColumns._make(map(slice, [0, *ends], ends))
+        self.result_positions = np.concatenate(list(regions.values()))
         self.history_columns = np.concatenate(
-            [head(*STEP_HEAD), layout.variables, layout.start, layout.end, layout.bends]
+            [sample_fields(*STEP_FIELDS), layout.variables, layout.start, layout.end, layout.bends]
         )
-        self.event_columns = np.concatenate([head(*EVENT_HEAD), layout.variables])
+        self.event_columns = np.concatenate([sample_fields(*EVENT_FIELDS), layout.variables])
         self.template = self._template()
         # Steps just after a halving or a doubling are numbered as those of further phases.
         self._respaced = len(system.rates) if methods[-1].respaced() else 0
@@ -109,11 +123,9 @@ class Program:
         self.lookups = self._lookups()
         self.job = self._job()
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError(
-            "A run holds addresses of this process and cannot be pickled. Send its to_frame(), or "
-            "pass executor= to sweep."
-        )
+    def __reduce__(self) -> tuple[object, ...]:
+        # Addresses hold only in this process, so a copy is laid out anew and loads its own kernels.
+        return program_for, (self.system, self.methods, self.tracked, self._screened)
 
     def _template(self) -> np.ndarray:
         system, layout = self.system, self.layout
@@ -124,8 +136,6 @@ class Program:
         row[layout.guard("first_time")] = np.nan
         row[layout.guard("allowed")] = 1.0
         row.view(np.int64)[layout.locator("cell")] = -1
-        if layout.solves_numerically:
-            row.view(np.int64)[head("solver")] = entry_point("elimination", "eliminate")
         return row
 
     def _plan_kernels(self) -> None:
@@ -244,3 +254,15 @@ class Program:
         for name, value in fields.items():
             job[name] = value
         return job.view(float)
+
+
+def program_for(
+    system: System, methods: tuple[Method, ...], tracked: tuple[str, ...], screened: bool
+) -> KernelProgram:
+    """Return the `KernelProgram` of these arguments. It is kept with the model."""
+    # Methods are slow to compare. Their ids are safe, since the program keeps them alive.
+    key = (system, tuple(map(id, methods)), tracked, screened and bool(tracked))
+    with machine.COMPILER_LOCK:
+        return system.equations.cache.fetch(
+            "kernel program", key, lambda: KernelProgram(system, methods, tracked, screened)
+        )

@@ -24,6 +24,7 @@ _Result = TypeVar("_Result")
 CONNECT_SECONDS = 10.0
 # Long enough for a cluster to start its workers, or to replace those it lost.
 WORKERLESS_SECONDS = 120.0
+# Tasks sent ahead, so that no worker waits for its next one.
 _TASKS_PER_THREAD = 4
 
 
@@ -85,11 +86,12 @@ def map_blocks(
         raise InputError("executor must be a distributed.Client or a concurrent.futures.Executor.")
     parcel: Any = _packed(work)
     submit = executor.submit
-    if hasattr(executor, "nthreads"):
+    if hasattr(executor, "nthreads"):  # Dask
         # As a task's result the parcel is sent once, and made again if its holder dies.
         submit = functools.partial(submit, pure=False)  # type: ignore[call-arg]
         parcel = submit(bytes, parcel)
-    remaining, running = iter(items), deque[Any]()
+    remaining = iter(items)
+    running: deque[Any] = deque()
     window = _TASKS_PER_THREAD * max(_threads(executor), workers)
     try:
         while group := list(itertools.islice(remaining, batch)):
@@ -104,21 +106,24 @@ def map_blocks(
                 future.cancel()
 
 
-def _threads(executor: Any) -> int:
-    return (
-        sum(executor.nthreads().values()) if hasattr(executor, "nthreads") else worker_count(None)
-    )
+def _threads(executor: Executor) -> int:
+    """Return the threads of a Dask cluster; for a local pool, this machine's processors."""
+    if hasattr(executor, "nthreads"):
+        return int(sum(executor.nthreads().values()))
+    return worker_count(None)
 
 
 def _oldest(running: deque[Any], executor: Executor) -> Any:
-    future, last_seen = running[0], time.monotonic()
+    """Wait for the first of the running futures, take it off, and return its result."""
+    future = running[0]
+    workers_last_seen = time.monotonic()
     try:
         while not future.done():
             with contextlib.suppress(TimeoutError):
                 future.result(POLL_SECONDS)
             if future.done() or _threads(executor):
-                last_seen = time.monotonic()
-            elif time.monotonic() - last_seen > WORKERLESS_SECONDS:
+                workers_last_seen = time.monotonic()
+            elif time.monotonic() - workers_last_seen > WORKERLESS_SECONDS:
                 raise NoAnswerError("The cluster has no workers. Start some, and run again.")
         return running.popleft().result()
     except Exception as error:

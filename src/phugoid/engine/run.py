@@ -1,25 +1,26 @@
-"""`Run`: one flight, with its history, events and dense output."""
+"""`Run`: one integration of a model, with its history, events and dense output."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
-from phugoid.engine.codegen.machine import COMPILER_LOCK
-from phugoid.engine.driver.records import JOB
-from phugoid.engine.job import JOB_OPTIONS, Task, fly
-from phugoid.engine.layout import head
+from phugoid.engine.figures import plot_run, run_html
+from phugoid.engine.job import integrate
+from phugoid.engine.layout import sample_fields
 from phugoid.engine.methods.base import interpolate
-from phugoid.engine.named import Named
-from phugoid.engine.outcome import STATUSES, Extreme, Status, explain
-from phugoid.engine.program import EVENT_HEAD, STEP_HEAD, SUMMARY, Program
-from phugoid.engine.tasks import Options, with_other_method
+from phugoid.engine.named import QuantityAccess
+from phugoid.engine.options import Options, with_other_method
+from phugoid.engine.outcome import STATUSES, Extreme, Status, explain, extremes_of, summary_of
+from phugoid.engine.program import EVENT_FIELDS, STEP_FIELDS, program_for
+from phugoid.engine.snapshot import Firing, Snapshot
+from phugoid.engine.task import IntegrationTask
 from phugoid.errors import InputError
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray, Name, Numbers, name_of
 from phugoid.model import as_numbers
 
 if TYPE_CHECKING:
@@ -30,84 +31,94 @@ if TYPE_CHECKING:
 _END_SLACK = 1e-12
 
 
-class Snapshot(Named):
-    """States, modes, controls and outputs by name, at one time or at an array of times.
+class _StepHistory(NamedTuple):
+    """The driver's history, split into its columns. Each array has a line for each step."""
 
-    ``snapshot["v[2]"]`` picks one entry of a vector. Outputs are worked out when first asked for.
-    """
-
-    def __init__(self, task: Task, time: Value, values: FloatArray) -> None:
-        self.time, self._task, self._values = time, task, values
-        self._names = task.program.system.visible
-
-    def _entry(self, name: str) -> Any:
-        if self._names[name].start >= self._values.shape[-1]:
-            self._values = self._with_outputs()
-        return self._names.pick(name, self._values)
-
-    def _with_outputs(self) -> FloatArray:
-        program, job = self._task.program, self._task.job.copy()
-        job.view(JOB)["evaluating"] = 1
-        times = np.reshape(self.time, (-1, 1))
-        inputs = np.hstack([times, times, self._values.reshape(len(times), -1)])
-        columns = np.concatenate([head("time", "until"), program.layout.variables])
-        template = self._task.template.copy()
-        template[head("recording")] = 0
-        results = np.empty((len(times), len(program.result_columns)))
-        fly(
-            replace(self._task, job=job, template=template, columns=columns, inputs=inputs), results
-        )
-        return results[:, program.results["visible"]].reshape(
-            *np.shape(self.time), len(self._names.labels)
-        )
+    start_times: FloatArray
+    sizes: FloatArray  # negative when time runs backwards
+    stop_times: FloatArray  # the step's end, or the event that cut it short
+    phases: FloatArray
+    stop_states: FloatArray
+    modes: FloatArray
+    # The interpolant, which spans the whole step even if an event cut it short.
+    start_states: FloatArray
+    end_states: FloatArray
+    dense_coefficients: FloatArray
 
 
-@dataclass(frozen=True)
-class Firing:
-    """An event as it happened: in ``phase``, with the values just before and after its reset."""
+class _StepEnds(NamedTuple):
+    """Every step's ends and both sides of each reset, in order and without repeats."""
 
-    name: str
-    time: float
-    phase: str
-    before: Snapshot
-    after: Snapshot
-
-    def __repr__(self) -> str:
-        return f"Firing({self.name!r}, time={self.time:.10g})"
+    times: FloatArray
+    phases: FloatArray
+    variables: FloatArray
 
 
-class Run:
+class Run(QuantityAccess):
     """The result of `simulate`. ``run["h"]`` gives a quantity at each of ``run.times``.
+
+    ``[]``, `get` and ``in`` take a name, a symbol, one entry as ``"v[2]"``, or a dotted path such
+    as ``"final.h"`` or ``"events[0].time"``. Values are in the model's own units. A run can be
+    pickled and copied.
 
     Attributes
     ----------
     status
         A `Status`; ``message`` puts it in words.
+    end_time
+        When the run ended, in s.
     steps, rejected_steps, stiff_steps
         Steps accepted, steps tried in vain, and those of the former that ``auto`` took as stiff.
     evaluations
         How often the steps evaluated the rates. Interpolation and Jacobians are not counted.
+
+    Examples
+    --------
+    A stone is thrown up from the ground at 20 m/s:
+
+    >>> from phugoid import Model, simulate
+    >>> stone = Model("stone")
+    >>> h = stone.state("h", 0.0, unit="m")
+    >>> v = stone.state("v", 20.0, unit="m/s")
+    >>> fall = stone.phase("fall", rates={"h": v, "v": -10.0})
+    >>> fall.event("ground", h, direction="falling", then="stop")
+    >>> run = simulate(stone, until=10.0)
+    >>> run.events
+    [Firing('ground', time=4)]
+    >>> round(run.at(1.0)["h"], 6), round(run.maximum(h).value, 6)
+    (15.0, 20.0)
     """
 
-    def __init__(self, task: Task) -> None:
-        self._task, self._program = task, task.program
-        results = np.empty((1, len(task.program.result_columns)))
-        self._history, self._log = fly(task, results, recording=True)
-        self._line = results[0]
-        status, _, end, phase, steps, rejected, stiff, calls = self._line[: len(SUMMARY)].tolist()
-        self.status: Status = STATUSES[int(status)]
-        self.end_time: float = end
-        self.steps, self.rejected_steps, self.stiff_steps = int(steps), int(rejected), int(stiff)
-        self.evaluations, self._phase = int(calls), int(phase)
-        self._extremes: dict[str, FloatArray] = {}
+    _path_roots = ("final", "events", "end_time", "status")
+
+    def __init__(self, task: IntegrationTask) -> None:
+        program = task.program
+        results = np.empty((1, len(program.result_positions)))
+        self._history, self._event_log = integrate(task, results, recording=True)
+        self._task = task
+        self._program = program
+        self._names = program.system.visible
+        self._results = results[0]
+        self._extremes: dict[str, tuple[Extreme, Extreme]] = {}
+
+        summary = summary_of(self._results)
+        self.status: Status = STATUSES[int(summary.status)]
+        self.end_time = summary.time
+        self.steps = int(summary.steps)
+        self.rejected_steps = int(summary.rejections)
+        self.stiff_steps = int(summary.stiff_steps)
+        self.evaluations = int(summary.evaluations)
+        self._phase = int(summary.phase)
 
     @property
     def failed(self) -> bool:
+        """Whether the run ended before ``until``, and not by an event with ``then="stop"``."""
         return self.status not in (Status.COMPLETED, Status.STOPPED)
 
     @property
     def message(self) -> str:
-        return explain(self._program, self._line)
+        """How the run ended, in words; after a failure, also what to try."""
+        return explain(self._program.system, summary_of(self._results))
 
     @property
     def name(self) -> str:
@@ -115,91 +126,93 @@ class Run:
         return self._program.system.equations.name
 
     @property
+    def states(self) -> list[str]:
+        """The names of the integrated quantities."""
+        return list(self._program.system.equations.states)
+
+    @property
     def units(self) -> dict[str, str]:
-        """The unit of each column of `to_frame`."""
-        names = self._program.system.visible
-        return {label: names[label].quantity.unit for label in names.labels}
+        """The unit of each quantity's column in `to_frame`."""
+        return {label: self._names[label].quantity.unit for label in self._names.labels}
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The values that the run was flown with; for a table given anew, its prepared data."""
+        """The values that the run used, by name; for a table given anew, its prepared data."""
         values = self._task.template[self._program.layout.parameters]
         return self._program.system.equations.parameters.unpack(values) | self._task.tables
 
     @property
     def start_time(self) -> float:
-        return float(self._task.template[head("time")[0]])
+        """When the run started, in s."""
+        return float(self._task.template[sample_fields("time")[0]])
 
     @property
     def final_phase(self) -> str:
+        """The name of the phase in which the run ended."""
         return self._phase_names[self._phase]
-
-    @property
-    def _phase_names(self) -> list[str]:
-        return list(self._program.system.equations.rates)
 
     @cached_property
     def final(self) -> Snapshot:
         """The values at the end, after any events there."""
-        return Snapshot(self._task, self.end_time, self._line[self._program.results["visible"]])
+        return Snapshot(self._task, self.end_time, self._results[self._program.results.visible])
 
     @cached_property
     def events(self) -> list[Firing]:
         """The events that fired, in order."""
-        declared, phases, firings = self._program.system.events, self._phase_names, []
-        for before, after in zip(self._log[0::2], self._log[1::2], strict=True):
-            time, index, phase = before[: len(EVENT_HEAD)].tolist()
-            sides = (
-                Snapshot(self._task, time, line[len(EVENT_HEAD) :]) for line in (before, after)
+        declared = self._program.system.events
+        phases = self._phase_names
+        width = len(EVENT_FIELDS)
+        firings = []
+        for before, after in zip(self._event_log[0::2], self._event_log[1::2], strict=True):
+            time, event, phase = before[:width].tolist()
+            firing = Firing(
+                name=declared[int(event)].name,
+                time=time,
+                phase=phases[int(phase)],
+                before=Snapshot(self._task, time, before[width:]),
+                after=Snapshot(self._task, time, after[width:]),
             )
-            firings.append(Firing(declared[int(index)].name, time, phases[int(phase)], *sides))
+            firings.append(firing)
         return firings
 
     @property
     def outside_tables(self) -> dict[str, set[str]]:
         """The tables whose range was left, each with ``"below"``, ``"above"`` or both."""
-        flags = self._line[self._program.results["outside"]].reshape(-1, 2)
+        flags = self._results[self._program.results.outside].reshape(-1, 2)
         left: dict[str, set[str]] = {}
-        for locator, side in np.argwhere(flags):
+        for locator, is_above in np.argwhere(flags):
             for table in self._program.system.tables_on(locator):
-                left.setdefault(table.name, set()).add(("below", "above")[side])
+                left.setdefault(table.name, set()).add("above" if is_above else "below")
         return left
-
-    @cached_property
-    def _steps(self) -> list[FloatArray]:
-        """For each step: its head, the variables where it stopped, its start, end and bends."""
-        layout = self._program.layout
-        widths = [len(STEP_HEAD), len(layout.variables), len(layout.state), len(layout.state)]
-        return np.split(self._history, np.cumsum(widths), axis=1)
-
-    @cached_property
-    def _knots(self) -> FloatArray:
-        """Lines of time, phase and variables: every step's ends, and both sides of each reset."""
-        heads, stopped, starts, _, _ = self._steps
-        modes = stopped[:, starts.shape[1] :]
-        pairs = np.hstack([heads[:, [0, 3]], starts, modes, heads[:, [2, 3]], stopped])
-        width = stopped.shape[1] + 2
-        last = [self.end_time, self._phase, *self._line[self._program.results["visible"]]][:width]
-        first = np.delete(self._log[:1], 1, axis=1)
-        lines = np.vstack([first[first[:, 0] == self.start_time], pairs.reshape(-1, width), last])
-        same = (lines[1:] == lines[:-1]) | (np.isnan(lines[1:]) & np.isnan(lines[:-1]))
-        return np.compress(np.concatenate([[True], ~same.all(axis=1)]), lines, axis=0)
 
     @property
     def times(self) -> FloatArray:
-        """The ends of the steps. A time appears twice where an event changed something."""
-        return self._knots[:, 0]
+        """The ends of the steps, in s. A time appears twice where an event changed something."""
+        return self._step_ends.times
 
     @cached_property
     def history(self) -> Snapshot:
         """The values at each of `times`."""
-        return Snapshot(self._task, self.times, self._knots[:, 2:])
+        return Snapshot(self._task, self.times, self._step_ends.variables)
 
-    def __getitem__(self, name: str) -> Any:
-        return self.history[name]
+    def at(self, time: Numbers) -> Snapshot:
+        """Return the values at any time of the run. At an event, those after it.
 
-    def at(self, time: Value) -> Snapshot:
-        """Return the values at a time, or at an array of times. At an event, those after it."""
+        Parameters
+        ----------
+        time
+            A time or an array of times, in s.
+
+        Returns
+        -------
+        Snapshot
+            All quantities by name, interpolated by the method's own dense output.
+
+        Raises
+        ------
+        InputError
+            If a time lies outside the run.
+        """
         times = as_numbers("time", time)
         first, last = sorted([self.start_time, self.end_time])
         slack = _END_SLACK * max(abs(first), abs(last))
@@ -208,83 +221,169 @@ class Run:
             raise InputError(
                 f"The run covers t = {first:.12g} to {last:.12g}, not {times[~inside][0]:.12g}."
             )
-        flat, sense = np.clip(times.ravel(), first, last), 1 if last == self.end_time else -1
-        heads, stopped, starts, ends, bends = self._steps
-        final = self._line[self._program.results["visible"]][: stopped.shape[1]]
-        values, within = np.tile(final, (len(flat), 1)), flat != self.end_time
-        step = np.searchsorted(sense * heads[:, 0], sense * flat[within], side="right") - 1
-        share = ((flat[within] - heads[step, 0]) / heads[step, 1])[:, None]
-        terms = [term[step] for term in np.split(bends, self._program.layout.bend_count, axis=1)]
-        with np.errstate(invalid="ignore", over="ignore"):  # the steps before a blow-up
-            states = interpolate(starts[step], ends[step], terms, share)
-        values[within] = np.hstack([states, stopped[step, starts.shape[1] :]])
+        clipped = np.clip(times.ravel(), first, last)
+        final = self._final_variables
+        values = np.tile(final, (len(clipped), 1))
+        before_end = clipped != self.end_time
+        values[before_end] = self._interpolated(clipped[before_end])
         return Snapshot(self._task, times[()], values.reshape(*times.shape, len(final)))
 
-    def maximum(self, name: str) -> Extreme:
-        """Return the greatest value on the continuous solution, and its time."""
-        return Extreme(*self._extreme(name)[:2].tolist())
+    def maximum(self, name: Name) -> Extreme:
+        """Return the greatest value on the continuous solution, and its time.
 
-    def minimum(self, name: str) -> Extreme:
-        """Return the least value on the continuous solution, and its time."""
-        return Extreme(*self._extreme(name)[2:].tolist())
+        Parameters
+        ----------
+        name
+            A scalar state, mode, control or output, or one entry of a vector, by name or symbol.
+            Unless it was among ``extremes=``, the run is integrated again to find it.
 
-    def _extreme(self, name: str) -> FloatArray:
-        program = self._program
-        if name in program.tracked:
-            return extremes_of(program, name, self._line)
-        if name not in self._extremes:  # the driver finds them, so the run is flown again
-            with COMPILER_LOCK:
-                tracking = Program(program.system, program.methods, [name], screened=False)
-            job = tracking.job.copy()
-            job[JOB_OPTIONS] = self._task.job[JOB_OPTIONS]
-            self._extremes[name] = Run(replace(self._task, program=tracking, job=job))._extreme(
-                name
-            )
-        return self._extremes[name]
+        Returns
+        -------
+        Extreme
+            The value, and the first time at which it is reached.
+        """
+        greatest, _ = self._extremes_of(name_of(name))
+        return greatest
+
+    def minimum(self, name: Name) -> Extreme:
+        """Return the least value on the continuous solution, and its time.
+
+        Parameters
+        ----------
+        name
+            As for `maximum`.
+
+        Returns
+        -------
+        Extreme
+            The value, and the first time at which it is reached.
+        """
+        _, least = self._extremes_of(name_of(name))
+        return least
 
     def again(self, **options: Unpack[Options]) -> Run:
-        """Fly the same flight with another ``method``, ``step``, tolerance or limit on steps.
+        """Repeat the run with another method, step or tolerance.
 
-        Those left out take their defaults. A failure is in the result's ``status``, not raised.
+        Parameters
+        ----------
+        **options
+            Any of ``method``, ``step``, ``controller``, ``first_step``, ``rtol``, ``atol``,
+            ``max_step`` and ``max_steps``, as for `simulate`. Those left out take their defaults.
+
+        Returns
+        -------
+        Run
+            The new run. A failure is in its ``status``, and is not raised.
         """
         return Run(with_other_method(self._task, options))
 
-    @property
-    def states(self) -> list[str]:
-        """The names of the integrated quantities."""
-        return list(self._program.system.equations.states)
+    def to_frame(self, times: Numbers | None = None) -> pandas.DataFrame:
+        """Return the history as a table.
 
-    def to_frame(self, times: Value = None) -> pandas.DataFrame:
-        """Return a table with a row for each of ``times``, by default the ends of the steps."""
+        Parameters
+        ----------
+        times
+            The time of each row, in s; by default the ends of the steps.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are ``time``, each scalar entry of each quantity, and ``phase``.
+        """
         import pandas
 
-        values = self.history if times is None else self.at(np.atleast_1d(times))
-        phases = self._knots[:, 1].astype(int)
-        if times is not None:
-            sense = 1 if self.end_time >= self.start_time else -1
-            knots = np.searchsorted(sense * self.times, sense * values.time, side="right") - 1
-            phases = phases[np.maximum(knots, 0)]
-        columns = {"time": values.time} | {label: values[label] for label in self.units}
+        phases = self._step_ends.phases.astype(int)
+        if times is None:
+            values = self.history
+        else:
+            values = self.at(np.atleast_1d(as_numbers("time", times)))
+            phases = phases[np.maximum(self._last_reached(self.times, values.time), 0)]
+        columns = {"time": values.time} | {label: values[label] for label in self._names.labels}
         return pandas.DataFrame(columns | {"phase": np.array(self._phase_names)[phases]})
 
-    def plot(self, names: Sequence[str] | str | None = None) -> Figure:
-        """Draw quantities against time, by default those that change, with the events marked."""
-        from phugoid.engine.figures import plot_run
+    def plot(self, names: Name | Iterable[Name] | None = None) -> Figure:
+        """Draw quantities against time, with the events marked.
 
+        Parameters
+        ----------
+        names
+            One quantity or several, by name or symbol; by default up to twelve that change.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A figure with a panel for each quantity.
+        """
         return plot_run(self, names)
 
     def _repr_html_(self) -> str:
-        from phugoid.engine.figures import run_html
-
         return run_html(self)
 
     def __repr__(self) -> str:
         return f"<Run of {self.name!r}, {self.steps} steps. {self.message}>"
 
+    def _entry(self, name: str) -> Any:
+        if name in self._path_roots and name not in self._names:
+            return getattr(self, name)
+        return self.history[name]
 
-def extremes_of(program: Program, name: str, results: FloatArray) -> FloatArray:
-    """Return maximum, its time, minimum and its time, along the last axis."""
-    start = program.results["extremes"].start + 4 * program.tracked.index(name)
-    found = results[..., start : start + 4]
-    never_a_number = np.isnan(found[..., [1, 1, 3, 3]])
-    return np.where(never_a_number, np.nan, found)
+    @property
+    def _phase_names(self) -> list[str]:
+        return list(self._program.system.equations.rates)
+
+    @property
+    def _final_variables(self) -> FloatArray:
+        return self._results[self._program.results.visible][: self._program.system.variables.size]
+
+    @cached_property
+    def _step_history(self) -> _StepHistory:
+        states = len(self._program.layout.state)
+        modes = len(self._program.layout.modes)
+        widths = [len(STEP_FIELDS), states, modes, states, states]
+        fields, *vectors = np.split(self._history, np.cumsum(widths), axis=1)
+        return _StepHistory(*fields.T, *vectors)
+
+    @cached_property
+    def _step_ends(self) -> _StepEnds:
+        # All the lines here hold the time, the phase and the variables.
+        steps = self._step_history
+        starts = np.column_stack([steps.start_times, steps.phases, steps.start_states, steps.modes])
+        stops = np.column_stack([steps.stop_times, steps.phases, steps.stop_states, steps.modes])
+        last = [self.end_time, self._phase, *self._final_variables]
+        starts_and_stops = np.hstack([starts, stops]).reshape(-1, len(last))
+        # If an event fires at the very start, no step holds the values before it.
+        first_event = np.delete(self._event_log[:1], EVENT_FIELDS.index("firing"), axis=1)
+        before_start = first_event[first_event[:, 0] == self.start_time]
+        lines = np.vstack([before_start, starts_and_stops, last])
+
+        same = (lines[1:] == lines[:-1]) | (np.isnan(lines[1:]) & np.isnan(lines[:-1]))
+        lines = np.compress(np.concatenate([[True], ~same.all(axis=1)]), lines, axis=0)
+        return _StepEnds(times=lines[:, 0], phases=lines[:, 1], variables=lines[:, 2:])
+
+    def _last_reached(self, grid: FloatArray, times: float | FloatArray) -> Any:
+        """Return, for each time, the index of the last point of ``grid`` reached by then."""
+        direction = 1 if self.end_time >= self.start_time else -1
+        return np.searchsorted(direction * grid, direction * times, side="right") - 1
+
+    def _interpolated(self, times: FloatArray) -> FloatArray:
+        """Return a line of states and modes for each time."""
+        steps = self._step_history
+        index = self._last_reached(steps.start_times, times)
+        fractions = ((times - steps.start_times[index]) / steps.sizes[index])[:, None]
+        terms = np.split(steps.dense_coefficients, self._program.layout.bend_count, axis=1)
+        terms = [term[index] for term in terms]
+        with np.errstate(invalid="ignore", over="ignore"):  # the steps before a blow-up
+            states = interpolate(
+                steps.start_states[index], steps.end_states[index], terms, fractions
+            )
+        return np.hstack([states, steps.modes[index]])
+
+    def _extremes_of(self, name: str) -> tuple[Extreme, Extreme]:
+        """Return the maximum and the minimum."""
+        program = self._program
+        if name in program.tracked:
+            return extremes_of(program, name, self._results)
+        if name not in self._extremes:  # the driver finds them, so the run is integrated again
+            tracking = program_for(program.system, program.methods, (name,), screened=False)
+            self._extremes[name] = Run(replace(self._task, program=tracking))._extremes_of(name)
+        return self._extremes[name]

@@ -4,57 +4,90 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.engine.driver import records as r
-from phugoid.engine.job import Task
-from phugoid.engine.layout import head
-from phugoid.engine.outcome import STATUSES, Extreme, explain
-from phugoid.engine.program import SUMMARY
-from phugoid.engine.run import Run, Snapshot, extremes_of
+from phugoid.engine.layout import sample_fields
+from phugoid.engine.named import QuantityAccess
+from phugoid.engine.outcome import STATUSES, Extreme, explain, extremes_of, summary_of
+from phugoid.engine.program import SampleSummary
+from phugoid.engine.run import Run
+from phugoid.engine.snapshot import Snapshot
+from phugoid.engine.task import IntegrationTask
 from phugoid.errors import InputError, unknown_name
-from phugoid.math import FloatArray
+from phugoid.math import FloatArray, Name, name_of
 
 if TYPE_CHECKING:
     import pandas
 
 
-class Runs:
+class Runs(QuantityAccess):
     """The result of `sweep`. Every array has one entry for each sample.
 
-    A failed sample keeps the values it had when it failed: select with ``~runs.failed``.
+    ``runs["h"]`` is short for ``runs.final["h"]``. ``[]``, `get` and ``in`` take a name, a symbol,
+    one entry as ``"v[2]"``, or a dotted path such as ``"final.h"``. A failed sample keeps the
+    values that it had when it failed: select with ``~runs.failed``. The result can be pickled and
+    copied.
+
+    Attributes
+    ----------
+    final
+        A `Snapshot` of each sample's end, in the model's own units.
+    end_time
+        When each sample ended, in s.
+    status, failed, stopped
+        How each ended; `message` puts it in words.
+
+    Examples
+    --------
+    >>> from phugoid import Model, sweep
+    >>> stone = Model("stone")
+    >>> h = stone.state("h", 80.0, unit="m")
+    >>> v = stone.state("v", 0.0, unit="m/s")
+    >>> fall = stone.phase("fall", rates={"h": v, "v": -10.0})
+    >>> fall.event("ground", h, direction="falling", then="stop")
+    >>> runs = sweep(stone, {h: [5.0, 20.0, 80.0]}, until=3.0)
+    >>> runs
+    <Runs of 'stone': 1 completed, 2 stopped>
+    >>> runs["v"].round(6).tolist(), runs.event_time("ground").round(6).tolist()
+    ([-10.0, -20.0, -30.0], [1.0, 2.0, nan])
     """
 
-    def __init__(self, task: Task, results: FloatArray) -> None:
-        self._task, self._program, self._results = task, task.program, results
+    _path_roots = ("final", "end_time", "status")
+
+    def __init__(self, task: IntegrationTask, results: FloatArray) -> None:
+        self._task = task
+        self._program = task.program
+        self._names = task.system.visible
+        self._results = results
 
     def __len__(self) -> int:
         return len(self._results)
 
-    def _summary(self, name: str) -> FloatArray:
-        return self._results[:, SUMMARY.index(name)]
-
     @property
     def end_time(self) -> FloatArray:
+        """When each sample ended, in s."""
         return self._summary("time")
 
     @cached_property
     def final(self) -> Snapshot:
         """The values at the end, after any events there."""
-        values = self._results[:, self._program.results["visible"]]
+        values = self._results[:, self._program.results.visible]
         return Snapshot(self._task, self.end_time, values)
 
     @cached_property
     def status(self) -> NDArray[np.str_]:
-        """Each a value of `Status`, such as ``"stopped"``."""
-        codes = self._summary("status").astype(int)
-        return np.asarray(np.take(STATUSES[: codes.max() + 1], codes))
+        """How each sample ended: a value of `Status`, such as ``"stopped"``."""
+        statuses = self._summary("status").astype(int)
+        # NumPy gives every entry the room of the longest text on offer, so offer few.
+        return np.asarray(np.take(STATUSES[: statuses.max() + 1], statuses))
 
     @property
     def failed(self) -> NDArray[np.bool_]:
+        """Whether a sample ended before ``until``, and not by an event with ``then="stop"``."""
         return self._summary("status") > r.STOPPED
 
     @property
@@ -64,82 +97,188 @@ class Runs:
 
     @property
     def final_phase(self) -> NDArray[np.str_]:
+        """The name of the phase in which each sample ended."""
         names = np.array(list(self._program.system.equations.rates))
         return np.asarray(names[self._summary("phase").astype(int)])
 
     @property
     def steps(self) -> NDArray[np.int64]:
+        """The number of accepted steps."""
         return self._summary("steps").astype(np.int64)
 
     @property
     def rejected_steps(self) -> NDArray[np.int64]:
+        """The number of steps tried in vain."""
         return self._summary("rejections").astype(np.int64)
 
     @property
     def evaluations(self) -> NDArray[np.int64]:
+        """How often the steps evaluated the rates, without interpolation and Jacobians."""
         return self._summary("evaluations").astype(np.int64)
 
-    def message(self, sample: int) -> str:
-        """Say how one sample ended."""
-        return explain(self._program, self._results[sample])
+    def message(self, sample: SupportsIndex) -> str:
+        """Say how one sample ended.
+
+        Parameters
+        ----------
+        sample
+            Its position, from 0.
+
+        Returns
+        -------
+        str
+            A sentence; after a failure, also what to try.
+        """
+        return explain(self._program.system, summary_of(self._results[sample]))
 
     def event_time(self, name: str) -> FloatArray:
-        """Return when an event first fired; NaN where it never did."""
-        return np.asarray(np.fmin.reduce(self._event_columns("first_time", name), axis=1))
+        """Return when an event first fired.
+
+        Parameters
+        ----------
+        name
+            The event's name. Events of that name in several phases count as one.
+
+        Returns
+        -------
+        numpy.ndarray
+            The times, in s; NaN where it never fired.
+        """
+        times = self._event_columns(self._program.results.first_times, name)
+        return np.asarray(np.fmin.reduce(times, axis=1))
 
     def event_count(self, name: str) -> NDArray[np.int64]:
-        """Return how often an event fired."""
-        return np.asarray(self._event_columns("count", name).sum(axis=1), dtype=np.int64)
+        """Return how often an event fired.
 
-    def _event_columns(self, region: str, name: str) -> FloatArray:
-        names = [event.name for event in self._program.system.events]
-        if name not in names:
-            raise unknown_name("event", name, names)
-        return self._results[:, self._program.results[region]][:, np.equal(names, name)]
+        Parameters
+        ----------
+        name
+            The event's name. Events of that name in several phases count as one.
+
+        Returns
+        -------
+        numpy.ndarray
+            The number of firings in each sample.
+        """
+        counts = self._event_columns(self._program.results.firings, name)
+        return np.asarray(counts.sum(axis=1), dtype=np.int64)
 
     def outside_table(self, name: str) -> NDArray[np.bool_]:
-        """Say whether a sample left a table's range: two columns, for below and above."""
+        """Say which samples left a table's range.
+
+        Parameters
+        ----------
+        name
+            The table's name.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (samples, 2): whether any argument went below its axis, and whether above.
+        """
         system = self._program.system
         if name not in system.equations.tables:
             raise unknown_name("table", name, system.equations.tables)
-        table, count = system.equations.tables[name], len(system.locators)
-        axes = [locator for locator in range(count) if table in system.tables_on(locator)]
-        flags = self._results[:, self._program.results["outside"]].reshape(len(self), count, 2)
-        return np.asarray(flags[:, axes].any(axis=1))
+        table = system.equations.tables[name]
+        count = len(system.locators)
+        locators = [index for index in range(count) if table in system.tables_on(index)]
+        flags = self._results[:, self._program.results.outside].reshape(len(self), count, 2)
+        return np.asarray(flags[:, locators].any(axis=1))
 
-    def maximum(self, name: str) -> Extreme:
-        """Return the greatest values and their times, for a name given in ``extremes=``."""
-        return Extreme(*self._extremes(name).T[:2])
+    def maximum(self, name: Name) -> Extreme:
+        """Return the greatest values on the continuous solutions, and their times.
 
-    def minimum(self, name: str) -> Extreme:
-        """Return the least values and their times, for a name given in ``extremes=``."""
-        return Extreme(*self._extremes(name).T[2:])
+        Parameters
+        ----------
+        name
+            A quantity that was among ``extremes=``, by name or symbol.
 
-    def _extremes(self, name: str) -> FloatArray:
-        if name not in self._program.tracked:
-            raise InputError(f"A sweep keeps no history. Ask in advance: extremes=[{name!r}].")
-        return extremes_of(self._program, name, self._results)
+        Returns
+        -------
+        Extreme
+            An array of values and an array of times.
+        """
+        greatest, _ = self._extremes_of(name_of(name))
+        return greatest
 
-    def replay(self, sample: int) -> Run:
-        """Fly one sample again, with its history. A failure is in its ``status``, not raised."""
+    def minimum(self, name: Name) -> Extreme:
+        """Return the least values on the continuous solutions, and their times.
+
+        Parameters
+        ----------
+        name
+            A quantity that was among ``extremes=``, by name or symbol.
+
+        Returns
+        -------
+        Extreme
+            An array of values and an array of times.
+        """
+        _, least = self._extremes_of(name_of(name))
+        return least
+
+    def replay(self, sample: SupportsIndex) -> Run:
+        """Integrate one sample again, and keep its history.
+
+        Parameters
+        ----------
+        sample
+            Its position, from 0; or from the end, if negative.
+
+        Returns
+        -------
+        Run
+            The sample's run. A failure is in its ``status``, and is not raised.
+        """
         index = range(len(self))[sample]
         task = self._task.block(slice(index, index + 1))
+        # A run reads its start and its parameters from the template, so the inputs go there too.
         template = task.template.copy()
-        template[task.columns], template[head("recording")] = task.inputs[0], 1
+        template[task.input_positions] = task.inputs[0]
+        template[sample_fields("recording")] = 1
         tables = {name: data.reshape(-1) for name, data in task.tables.items()}
         return Run(replace(task, template=template, tables=tables))
 
     def to_frame(self) -> pandas.DataFrame:
-        """Return a table with a row for each sample."""
+        """Return a table with a row for each sample.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are ``status``, ``end_time``, each scalar entry of each quantity at the
+            end, and ``maximum NAME`` and ``minimum NAME`` for each of ``extremes=``.
+        """
         import pandas
 
         columns = {"status": self.status, "end_time": self.end_time}
-        columns |= {label: self.final[label] for label in self._program.system.visible.labels}
+        columns |= {label: self.final[label] for label in self._names.labels}
         for name in self._program.tracked:
-            columns[f"maximum {name}"], _, columns[f"minimum {name}"], _ = self._extremes(name).T
+            greatest, least = self._extremes_of(name)
+            columns[f"maximum {name}"] = greatest.value
+            columns[f"minimum {name}"] = least.value
         return pandas.DataFrame(columns)
 
     def __repr__(self) -> str:
         names, counts = np.unique(self.status, return_counts=True)
         tally = ", ".join(f"{count} {name}" for name, count in zip(names, counts, strict=True))
         return f"<Runs of {self._program.system.equations.name!r}: {tally}>"
+
+    def _entry(self, name: str) -> Any:
+        if name in self._path_roots and name not in self._names:
+            return getattr(self, name)
+        return self.final[name]
+
+    def _summary(self, field: str) -> FloatArray:
+        return self._results[:, SampleSummary._fields.index(field)]
+
+    def _event_columns(self, columns: slice, name: str) -> FloatArray:
+        """Of ``columns``, one for each event, return those of the events with this name."""
+        names = [event.name for event in self._program.system.events]
+        if name not in names:
+            raise unknown_name("event", name, names)
+        return self._results[:, columns][:, np.equal(names, name)]
+
+    def _extremes_of(self, name: str) -> tuple[Extreme, Extreme]:
+        if name not in self._program.tracked:
+            raise InputError(f"A sweep keeps no history. Ask in advance: extremes=[{name!r}].")
+        return extremes_of(self._program, name, self._results)

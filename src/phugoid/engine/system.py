@@ -92,6 +92,10 @@ class System:
         self.affine = affine(self.guards, self.moving)
         self._everything = [*everything, self.guards]
 
+    def __getstate__(self) -> dict[str, object]:
+        # The hashes of symbols hold only in this process.
+        return vars(self) | {"_symbols": {}}
+
     def _control_laws(self, laws: Mapping[str, Expression | Table]) -> tuple[SX, SX]:
         controls = self.equations.controls
         symbols = column(controls.sx[controls[name].span] for name in laws)

@@ -1,5 +1,6 @@
 """Spreads blocks of work over threads, and stops them promptly on Ctrl-C."""
 
+import numbers
 import os
 import threading
 from collections import deque
@@ -19,28 +20,28 @@ POLL_SECONDS = 0.2
 _local = threading.local()
 
 
-class CancelledError(Exception):
+class WorkCancelledError(Exception):
     """Ends a worker's block because its caller has stopped waiting."""
 
 
 def check_cancelled() -> None:
-    if getattr(_local, "cancel", None) and _local.cancel.is_set():
-        raise CancelledError
+    """Raise `WorkCancelledError` in a worker whose caller has stopped waiting."""
+    cancel = getattr(_local, "cancel", None)
+    if cancel is not None and cancel.is_set():
+        raise WorkCancelledError
 
 
 def worker_count(workers: int | None) -> int:
     """Check ``workers``; None means one for each processor that this process may use."""
     if workers is None:
-        return (
-            len(os.sched_getaffinity(0))
-            if hasattr(os, "sched_getaffinity")
-            else os.cpu_count() or 1
-        )
-    if not (isinstance(workers, int) and 1 <= workers <= MAX_WORKERS):
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+    if not (isinstance(workers, numbers.Integral) and 1 <= int(workers) <= MAX_WORKERS):
         raise InputError(
             f"workers must be a whole number from 1 to {MAX_WORKERS}, not {workers!r}."
         )
-    return workers
+    return int(workers)
 
 
 def map_in_order(

@@ -8,7 +8,7 @@ from casadi import SX
 from phugoid.engine.codegen.emit import Kernel, Words
 from phugoid.engine.driver import records as r
 from phugoid.engine.kernels.reading import Formulas, Reader
-from phugoid.engine.layout import Layout, head
+from phugoid.engine.layout import RowLayout, sample_fields
 from phugoid.engine.methods.base import largest
 from phugoid.engine.structure import term_sizes
 from phugoid.engine.system import System, column
@@ -19,20 +19,20 @@ _BLUR, _STEP_BLUR = 32 * r.EPSILON, 8
 _TRIAL_SPAN = 1e-6
 
 
-def initial_kernel(system: System, layout: Layout) -> Kernel:
+def initial_kernel(system: System, layout: RowLayout) -> Kernel:
     """Work out the starting values and the arguments of tables. Keep the former if told to."""
     read, given = Reader(system, layout), system.variables.sx
     formulas = given if system.initial is None else system.initial
     values = system.equations.chained_starts(given, casadi.fabs(given) <= math.inf, formulas)
     arguments = casadi.substitute(system.arguments, given, values)
-    kept = casadi.if_else(read.head("starting")[0], values, given)
+    kept = casadi.if_else(read.fields("starting")[0], values, given)
     return Kernel(read.reads, [(kept, layout.variables), (arguments, layout.locator("argument"))])
 
 
-def reset_kernel(system: System, layout: Layout) -> Kernel:
+def reset_kernel(system: System, layout: RowLayout) -> Kernel:
     read = Reader(system, layout)
     writes: Words = []
-    (firing,) = read.head("firing")
+    (firing,) = read.fields("firing")
     for index, old in enumerate(system.variables.sx.nonzeros()):
         value = old
         for event, reset in enumerate(system.resets):
@@ -43,14 +43,14 @@ def reset_kernel(system: System, layout: Layout) -> Kernel:
     return Kernel(read.reads, writes)
 
 
-def observe_kernel(system: System, layout: Layout) -> Kernel:
+def observe_kernel(system: System, layout: RowLayout) -> Kernel:
     return Kernel(Reader(system, layout).reads, [(system.observed, layout.observed)])
 
 
-def gauge_kernel(system: System, layout: Layout, phase: int, tracked: SX) -> Kernel:
+def gauge_kernel(system: System, layout: RowLayout, phase: int, tracked: SX) -> Kernel:
     """Evaluate, at the present time and state, all that the driver needs at an event."""
     read = Reader(system, layout)
-    step, sense, starting = read.head("step", "sense", "starting")
+    step, sense, starting = read.fields("step", "sense", "starting")
     rates_at = Formulas("rates", system, system.rates[phase])
     rates = rates_at(system.time, system.states)
     slopes, pace = system.slopes(rates), _pace(system, layout, read, rates, rates_at)
@@ -73,13 +73,13 @@ def gauge_kernel(system: System, layout: Layout, phase: int, tracked: SX) -> Ker
             (tracked, layout.extreme("value")),
             (_BLUR * term_sizes(tracked), layout.extreme("blur")),
         ],
-        [(starting, [(pace, head("speed", "acceleration"))])],
+        [(starting, [(pace, sample_fields("speed", "acceleration"))])],
     )
 
 
-def _pace(system: System, layout: Layout, read: Reader, rates: SX, rates_at: Formulas) -> SX:
+def _pace(system: System, layout: RowLayout, read: Reader, rates: SX, rates_at: Formulas) -> SX:
     """Return the largest first and second derivative of a state, in units of its tolerance."""
-    rtol, until, sense = read.head("rtol", "until", "sense")
+    rtol, until, sense = read.fields("rtol", "until", "sense")
     weights = 1 / (read(layout.atol) + rtol * casadi.fabs(system.states))
     speed, span = largest(rates * weights), casadi.fabs(until - system.time)
     lapse = casadi.fmin(_TRIAL_SPAN * span, 1 / (speed * casadi.sqrt(rtol)))

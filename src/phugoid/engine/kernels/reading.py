@@ -5,7 +5,7 @@ from casadi import SX
 
 from phugoid.engine.codegen.emit import Words
 from phugoid.engine.codegen.graph import straight_line
-from phugoid.engine.layout import Layout, Positions, head
+from phugoid.engine.layout import Positions, RowLayout, sample_fields
 from phugoid.engine.system import System, column
 
 # Rates with more operations than this are called from each stage instead of copied into it.
@@ -15,9 +15,9 @@ _INLINED_OPERATIONS = 300
 class Reader:
     """Hands out symbols for words of the row, and keeps the list of them."""
 
-    def __init__(self, system: System, layout: Layout) -> None:
+    def __init__(self, system: System, layout: RowLayout) -> None:
         self.reads: Words = [
-            (system.time, head("time")),
+            (system.time, sample_fields("time")),
             (system.states, layout.state),
             (system.held, layout.held()),
         ]
@@ -26,8 +26,8 @@ class Reader:
         self.reads.append((SX.sym("word", len(positions)), positions))
         return self.reads[-1][0]
 
-    def head(self, *names: str) -> list[SX]:
-        return [self(head(name)) for name in names]
+    def fields(self, *names: str) -> list[SX]:
+        return [self(sample_fields(name)) for name in names]
 
 
 class Formulas:

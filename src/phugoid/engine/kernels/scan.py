@@ -12,7 +12,7 @@ from casadi import SX
 from phugoid.engine.codegen.emit import Kernel
 from phugoid.engine.driver import records as r
 from phugoid.engine.kernels.reading import Formulas, Reader
-from phugoid.engine.layout import Layout
+from phugoid.engine.layout import RowLayout
 from phugoid.engine.methods import Method
 from phugoid.engine.methods.base import combine, interpolate
 from phugoid.engine.system import System
@@ -25,14 +25,14 @@ _TO_CONTROL_POINTS = np.linalg.inv(
 _TO_CHEBYSHEV = np.linalg.inv(np.polynomial.chebyshev.chebvander(2 * _NODES - 1, _DEGREE))
 
 
-def scan_kernel(system: System, layout: Layout, method: Method, tracked: SX) -> Kernel:
+def scan_kernel(system: System, layout: RowLayout, method: Method, tracked: SX) -> Kernel:
     """Give the control points, in Bernstein form, of the values that the step flagged.
 
     Those of an affine guard follow exactly from those of the states, if a fit has the degree
     for them. Others are fitted to samples.
     """
     read, count = Reader(system, layout), len(layout.state)
-    start_time, step, left, right = read.head("start_time", "step", "left", "right")
+    start_time, step, left, right = read.fields("start_time", "step", "left", "right")
     start, end = read(layout.start), read(layout.end)
     bends = [read(layout.bends[k * count : (k + 1) * count]) for k in range(method.bend_count)]
 

@@ -8,7 +8,7 @@ from casadi import SX
 from phugoid.engine.codegen.emit import Kernel, Words
 from phugoid.engine.driver import records as r
 from phugoid.engine.kernels.reading import Formulas, Reader
-from phugoid.engine.layout import Layout, head
+from phugoid.engine.layout import RowLayout, sample_fields
 from phugoid.engine.methods import Method, Step, StepStart
 from phugoid.engine.methods.base import Rates, stray_from_chord
 from phugoid.engine.methods.linear import Exchange
@@ -21,10 +21,12 @@ _REACH, _CURVED_REACH = 4.0, 16.0
 _MONOTONE, _CURVED_MONOTONE = 32.0, 64.0
 
 
-def step_kernel(system: System, layout: Layout, phase: int, method: Method, tracked: SX) -> Kernel:
+def step_kernel(
+    system: System, layout: RowLayout, phase: int, method: Method, tracked: SX
+) -> Kernel:
     """Try one step. Only if it passes, and is kept or near an event, also build its interpolant."""
     read, rates = Reader(system, layout), system.rates[phase]
-    size, rtol, error_limit, recording = read.head("step", "rtol", "error_limit", "recording")
+    size, rtol, error_limit, recording = read.fields("step", "rtol", "error_limit", "recording")
     state, atol = system.states, read(layout.atol)
     kept = zip(rates.nonzeros(), read(layout.rate).nonzeros(), strict=True)
     start = StepStart(
@@ -58,9 +60,11 @@ def step_kernel(system: System, layout: Layout, phase: int, method: Method, trac
     look = SX(0)
     for flag in casadi.sparsify(near).nonzeros():
         look = flag if look.is_zero() else casadi.logic_or(look, flag)
-    writes.append((column([error, step.stiffness, look]), head("error", "stiffness", "look")))
+    writes.append(
+        (column([error, step.stiffness, look]), sample_fields("error", "stiffness", "look"))
+    )
     wanted = casadi.logic_and(error <= error_limit, casadi.logic_or(look, recording))
-    solver = head("solver")[0], layout.exchange
+    solver = sample_fields("solver")[0], layout.exchange
     return Kernel(read.reads, writes, [(wanted, optional)], True, *solver)
 
 
@@ -75,10 +79,10 @@ def _along(
 
 
 def _near_guards(
-    system: System, layout: Layout, phase: int, read: Reader, start: StepStart, step: Step
+    system: System, layout: RowLayout, phase: int, read: Reader, start: StepStart, step: Step
 ) -> SX:
     """Flag the guards that may reach zero in the step, so that the driver scans those alone."""
-    trusted = casadi.fabs(start.size) <= read.head("stride")[0]
+    trusted = casadi.fabs(start.size) <= read.fields("stride")[0]
     sides, flags = read(layout.watch), SX.zeros(system.guards.numel())
     firsts, lasts, strays = _along(system, "guards", system.guards, start, step)
     # Written by the gradient, these are shared by all affine guards of one height or distance.
@@ -105,7 +109,7 @@ def _near_guards(
 
 
 def _near_records(
-    system: System, layout: Layout, read: Reader, start: StepStart, step: Step, tracked: SX
+    system: System, layout: RowLayout, read: Reader, start: StepStart, step: Step, tracked: SX
 ) -> tuple[SX, SX]:
     """Return tracked values at the end of the step, and flag those that may peak inside it."""
     maximum, minimum = read(layout.extreme("maximum")), read(layout.extreme("minimum"))
