@@ -21,6 +21,7 @@ GUIDES = {
     "phugoid.solve": "solve.md",
     "phugoid.accuracy": "methods.md",
     "phugoid.aircraft": "aircraft.md",
+    "phugoid.operation": "aircraft.md",
     "phugoid.stability": "stability.md",
     "phugoid.optimal": "optimal-control.md",
     "phugoid.attitude": "attitude.md",
@@ -28,6 +29,7 @@ GUIDES = {
     "phugoid.guidance.exact": "guidance.md",
     "phugoid.world.atmosphere": "recovery.md",
     "phugoid.world.wind": "recovery.md",
+    "phugoid.world.boundary": "dispersion.md",
     "phugoid.world.rotations": "attitude.md",
     "phugoid.files.weather": "weather-files.md",
     "phugoid.files.terrain": "weather-files.md",
@@ -89,8 +91,8 @@ def gallery() -> str:
         "`phugoid new NAME` writes an example out. Each picture is the first of its report.",
     ]
     for name, description in examples.descriptions().items():
-        sections = phugoid.run(examples.path(name)).report.chapters
-        chart = next(x for section in sections for x in section.blocks if isinstance(x, Chart))
+        chapters = phugoid.run(examples.path(name)).report.chapters
+        chart = next(x for chapter in chapters for x in chapter.blocks if isinstance(x, Chart))
         picture = Image.open(io.BytesIO(chart.png)).convert("RGB")
         picture.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS), Image.Resampling.LANCZOS)
         picture.quantize(256, Image.Quantize.FASTOCTREE).save(

@@ -133,7 +133,7 @@ class Peak(NamedTuple):
 
 @dataclass(frozen=True)
 class Landing(PathAccess):
-    velocity: np.ndarray
+    velocity: list
     peaks: tuple[Peak, ...]
     details: PathDict
     _hidden: float = 0.0
@@ -147,8 +147,8 @@ class Landing(PathAccess):
         return np.linalg.norm(self.velocity)
 
 
-def test_paths_go_through_records_arrays_and_other_results():
-    landing = Landing(np.array([3.0, 0, -4]), (Peak("main", 9.0),), PathDict(a={"b": [1, 2]}))
+def test_paths_go_through_records_lists_and_other_results():
+    landing = Landing([3.0, 0, -4], (Peak("main", 9.0),), PathDict(a={"b": [1, 2]}))
     expected = {
         "velocity[2]": -4,
         "peaks.main.value": 9,
@@ -213,3 +213,9 @@ def test_only_a_quantity_or_one_entry_has_a_name():
     for nameless in (velocity[:2], velocity[[0]], 2 * velocity, velocity[0] + 1, 3, None):
         with pytest.raises(ModelError, match="not a declared quantity"):
             names_of(nameless)
+
+
+def test_a_position_does_not_pick_a_sample_from_an_array():
+    by_sample = PathDict(v=np.zeros((3, 2)))
+    assert "v[2]" not in by_sample
+    assert "v[0]" not in by_sample

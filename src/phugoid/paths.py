@@ -9,8 +9,6 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from phugoid.errors import InputError, UnknownNameError, suggestion, unknown_name
 from phugoid.math import Name, name_of
 
@@ -26,7 +24,7 @@ class PathAccess:
     """Gives a result ``[]``, `get` and ``in``, by name, by symbol or by dotted path.
 
     A subclass says which names it offers and what each holds. A path goes on into mappings, lists,
-    arrays, the fields of records and other such results.
+    the fields of records and other such results.
     """
 
     __slots__ = ()
@@ -210,9 +208,8 @@ def _child(node: Any, key: Any) -> Any:
 
 def _length(node: Any) -> int:
     """Return how many entries can be reached by position."""
-    if isinstance(node, list | tuple) or (isinstance(node, np.ndarray) and node.ndim):
-        return len(node)
-    return 0
+    # Not those of an array: its first axis is often the time or the sample, and `v[2]` is neither.
+    return len(node) if isinstance(node, list | tuple) else 0
 
 
 def _is_record(node: Any) -> bool:

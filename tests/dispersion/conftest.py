@@ -1,11 +1,10 @@
+import warnings
+
 import numpy as np
 import pytest
 
-from phugoid import Model
-from phugoid.dispersion import Flyer, Input, Outcomes
-from phugoid.dispersion.plan import Case, Plan
-from phugoid.dispersion.running import run_plan
-from phugoid.dispersion.sampling import Draws
+from phugoid import Model, PhugoidWarning
+from phugoid.dispersion import Flyer, Input, Outcomes, disperse
 
 
 @pytest.fixture(scope="session")
@@ -25,14 +24,13 @@ def drifter():
 def of_formulas():
     """Disperse plain arithmetic, so that statistics are tested without flying."""
 
-    def run(formulas, distributions, *, limits=None, landing=None, precision=None, **sampling):
+    def run(formulas, distributions, **options):
         def fly(samples):
             values = formulas(**dict.fromkeys(inputs, np.zeros(1)) | samples)
             return Outcomes(values, np.zeros(len(next(iter(samples.values()))), bool))
 
         inputs = dict.fromkeys(distributions, Input(0.0))
-        cases = [Case("normal", 1.0, Flyer(inputs, fly, None))]
-        plan = Plan(Draws(distributions, inputs, **sampling), cases, limits=limits, landing=landing)
-        return run_plan(plan, precision=precision, workers=1)
+        with warnings.catch_warnings(action="ignore", category=PhugoidWarning):
+            return disperse(Flyer(inputs, fly), distributions, workers=1, **options)
 
     return run

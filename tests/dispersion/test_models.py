@@ -5,7 +5,18 @@ from matplotlib import pyplot
 from scipy import stats
 
 from phugoid import InputError, Model, PhugoidWarning, simulate
-from phugoid.dispersion import Failure, Inside, Limit, Normal, Profile, Uniform, disperse
+from phugoid.dispersion import (
+    Failure,
+    Flag,
+    Input,
+    Inside,
+    Limit,
+    Normal,
+    Outcomes,
+    Profile,
+    Uniform,
+    disperse,
+)
 from phugoid.dispersion.sampling import BLOCK
 
 PLACE = ("place[0]", "place[1]")
@@ -204,3 +215,63 @@ def test_a_file_that_is_no_checkpoint_is_left_alone(long_run, tmp_path):
 def test_faults_are_named(drifter, options, words):
     with pytest.raises(InputError, match=words):
         disperse(drifter, until=99, **{"inputs": WINDY} | options)
+
+
+def test_symbols_stand_for_names(drifter):
+    sink, wind, place = (drifter[name] for name in ("sink", "wind", "place"))
+
+    def result(sink, east_wind, east, north):
+        return disperse(
+            drifter,
+            {sink: Uniform(4, 6), east_wind: Normal(sd=1)},
+            until=100,
+            samples=200,
+            correlations={(sink, east_wind): 0.5},
+            failures=[Failure("fast", 0.2, {sink: 9.0})],
+            landing=(east, north),
+            limits={"far": Limit(east, most=90)},
+        )
+
+    by_symbol = result(sink, wind[0], place[0], place[1])
+    by_name = result("sink", "wind[0]", "place[0]", "place[1]")
+    assert by_symbol.to_frame().equals(by_name.to_frame())
+    assert by_symbol.statistics[place[0]] == by_name["statistics.place[0]"]
+    assert by_symbol.ranking(place[0]) == by_name.ranking("place[0]")
+    assert by_symbol.sample(np.int64(3)) == by_name.sample(3)
+
+
+class Drift:
+    """A subject that is no model: the drift is the wind times the time."""
+
+    inputs = {"wind": Input(4.0), "time": Input(30.0, 0.0, 100.0)}
+
+    def fly(self, samples):
+        drift = samples["wind"] * samples.get("time", 30.0)
+        return Outcomes(
+            {"drift": drift}, np.isnan(drift), flags={Flag("far", "it is far"): drift > 200}
+        )
+
+    def replay(self, samples):
+        return samples
+
+
+def test_any_subject_is_dispersed_with_its_failure_cases():
+    inputs = {"wind": Uniform(3, 5), "time": Uniform(29, 31)}
+    with pytest.warns(PhugoidWarning, match=r"In \d+ of 10000 samples it is far"):
+        result = disperse(Drift(), inputs, failures=[Failure("slow", 0.25, {"time": 90})])
+    assert result.statistics["drift"].mean == pytest.approx(0.75 * 120 + 0.25 * 360, rel=0.02)
+    assert result.cases["slow"].statistics["drift"].minimum == pytest.approx(270, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"until": 5}, "until= is for a Model"),
+        ({"rtol": 1e-3}, "rtol= is for a Model"),
+        ({"failures": [Failure("a", 0.1, {"tim": 1})]}, "Did you mean 'time'"),
+        ({"failures": [Failure("a", 0.1, {"time": 200})]}, "one number from 0 to 100"),
+    ],
+)
+def test_a_subject_refuses_what_it_cannot_use(options, words):
+    with pytest.raises(InputError, match=words):
+        disperse(Drift(), {"wind": Uniform(3, 5)}, **options)

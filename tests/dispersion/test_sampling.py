@@ -4,7 +4,7 @@ from scipy import stats
 
 from phugoid import InputError
 from phugoid.dispersion import Input, LogNormal, Normal, Profile, Triangular, Truncated, Uniform
-from phugoid.dispersion.distributions import Marginal
+from phugoid.dispersion.marginal import Marginal
 from phugoid.dispersion.sampling import BLOCK, REPLICATES, Draws, TableError
 
 SHARES = np.linspace(0.001, 0.999, 41)
@@ -50,10 +50,8 @@ def test_only_what_the_valid_range_removes_counts_as_cut_off():
 @pytest.mark.parametrize(
     ("distribution", "words"),
     [
-        (Normal(sd=-1), "not below 0"),
         (Normal(sd=1, mean=-9), "valid range"),
         (Normal(sd=0, mean=-1), "valid range"),
-        (Uniform(2, 1), "not below 0"),
         (Triangular(2, 3), "mode"),
         (LogNormal(sd=1, mean=0), "above 0"),
         (stats.norm(0, -1), "not valid"),
@@ -64,6 +62,13 @@ def test_only_what_the_valid_range_removes_counts_as_cut_off():
 def test_faulty_distributions_are_named(distribution, words):
     with pytest.raises(InputError, match=f"'x'.*{words}"):
         Marginal("x", distribution, Input(1, 0))
+
+
+def test_impossible_numbers_are_refused_at_once():
+    with pytest.raises(InputError, match=r"Normal\.sd: must be greater than or equal to 0"):
+        Normal(sd=-1)
+    with pytest.raises(InputError, match=r"Uniform\.low: must not be above high"):
+        Uniform(2, 1)
 
 
 @pytest.mark.parametrize("sampling", ["random", "sobol"])

@@ -16,7 +16,6 @@ from phugoid import InputError, NoAnswerError
 from phugoid.dispersion.sampling import BLOCK
 from phugoid.files.boundary import in_metres, read_boundary
 from phugoid.report.spreadsheet import write_csv
-from phugoid.studies.dispersion import running
 
 # Released at rest in the air, so it drifts exactly with the wind for a time that has a closed form.
 SINK = math.sqrt(2 * 20 * 9.80665 / (1.2 * 13))
@@ -249,7 +248,7 @@ def test_one_sample_replays_alone_and_as_a_scenario(with_failures, tmp_path):
 
 
 def test_an_interrupted_scenario_resumes_by_itself(tmp_path, monkeypatch):
-    monkeypatch.setattr(running, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("phugoid.studies.common.dispersion.cache_folder", lambda: tmp_path)
     settings, seen = {"dispersion.samples": 2 * BLOCK + 1}, []
 
     def interrupt(done, total):

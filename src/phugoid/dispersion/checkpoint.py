@@ -52,7 +52,9 @@ class Checkpoint:
     def _resumed(self, file: Path) -> Tally | None:
         stored = Tally.load(file, self._identity)
         # Flying one block again shows up any change of model, distribution, code or processor.
-        if stored and np.array_equal(stored.values[0], self._plan.results(0).values, equal_nan=True):
+        if stored and np.array_equal(
+            stored.values[0], self._plan.results(0).values, equal_nan=True
+        ):
             _log.info("Resuming after %d samples of an interrupted run.", stored.samples)
             return stored
         _log.info("%s is not of this run, so the run starts from its beginning.", file)

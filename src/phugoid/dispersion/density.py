@@ -48,7 +48,9 @@ class Density:
         both = np.hstack([fitted, held_out])
         self._nodes = nodes = np.array([_grid_line(axis, thinnest) for axis in both])
         indices = np.arange(_NODES)
-        on_grid = np.array([np.interp(x, line, indices) for x, line in zip(both, nodes, strict=True)])
+        on_grid = np.array(
+            [np.interp(x, line, indices) for x, line in zip(both, nodes, strict=True)]
+        )
         fitted_on_grid, self._held_out = np.hsplit(on_grid, [fitted.shape[1]])
 
         row, column = np.rint(fitted_on_grid).astype(np.intp)

@@ -221,7 +221,9 @@ def _wind_error(
             for path, sign in site.raised_by.items()
         )
     heights = _error_levels(settings.wind_error, min(site.bottom, 0.0), site.top + rise)
-    profile = Profile(sd=settings.wind_error.sd_m_s, length=settings.wind_error.correlation_length_m)
+    profile = Profile(
+        sd=settings.wind_error.sd_m_s, length=settings.wind_error.correlation_length_m
+    )
     return TableError(profile, heights, np.zeros((len(heights), 2)))
 
 

@@ -208,7 +208,9 @@ class Cloud:
             In the unit of the points.
         """
         _check_probability(probability)
-        offsets = self.points - np.reshape(self.mean if centre is None else np.asarray(centre), (2, 1))
+        offsets = self.points - np.reshape(
+            self.mean if centre is None else np.asarray(centre), (2, 1)
+        )
         squares = np.square(offsets).sum(axis=0)
         radius: FloatArray = np.sqrt(np.quantile(squares, probability, method="inverted_cdf"))
         return radius

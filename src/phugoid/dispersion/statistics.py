@@ -104,7 +104,9 @@ def thresholds_of(ordered: FloatArray) -> FloatArray:
 
 def counts_at(ordered: FloatArray, thresholds: FloatArray) -> NDArray[np.int64]:
     """Count the values below each threshold, and those at or below it."""
-    return np.column_stack([ordered.searchsorted(thresholds), ordered.searchsorted(thresholds, "right")])
+    return np.column_stack(
+        [ordered.searchsorted(thresholds), ordered.searchsorted(thresholds, "right")]
+    )
 
 
 def counted_quantiles(

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.display import fields_repr
 from phugoid.engine import Run
+from phugoid.errors import InputError
 from phugoid.math import FloatArray
 from phugoid.model import Model
 
@@ -169,6 +170,10 @@ class Subject(Protocol):
         """
 
 
+def _no_history(samples: Samples) -> History:
+    raise InputError("This subject keeps no history. Give its Flyer a replay function.")
+
+
 @dataclass(frozen=True)
 class Flyer:
     """A `Subject` made of two functions.
@@ -180,7 +185,8 @@ class Flyer:
     fly
         Takes arrays for at least one of ``inputs``, and returns their `Outcomes`.
     replay
-        Takes a block of one sample, and returns its `Run` or a tuple of runs.
+        Takes a block of one sample, and returns its `Run` or a tuple of runs. Without it,
+        samples cannot be replayed.
 
     Examples
     --------
@@ -189,14 +195,14 @@ class Flyer:
     >>> def drift(samples):
     ...     distance = 30.0 * samples["wind"]
     ...     return Outcomes({"drift": distance}, failed=np.isnan(distance))
-    >>> subject = Flyer({"wind": Input(5.0)}, drift, replay=None)
+    >>> subject = Flyer({"wind": Input(5.0)}, drift)
     >>> round(disperse(subject, {"wind": Uniform(4, 6)}).statistics["drift"].mean)
     150
     """
 
     inputs: Mapping[str, Input]
     fly: Callable[[Samples], Outcomes]
-    replay: Callable[[Samples], History]
+    replay: Callable[[Samples], History] = _no_history
 
 
 def block_size(samples: Samples) -> int:

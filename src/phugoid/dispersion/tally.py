@@ -39,7 +39,7 @@ class Tally:
     moments, least, greatest
         For each result; the moments are those of its distance from the nominal value.
     ranks
-        For each result, the counts at its thresholds. Only blocks that are not kept whole add to it.
+        For each result, the counts at its thresholds. Blocks that are kept whole add none.
     flags, first_failure
         Counts by the text of a flag, and why the first failed sample failed.
     values, statuses, points

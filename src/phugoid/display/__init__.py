@@ -7,6 +7,7 @@ from phugoid.display.colours import (
     AMBER,
     BLUE,
     COLOURS,
+    EARTH,
     GREEN,
     GREY,
     GRID,
@@ -16,7 +17,16 @@ from phugoid.display.colours import (
     RED,
     SKY,
 )
-from phugoid.display.content import Chapter, Chart, DataTable, Headline, Report, Text, summary_lines
+from phugoid.display.content import (
+    Chapter,
+    Chart,
+    DataTable,
+    Headline,
+    Report,
+    Text,
+    summary_lines,
+    summary_text,
+)
 from phugoid.display.html import html_page, notebook_html
 from phugoid.display.numbers import (
     format_amount,
@@ -33,6 +43,7 @@ __all__ = [
     "AMBER",
     "BLUE",
     "COLOURS",
+    "EARTH",
     "GREEN",
     "GREY",
     "GRID",
@@ -60,5 +71,6 @@ __all__ = [
     "notebook_html",
     "show_figure",
     "summary_lines",
+    "summary_text",
     "thinned",
 ]

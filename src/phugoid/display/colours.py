@@ -3,6 +3,7 @@
 INK = "#1c2733"
 MUTED = "#5d6b7a"
 GRID = "#e3e8ee"
+EARTH = "#cbb994"
 
 # Told apart by readers with any common colour blindness (Okabe and Ito).
 BLUE = "#0072b2"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from phugoid.display.numbers import format_number
 from phugoid.display.style import as_png
+from phugoid.errors import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,6 +45,13 @@ def summary_lines(headlines: Sequence[Headline]) -> list[tuple[str, str]]:
         note = f" ({headline.note})" if headline.note else ""
         lines.append((headline.label, f"{headline.value}{note}"))
     return lines
+
+
+def summary_text(title: str, lines: Sequence[tuple[str, str]], notes: Sequence[str]) -> str:
+    """Write an answer as a prompt shows it: labels and values in two columns, then the notes."""
+    width = max((len(label) for label, _ in lines), default=0)
+    rows = [f"  {label:<{width}}  {value}" for label, value in lines]
+    return printable("\n".join([title, *rows, *(f"Note: {note}" for note in notes)]))
 
 
 @dataclass(frozen=True)

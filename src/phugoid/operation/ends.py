@@ -111,7 +111,9 @@ class FlightEnds:
         """Return the flights that a reader must be told of."""
         flags = {}
         for (kind, name), passed in self.beyond().items():
-            flag = Flag(f"{name}.beyond_{kind}", f"the {in_words(name)} passed the vehicle's {kind}")
+            flag = Flag(
+                f"{name}.beyond_{kind}", f"the {in_words(name)} passed the vehicle's {kind}"
+            )
             flags[flag] = passed & ~self.failed
         return flags
 

@@ -50,7 +50,9 @@ def history_panels(run: Run) -> list[HistoryPanel]:
         HistoryPanel("Altitude, m", {"": at["altitude"]}, 1.0),
         HistoryPanel("Airspeed, m/s", {"": at["airspeed"]}, 0.5),
         air,
-        HistoryPanel(path_title, angles(pitch="theta", climb="gamma", roll="phi", bank="bank"), 1.0),
+        HistoryPanel(
+            path_title, angles(pitch="theta", climb="gamma", roll="phi", bank="bank"), 1.0
+        ),
         HistoryPanel("Heading, °" if is_rigid else "Course, °", {"": heading}, 1.0),
         HistoryPanel("Load factor, g", {"": at["load_factor"]}, 0.1),
         HistoryPanel("Body rates, °/s", angles(roll="p", pitch="q", yaw="r"), 0.5),

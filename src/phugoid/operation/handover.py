@@ -37,7 +37,7 @@ def descent_after(flight: FlightSetup, ends: FlightEnds) -> Descent:
 
 
 def own_inputs(flight: FlightSetup, descent_inputs: Mapping[str, Input]) -> dict[str, Input]:
-    """Return those of a descent's inputs that do not come from its flight, by the flight's paths."""
+    """Return a descent's inputs that do not come from its flight, by the flight's paths."""
     hidden = _SHARED + _FROM_THE_FLIGHT
     if not _has_own_mass(flight):
         hidden += ("mass_kg",)

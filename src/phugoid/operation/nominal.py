@@ -65,7 +65,7 @@ class NominalFlight(Dispersible[FlightSetup]):
         return replace(self.site_with(None), ranked=_RANKED_ALOFT)
 
     def simulation_of(self, variant: FlightSetup, settings: DispersionSettings) -> FlightSimulation:
-        """Return a simulation whose tolerance may be changed, with the same model if that serves."""
+        """Return a simulation whose tolerance may be changed: the same model, if that serves."""
         if variant is self.description:
             return copy.copy(self._simulation)
         return FlightSimulation(variant, settings.inputs)

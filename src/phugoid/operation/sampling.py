@@ -10,7 +10,6 @@ from phugoid.dispersion import (
     DispersionSettings,
     Flag,
     Input,
-    Mask,
     Outcomes,
     Requirement,
     Samples,

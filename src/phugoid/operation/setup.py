@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from phugoid.aircraft import AircraftSetup, Controls
 from phugoid.recovery import RecoverySystem

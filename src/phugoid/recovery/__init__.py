@@ -4,6 +4,11 @@
 and ``assessment`` adds loads, limits and the dispersion.
 """
 
+from phugoid.recovery.assessment import Assessment
+from phugoid.recovery.assessment import LimitsLike as LimitsLike
+from phugoid.recovery.assessment import SettingsLike as SettingsLike
+from phugoid.recovery.assessment import assess_recovery as assess_recovery
+from phugoid.recovery.assessment import checked_questions as checked_questions
 from phugoid.recovery.canopy import (
     After,
     AtAltitude,
@@ -19,21 +24,7 @@ from phugoid.recovery.canopy import (
 )
 from phugoid.recovery.contact import CrushContact, SpringContact
 from phugoid.recovery.descent import Descent
-from phugoid.recovery.assessment import Assessment
 from phugoid.recovery.design.canopy_size import size_canopy
-from phugoid.recovery.design.reefing import reef_canopy
-from phugoid.recovery.design.release import release_point
-from phugoid.recovery.design.search import Design
-from phugoid.recovery.design.trigger_height import lowest_trigger_height
-from phugoid.recovery.failures import CanopyFailure
-from phugoid.recovery.flights import LOOSE, TIGHT, Flights
-from phugoid.recovery.landings import Landing, Landings
-from phugoid.recovery.limits import Limits
-from phugoid.recovery.loads import BothLaws, design_load
-from phugoid.recovery.assessment import LimitsLike as LimitsLike
-from phugoid.recovery.assessment import SettingsLike as SettingsLike
-from phugoid.recovery.assessment import assess_recovery as assess_recovery
-from phugoid.recovery.assessment import checked_questions as checked_questions
 from phugoid.recovery.design.figures import draw_reefing as draw_reefing
 from phugoid.recovery.design.figures import draw_size as draw_size
 from phugoid.recovery.design.figures import draw_trigger as draw_trigger
@@ -43,20 +34,29 @@ from phugoid.recovery.design.questions import DesignQuestions as DesignQuestions
 from phugoid.recovery.design.questions import SizeQuestion as SizeQuestion
 from phugoid.recovery.design.questions import answer_in_turn as answer_in_turn
 from phugoid.recovery.design.questions import centred_on_the_design as centred_on_the_design
+from phugoid.recovery.design.reefing import reef_canopy
+from phugoid.recovery.design.release import release_point
+from phugoid.recovery.design.search import Design
+from phugoid.recovery.design.trigger_height import lowest_trigger_height
+from phugoid.recovery.failures import CanopyFailure
 from phugoid.recovery.failures import RecoveryDispersion as RecoveryDispersion
 from phugoid.recovery.figures import draw_loads as draw_loads
 from phugoid.recovery.figures import draw_profile as draw_profile
 from phugoid.recovery.figures import draw_timeline as draw_timeline
 from phugoid.recovery.figures import draw_track as draw_track
+from phugoid.recovery.flights import LOOSE, TIGHT, Flights
 from phugoid.recovery.headlines import assumptions as assumptions
-from phugoid.recovery.setup import DescentSetup as DescentSetup
+from phugoid.recovery.landings import Landing, Landings
 from phugoid.recovery.landings import one_sample as one_sample
+from phugoid.recovery.limits import Limits
 from phugoid.recovery.limits import check_limits_apply as check_limits_apply
+from phugoid.recovery.loads import BothLaws, design_load
 from phugoid.recovery.recoverable import DescentAlone as DescentAlone
 from phugoid.recovery.recoverable import Recoverable as Recoverable
 from phugoid.recovery.sampling import DescentSubject as DescentSubject
 from phugoid.recovery.sampling import sample_tolerance as sample_tolerance
 from phugoid.recovery.sampling import uncertain_inputs as uncertain_inputs
+from phugoid.recovery.setup import DescentSetup as DescentSetup
 from phugoid.recovery.sizing import (
     drag_area_for_sink_rate,
     nominal_diameter,
@@ -70,13 +70,12 @@ __all__ = [
     "TIGHT",
     "After",
     "Assessment",
-    "CanopyFailure",
-    "Limits",
     "AtAltitude",
     "AtApogee",
     "AtTime",
     "BothLaws",
     "Canopy",
+    "CanopyFailure",
     "CrushContact",
     "Descent",
     "Design",
@@ -85,6 +84,7 @@ __all__ = [
     "Inflation",
     "Landing",
     "Landings",
+    "Limits",
     "MoiseevExtraction",
     "Never",
     "RecoverySystem",

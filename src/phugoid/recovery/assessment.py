@@ -18,7 +18,7 @@ from phugoid.dispersion import (
     scatter,
 )
 from phugoid.display import Headline, summary_lines, summary_text
-from phugoid.errors import InputError, NoAnswerError
+from phugoid.errors import InputError
 from phugoid.paths import PathAccess
 from phugoid.recovery import headlines
 from phugoid.recovery.failures import RecoveryDispersion

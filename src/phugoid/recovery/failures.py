@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, InstanceOf, SerializeAsAny, field_validator, model_validator
+from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from phugoid.dispersion import MAX_FAILURES, CaseName, DispersionSettings, Failure, changes_by_path
 from phugoid.errors import InputError, unknown_name

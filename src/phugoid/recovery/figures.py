@@ -124,7 +124,9 @@ def _draw_side_view(axes: Axes, landing: Landing, at: Snapshot, datum: float) ->
                 distance = np.interp(event["time_s"], at.time, along)
                 label = f"{in_legend(canopy.name)} {step}"
                 colour = _canopy_colour(number)
-                axes.plot(distance, event["altitude_msl_m"] - datum, marker, color=colour, label=label)
+                axes.plot(
+                    distance, event["altitude_msl_m"] - datum, marker, color=colour, label=label
+                )
                 marked += 1
     axes.set(title="Path", xlabel="distance over the ground, m", ylim=(floor, None))
     if along[-1] < 1:
@@ -197,7 +199,9 @@ def draw_timeline(landing: Landing, figure: Figure) -> None:
     first, last = _opening_times(landing)[[0, -1]]
     bars = {}
     for row, canopy in enumerate(landing.descent.canopies):
-        own = {name: x["time_s"] for name, x in landing["events"].items() if name in canopy.events()}
+        own = {
+            name: x["time_s"] for name, x in landing["events"].items() if name in canopy.events()
+        }
         ends = [*own.values(), last][1:]
         for (name, start), end in zip(own.items(), ends, strict=True):
             step = name.partition(".")[2]

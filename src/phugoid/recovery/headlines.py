@@ -27,7 +27,9 @@ class Spread:
         statistics = self.result.statistics.get(self.prefix + path)
         if statistics is None or not math.isfinite(high := statistics.quantiles[0.95]):
             return ""
-        among = "samples" if statistics.count == self.result.samples else "the samples that have one"
+        among = (
+            "samples" if statistics.count == self.result.samples else "the samples that have one"
+        )
         return f"; up to {format_amount(high, unit)} in 95 % of {among}"
 
 

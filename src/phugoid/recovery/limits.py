@@ -26,7 +26,9 @@ LIMITED = {
     "design_load_N": LimitedResult("Design load", "N", "design_load_N"),
     "load_factor": LimitedResult("Load factor", "g", "peak_load_factor_g0"),
     "energy_J": LimitedResult("Impact energy", "J", "touchdown.energy_total_J"),
-    "vertical_energy_J": LimitedResult("Vertical impact energy", "J", "touchdown.energy_vertical_J"),
+    "vertical_energy_J": LimitedResult(
+        "Vertical impact energy", "J", "touchdown.energy_vertical_J"
+    ),
     "sink_rate_m_s": LimitedResult("Sink rate", "m/s", "touchdown.sink_rate_m_s"),
     "impact_speed_m_s": LimitedResult("Impact speed", "m/s", "touchdown.ground_speed_3d_m_s"),
     "contact_load_factor": LimitedResult("Contact load factor", "g", "contact.load_factor_g0"),

@@ -18,7 +18,9 @@ def rule_of_thumb_drift(landing: Landing) -> float | None:
     # A pilot chute opens at once, and is not what the rule waits for.
     awaited = {f"{x.name}.full" for x in descent.canopies if x.inflation.law != "instant"}
     awaited.add(f"{descent.main_name}.full")
-    opening_times = [event["time_s"] for name, event in landing["events"].items() if name in awaited]
+    opening_times = [
+        event["time_s"] for name, event in landing["events"].items() if name in awaited
+    ]
     density = descent.atmosphere.at(touchdown["altitude_msl_m"]).density
     area = descent.body_cds_m2 + sum(
         canopy.cds_m2 * touchdown["open_area_fraction"][canopy.name] for canopy in descent.canopies

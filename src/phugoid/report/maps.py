@@ -31,7 +31,9 @@ class Feature:
     properties: Mapping[str, Any] = field(default_factory=dict)
 
 
-def in_degrees(shape: shapely.Geometry, origin_lat_lon: Sequence[float], elevation: float) -> shapely.Geometry:
+def in_degrees(
+    shape: shapely.Geometry, origin_lat_lon: Sequence[float], elevation: float
+) -> shapely.Geometry:
     """Return points or polygons in longitude and latitude, cut at the date line (RFC 7946)."""
     middle = float(wrap_longitude(origin_lat_lon[1]))
 

@@ -60,7 +60,12 @@ def recovery_report(
     return Report(
         lead=lead,
         headlines=assessment.headlines,
-        chapters=[*maps, *descent_chapters(assessment), *further_chapters(scatter), model_chapter()],
+        chapters=[
+            *maps,
+            *descent_chapters(assessment),
+            *further_chapters(scatter),
+            model_chapter(),
+        ],
         data={"trajectory": _trajectory(landing)},
         exports=exports,
     )

@@ -20,7 +20,29 @@ def load(
     settings: Mapping[str, Any] | None = None,
     folder: Path = Path(),
 ) -> Scenario:
-    """Read and check a scenario without running it. A dictionary's files are in ``folder``."""
+    """Read and check a scenario without running it.
+
+    Parameters
+    ----------
+    scenario
+        A TOML or JSON file, a dictionary of the same shape, or an earlier result.
+    settings
+        Values that replace the scenario's, by dotted path. None removes a key.
+    folder
+        Where the files that a dictionary names are. Those of a file are beside it.
+
+    Returns
+    -------
+    Scenario
+        With an attribute for each key, and all defaults filled in. That of a recovery gives its
+        `Descent` by ``descent()``.
+
+    Examples
+    --------
+    >>> from phugoid import examples
+    >>> load(examples.path("demo"), settings={"mass_kg": "55 lb"}).descent().mass_kg
+    24.9475...
+    """
     if isinstance(scenario, Mapping):
         return _checked(copy.deepcopy(dict(scenario)), settings or {}, folder)
     document = read_document(scenario)

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from phugoid import paths
-from phugoid.display import Report, notebook_html
-from phugoid.errors import printable
+from phugoid.display import Report, notebook_html, summary_text
 from phugoid.files.text import FileName
+from phugoid.report.folder import write_folder
 from phugoid.studies.study import FORMAT_VERSION, Findings, Scenario
 from phugoid.version import VERSION
 
@@ -23,12 +23,15 @@ _INPUTS_LISTED = 12
 class Result(paths.PathDict):
     """The content of ``result.json``. ``result["touchdown.east_m"]`` follows a dotted path.
 
+    So do ``get`` and ``in``. Printing it shows the answers, and a notebook shows the whole report.
+
     Attributes
     ----------
     title, summary
-        What the command line prints.
+        What the command line prints: a heading, and a label and a value for each answer.
     details
-        Python objects behind the numbers, such as the run, by name.
+        Python objects behind the numbers, by name: such as ``run``, ``dispersion``, and for a
+        recovery or a flight its ``assessment``.
     """
 
     def __init__(self, scenario: Scenario, findings: Findings) -> None:
@@ -39,54 +42,71 @@ class Result(paths.PathDict):
             format_version=FORMAT_VERSION,
             no_answer=findings.no_answer,
             warnings=list(findings.warnings),
-            **plain(findings.values),
+            **_for_json(findings.values),
             inputs=inputs,
         )
         self.title = scenario.title or f"{scenario.study.replace('-', ' ').capitalize()} study"
-        self.summary, self.details = list(findings.summary), findings.details
+        self.summary = list(findings.summary)
+        self.details = findings.details
         self._make_report = findings.report
 
     def to_json(self) -> str:
+        """Write the result as ``result.json`` holds it.
+
+        Returns
+        -------
+        str
+            JSON, which `run` takes as a scenario too.
+        """
         return json.dumps(self, indent=1, allow_nan=False)
 
     @cached_property
     def report(self) -> Report:
         """The study's report, with the warnings on top and the inputs at the end."""
         report = self._make_report()
-        alerts = [self["no_answer"]] * bool(self["no_answer"]) + self["warnings"]
+        alerts = list(self["warnings"])
+        if self["no_answer"]:
+            alerts.insert(0, self["no_answer"])
         inputs = [(path, str(value)) for path, value in paths.leaves(_abridged(self["inputs"]))]
         return replace(report, title=self.title, alerts=alerts, inputs=inputs)
 
     def save(self, folder: FileName) -> Path:
         """Write ``report.html``, ``result.json``, tables and figures into a folder.
 
-        A folder that holds anything but an earlier result is refused.
-        """
-        from phugoid.report.folder import write_folder
+        Parameters
+        ----------
+        folder
+            It is made if need be. One that holds anything but an earlier result is refused.
 
+        Returns
+        -------
+        pathlib.Path
+            The folder.
+        """
         return write_folder(Path(folder), self.report, self.to_json())
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A report holds functions that draw, and is made again when it is wanted.
+        return {name: value for name, value in vars(self).items() if name != "report"}
+
     def __repr__(self) -> str:
-        width = max((len(label) for label, _ in self.summary), default=0)
-        lines = [f"  {label:<{width}}  {value}" for label, value in self.summary]
-        notes = (f"Note: {text}" for text in self["warnings"])
-        return printable("\n".join([self.title, *lines, *notes]))
+        return summary_text(self.title, self.summary, self["warnings"])
 
     def _repr_html_(self) -> str:
 
         return notebook_html(self.report)
 
 
-def plain(value: Any) -> Any:
+def _for_json(value: Any) -> Any:
     """Turn NumPy values into what JSON can hold."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return {str(key): plain(entry) for key, entry in value.items()}
+        return {str(key): _for_json(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(entry) for entry in value]
+        return [_for_json(entry) for entry in value]
     if isinstance(value, complex):
-        return plain([value.real, value.imag])
+        return _for_json([value.real, value.imag])
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

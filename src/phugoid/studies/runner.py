@@ -22,17 +22,35 @@ def run(
 
     Parameters
     ----------
+    scenario
+        Its key ``study`` says which kind of question it asks; `phugoid new` lists examples.
     settings
         Values that replace the scenario's, by dotted path. None removes a key.
-    workers, cluster, progress
-        See `Context`.
+    workers
+        Threads; by default one for each processor. They change no result.
+    cluster
+        The address of a Dask scheduler, on which to fly a dispersion.
+    progress
+        Called with the work done and the work in all.
+
+    Returns
+    -------
+    Result
+        The content of ``result.json``, which can also save its report.
 
     Raises
     ------
     InputError
         If the scenario, or a file that it names, is faulty.
     NoAnswerError
-        If the question has no answer. Its ``result`` holds what was found, if anything.
+        If the question has no answer. Its ``best`` holds the `Result` so far, if there is one.
+
+    Examples
+    --------
+    >>> from phugoid import examples
+    >>> result = run(examples.path("published-descent"))
+    >>> round(result["touchdown.time_s"], 2)
+    182.31
     """
     checked = load(scenario, settings=settings)
     findings = find_study(checked.study).answer(checked, Context(workers, cluster, progress))

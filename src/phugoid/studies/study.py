@@ -65,7 +65,8 @@ class Findings:
     values
         The content of ``result.json``. Arrays are allowed; NaN and infinity become null.
     report
-        Makes the report. It is called only if one is wanted, so it does all the drawing.
+        Makes the report. It is called only if one is wanted, so it does all the drawing. It is no
+        closure, since results are pickled.
     summary
         The answer in a few lines, each a label and a value with its unit.
     warnings
@@ -96,6 +97,7 @@ class Study:
 
 
 def find_study(name: str) -> Study:
+    """Import a study by the name that scenarios give it."""
     if name not in STUDIES:
         raise unknown_name("study", name, STUDIES)
     study: Study = import_module(f"phugoid.studies.{name.replace('-', '_')}").STUDY

@@ -4,15 +4,15 @@ from typing import Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from phugoid.errors import InputError
-from phugoid.schema import Positive, Section
 from phugoid.dispersion import LOCATION_KEYS, DispersionSettings, Spelling
+from phugoid.errors import InputError
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.design.canopy_size import size_canopy
 from phugoid.recovery.design.reefing import reef_canopy
 from phugoid.recovery.design.release import release_point
 from phugoid.recovery.design.search import Design
 from phugoid.recovery.design.trigger_height import lowest_trigger_height
+from phugoid.schema import Positive, Section
 from phugoid.world.geodesy import to_east_north
 
 _Settings = TypeVar("_Settings", bound=DispersionSettings)

@@ -95,7 +95,9 @@ def _trials(
     loads = both.design_loads(by_law)["design_load"]
     load = np.max([loads[f"{name}.stage_{number}"]["force_N"] for number in (1, 2)], axis=0)
     lost = np.max([x["height_lost_m"][name] for x in by_law.values()], axis=0)
-    filled = np.max([x["events"][f"{name}.stage_1_full"]["time_s"] for x in by_law.values()], axis=0)
+    filled = np.max(
+        [x["events"][f"{name}.stage_1_full"]["time_s"] for x in by_law.values()], axis=0
+    )
     load = np.where(np.isfinite(lost + filled), load, np.nan)
     return {
         "area_fraction": fraction,
