@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import pickle
 import signal
 import socket
 from concurrent.futures import ProcessPoolExecutor
@@ -88,5 +87,7 @@ def test_an_address_without_a_scheduler_is_bad_input(monkeypatch):
 
 
 def test_a_run_does_not_carry_its_addresses_to_another_process(drifter):
-    with pytest.raises(TypeError, match="cannot be pickled"):
-        pickle.dumps(simulate(drifter, until=1))
+    run = simulate(drifter, until=1)
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+        again = pool.submit(run.again).result()
+    assert again.final["h"] == run.final["h"] == pytest.approx(95)

@@ -53,7 +53,7 @@ def test_angles_are_averaged_across_their_seam(of_formulas):
     def place(a, b):
         return {"longitude_deg": (179.9 + a + 180) % 360 - 180}
 
-    result = of_formulas(place, TWO, samples=120_000)
+    result = of_formulas(place, TWO, samples=120_000, angles=["longitude_deg"])
     found = result.statistics["longitude_deg"]
     assert (found.mean, found.sd) == pytest.approx((179.9, 1), abs=0.01)
     assert found.quantiles[0.975] == pytest.approx(179.9 + 1.96, abs=0.03)
