@@ -1,29 +1,33 @@
 """Says where a flight left the weather's data."""
 
 from phugoid.world.atmosphere import Atmosphere
-from phugoid.world.wind import Wind
+from phugoid.world.wind import BaseWind
 
 # Less than this many metres beyond the data changes nothing that a result shows.
 _WORTH_SAYING = 1.0
 
 
 def beyond_the_data(
-    atmosphere: Atmosphere, wind: Wind, lowest: float, highest: float, ground_elevation: float
+    atmosphere: Atmosphere, wind: BaseWind, lowest: float, highest: float, ground_elevation: float
 ) -> list[str]:
     """Return a sentence for each extension that a flight between two altitudes passed through."""
+
+    def notes(subject: str, extent: tuple[float, float], *, below: str, above: str) -> list[str]:
+        low, high = extent
+        found = []
+        if low - lowest >= _WORTH_SAYING:
+            found.append(
+                f"The {subject} is known only down to {low - ground_elevation:.0f} m above the "
+                f"ground; for the {low - lowest:.0f} m below that, it {below}."
+            )
+        if highest - high >= _WORTH_SAYING:
+            found.append(
+                f"The {subject} is known only up to {high - ground_elevation:.0f} m above the "
+                f"ground; for the {highest - high:.0f} m above that, it {above}."
+            )
+        return found
+
     near_ground = "falls off logarithmically" if wind.has_boundary_layer else "is held"
-    notes = []
-    for subject, (low, high), below, above in (
-        ("wind", wind.extent(ground_elevation), near_ground, "is held"),
-        ("air", atmosphere.extent, "is estimated", "is estimated"),
-    ):
-        for side, limit, beyond, how in (
-            ("down", low, low - lowest, f"below that, it {below}"),
-            ("up", high, highest - high, f"above that, it {above}"),
-        ):
-            if beyond >= _WORTH_SAYING:
-                notes.append(
-                    f"The {subject} is known only {side} to {limit - ground_elevation:.0f} m "
-                    f"above the ground; for the {beyond:.0f} m {how}."
-                )
-    return notes
+    of_wind = notes("wind", wind.extent(ground_elevation), below=near_ground, above="is held")
+    of_air = notes("air", atmosphere.extent, below="is estimated", above="is estimated")
+    return of_wind + of_air
