@@ -18,14 +18,32 @@ FLAT_CIRCULAR_OVERSHOOT = 1.7
 
 
 class AtTime(Section):
-    """Fires when the clock, which starts with the flight, has reached a time."""
+    """Fires when the clock, which starts with the flight, has reached a time.
+
+    Parameters
+    ----------
+    time_s
+        From the start of the flight.
+    type
+        ``"time"``, which selects this trigger in a scenario.
+    """
 
     type: Literal["time"] = "time"
     time_s: NonNegative
 
 
 class AtAltitude(Section):
-    """Fires at or below a height over the ground right below, or an altitude, unless climbing."""
+    """Fires at or below a height over the ground right below, or an altitude, unless climbing.
+
+    Parameters
+    ----------
+    height_agl_m
+        Over the ground right below.
+    altitude_msl_m
+        In its place: above mean sea level.
+    type
+        ``"altitude"``, which selects this trigger in a scenario.
+    """
 
     type: Literal["altitude"] = "altitude"
     height_agl_m: NonNegative | None = None
@@ -39,13 +57,29 @@ class AtAltitude(Section):
 
 
 class AtApogee(Section):
-    """Fires as soon as the vehicle is not climbing."""
+    """Fires as soon as the vehicle is not climbing.
+
+    Parameters
+    ----------
+    type
+        ``"apogee"``, which selects this trigger in a scenario.
+    """
 
     type: Literal["apogee"] = "apogee"
 
 
 class After(Section):
-    """Fires a while after an event of any canopy, such as ``"pilot.line_stretch"``."""
+    """Fires a while after an event of any canopy, such as ``"pilot.line_stretch"``.
+
+    Parameters
+    ----------
+    event
+        A canopy's name and a step of its life; `Canopy.events` lists them.
+    delay_s
+        From that event.
+    type
+        ``"after"``, which selects this trigger in a scenario.
+    """
 
     type: Literal["after"] = "after"
     event: str
@@ -53,7 +87,13 @@ class After(Section):
 
 
 class Never(Section):
-    """Does not fire: the canopy stays packed."""
+    """Does not fire: the canopy stays packed.
+
+    Parameters
+    ----------
+    type
+        ``"never"``, which selects this trigger in a scenario.
+    """
 
     type: Literal["never"] = "never"
 
@@ -62,21 +102,53 @@ Trigger: TypeAlias = AtTime | AtAltitude | AtApogee | After | Never
 
 
 class TimedExtraction(Section):
-    """The lines are stretched a fixed time after release. Best, if the time was measured."""
+    """The lines are stretched a fixed time after release. Best, if the time was measured.
+
+    Parameters
+    ----------
+    time_s
+        From release to line stretch.
+    law
+        ``"time"``, which selects this extraction in a scenario.
+    """
 
     law: Literal["time"] = "time"
     time_s: NonNegative
 
 
 class DistanceExtraction(Section):
-    """The lines are stretched when the vehicle has flown their length through the air."""
+    """The lines are stretched when the vehicle has flown their length through the air.
+
+    The pack is taken to stand still in the air, so the time is a lower bound.
+
+    Parameters
+    ----------
+    length_m
+        Of the stretched riser, lines and canopy.
+    law
+        ``"distance"``, which selects this extraction in a scenario.
+    """
 
     law: Literal["distance"] = "distance"
     length_m: Positive
 
 
 class MoiseevExtraction(Section):
-    """The law of Moiseev's published case. It pays out faster than a real pack can."""
+    """The law of Moiseev's published case. It pays out faster than a real pack can.
+
+    The pilot chute's drag accelerates the mass of the length that is drawn out so far.
+
+    Parameters
+    ----------
+    pilot
+        The name of the canopy that pulls.
+    length_m, initial_length_m
+        The length drawn out at line stretch, and at release.
+    mass_per_length_kg_m
+        Of the canopy and lines that are drawn out.
+    law
+        ``"moiseev"``, which selects this extraction in a scenario.
+    """
 
     law: Literal["moiseev"] = "moiseev"
     pilot: str
@@ -92,14 +164,22 @@ Law: TypeAlias = Literal["fill_distance", "fill_time", "instant", "moiseev"]
 class Inflation(Section):
     """The drag area grows as σ to the ``exponent``, while σ goes from 0 to 1.
 
-    Attributes
+    Parameters
     ----------
     law
         ``"fill_distance"``: σ is the path through the air over n D. ``"fill_time"``: σ is the time
         over ``fill_time_s``, by default n D over the airspeed at the start. ``"instant"``: σ is 1.
         ``"moiseev"``: σ is (t − ``clock_zero_s``) V / (n D), for the published case only.
+        D is the canopy's nominal diameter.
     fill_constant
-        n, which belongs to the type of canopy.
+        n, which is dimensionless and belongs to the type of canopy: about 8 for a flat circular
+        one.
+    exponent
+        Dimensionless. The default, 2, is a diameter that grows in step with σ.
+    fill_time_s
+        From line stretch to full, for the law ``"fill_time"``.
+    clock_zero_s
+        For the law ``"moiseev"``; by default the start of the flight.
     """
 
     law: Law = "fill_distance"
@@ -112,14 +192,14 @@ class Inflation(Section):
 class Stage(Section):
     """A reefed stage, or the last.
 
-    Attributes
+    Parameters
     ----------
     area_fraction
-        Of the full drag area, not of the diameter.
+        A fraction of the full drag area, not of the diameter.
     cutter_delay_s
         When the stage begins, counted from line stretch. The first has none.
     fill_constant, fill_time_s
-        In place of those of the `Inflation`.
+        For this stage, in place of those of the `Inflation` and in the same units.
     """
 
     area_fraction: Annotated[float, Field(gt=0, le=1)]
@@ -129,20 +209,47 @@ class Stage(Section):
 
 
 class Canopy(Section):
-    """One parachute.
+    """One parachute: its size, what sets it off, and how it opens.
 
-    Attributes
+    Parameters
     ----------
+    name
+        Up to 40 characters, without dots or square brackets. It begins the names of its events.
     cds_m2, diameter_m
-        The drag coefficient times the area, and the nominal diameter, both when fully open.
+        The drag coefficient times the area, and the nominal diameter, both when fully open. The
+        diameter is needed with a fill constant.
+    trigger
+        `AtTime`, `AtAltitude`, `AtApogee`, `After` or `Never`.
     lag_s
         From trigger to release.
+    extraction
+        From release to line stretch: `TimedExtraction`, `DistanceExtraction` or
+        `MoiseevExtraction`. By default it takes no time.
+    inflation
+        How it fills from line stretch on: an `Inflation`.
     stages
-        For reefing, with rising area fractions.
+        For reefing: up to eight of `Stage`, with rising area fractions.
     apparent_mass_coefficient
-        The air that moves with the canopy is this times density times drag area to the 1.5.
+        Dimensionless. The air that moves with the canopy is this times density times drag area to
+        the 1.5.
     overshoot_factor
-        Scales the design load, never the flight. By default that of a flat circular canopy.
+        A factor on the design load, never on the flight. By default 1.7, that of a flat circular
+        canopy.
+    cut_away
+        A trigger at which the canopy is let go. By default it stays.
+
+    Examples
+    --------
+    >>> from phugoid.recovery import AtAltitude, Inflation
+    >>> main = Canopy(
+    ...     name="main",
+    ...     cds_m2=19,
+    ...     diameter_m=5.5,
+    ...     trigger=AtAltitude(height_agl_m=150),
+    ...     inflation=Inflation(fill_constant=8),
+    ... )
+    >>> main.events()
+    ['main.trigger', 'main.release', 'main.line_stretch', 'main.full', 'main.cut_away']
     """
 
     name: str
@@ -160,7 +267,8 @@ class Canopy(Section):
     @field_validator("name")
     @classmethod
     def _fits_in_a_path(cls, name: str) -> str:
-        if not 0 < len(name) <= 40 or set(name) & set(".[]") or not name.isprintable():
+        has_separator = any(character in name for character in ".[]")
+        if not 0 < len(name) <= 40 or has_separator or not name.isprintable():
             raise InputError("must be 1 to 40 characters, without dots or square brackets.")
         return name
 
@@ -199,33 +307,76 @@ class Canopy(Section):
         return self
 
     def can_fill_by(self, law: Law) -> bool:
-        """Say whether the numbers that a law needs are given."""
-        return law == "instant" or all(
-            (stage.fill_constant and self.diameter_m) or (stage.fill_time_s and law == "fill_time")
-            for stage in self.all_stages()
-        )
+        """Say whether the numbers that a law needs are given.
+
+        Parameters
+        ----------
+        law
+            One of those of `Inflation`.
+
+        Returns
+        -------
+        bool
+            Whether every stage has them.
+        """
+        if law == "instant":
+            return True
+        for stage in self.all_stages():
+            has_distance = stage.fill_constant is not None and self.diameter_m is not None
+            has_time = law == "fill_time" and stage.fill_time_s is not None
+            if not (has_distance or has_time):
+                return False
+        return True
 
     def all_stages(self) -> list[Stage]:
-        """Return the stages with the inflation's values filled in; without reefing, one."""
-        shared = {key: getattr(self.inflation, key) for key in ("fill_constant", "fill_time_s")}
-        return [
-            stage.model_copy(update={k: x for k, x in shared.items() if getattr(stage, k) is None})
-            for stage in self.stages or [Stage(area_fraction=1.0)]
-        ]
+        """Return the stages, with the inflation's values where they have none of their own.
+
+        Returns
+        -------
+        list of Stage
+            Without reefing, one that opens fully.
+        """
+        stages = []
+        for stage in self.stages or [Stage(area_fraction=1.0)]:
+            missing = [x for x in ("fill_constant", "fill_time_s") if getattr(stage, x) is None]
+            from_inflation = {key: getattr(self.inflation, key) for key in missing}
+            stages.append(stage.model_copy(update=from_inflation))
+        return stages
 
     def stage_events(self) -> list[tuple[str, str]]:
-        """Return the events at which each stage begins, and at which it is full."""
-        reefed = range(1, max(len(self.stages), 1))
+        """Return the events at which each stage begins, and at which it is full.
+
+        Returns
+        -------
+        list of tuple
+            Without the canopy's name. Without reefing, ``[("line_stretch", "full")]``.
+        """
+        reefed = range(1, len(self.stages))
         begins = ["line_stretch", *(f"disreef_{number}" for number in reefed)]
         ends = [*(f"stage_{number}_full" for number in reefed), "full"]
         return list(zip(begins, ends, strict=True))
 
     def events(self) -> list[str]:
-        """Return the full names of the canopy's events, in the order of its life."""
-        steps = ["trigger", "release", *itertools.chain(*self.stage_events()), "cut_away"]
-        return [f"{self.name}.{step}" for step in steps]
+        """Return the full names of the canopy's events, in the order of its life.
+
+        Returns
+        -------
+        list of str
+            Such as ``"main.line_stretch"``. `After` takes any of them.
+        """
+        steps = ["trigger", "release"]
+        for begin, end in self.stage_events():
+            steps += [begin, end]
+        return [f"{self.name}.{step}" for step in [*steps, "cut_away"]]
 
     def load_names(self) -> list[str]:
-        """Return the name under which the load of each stage is reported."""
-        count = len(self.stages)
-        return [f"{self.name}.stage_{k + 1}" for k in range(count)] if count > 1 else [self.name]
+        """Return the name under which the load of each stage is reported.
+
+        Returns
+        -------
+        list of str
+            The canopy's own name, or with reefing ``"main.stage_1"`` and so on.
+        """
+        if len(self.stages) < 2:
+            return [self.name]
+        return [f"{self.name}.stage_{number}" for number in range(1, len(self.stages) + 1)]

@@ -1,7 +1,7 @@
 """How hard the ground is met: a vertical calculation from touchdown, with canopy drag off."""
 
 import functools
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -17,7 +17,19 @@ _SETTLING = 12.0
 
 
 class SpringContact(Section):
-    """A spring and damper. With ``clamp`` the ground only pushes; without, the damper may pull."""
+    """Landing gear or soil, as a spring and a damper.
+
+    Parameters
+    ----------
+    stiffness_N_m
+        The force for each metre of travel.
+    damping_N_s_m
+        The force for each metre a second.
+    clamp
+        With it the ground only pushes; without, the damper may pull.
+    type
+        ``"spring"``, which selects this contact in a scenario.
+    """
 
     type: Literal["spring"] = "spring"
     stiffness_N_m: Positive
@@ -26,25 +38,47 @@ class SpringContact(Section):
 
     def response(
         self, mass: FloatArray, gravity: FloatArray, sink_rate: FloatArray, tolerance: float
-    ) -> dict[str, Any]:
-        """Return the first contact's results for arrays of samples, by the keys of a result."""
-        stiffness, damping = self.stiffness_N_m / mass, self.damping_N_s_m / mass
-        samples = {"stiffness": stiffness, "damping": damping, "gravity": gravity}
+    ) -> dict[str, FloatArray]:
+        """Integrate the first contact, for arrays with an entry for each sample.
+
+        Parameters
+        ----------
+        mass, gravity, sink_rate
+            In kg, m/s² and m/s. The sink rate is that at touchdown.
+        tolerance
+            The relative one of the integration.
+
+        Returns
+        -------
+        dict
+            Arrays by the keys of a result: ``peak_force_N``, ``least_force_N``, ``load_factor_g0``,
+            ``penetration_m``, ``duration_s`` (NaN if the vehicle stays down), ``rebound_speed_m_s``
+            and ``rebound_height_m``.
+        """
+        stiffness = self.stiffness_N_m / mass
+        damping = self.damping_N_s_m / mass
+        samples = {
+            "stiffness": stiffness,
+            "damping": damping,
+            "gravity": gravity,
+            "speed": sink_rate,
+            "until": _SETTLING * (stiffness**-0.5 + damping / stiffness),
+        }
         runs = sweep(
-            _spring(self.clamp),
-            samples
-            | {"speed": sink_rate, "until": _SETTLING * (stiffness**-0.5 + damping / stiffness)},
+            _spring_model(self.clamp),
+            samples,
             until=1.0,
             workers=1,
             rtol=tolerance,
             atol=tolerance / 100,  # the travel is centimetres
             extremes=["depth", "push"],
         )
+        peak = runs.maximum("push").value
         rebound = np.where(runs.stopped, -runs.final["speed"], 0.0)
         return {
-            "peak_force_N": mass * runs.maximum("push").value,
+            "peak_force_N": mass * peak,
             "least_force_N": mass * runs.minimum("push").value,
-            "load_factor_g0": runs.maximum("push").value / STANDARD_GRAVITY,
+            "load_factor_g0": peak / STANDARD_GRAVITY,
             "penetration_m": runs.maximum("depth").value,
             "duration_s": np.where(runs.stopped, runs.end_time, np.nan),
             "rebound_speed_m_s": rebound,
@@ -53,7 +87,17 @@ class SpringContact(Section):
 
 
 class CrushContact(Section):
-    """An airbag or crush pad. Its ``efficiency`` is the mean force over the peak force."""
+    """An airbag or crush pad, which stops the vehicle within its stroke.
+
+    Parameters
+    ----------
+    stroke_m
+        How far it gives way.
+    efficiency
+        The ratio of the mean force to the peak force.
+    type
+        ``"crush"``, which selects this contact in a scenario.
+    """
 
     type: Literal["crush"] = "crush"
     stroke_m: Positive
@@ -61,8 +105,21 @@ class CrushContact(Section):
 
     def response(
         self, mass: FloatArray, gravity: FloatArray, sink_rate: FloatArray, tolerance: float
-    ) -> dict[str, Any]:
-        """See `SpringContact.response`."""
+    ) -> dict[str, FloatArray]:
+        """Work out the peak load, for arrays with an entry for each sample.
+
+        Parameters
+        ----------
+        mass, gravity, sink_rate
+            In kg, m/s² and m/s. The sink rate is that at touchdown.
+        tolerance
+            The relative one that a `SpringContact` needs. This closed form has no use for it.
+
+        Returns
+        -------
+        dict
+            Arrays by the keys of a result: ``peak_force_N`` and ``load_factor_g0``.
+        """
         push = gravity + sink_rate**2 / (2 * self.efficiency * self.stroke_m)
         return {"peak_force_N": mass * push, "load_factor_g0": push / STANDARD_GRAVITY}
 
@@ -71,15 +128,18 @@ Contact: TypeAlias = SpringContact | CrushContact
 
 
 @functools.cache
-def _spring(clamp: bool) -> Model:
-    """Return the contact of a unit mass."""
+def _spring_model(clamp: bool) -> Model:
+    """Return the contact of a unit mass. Depth and speed count downwards, and the push upwards."""
     model = Model("ground contact")
-    stiffness, damping, gravity = (
-        model.parameter(x, 1.0) for x in ("stiffness", "damping", "gravity")
-    )
-    depth, speed = model.state("depth", unit="m"), model.state("speed", unit="m/s")
+    stiffness = model.parameter("stiffness", 1.0)
+    damping = model.parameter("damping", 1.0)
+    gravity = model.parameter("gravity", 1.0)
+    depth = model.state("depth", unit="m")
+    speed = model.state("speed", unit="m/s")
     push = stiffness * depth + damping * speed
-    push = model.output("push", maximum(push, 0.0) if clamp else push, unit="m/s²")
+    if clamp:
+        push = maximum(push, 0.0)
+    model.output("push", push, unit="m/s²")
     model.phase("contact", {"depth": speed, "speed": gravity - push})
     model.event("rebound", depth, direction="falling", then="stop")
     return model

@@ -1,11 +1,40 @@
-"""A canopy in a model: the modes that hold its area, and the events of its life."""
+"""A canopy in a model: the modes that hold its area, and the events of its life.
+
+Each step of that life is an event that fires once, when its guard rises through zero while its
+condition holds and the canopy is still attached:
+
+================  ================================  =========================================
+Step              Condition                         Fires when
+================  ================================  =========================================
+``trigger``       that of the trigger               the trigger does
+``release``       ``trigger`` is past               the lag has run out
+``line_stretch``  ``release`` is past               the extraction ends; stage 1 begins
+``disreef_N``     ``line_stretch`` is past, and     its cutter's delay has run out;
+                  stage N + 1 has not begun         stage N + 1 begins
+``stage_N_full``  stage N is under way              the progress σ of its filling reaches 1
+``full``          the last stage is under way       the same
+``cut_away``      that of its trigger               that trigger fires; the area is then zero
+================  ================================  =========================================
+
+A step that can take no time, such as a release without a lag, is merged into the one before.
+"""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
-from phugoid.math import Value, array, is_symbolic, maximum, minimum, power, sqrt, where
+from phugoid.math import (
+    Expression,
+    Value,
+    array,
+    is_symbolic,
+    maximum,
+    minimum,
+    power,
+    sqrt,
+    where,
+)
 from phugoid.model import Model
 from phugoid.recovery.canopy import (
     After,
@@ -21,53 +50,63 @@ from phugoid.recovery.canopy import (
 )
 
 NOT_YET = math.inf
+"""The time of an event that has not fired."""
 MARK = ("time_s", "altitude_msl_m", "airspeed_m_s")
-"""What the mode that is named after an event holds."""
-# Keeps the root of an area differentiable at zero, and is lost in rounding beyond.
+"""What the mode that is named after an event records of it."""
+# Keeps the root of an area differentiable at zero, and is lost in round-off beyond.
 _AREA_FLOOR = 1e-100
 
 
 @dataclass(frozen=True)
-class Motion:
-    """What canopies need to know of the flight.
+class AirMotion:
+    """What canopies need to know of the flight. Vectors are east, north and up."""
 
-    Attributes
-    ----------
-    height
-        Over the ground right below.
-    path
-        The distance flown through the air, if any law needs it.
-    falling
-        Whether the apogee is past, if any trigger needs it. Drag cannot make a body climb again.
-    """
-
-    altitude: Value
-    height: Value
-    velocity: Value
-    air_velocity: Value
+    altitude: Value  # above sea level
+    height: Value  # over the ground right below
+    velocity: Expression  # over the ground
+    air_velocity: Expression  # of the vehicle through the air
     airspeed: Value
     density: Value
-    pressure: Value
-    mass: Value
-    path: Value
-    falling: Value
+    pressure: Value  # the dynamic pressure
+    mass: Value  # of the vehicle, without the apparent mass
+    path: Value | None  # the distance covered through the air, if any law needs it
+    # Whether the apogee is past, if any trigger needs it. Drag cannot make a body climb again.
+    falling: Expression | None
 
 
-def _coinciding(canopy: Canopy) -> dict[str, str]:
-    """Return, for each event, the one that stands for it because no time can pass between them."""
-    same = {step: step for step in (event.partition(".")[2] for event in canopy.events())}
-    if is_zero(canopy.lag_s):
-        same["release"] = "trigger"
-    if isinstance(canopy.extraction, TimedExtraction) and is_zero(canopy.extraction.time_s):
-        same["line_stretch"] = same["release"]
-    if canopy.inflation.law == "instant":
-        same |= {end: same[begin] for begin, end in canopy.stage_events()}
-    return same
+Motion = AirMotion
+
+
+class _StepGuard(NamedTuple):
+    """When a step of a canopy's life is taken."""
+
+    guard: Value  # rises through zero then
+    condition: Expression | bool  # must hold then
+
+
+class _DragArea(NamedTuple):
+    present: Value  # in m²
+    growth: Value  # in m²/s
+    progress: Value  # σ, of the stage under way
 
 
 def is_zero(value: Value) -> bool:
     """Say whether a number is built into the model as zero."""
-    return not is_symbolic(value) and value == 0
+    return not is_symbolic(value) and bool(value == 0)
+
+
+def _merged_steps(canopy: Canopy) -> dict[str, str]:
+    """Return, for each step, the one that stands for it because no time can pass between them."""
+    steps = [event.removeprefix(f"{canopy.name}.") for event in canopy.events()]
+    merged_into = {step: step for step in steps}
+    if is_zero(canopy.lag_s):
+        merged_into["release"] = "trigger"
+    if isinstance(canopy.extraction, TimedExtraction) and is_zero(canopy.extraction.time_s):
+        merged_into["line_stretch"] = merged_into["release"]
+    if canopy.inflation.law == "instant":
+        for begin, end in canopy.stage_events():
+            merged_into[end] = merged_into[begin]
+    return merged_into
 
 
 class Rig:
@@ -75,167 +114,225 @@ class Rig:
 
     Attributes
     ----------
-    marks
+    records
         For each event by full name, the mode that holds its `MARK`.
-    area, stage
-        The present drag area, and the number of the stage under way, from 1.
+    area
+        The present drag area.
+    stage
+        The number of the stage under way, from 1; None if there is only one.
     apparent_mass, mass_rate
         The air that moves with the canopy, and its growth.
     rates
         Those of the canopy's own states, once `add_events` has run.
     """
 
-    def __init__(self, model: Model, canopy: Canopy, motion: Motion) -> None:
-        self.model, self.canopy, self.motion = model, canopy, motion
+    def __init__(self, model: Model, canopy: Canopy, motion: AirMotion) -> None:
+        self.model = model
+        self.canopy = canopy
+        self.motion = motion
         self.rates: dict[str, Value] = {}
-        self._same = _coinciding(canopy)
-        self._resets: dict[str, dict[str, Value]] = {step: {} for step in self._same.values()}
-        modes = {
-            step: model.mode(self._name(step), [NOT_YET, 0.0, 0.0])
-            for step in self._resets
-            if step != "cut_away" or canopy.cut_away
+        self._merged_into = _merged_steps(canopy)
+        # For each step that has an event of its own, what it resets beside its record.
+        self._resets: dict[str, dict[str, Value]] = {
+            step: {} for step in self._merged_into.values()
         }
-        self.marks = {
-            self._name(step): modes[same] for step, same in self._same.items() if same in modes
-        }
-        self._attached = ~self._passed("cut_away") if canopy.cut_away else True
-        self.stage: Value = model.mode(self._name("stage")) if len(canopy.stages) > 1 else None
-        self.area, self._progress, growth = self._area()
+        self.records = self._declare_records()
+        self._attached = ~self._is_past("cut_away") if canopy.cut_away else True
+        self.stage = model.mode(self._name("stage")) if len(canopy.stages) > 1 else None
+
+        area = self._declare_area()
+        self.area = area.present
+        self._progress = area.progress
         self.apparent_mass = self._apparent_mass(self.area)
-        self.mass_rate = 0.0
-        if not is_zero(coefficient := canopy.apparent_mass_coefficient):
+        self.mass_rate: Value = 0.0
+        coefficient = canopy.apparent_mass_coefficient
+        if not is_zero(coefficient):
             root = sqrt(self.area + _AREA_FLOOR)
-            self.mass_rate = 1.5 * coefficient * motion.density * root * growth
+            self.mass_rate = 1.5 * coefficient * motion.density * root * area.growth
 
     def _name(self, part: str) -> str:
         return f"{self.canopy.name}.{part}"
 
-    def _time(self, step: str) -> Value:
-        return self.marks[self._name(step)][0]
+    def _time_of(self, step: str) -> Expression:
+        return self.records[self._name(step)][0]
 
-    def _passed(self, step: str) -> Value:
-        return self._time(step) < NOT_YET
+    def _is_past(self, step: str) -> Expression:
+        return self._time_of(step) < NOT_YET
 
-    def _clock(self) -> Value:
-        return self.motion.path if self.canopy.inflation.law == "fill_distance" else self.model.time
+    def _path(self) -> Value:
+        assert self.motion.path is not None
+        return self.motion.path
 
-    def _area(self) -> tuple[Value, Value, Value]:
-        """Return the drag area, the progress σ of the filling, and the area's rate of growth."""
-        law, exponent = self.canopy.inflation.law, self.canopy.inflation.exponent
-        area = self.model.mode(self._name("area_reached"), unit="m²")
-        progress = growth = 0.0
-        if law != "instant":
-            gain, origin, pace = self.model.mode(self._name("filling"), [0.0, 0.0, 0.0])
-            share = progress = (self._clock() - origin) * pace
-            if law == "moiseev":
-                progress = progress * self.motion.airspeed
-                share = minimum(progress, 1.0)
-            if is_symbolic(exponent) or law == "moiseev":
-                share = maximum(share, 0.0)
-            area = area + gain * power(share, exponent)
-            clock_rate = self.motion.airspeed if law == "fill_distance" else 1.0
-            growth = gain * exponent * power(share, exponent - 1) * pace * clock_rate
-        return where(self._attached, area, 0.0), progress, where(self._attached, growth, 0.0)
+    def _filling_clock(self) -> Value:
+        """Return what the progress of the filling grows with."""
+        return self._path() if self.canopy.inflation.law == "fill_distance" else self.model.time
+
+    def _declare_records(self) -> dict[str, Expression]:
+        records = {}
+        for step, merged_into in self._merged_into.items():
+            if step == "cut_away" and not self.canopy.cut_away:
+                continue
+            if merged_into == step:
+                records[self._name(step)] = self.model.mode(self._name(step), [NOT_YET, 0.0, 0.0])
+            else:
+                records[self._name(step)] = records[self._name(merged_into)]
+        return records
+
+    def _declare_area(self) -> _DragArea:
+        """Declare the modes of the area: that reached before the stage, and its `_filling`."""
+        law = self.canopy.inflation.law
+        exponent = self.canopy.inflation.exponent
+        reached = self.model.mode(self._name("area_reached"), unit="m²")
+        if law == "instant":
+            return _DragArea(where(self._attached, reached, 0.0), growth=0.0, progress=0.0)
+
+        gain, origin, pace = self.model.mode(self._name("filling"), [0.0, 0.0, 0.0])
+        progress = (self._filling_clock() - origin) * pace
+        fraction = progress
+        if law == "moiseev":
+            progress = progress * self.motion.airspeed
+            fraction = minimum(progress, 1.0)
+        if is_symbolic(exponent) or law == "moiseev":
+            fraction = maximum(fraction, 0.0)
+        area = reached + gain * power(fraction, exponent)
+        clock_rate = self.motion.airspeed if law == "fill_distance" else 1.0
+        growth = gain * exponent * power(fraction, exponent - 1) * pace * clock_rate
+        return _DragArea(
+            where(self._attached, area, 0.0), where(self._attached, growth, 0.0), progress
+        )
 
     def _apparent_mass(self, area: Value) -> Value:
-        if is_zero(coefficient := self.canopy.apparent_mass_coefficient):
+        coefficient = self.canopy.apparent_mass_coefficient
+        if is_zero(coefficient):
             return 0.0
         return coefficient * self.motion.density * area * sqrt(area + _AREA_FLOOR)
 
     def add_events(self, rigs: Mapping[str, "Rig"]) -> None:
         """Declare the events, once every canopy of the vehicle has its modes."""
-        canopy, time = self.canopy, self.model.time
-        marks = {name: mark for rig in rigs.values() for name, mark in rig.marks.items()}
+        canopy = self.canopy
+        records = {name: mode for rig in rigs.values() for name, mode in rig.records.items()}
+        since_lag = self.model.time - (self._time_of("trigger") + canopy.lag_s)
         guards = {
-            "trigger": self._trigger(canopy.trigger, marks),
-            "release": (time - (self._time("trigger") + canopy.lag_s), self._passed("trigger")),
-            "line_stretch": (self._extraction(rigs), self._passed("release")),
+            "trigger": self._trigger_guard(canopy.trigger, records),
+            "release": _StepGuard(since_lag, self._is_past("trigger")),
+            "line_stretch": _StepGuard(self._declare_extraction(rigs), self._is_past("release")),
         }
         inertia = self.motion.mass + sum(rig.apparent_mass for rig in rigs.values())
-        pairs = zip(canopy.all_stages(), canopy.stage_events(), strict=True)
-        for number, (stage, (begin, end)) in enumerate(pairs, start=1):
-            if number > 1:
-                due = self._time("line_stretch") + stage.cutter_delay_s
-                guards[begin] = time - due, self._passed("line_stretch") & (self.stage < number)
-            filling = self._passed(begin) if self.stage is None else self.stage == number
-            guards[end] = self._progress - 1, filling
-            self._resets[self._same[begin]] |= self._beginning(stage, number, inertia)
-            if canopy.inflation.law != "instant":
-                self._resets[end] = self._filling(stage.area_fraction * canopy.cds_m2, 0, 0, 0)
+        guards |= self._add_stages(inertia)
         if canopy.cut_away:
-            guards["cut_away"] = self._trigger(canopy.cut_away, marks)
+            guards["cut_away"] = self._trigger_guard(canopy.cut_away, records)
+
+        record = [self.model.time, self.motion.altitude, self.motion.airspeed]
         for step, (guard, condition) in guards.items():
-            if self._same[step] == step:
-                self._event(step, guard, condition)
+            if self._merged_into[step] == step:
+                self.model.event(
+                    self._name(step),
+                    guard,
+                    direction="rising",
+                    when=condition & self._attached,
+                    reset={self._name(step): record, **self._resets[step]},
+                    once=True,
+                    at_start=True,
+                )
 
-    def _event(self, step: str, guard: Value, condition: Value) -> None:
-        mark = [self.model.time, self.motion.altitude, self.motion.airspeed]
-        self.model.event(
-            self._name(step),
-            guard,
-            direction="rising",
-            when=condition & self._attached,
-            reset={self._name(step): mark, **self._resets[step]},
-            once=True,
-            at_start=True,
-        )
+    def _trigger_guard(self, trigger: Trigger, records: Mapping[str, Expression]) -> _StepGuard:
+        time = self.model.time
+        motion = self.motion
+        if isinstance(trigger, AtTime):
+            return _StepGuard(time - trigger.time_s, True)
+        if isinstance(trigger, AtApogee):
+            return _StepGuard(-motion.velocity[2], True)
+        if isinstance(trigger, AtAltitude):
+            assert motion.falling is not None
+            if trigger.height_agl_m is not None:
+                return _StepGuard(trigger.height_agl_m - motion.height, motion.falling)
+            assert trigger.altitude_msl_m is not None
+            return _StepGuard(trigger.altitude_msl_m - motion.altitude, motion.falling)
+        if isinstance(trigger, After) and trigger.event in records:
+            event_time = records[trigger.event][0]
+            return _StepGuard(time - (event_time + trigger.delay_s), event_time < NOT_YET)
+        return _StepGuard(-1.0, False)  # never, or after a cut-away that is not planned
 
-    def _trigger(self, trigger: Trigger, marks: Mapping[str, Value]) -> tuple[Value, Value]:
-        """Return a guard that rises through zero when a trigger fires, and its condition."""
-        match trigger:
-            case AtTime():
-                return self.model.time - trigger.time_s, True
-            case AtApogee():
-                return -self.motion.velocity[2], True
-            case AtAltitude(height_agl_m=None):
-                return trigger.altitude_msl_m - self.motion.altitude, self.motion.falling
-            case AtAltitude():
-                return trigger.height_agl_m - self.motion.height, self.motion.falling
-            case After() if trigger.event in marks:
-                since = marks[trigger.event][0]
-                return self.model.time - (since + trigger.delay_s), since < NOT_YET
-        return -1.0, False
-
-    def _extraction(self, rigs: Mapping[str, "Rig"]) -> Value:
-        """Return the guard of line stretch."""
-        match extraction := self.canopy.extraction:
+    def _declare_extraction(self, rigs: Mapping[str, "Rig"]) -> Value:
+        """Declare what the law of extraction needs, and return the guard of line stretch."""
+        extraction = self.canopy.extraction
+        match extraction:
             case TimedExtraction():
-                return self.model.time - (self._time("release") + extraction.time_s)
+                return self.model.time - (self._time_of("release") + extraction.time_s)
             case DistanceExtraction():
                 name = self._name("path_at_release")
-                self._resets[self._same["release"]][name] = self.motion.path
-                return self.motion.path - (self.model.mode(name, unit="m") + extraction.length_m)
+                path_at_release = self.model.mode(name, unit="m")
+                self._resets[self._merged_into["release"]][name] = self._path()
+                return self._path() - (path_at_release + extraction.length_m)
             case MoiseevExtraction():
-                length, speed = self._name("drawn_length"), self._name("drawing_speed")
-                drawn = self.model.state(length, extraction.initial_length_m, unit="m")
-                drawing = self._passed("release") & ~self._passed("line_stretch") & self._attached
-                pull = self.motion.pressure * rigs[extraction.pilot].area
-                self.rates = {
-                    length: where(drawing, self.model.state(speed, unit="m/s"), 0.0),
-                    speed: where(drawing, pull / (extraction.mass_per_length_kg_m * drawn), 0.0),
-                }
-                return drawn - extraction.length_m
+                return self._declare_drawing(extraction, rigs[extraction.pilot].area)
 
-    def _beginning(self, stage: Stage, number: int, inertia: Value) -> dict[str, Any]:
-        """Return the resets with which a stage begins."""
-        canopy, motion = self.canopy, self.motion
-        law, target = canopy.inflation.law, stage.area_fraction * canopy.cds_m2
-        resets: dict[str, Value] = {} if self.stage is None else {self._name("stage"): number}
-        if law == "instant":
-            resets[self._name("area_reached")] = target
-            if not is_zero(self.apparent_mass):  # the air taken along shares the momentum
-                added = maximum(self._apparent_mass(target) - self.apparent_mass, 0.0)
-                lost = where(self._attached, added / (inertia + added), 0.0)
-                resets["velocity"] = motion.velocity - lost * motion.air_velocity
-            return resets
-        if law == "fill_time" and stage.fill_time_s is not None:
+    def _declare_drawing(self, extraction: MoiseevExtraction, pilot_area: Value) -> Value:
+        """Declare the states of Moiseev's law: the pilot's drag speeds up the length drawn out."""
+        length_name = self._name("drawn_length")
+        speed_name = self._name("drawing_speed")
+        length = self.model.state(length_name, extraction.initial_length_m, unit="m")
+        speed = self.model.state(speed_name, unit="m/s")
+        is_drawing = self._is_past("release") & ~self._is_past("line_stretch") & self._attached
+        pull = self.motion.pressure * pilot_area
+        self.rates = {
+            length_name: where(is_drawing, speed, 0.0),
+            speed_name: where(is_drawing, pull / (extraction.mass_per_length_kg_m * length), 0.0),
+        }
+        return length - extraction.length_m
+
+    def _add_stages(self, inertia: Value) -> dict[str, _StepGuard]:
+        """Note the resets at which each stage begins and is full, and return their guards."""
+        canopy = self.canopy
+        guards = {}
+        stages = zip(canopy.all_stages(), canopy.stage_events(), strict=True)
+        for number, (stage, (begin, end)) in enumerate(stages, start=1):
+            is_under_way = self._is_past(begin)
+            if self.stage is not None:
+                is_under_way = self.stage == number
+                self._resets[self._merged_into[begin]][self._name("stage")] = number
+                if stage.cutter_delay_s is not None:  # all but the first, which has no cutter
+                    due = self._time_of("line_stretch") + stage.cutter_delay_s
+                    is_waiting = self._is_past("line_stretch") & (self.stage < number)
+                    guards[begin] = _StepGuard(self.model.time - due, is_waiting)
+            guards[end] = _StepGuard(self._progress - 1, is_under_way)
+
+            full_area = stage.area_fraction * canopy.cds_m2
+            if canopy.inflation.law == "instant":
+                self._resets[self._merged_into[begin]] |= self._opening_at_once(full_area, inertia)
+            else:
+                self._resets[self._merged_into[begin]] |= self._start_of_filling(stage, full_area)
+                self._resets[end] = self._filling(full_area, gain=0.0, origin=0.0, pace=0.0)
+        return guards
+
+    def _opening_at_once(self, full_area: Value, inertia: Value) -> dict[str, Value]:
+        resets = {self._name("area_reached"): full_area}
+        if not is_zero(self.apparent_mass):  # the air taken along takes part of the momentum
+            added = maximum(self._apparent_mass(full_area) - self.apparent_mass, 0.0)
+            lost = where(self._attached, added / (inertia + added), 0.0)
+            resets["velocity"] = self.motion.velocity - lost * self.motion.air_velocity
+        return resets
+
+    def _start_of_filling(self, stage: Stage, full_area: Value) -> dict[str, Value]:
+        inflation = self.canopy.inflation
+        pace: Value
+        if inflation.law == "fill_time" and stage.fill_time_s is not None:
             pace = 1 / stage.fill_time_s
         else:
-            speed = motion.airspeed if law == "fill_time" else 1.0
-            pace = speed / (stage.fill_constant * canopy.diameter_m)  # type: ignore[operator]
-        origin = canopy.inflation.clock_zero_s if law == "moiseev" else self._clock()
-        return resets | self._filling(self.area, target - self.area, origin, pace)
+            assert stage.fill_constant is not None
+            assert self.canopy.diameter_m is not None
+            speed = self.motion.airspeed if inflation.law == "fill_time" else 1.0
+            pace = speed / (stage.fill_constant * self.canopy.diameter_m)
+        origin = self._filling_clock()
+        if inflation.law == "moiseev":
+            origin = 0.0 if inflation.clock_zero_s is None else inflation.clock_zero_s
+        return self._filling(self.area, gain=full_area - self.area, origin=origin, pace=pace)
 
-    def _filling(self, reached: Value, gain: Value, origin: Value, pace: Value) -> dict[str, Value]:
-        filling = array([gain, 0.0 if origin is None else origin, pace])
-        return {self._name("area_reached"): reached, self._name("filling"): filling}
+    def _filling(
+        self, reached: Value, *, gain: Value, origin: Value, pace: Value
+    ) -> dict[str, Value]:
+        """Return resets for the area reached + gain σ^exponent, with σ = (clock − origin) pace."""
+        return {
+            self._name("area_reached"): reached,
+            self._name("filling"): array([gain, origin, pace]),
+        }

@@ -1,11 +1,12 @@
 """What comes down, and from where."""
 
+from collections.abc import Mapping
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from phugoid.errors import InputError, suggestion
-from phugoid.recovery.canopy import After, Canopy, MoiseevExtraction
+from phugoid.recovery.canopy import After, Canopy, MoiseevExtraction, Never
 from phugoid.recovery.contact import Contact
 from phugoid.schema import Angle, Distance, NonNegative, Positive, Section
 from phugoid.world.atmosphere import STANDARD_GRAVITY
@@ -19,16 +20,28 @@ _Speed = Annotated[float, Field(ge=-1e4, le=1e4)]
 class RecoverySystem(Section):
     """A vehicle and its canopies.
 
-    Attributes
+    Parameters
     ----------
     mass_kg
         With the canopies.
     body_cds_m2
         The vehicle's own drag area, which acts from start to end.
     canopies
-        May be empty, for a ballistic fall.
+        Up to twelve of `Canopy`. The list may be empty, for a ballistic fall.
+    contact
+        A `SpringContact` or a `CrushContact`, for the load at touchdown.
+    gravity_m_s2
+        The same at every height; by default the standard value.
     time_limit_s
         A flight that lasts longer has no landing point.
+
+    Examples
+    --------
+    >>> from phugoid.recovery import AtApogee, Canopy, Inflation
+    >>> at_once = Inflation(law="instant")
+    >>> main = Canopy(name="main", cds_m2=19, trigger=AtApogee(), inflation=at_once)
+    >>> RecoverySystem(mass_kg=25, canopies=[main]).canopy().name
+    'main'
     """
 
     mass_kg: Positive
@@ -45,74 +58,105 @@ class RecoverySystem(Section):
             if names.count(canopy.name) > 1:
                 raise InputError(f"two canopies are named {canopy.name!r}. Rename one.")
             others = [name for name in names if name != canopy.name]
-            drawn = canopy.extraction
-            if isinstance(drawn, MoiseevExtraction) and drawn.pilot not in others:
+            extraction = canopy.extraction
+            if isinstance(extraction, MoiseevExtraction) and extraction.pilot not in others:
                 raise InputError(
                     f"canopies.{canopy.name}.extraction.pilot: there is no other canopy named "
-                    f"{drawn.pilot!r:.60}. {suggestion(drawn.pilot, others)}"
+                    f"{extraction.pilot!r:.60}. {suggestion(extraction.pilot, others)}"
                 )
         return self
 
     @model_validator(mode="after")
     def _triggers_can_fire(self) -> Self:
         events = [event for canopy in self.canopies for event in canopy.events()]
-        waits = {
-            f"{canopy.name}.{key}": trigger.event
-            for canopy in self.canopies
-            for key in ("trigger", "cut_away")
-            if isinstance(trigger := getattr(canopy, key), After)
-        }
-        for waiting, event in waits.items():
+        waits_for = {}
+        for canopy in self.canopies:
+            for key, trigger in (("trigger", canopy.trigger), ("cut_away", canopy.cut_away)):
+                if isinstance(trigger, After):
+                    waits_for[f"{canopy.name}.{key}"] = trigger.event
+        for waiting, event in waits_for.items():
             if event not in events:
                 raise InputError(
                     f"canopies.{waiting}.event: there is no event named {event!r:.60}. "
                     + suggestion(event, events)
                 )
-        for first in waits:
-            chain = [first]
-            while chain[-1] in waits and len(chain) <= len(waits):
-                name, _, step = waits[chain[-1]].partition(".")
-                chain.append(f"{name}.{step if step == 'cut_away' else 'trigger'}")
-                if chain[-1] == first:
-                    circle = ", ".join(f"{each} waits for {waits[each]}" for each in chain[:-1])
-                    raise InputError(
-                        f"the triggers are circular: {circle}. Set one off by time, altitude or "
-                        "apogee."
-                    )
+        for first in waits_for:
+            circle = _circle_through(first, waits_for)
+            if circle:
+                links = ", ".join(f"{each} waits for {waits_for[each]}" for each in circle)
+                raise InputError(
+                    f"the triggers are circular: {links}. Set one off by time, altitude or apogee."
+                )
         return self
 
     def canopy(self, name: str | None = None) -> Canopy:
         """Return a canopy by name; by default the main one.
 
-        That is the largest, leaving out reserves, which wait for a cut-away that is not planned.
+        Parameters
+        ----------
+        name
+            Of the canopy. The main one is the largest, leaving out any that never fires, and
+            reserves, which wait for a cut-away that is not planned.
+
+        Returns
+        -------
+        Canopy
+            As it was given.
+
+        Raises
+        ------
+        InputError
+            If there is no such canopy.
         """
-        unplanned = {f"{x.name}.cut_away" for x in self.canopies if x.cut_away is None}
-        fitting = [canopy for canopy in self.canopies if name in (None, canopy.name)]
-        if not fitting:
+        candidates = [canopy for canopy in self.canopies if name in (None, canopy.name)]
+        if not candidates:
+            named = f" named {name!r}" if name else ""
             hint = suggestion(name or "", [canopy.name for canopy in self.canopies])
-            raise InputError(f"There is no canopy{f' named {name!r}' if name else ''}. {hint}")
-        return max(
-            fitting,
-            key=lambda x: (
-                x.trigger.type != "never" and getattr(x.trigger, "event", None) not in unplanned,
-                x.cds_m2,
-            ),
-        )
+            raise InputError(f"There is no canopy{named}. {hint}")
+        in_use = [canopy for canopy in candidates if self._is_planned_to_open(canopy)]
+        return max(in_use or candidates, key=lambda canopy: canopy.cds_m2)
+
+    def _is_planned_to_open(self, canopy: Canopy) -> bool:
+        if isinstance(canopy.trigger, After):
+            unplanned = [f"{x.name}.cut_away" for x in self.canopies if x.cut_away is None]
+            return canopy.trigger.event not in unplanned
+        return not isinstance(canopy.trigger, Never)
+
+
+def _circle_through(first: str, waits_for: Mapping[str, str]) -> list[str]:
+    """Return the triggers that wait for each other in a circle from ``first``; else none."""
+    chain = [first]
+    while len(chain) <= len(waits_for):
+        name, _, step = waits_for[chain[-1]].partition(".")
+        # Every event of a canopy but its cut-away follows from its trigger.
+        cause = f"{name}.cut_away" if step == "cut_away" else f"{name}.trigger"
+        if cause == first:
+            return chain
+        if cause not in waits_for:
+            break
+        chain.append(cause)
+    return []
 
 
 class Start(Ground):
-    """Where and how fast the flight begins.
+    """Where and how fast the flight begins, and the ground below it.
 
-    Attributes
+    Parameters
     ----------
     position_enu_m
         East and north of the origin, and altitude above mean sea level.
     height_agl_m, east_m, north_m
         In its place: the height over the ground right below, by default at the origin.
     velocity_enu_m_s
-        Over the ground.
+        East, north and up, over the ground.
     airspeed_m_s, heading_deg, climb_deg
         In its place: the motion through the air, by default level and to the north.
+    ground_elevation_m, ground_slope
+        At the origin, above mean sea level; and the rise per metre to the east and to the north.
+    terrain
+        A grid of elevations, in place of those two.
+    origin_lat_lon_deg
+        On WGS84. With it, results also give latitude and longitude.
     """
 
     position_enu_m: list[Distance] | None = Field(None, min_length=3, max_length=3)
@@ -126,15 +170,19 @@ class Start(Ground):
 
     @model_validator(mode="after")
     def _one_start(self) -> Self:
-        for vector, (needed, *optional) in START_FORMS.items():
-            given = [key for key in (needed, *optional) if getattr(self, key) is not None]
-            if getattr(self, vector) is None and needed not in given:
+        for vector, keys in START_FORMS.items():
+            needed = keys[0]
+            given = [key for key in keys if getattr(self, key) is not None]
+            has_vector = getattr(self, vector) is not None
+            if not has_vector and needed not in given:
                 raise InputError(f"the start needs {needed} or {vector}. Add one.")
-            if getattr(self, vector) is not None and given:
+            if has_vector and given:
                 raise InputError(f"{vector} and {given[0]} both give the start. Keep one.")
+        # A scenario's terrain may still be a file. It is checked again once that is read.
         if self.position_enu_m and isinstance(self.terrain, Terrain | None):
             east, north, altitude = self.position_enu_m
-            if altitude < (elevation := self.surface()(east, north)):
+            elevation = self.surface()(east, north)
+            if altitude < elevation:
                 raise InputError(
                     f"position_enu_m: the start is under the ground, at {altitude:g} m above sea "
                     f"level where the ground is at {elevation:g} m. Raise it, or give height_agl_m."
