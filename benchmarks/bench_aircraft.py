@@ -22,14 +22,15 @@ from phugoid.aircraft import Start, Steady, doublet, rigid_body, trim_flight, tr
 from phugoid.engine.codegen.machine import CACHE_VARIABLE
 from phugoid.files.daveml import daveml_vehicle
 
-DURATION, FOOT = 60.0, 0.3048
+DURATION = 60.0
+FOOT = 0.3048
 CONDITION = Steady(airspeed_m_s=400 * math.sqrt(2) * FOOT, heading_deg=45)
 # Those of the flight study, which pass NASA's check case 11.
 SETTINGS = {"method": "dop853", "rtol": 1e-9, "atol": 1e-9}
 
 
 def f16():
-    """Load the F-16. Return its model, and a function that flies an elevator doublet."""
+    """Load the F-16. Return its model, and a function that simulates an elevator doublet."""
     folder = Path(os.environ["PHUGOID_TEST_DATA"]) / "nesc"
     files = [folder / f"F16_{part}.dml" for part in ("aero", "prop", "inertia")]
     start = Start(latitude_deg=36.01916667, longitude_deg=-75.67444444, altitude_m=10_013 * FOOT)
@@ -43,22 +44,25 @@ def f16():
     return model, lambda: phugoid.simulate(model, until=DURATION, **options, **SETTINGS)
 
 
-def load_and_fly():
+def load_and_simulate():
     """Print the time to the end of the first flight, after the imports. Run in a new process."""
     began = time.process_time()
-    f16()[1]()
+    _, simulate_doublet = f16()
+    simulate_doublet()
     print(time.process_time() - began)
 
 
 def loading():
-    command = [sys.executable, "-c", "import benchmarks.bench_aircraft as b; b.load_and_fly()"]
+    code = "import benchmarks.bench_aircraft as b; b.load_and_simulate()"
+    command = [sys.executable, "-c", code]
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {CACHE_VARIABLE: cache}
         # The driver is compiled once for an installation, not for each model.
         small = "import phugoid as p; m = p.Model(); m.state('x'); m.phase('a', {})\n"
         small += "p.simulate(m, until=1)"
         subprocess.run([sys.executable, "-c", small], env=environment, check=True)
-        cold, cached = (float(subprocess.check_output(command, env=environment)) for _ in range(2))
+        cold = float(subprocess.check_output(command, env=environment))
+        cached = float(subprocess.check_output(command, env=environment))
     show_target("F-16: load, trim, compile and fly, s", cold, most=5)
     show_target("F-16: the same with the machine code cached, s", cached, most=1)
 
@@ -72,7 +76,9 @@ def jsbsim_seconds():
     for _ in range(3):
         fdm = jsbsim.FGFDMExec(None)
         fdm.load_model("f16")
-        fdm["ic/h-sl-ft"], fdm["ic/vt-fps"], fdm["ic/psi-true-deg"] = 10_013, 565.685, 45
+        fdm["ic/h-sl-ft"] = 10_013
+        fdm["ic/vt-fps"] = 565.685
+        fdm["ic/psi-true-deg"] = 45
         fdm["propulsion/set-running"] = -1
         fdm.run_ic()
         fdm.do_trim(1)
@@ -86,11 +92,12 @@ def jsbsim_seconds():
     return min(times)
 
 
-def flying():
-    model, fly = f16()
-    fly()
-    ours, frames = seconds(fly), np.arange(0, DURATION, 1 / 120)
-    read = seconds(lambda: fly().at(frames)["altitude"])
+def doublet_and_trims():
+    model, simulate_doublet = f16()
+    simulate_doublet()
+    ours = seconds(simulate_doublet)
+    frames = np.arange(0, DURATION, 1 / 120)
+    read = seconds(lambda: simulate_doublet().at(frames)["altitude"])
     show("F-16 doublet: time for each simulated second", duration(ours / DURATION))
     show("  with every output worked out at 120 Hz", duration(read / DURATION))
     if importlib.util.find_spec("jsbsim"):
@@ -116,7 +123,7 @@ def studies():
 def main():
     if os.environ.get("PHUGOID_TEST_DATA"):
         loading()
-        flying()
+        doublet_and_trims()
     else:
         show("F-16", "skipped", "set PHUGOID_TEST_DATA to the folder that holds nesc")
     studies()

@@ -1,43 +1,37 @@
 """Where steady flight is possible, and what limits it at each edge."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+import functools
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING
 
 import casadi
 import numpy as np
 from numpy.typing import NDArray
 
+from phugoid.aircraft.edges import (
+    Edge,
+    find_ceiling,
+    grid_of,
+    spans_along_columns,
+    spans_along_rows,
+)
+from phugoid.aircraft.figures import ENVELOPE_SIZE, draw_envelope
 from phugoid.aircraft.limits import obstacles
 from phugoid.aircraft.model import Aircraft
 from phugoid.aircraft.steady import Steady, trim_flights
-from phugoid.display import fields_repr
+from phugoid.display import show_figure
 from phugoid.errors import InputError
-from phugoid.math import Expression, FloatArray, Value, sin
-from phugoid.model import Group
+from phugoid.math import Expression, FloatArray, Name, Numbers, name_of, sin
 from phugoid.solve import Batched, Trims
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
 MOST_POINTS = 100_000
-END_OF_SWEEP = "end of the sweep"
-
-Judge: TypeAlias = Callable[[FloatArray], NDArray[np.str_]]
-"""From rows of airspeed and altitude to what forbids flight at each; empty where nothing does."""
-
-# An edge is closed in on by cutting its interval into this many parts, this many times: to 4e-6.
-_PARTS, _ROUNDS = 8, 6
-_CEILING_SPEEDS, _CEILING_ROUNDS = 9, 2
-
-
-class Edge(NamedTuple):
-    """A point of an envelope's boundary, and the limit that puts it there."""
-
-    airspeed: float
-    altitude: float
-    limit: str
-
-    def __repr__(self) -> str:
-        return fields_repr(self)
 
 
 @dataclass(frozen=True)
@@ -46,6 +40,8 @@ class Envelope:
 
     Attributes
     ----------
+    airspeeds, altitudes
+        The axes of the grid, rising: true airspeeds in m/s, and altitudes in m.
     limits
         With a row for each altitude and a column for each airspeed: what forbids steady flight, or
         nothing. Where several limits are passed, one of them.
@@ -67,21 +63,78 @@ class Envelope:
     edges: list[Edge]
     ceiling: Edge | None
 
-    def grid(self, name: str) -> FloatArray:
-        """Return a scalar quantity of the trims, with NaN outside the envelope."""
-        return np.where(self.limits == "", self.trims[name].reshape(self.limits.shape), np.nan)
+    @property
+    def slowest(self) -> Edge | None:
+        """The slowest edge at the grid's altitudes; None if there is no flight at all."""
+        return min((slow for slow, _ in self.spans), key=lambda x: x.airspeed, default=None)
+
+    @property
+    def fastest(self) -> Edge | None:
+        """The fastest edge at the grid's altitudes; None if there is no flight at all."""
+        return max((fast for _, fast in self.spans), key=lambda x: x.airspeed, default=None)
+
+    def grid(self, name: Name) -> FloatArray:
+        """Return a scalar quantity of the trims, with NaN outside the envelope.
+
+        Parameters
+        ----------
+        name
+            Any quantity of the model, such as ``"throttle"``, or its symbol.
+
+        Returns
+        -------
+        ndarray
+            With a row for each altitude and a column for each airspeed, in the model's unit.
+        """
+        return on_the_grid(self, self.trims[name_of(name)])
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return a table with a row for each point of the grid.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``airspeed``, ``altitude`` and ``limit``, which is empty inside the envelope; then the
+            model's other quantities, in its units, with NaN outside.
+        """
+        points = grid_of(self.airspeeds, self.altitudes).reshape(-1, 2)
+        limits = self.limits.ravel()
+        frame = self.trims.to_frame().drop(columns=["status", "airspeed", "altitude"])
+        frame.loc[limits != ""] = np.nan
+        frame = frame.copy()  # in one block of memory, or pandas warns of each further column
+        frame.insert(0, "airspeed", points[:, 0])
+        frame.insert(1, "altitude", points[:, 1])
+        frame.insert(2, "limit", limits)
+        return frame
+
+    def plot(self) -> Figure:
+        """Draw the outline over airspeed and altitude, with each edge in the colour of its limit.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            With one set of axes, which span the whole grid.
+        """
+        return show_figure(functools.partial(draw_envelope, envelope=self), ENVELOPE_SIZE)
 
     def __repr__(self) -> str:
+        if not self.spans:
+            return "Envelope: no steady flight"
         lines = [
             f"  {slow.altitude:.0f} m: {slow.airspeed:.4g} m/s ({slow.limit}) to "
             f"{fast.airspeed:.4g} m/s ({fast.limit})"
             for slow, fast in self.spans
         ]
-        return "\n".join(["Envelope", *lines] if lines else ["Envelope: no steady flight"])
+        return "\n".join(["Envelope", *lines])
+
+
+def on_the_grid(envelope: Envelope, values: FloatArray) -> FloatArray:
+    """Lay out a value for each of an envelope's trims as its grid, with NaN outside."""
+    return np.where(envelope.limits == "", values.reshape(envelope.limits.shape), np.nan)
 
 
 def flight_envelope(
-    model: Aircraft, airspeeds: Value, altitudes: Value, *, condition: Steady | None = None
+    model: Aircraft, airspeeds: Numbers, altitudes: Numbers, *, condition: Steady | None = None
 ) -> Envelope:
     """Trim over a grid of true airspeeds and altitudes, and find its edges between the points.
 
@@ -90,90 +143,77 @@ def flight_envelope(
 
     Parameters
     ----------
+    model
+        From `rigid_body` or `point_mass`.
+    airspeeds
+        Two or more, in m/s.
+    altitudes
+        One or more, in m. The grid may have 100 000 points, but its edges need no fine one.
     condition
         The climb, turn and flap; by default straight and level flight.
+
+    Returns
+    -------
+    Envelope
+        The edges, each to 4e-6 of the grid's spacing and with its limit, and the trims.
+
+    Examples
+    --------
+    The stall speed is √(2 × 400 × 9.80665 / (1.225 × 16 × 1.4)) = 16.91 m/s:
+
+    >>> from phugoid.aircraft import Earth, Engine, Vehicle, point_mass
+    >>> plane = Vehicle(
+    ...     mass_kg=400,
+    ...     area_m2=16,
+    ...     coefficients={"CD_0": 0.02, "CD_CL2": 0.02},
+    ...     lift_coefficient_range=[-0.5, 1.4],
+    ...     engine=Engine(max_thrust_N=500),
+    ... )
+    >>> flight_envelope(point_mass(plane, earth=Earth(shape="flat")), [10, 30, 60], [0])
+    Envelope
+      0 m: 16.91 m/s (greatest lift coefficient) to 49.87 m/s (full throttle)
     """
-    speeds, heights = (np.unique(np.asarray(axis, float)) for axis in (airspeeds, altitudes))
-    if not (speeds.size > 1 and heights.size and speeds[0] > 0 and np.isfinite(speeds[-1])):
+    airspeeds = np.unique(np.asarray(airspeeds, float))
+    altitudes = np.unique(np.asarray(altitudes, float))
+    has_speeds = airspeeds.size > 1 and airspeeds[0] > 0 and np.isfinite(airspeeds[-1])
+    if not (has_speeds and altitudes.size):
         raise InputError("An envelope needs two or more airspeeds above zero, and an altitude.")
-    if speeds.size * heights.size > MOST_POINTS:
+    if airspeeds.size * altitudes.size > MOST_POINTS:
         raise InputError(f"An envelope may have {MOST_POINTS} points. Its edges need no fine grid.")
+    steady = condition or Steady()
 
-    def trimmed(points: FloatArray) -> Trims:
+    def trims_at(points: FloatArray) -> Trims:
         samples = {"airspeed_m_s": points[:, 0], "altitude_m": points[:, 1]}
-        return trim_flights(model, condition or Steady(), samples)
+        return trim_flights(model, steady, samples)
 
-    def judge(points: FloatArray) -> NDArray[np.str_]:
-        return obstacles(model, trimmed(points))
+    def limits_at(points: FloatArray) -> NDArray[np.str_]:
+        return obstacles(model, trims_at(points))
 
-    grid = np.stack(np.meshgrid(speeds, heights), axis=-1)
-    trims = trimmed(grid.reshape(-1, 2))
+    grid = grid_of(airspeeds, altitudes)
+    trims = trims_at(grid.reshape(-1, 2))
     limits = obstacles(model, trims).reshape(grid.shape[:2])
-    across, upward = find_spans(judge, grid, limits), _columns(judge, grid, limits)
-    edges = [edge for span in across + upward for edge in span]
-    top = _ceiling(judge, upward, speeds, heights)
-    return Envelope(speeds, heights, limits, trims, across, [*edges, top] if top else [], top)
+    rows = spans_along_rows(limits_at, grid, limits)
+    columns = spans_along_columns(limits_at, grid, limits)
+    edges = [edge for span in rows + columns for edge in span]
+    ceiling = find_ceiling(limits_at, columns, airspeeds, altitudes)
+    if ceiling is not None:
+        edges.append(ceiling)
+    return Envelope(airspeeds, altitudes, limits, trims, rows, edges, ceiling)
 
 
 def excess_power(model: Aircraft, trims: Trims) -> FloatArray:
     """Return the specific excess power in m/s: how fast energy height rises at full throttle."""
-    equations, speed = model.equations(), model["airspeed"]
-    groups = (equations.states, equations.controls, equations.parameters, equations.modes)
-    inputs = Group("input", (quantity for group in groups for quantity in group.quantities))
-    gain = casadi.jtimes(speed.sx, equations.states.sx, equations.phase_rates().sx)
-    power = speed * (Expression(gain) / STANDARD_GRAVITY + sin(model["gamma"]))
-    rows = np.hstack([*trims.arguments[1:], trims.arguments[0][:, None]])
-    for name in {"throttle", "throttle_setting"} & set(inputs):
-        rows[:, inputs[name].span] = 1.0
+    equations = model.equations()
+    airspeed = model["airspeed"]
+    airspeed_rate = casadi.jtimes(airspeed.sx, equations.states.sx, equations.phase_rates().sx)
+    power = airspeed * (Expression(airspeed_rate) / STANDARD_GRAVITY + sin(model["gamma"]))
+
+    inputs = equations.inputs
+    time, *others = trims.arguments
+    rows = np.column_stack([*others, time])
+    for name in ("throttle", "throttle_setting"):
+        if name in inputs:
+            rows[:, inputs[name].span] = 1.0
     symbols = casadi.vertcat(inputs.sx, equations.time)
-    return Batched(symbols, equations.closed(power.sx))(rows)[0].ravel()
-
-
-def find_spans(judge: Judge, grid: FloatArray, limits: NDArray[np.str_]) -> list[tuple[Edge, Edge]]:
-    """Return both ends of each stretch of possible flight along each row of a grid of points."""
-    inside = np.pad(limits == "", ((0, 0), (1, 1)))
-    rows, places = np.nonzero(inside[:, 1:] != inside[:, :-1])
-    ending = np.arange(len(rows)) % 2
-    good, bad = places - ending, places - 1 + ending
-    real = (bad >= 0) & (bad < grid.shape[1])
-    points, names = grid[rows, good], np.full(len(rows), END_OF_SWEEP, dtype=object)
-    if real.any():
-        beyond = rows[real], bad[real]
-        points[real], names[real] = _closed_in(judge, points[real], grid[beyond], limits[beyond])
-    ends = [Edge(x, y, str(name)) for (x, y), name in zip(points.tolist(), names, strict=True)]
-    return list(zip(ends[::2], ends[1::2], strict=True))
-
-
-def _columns(judge: Judge, grid: FloatArray, limits: NDArray[np.str_]) -> list[tuple[Edge, Edge]]:
-    return find_spans(judge, grid.swapaxes(0, 1), limits.T)
-
-
-def _closed_in(
-    judge: Judge, good: FloatArray, bad: FloatArray, names: NDArray[np.str_]
-) -> tuple[FloatArray, NDArray[np.str_]]:
-    """Return the last good point towards each bad one, and the limit just beyond it."""
-    each, shares = np.arange(len(good)), np.linspace(0, 1, _PARTS + 1)[:, None]
-    for _ in range(_ROUNDS):
-        points = good[:, None] + shares * (bad - good)[:, None]
-        between = judge(points[:, 1:-1].reshape(-1, 2)).reshape(len(good), -1)
-        verdicts = np.column_stack([between, names])
-        first = (verdicts != "").argmax(axis=1)
-        good, bad, names = points[each, first], points[each, first + 1], verdicts[each, first]
-    return good, names
-
-
-def _ceiling(
-    judge: Judge, columns: list[tuple[Edge, Edge]], speeds: FloatArray, heights: FloatArray
-) -> Edge | None:
-    """Look for the highest edge again, with finer airspeeds around the best so far."""
-    if not columns:
-        return None
-    best, reach = max((top for _, top in columns), key=lambda x: x.altitude), np.diff(speeds).max()
-    for _ in range(_CEILING_ROUNDS * (best.limit != END_OF_SWEEP)):
-        near = best.airspeed + np.linspace(-reach, reach, _CEILING_SPEEDS)
-        above = [best.altitude, *heights[heights > best.altitude]]
-        grid = np.stack(np.meshgrid(np.clip(near, speeds[0], speeds[-1]), above), axis=-1)
-        found = _columns(judge, grid, judge(grid.reshape(-1, 2)).reshape(grid.shape[:2]))
-        best = max([best, *(top for _, top in found)], key=lambda x: x.altitude)
-        reach /= _CEILING_SPEEDS // 2
-    return best
+    (values,) = Batched(symbols, equations.closed(power.sx))(rows)
+    return values.ravel()

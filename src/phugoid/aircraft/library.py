@@ -8,7 +8,19 @@ from phugoid.aircraft.vehicle import CoefficientTable, Engine, Surface, Vehicle
 
 
 def small_uav() -> Vehicle:
-    """A 12 kg fixed-wing UAV with a propeller. Illustrative: plausible, but of no real aircraft."""
+    """A 12 kg fixed-wing UAV with a propeller. Illustrative: plausible, but of no real aircraft.
+
+    Returns
+    -------
+    Vehicle
+        With stability derivatives and servos, for a rigid body or a point mass.
+
+    Examples
+    --------
+    >>> heavier = small_uav().changed(mass_kg=13)
+    >>> heavier.mass_kg, heavier.span_m
+    (13.0, 2.8)
+    """
     servo = Surface(limits_deg=[-25.0, 25.0], lag_s=0.05, rate_deg_s=200.0)
     return Vehicle(
         name="Small UAV (illustrative)",
@@ -40,8 +52,20 @@ def boeing_747() -> Vehicle:
     From Etkin and Reid, Dynamics of Flight, 3rd edition, after Heffley and Jewell (NASA CR-2144).
     The axes are stability axes, and CX includes thrust, so there is no throttle. The data assumes
     a density of 0.3045 kg/m³ and a gravity of 9.81 m/s².
+
+    Returns
+    -------
+    Vehicle
+        With stability derivatives for a rigid body, and without an engine.
+
+    Examples
+    --------
+    >>> boeing_747().coefficients["Cm_q"]
+    -23.92
     """
-    weight, speed, area = 2_831_760.0, 235.9, 511.0
+    weight = 2_831_760.0
+    speed = 235.9
+    area = 511.0
     return Vehicle(
         name="Boeing 747",
         mass_kg=weight / 9.81,
@@ -70,6 +94,16 @@ def handbook_aeroplane() -> Vehicle:
 
     From Gorbatenko and others, Calculation and Analysis of Aircraft Motion, 1971, section 4.1. Its
     formulas in the Mach number are tabulated from 0.9 to 3.2.
+
+    Returns
+    -------
+    Vehicle
+        With one table of lift, drag and thrust, and without inertia.
+
+    Examples
+    --------
+    >>> list(handbook_aeroplane().tables[0].values)
+    ['CL_alpha', 'CD_0', 'CD_alpha2', 'max_thrust_N']
     """
     mach = np.round(np.arange(0.9, 3.25, 0.1), 1)
     slope = 3.10 - 0.56 * mach
@@ -94,5 +128,7 @@ def handbook_aeroplane() -> Vehicle:
 
 
 VEHICLES: dict[str, Callable[[], Vehicle]] = {
-    each.__name__: each for each in (small_uav, boeing_747, handbook_aeroplane)
+    "small_uav": small_uav,
+    "boeing_747": boeing_747,
+    "handbook_aeroplane": handbook_aeroplane,
 }

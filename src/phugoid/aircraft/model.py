@@ -1,40 +1,31 @@
-"""`Aircraft`: a `Model` of flight, and what its point-mass and rigid-body forms share."""
+"""`Aircraft`: a `Model` of flight that knows its vehicle, its surroundings and its limits."""
 
 import copy
-import dataclasses
 import math
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Self
+from collections.abc import Mapping
+from typing import Any
 
-import casadi
 import numpy as np
-from pydantic import Field, model_validator
 
-from phugoid.aircraft.terms import SURFACES
-from phugoid.aircraft.vehicle import Surface, Vehicle
-from phugoid.errors import InputError
+from phugoid.aircraft.start import Start, with_zeros
+from phugoid.aircraft.vehicle import Vehicle
 from phugoid.math import (
+    Array,
     Expression,
     Value,
+    ValueLike,
     array,
     as_expression,
     atan2,
-    clip,
-    cos,
     norm,
     radians,
-    sin,
-    where,
 )
-from phugoid.model import Model
-from phugoid.schema import NonNegative, Section, Vector3
-from phugoid.world.atmosphere import Atmosphere, StandardAtmosphere
-from phugoid.world.earth import Earth, Place
+from phugoid.model import Model, ReadOnly, Table
+from phugoid.schema import Section
+from phugoid.world import rotations
+from phugoid.world.atmosphere import Air, Atmosphere, StandardAtmosphere
+from phugoid.world.earth import Earth, SiteAxes
 from phugoid.world.wind import BaseWind
-
-# The ground is met this far down, so that a launch from it does not end at once.
-_GROUND_SLACK = 1e-7
-_FLAP_LIMITS_DEG = [-60.0, 60.0]
 
 TRIM_KEYS = (
     "airspeed_m_s", "mach", "heading_deg", "climb_deg", "turn_rate_deg_s",
@@ -42,231 +33,287 @@ TRIM_KEYS = (
 )  # fmt: skip
 """The parameters ``trim.KEY`` hold what a trim is given and what it finds. No rate uses them."""
 
-Latitude = Annotated[float, Field(ge=-90, le=90)]
-Climb = Annotated[float, Field(ge=-90, le=90)]
-
-
-class Start(Section):
-    """Where a flight starts, and how it moves then. What is left out is zero.
-
-    Attributes
-    ----------
-    velocity_ned_m_s
-        Over the ground. Or give ``airspeed_m_s``, ``heading_deg`` and ``climb_deg``, through the
-        air; the nose then points that way unless ``attitude_deg`` is given.
-    attitude_deg
-        Yaw, pitch and roll.
-    body_rates_deg_s
-        Roll, pitch and yaw rates relative to inertial space, as gyros measure them.
-    """
-
-    latitude_deg: Latitude = 0.0
-    longitude_deg: float = 0.0
-    altitude_m: float | None = None
-    velocity_ned_m_s: Vector3 | None = None
-    airspeed_m_s: NonNegative | None = None
-    heading_deg: float | None = None
-    climb_deg: Climb | None = None
-    attitude_deg: Vector3 | None = None
-    body_rates_deg_s: Vector3 | None = None
-
-    @model_validator(mode="after")
-    def _one_velocity(self) -> Self:
-        if self.airspeed_m_s is not None and self.velocity_ned_m_s is not None:
-            raise InputError("give velocity_ned_m_s or airspeed_m_s, not both.")
-        if self.airspeed_m_s is None and (self.heading_deg, self.climb_deg) != (None, None):
-            raise InputError("heading_deg and climb_deg go with airspeed_m_s. Add it.")
-        return self
-
-    def complete(self) -> Self:
-        """Return the same start, with zeros for what was left out."""
-        zeros: dict[str, Value] = {"altitude_m": 0.0, "body_rates_deg_s": [0.0] * 3}
-        if self.airspeed_m_s is None:
-            zeros |= {"velocity_ned_m_s": [0.0] * 3, "attitude_deg": [0.0] * 3}
-        else:
-            zeros |= {"heading_deg": 0.0, "climb_deg": 0.0}
-        return self.model_copy(update={k: x for k, x in zeros.items() if getattr(self, k) is None})
+_REBUILD = "Build the model again from vehicle.changed(...)."
 
 
 class Aircraft(Model):
     """An ordinary `Model` that also knows how to be trimmed; see `rigid_body` and `point_mass`.
 
-    Its parameters are named as in a scenario: ``vehicle.mass_kg``, ``start.altitude_m``.
+    Those two functions make it. Its parameters are named as in a scenario: ``vehicle.mass_kg``,
+    ``start.altitude_m``. All that it adds to a `Model` is read-only: to change a number, give a run
+    or a trim ``parameters=``.
 
     Attributes
     ----------
     form
         ``"rigid_body"``, or that of the point mass.
-    vehicle, start
-        As given, but with each number replaced by its parameter.
+    vehicle, start, earth
+        As given, but with numbers replaced by their parameters.
     ranges
         By the name of an output, the values between which the vehicle's data holds.
     limits
         By the name of an output, the most that the vehicle is allowed.
-    states_at
-        ``states_at(altitude, velocity_ned, attitude, body_rates)`` returns the states, by name, of
-        a vehicle over the start. Attitude is yaw, pitch and roll; the rates are inertial. It takes
-        expressions too.
-    lagging
-        The rates of the actuators' states, by name.
-    acceleration_ned
-        The rate of change of the north, east and down velocity, for a vehicle over the start.
-    """
 
-    states_at: Callable[[Value, Value, Value, Value], dict[str, Value]]
-    acceleration_ned: Value
+    Examples
+    --------
+    >>> from phugoid.aircraft import rigid_body, small_uav
+    >>> model = rigid_body(small_uav())
+    >>> model.form, model.limits
+    ('rigid_body', {'airspeed': 36.0})
+    """
 
     def __init__(
         self,
         form: str,
         vehicle: Vehicle,
+        *,
         start: Start | None,
         earth: Earth,
         atmosphere: Atmosphere | None,
         wind: BaseWind | None,
         ground_elevation_m: float,
     ) -> None:
+        """Declare the parameters. The builder of the form adds the rest, and calls `_complete`."""
         super().__init__(vehicle.name)
-        self.form = form
-        self.ranges: dict[str, tuple[float, float]] = {}
-        placards = {
+        self._form = form
+        self._ranges: dict[str, tuple[float, float]] = {}
+        self._lagging: dict[str, Value] = {}
+        self._acceleration_ned = as_expression(np.zeros(3))
+        stated = {
             "airspeed": vehicle.max_airspeed_m_s,
             "mach": vehicle.max_mach,
             "dynamic_pressure": vehicle.max_dynamic_pressure_Pa,
         }
-        self.limits = {name: most for name, most in placards.items() if most is not None}
-        self.lagging: dict[str, Value] = {}
-        self.prepared: dict[Any, Any] = {}  # trim problems, which take a while to set up
-        self.vehicle = vehicle.declared(
+        self._limits = {name: most for name, most in stated.items() if most is not None}
+
+        self._vehicle = vehicle.declared(
             self, "vehicle", vectors=("inertia_kg_m2", "centre_of_mass_m")
         )
-        vectors = ("velocity_ned_m_s", "attitude_deg", "body_rates_deg_s")
-        self.start = (start or Start()).complete().declared(self, "start", vectors=vectors)
-        self.earth = earth.declared(self, "earth")
-        self.site = self.earth.site(
-            radians(self.start.latitude_deg),
-            radians(self.start.longitude_deg),
-            model=self if form in ("rigid_body", "cartesian") else None,
+        self._start = with_zeros(start or Start()).declared(
+            self, "start", vectors=("velocity_ned_m_s", "attitude_deg", "body_rates_deg_s")
         )
-        self.air_at = (atmosphere or StandardAtmosphere()).declare(self)
-        self.ground_elevation = self.parameter("ground_elevation_m", ground_elevation_m, unit="m")
-        self._wind = None if wind is None else wind.declare(self)
+        self._earth = earth.declared(self, "earth")
+        self._site = self._earth.site(
+            radians(self._start.latitude_deg),
+            radians(self._start.longitude_deg),
+            model=self if self._is_cartesian else None,
+        )
+        self._air = (atmosphere or StandardAtmosphere()).declare(self)
+        self.parameter("ground_elevation_m", ground_elevation_m, unit="m")
+        self._wind = wind
+        self._wind_field = None if wind is None else wind.declare(self)
         for key in TRIM_KEYS:
             self.parameter(f"trim.{key}", 0.0)
 
-    def copy(self, name: str | None = None) -> "Aircraft":
-        """Return an aircraft with the same symbols, to extend without changing this one."""
-        twin = copy.copy(self)
-        vars(twin).update(vars(super().copy(name)), ranges=dict(self.ranges))
-        for phase in twin.phases.values():
-            phase.model = twin
-        return twin
+    @property
+    def form(self) -> str:
+        """``"rigid_body"``, ``"cartesian"``, ``"flight_path"`` or ``"vertical_plane"``."""
+        return self._form
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"prepared": {}}
+    @property
+    def vehicle(self) -> Vehicle:
+        """The `Vehicle`, with its mass, sizes and inertia replaced by their parameters."""
+        return self._vehicle
 
-    def at_the_start(self, formula: Value) -> Expression:
-        """Put each mode's starting value into a formula, so that it can start a state."""
-        modes = [q for q in self.quantities.values() if q.kind == "mode"]
-        values = [as_expression(q.value if q.formula is None else q.formula).sx for q in modes]
-        given, symbols = as_expression(formula), [q.expression.sx for q in modes]
-        return Expression(casadi.substitute([given.sx], symbols, values)[0], given.shape)
+    @property
+    def start(self) -> Start:
+        """The `Start`, with each number replaced by its parameter."""
+        return self._start
 
-    def wind_at(self, altitude: Value) -> Value:
-        """Return the velocity of the air: north, east and down."""
+    @property
+    def earth(self) -> Earth:
+        """The `Earth`, with each number replaced by its parameter."""
+        return self._earth
+
+    @property
+    def site(self) -> SiteAxes:
+        """The axes of the position: north, east and down at sea level below the start."""
+        return self._site
+
+    @property
+    def ground_elevation(self) -> Expression:
+        """The parameter ``ground_elevation_m``."""
+        return self["ground_elevation_m"]
+
+    @property
+    def ranges(self) -> Mapping[str, tuple[float, float]]:
+        """By output, the values in SI units and radians between which the vehicle's data holds."""
+        return ReadOnly(self._ranges, _REBUILD)
+
+    @property
+    def limits(self) -> Mapping[str, float]:
+        """By output, the most that the vehicle is allowed, in SI units."""
+        return ReadOnly(self._limits, _REBUILD)
+
+    @property
+    def lagging(self) -> Mapping[str, Value]:
+        """The rates of the actuators' states, by name."""
+        return ReadOnly(self._lagging, _REBUILD)
+
+    @property
+    def acceleration_ned(self) -> Expression:
+        """The rate of the north, east and down velocity, in m/s², for a vehicle over the start."""
+        return self._acceleration_ned
+
+    @property
+    def _is_cartesian(self) -> bool:
+        return self._form in ("rigid_body", "cartesian")
+
+    def air_at(self, altitude: Value) -> Air:
+        """Return the air at an altitude, as a formula.
+
+        Parameters
+        ----------
+        altitude
+            Above sea level, in m.
+
+        Returns
+        -------
+        Air
+            In terms of the parameters ``atmosphere.*``.
+        """
+        return self._air(altitude)
+
+    def wind_at(self, altitude: Value, *, east: Value = 0.0, north: Value = 0.0) -> Array:
+        """Return the velocity of the air at a place and at the model's time, as a formula.
+
+        Parameters
+        ----------
+        altitude
+            Above sea level, in m.
+        east, north
+            From the start, in m.
+
+        Returns
+        -------
+        Expression or ndarray
+            North, east and down, in m/s; zeros if the model has no wind.
+        """
         if self._wind is None:
             return np.zeros(3)
-        east, north = self._wind(altitude, self.ground_elevation)
-        return array([north, east, 0.0])
+        if self._wind_field is None:  # a pickle or a deep copy has left it out
+            self._wind_field = self._wind.declare(_AlreadyDeclared(self))
+        eastward, northward, upward = self._wind_field.velocity(
+            [east, north, altitude], self.time, ground_elevation=self.ground_elevation
+        )
+        return array([northward, eastward, -upward])
 
-    def starting_velocity(self) -> Value:
-        """Return the velocity over the ground, north, east and down, that ``start`` gives."""
-        start = self.start
-        if start.airspeed_m_s is None:
-            return start.velocity_ned_m_s
-        along = direction(radians(start.heading_deg), radians(start.climb_deg))
-        return start.airspeed_m_s * along + self.at_the_start(self.wind_at(start.altitude_m))
+    def states_at(
+        self, altitude: Value, velocity_ned: ValueLike, attitude: ValueLike, body_rates: ValueLike
+    ) -> dict[str, Value]:
+        """Return the states of a vehicle over the start. It takes numbers or expressions.
 
-    def setting(self, name: str) -> Expression:
-        """Return where a surface or the throttle stands. Its control is declared on first use."""
-        actual = f"{name}_setting"
-        if actual in self.quantities:
-            return self[actual]
-        lag: Value = None
-        fastest: Value = None
-        if name == "throttle":
-            bounds, unit, engine = (0.0, 1.0), "", self.vehicle.engine
-            if engine is not None and engine.lag_s is not None:
-                lag = self["vehicle.engine.lag_s"]
+        Parameters
+        ----------
+        altitude
+            Above sea level, in m.
+        velocity_ned
+            North, east and down over the ground, in m/s.
+        attitude
+            Yaw, pitch and roll, in rad. A point mass has no use for it.
+        body_rates
+            Relative to inertial space, in rad/s. A point mass has no use for them.
+
+        Returns
+        -------
+        dict
+            The states that these set, by name, as ``initial=`` takes them.
+        """
+        states: dict[str, Value] = {}
+        if self._is_cartesian:
+            states["position"] = array([0.0, 0.0, -altitude])
+            states["velocity"] = array(velocity_ned)
         else:
-            usual = Surface(limits_deg=_FLAP_LIMITS_DEG) if name == "flap" else Surface()
-            surface = (getattr(self.vehicle, name) if name in SURFACES else None) or usual
-            low, high = map(math.radians, surface.limits_deg)
-            bounds, unit, surface = (low, high), "rad", surface.declared(self, f"vehicle.{name}")
-            lag, fastest = surface.lag_s, surface.rate_deg_s
-        rest = float(np.clip(0.0, *bounds))
-        command = self.control(name, rest, unit=unit, bounds=bounds)
-        least, most = self.parameter(f"travel.{name}", bounds, unit=unit)
-        # Unlike with minimum and maximum, a control right at its stop keeps its whole derivative.
-        wanted = where(command < least, least, where(command > most, most, command))
-        if lag is None:
-            return self.output(actual, wanted, unit=unit)
-        state = self.state(actual, rest, unit=unit)
-        rate = (wanted - state) / lag
-        if fastest is not None:
-            rate = clip(rate, -radians(fastest), radians(fastest))
-        self.lagging[actual] = rate
-        return state
-
-    def valid_within(self, name: str, low: float, high: float) -> None:
-        """Narrow the range of an output in which the vehicle's data holds."""
-        known = self.ranges.get(name, (-math.inf, math.inf))
-        self.ranges[name] = max(known[0], low), min(known[1], high)
-
-    def start_at(self, name: str, formula: Value) -> None:
-        """Let a state start at another formula of the parameters."""
-        quantity = self.quantities[name]
-        value = np.full(quantity.shape, np.nan)
-        self.redeclare(
-            dataclasses.replace(quantity, formula=self.at_the_start(formula), value=value)
-        )
-
-    def narrow(self, name: str, low: float, high: float) -> None:
-        """Give bounds to a scalar that had to be declared before they were known."""
-        quantity = self.quantities[name]
-        value = np.asarray(np.clip(quantity.value, low, high))
-        self.redeclare(
-            dataclasses.replace(quantity, value=value, low=np.array(low), high=np.array(high))
-        )
+            north, east, down = array(velocity_ned)
+            states["altitude"] = altitude
+            states["airspeed"] = norm(velocity_ned)
+            states["gamma"] = atan2(-down, norm([north, east]))
+            if self._form == "flight_path":
+                states["course"] = atan2(east, north)
+        if self._form == "rigid_body":
+            states["quaternion"] = rotations.from_euler(array(attitude))
+            states["body_rates"] = array(body_rates)
+        return states
 
     def report(self, outputs: Mapping[str, tuple[Value, str]]) -> None:
-        """Declare outputs, each a formula and its unit, unless they are states or controls."""
+        """Declare outputs, and pass over those whose names are already states or controls.
+
+        Parameters
+        ----------
+        outputs
+            The formula and the unit of each, by name.
+        """
         for name, (formula, unit) in outputs.items():
             if name not in self.quantities:
                 self.output(name, formula, unit=unit)
 
-    def report_path(self, place: Place, velocity_ned: Value, air_velocity_ned: Value) -> None:
-        """Declare the outputs that say where the vehicle is and where it is going."""
-        latitude, longitude = place.latitude_longitude
-        north, east, down = air_velocity_ned
-        self.report(
-            {
-                "altitude": (place.altitude, "m"),
-                "north": (place.position[0], "m"),
-                "east": (place.position[1], "m"),
-                "latitude": (latitude, "rad"),
-                "longitude": (longitude, "rad"),
-                "velocity_ned": (velocity_ned, "m/s"),
-                "gamma": (atan2(-down, norm([north, east])), "rad"),
-                "course": (atan2(velocity_ned[1], velocity_ned[0]), "rad"),
-            }
-        )
+    def copy(self, name: str | None = None) -> "Aircraft":
+        """Return an aircraft with the same symbols, to extend without changing this one.
 
-    def end_at_the_ground(self) -> None:
-        clearance = self["altitude"] - self.ground_elevation + _GROUND_SLACK
-        self.event("ground", clearance, direction="falling", then="stop", at_start=True)
+        Parameters
+        ----------
+        name
+            Of the copy; by default the same.
+
+        Returns
+        -------
+        Aircraft
+            It can be trimmed as this one can.
+        """
+        twin = copy.copy(self)
+        vars(twin).update(vars(super().copy(name)))
+        for phase in twin.phases.values():
+            phase.model = twin
+        twin._ranges = dict(self._ranges)
+        twin._limits = dict(self._limits)
+        twin._lagging = dict(self._lagging)
+        twin._wind_field = self._wind_field
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_wind_field": None}  # a wind's formula is a closure
+
+    # The three methods below serve the builders in this package.
+
+    def _narrow_range(self, name: str, low: float, high: float) -> None:
+        """Narrow the range of an output in which the vehicle's data holds."""
+        known_low, known_high = self._ranges.get(name, (-math.inf, math.inf))
+        self._ranges[name] = (max(known_low, low), min(known_high, high))
+
+    def _add_actuator(self, state: str, rate: Value) -> None:
+        self._lagging[state] = rate
+
+    def _complete(self, acceleration_ned: Array) -> None:
+        self._acceleration_ned = as_expression(acceleration_ned)
+        self._vehicle = _read_only(self._vehicle)
 
 
-def direction(heading: Value, climb: Value) -> Value:
-    """Return the unit vector, north, east and down, of a heading and a climb angle."""
-    return array([cos(climb) * cos(heading), cos(climb) * sin(heading), -sin(climb)])
+class _AlreadyDeclared(Model):
+    """Stands in for a model while a wind declares itself again, and hands out what that has."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model.name)
+        self._original = model
+
+    def parameter(self, name: str, *ignored: object, **also_ignored: object) -> Expression:
+        return self._original[name]
+
+    mode = parameter
+
+    def table(self, name: str, *ignored: object, **also_ignored: object) -> Table:
+        return self._original.tables[name]
+
+
+def _read_only(value: Any) -> Any:
+    """Return a copy of a description in which no list or table can be changed."""
+    if isinstance(value, Section):
+        parts = {key: _read_only(x) for key, x in value if isinstance(x, Section | dict | list)}
+        frozen = value.model_copy()
+        vars(frozen).update(parts)  # update= would count them as given, and show them in the repr
+        return frozen
+    if isinstance(value, dict):
+        return ReadOnly({key: _read_only(entry) for key, entry in value.items()}, _REBUILD)
+    if isinstance(value, list):
+        is_numbers = bool(value) and isinstance(value[0], float)  # there may be a million
+        return tuple(value if is_numbers else map(_read_only, value))
+    return value

@@ -1,13 +1,25 @@
 """The rigid body: six degrees of freedom, with a quaternion for attitude."""
 
+from typing import NamedTuple
+
 import casadi
 import numpy as np
 
-from phugoid.aircraft.loads import BREATH, Airflow, Loads, gather_loads, replaced
-from phugoid.aircraft.model import Aircraft, Start
-from phugoid.aircraft.vehicle import Vehicle, inertia_tensor
+from phugoid.aircraft.airflow import RESTING_AIRSPEED, Airflow, add_air_data_outputs
+from phugoid.aircraft.declarations import (
+    add_ground_event,
+    add_path_outputs,
+    starting_velocity,
+    substituted,
+    wind_in_site_axes,
+)
+from phugoid.aircraft.loads import VehicleLoads, delivered_thrust, gather_loads
+from phugoid.aircraft.model import Aircraft
+from phugoid.aircraft.start import Start
+from phugoid.aircraft.vehicle import Vehicle, inertia_tensor, required
 from phugoid.errors import ModelError
 from phugoid.math import (
+    Array,
     Expression,
     Value,
     array,
@@ -24,11 +36,32 @@ from phugoid.math import (
 from phugoid.schema import once
 from phugoid.world import rotations
 from phugoid.world.atmosphere import STANDARD_GRAVITY, Atmosphere
-from phugoid.world.earth import Earth
+from phugoid.world.earth import Earth, Place
 from phugoid.world.wind import BaseWind
 
-# The quaternion's length is drawn back to one at this share of the rate at which it turns.
+# The quaternion's length is drawn back to one at this fraction of the rate at which it turns.
 _RESTORING_GAIN = 0.25
+
+
+class _BodyMotion(NamedTuple):
+    """The states of a rigid body, and what follows from them alone."""
+
+    position: Expression  # in site axes
+    velocity: Expression  # over the ground, in site axes
+    quaternion: Expression  # from body axes to site axes
+    body_rates: Expression  # relative to inertial space
+    place: Place
+    body_to_site: Array  # the matrix of the quaternion
+    wind: Array  # in site axes
+    air_velocity: Array  # of the body through the air, in body axes
+    turning: Array  # the body rates relative to the Earth
+
+
+class _AeroLoad(NamedTuple):
+    """What the air does to the body, in body axes."""
+
+    force: Array
+    moment: Array  # about the centre of mass
 
 
 def rigid_body(
@@ -42,7 +75,21 @@ def rigid_body(
 ) -> Aircraft:
     """Build the model of a rigid vehicle of constant mass. It stops at the event ``ground``.
 
-    By default the Earth is the rotating WGS-84 ellipsoid, and the air is standard and still.
+    Parameters
+    ----------
+    vehicle
+        It needs ``inertia_kg_m2``.
+    start
+        By default at rest at sea level, at latitude and longitude 0. A trim finds the motion, and
+        takes only the place from here.
+    earth
+        By default the rotating WGS-84 ellipsoid.
+    atmosphere
+        By default the standard one.
+    wind
+        One of `phugoid.world.wind`; by default none. It is taken at the centre of mass.
+    ground_elevation_m
+        Of the level ground, above sea level.
 
     Returns
     -------
@@ -57,134 +104,213 @@ def rigid_body(
         ``course``; ``gamma``, through the air; ``load_factor``, along body -z in standard g;
         ``thrust``, ``aero_force`` and ``aero_moment``. A reset of the mode ``engine_running`` to
         zero stops the engine.
+
+    Raises
+    ------
+    InputError
+        If the vehicle lacks its inertia, or a size that one of its terms needs.
+
+    Examples
+    --------
+    A body without aerodynamics falls 80 m in √(2 × 80 / 10) = 4 s:
+
+    >>> from phugoid import simulate
+    >>> from phugoid.aircraft import Earth, Start, Vehicle
+    >>> brick = Vehicle(mass_kg=2, inertia_kg_m2=[0.003, 0.008, 0.01])
+    >>> earth = Earth(shape="flat", gravity_m_s2=10)
+    >>> model = rigid_body(brick, start=Start(altitude_m=80), earth=earth)
+    >>> round(simulate(model, until=10, method="dopri5").end_time, 6)
+    4.0
     """
-    surroundings = (earth or Earth(), atmosphere, wind, ground_elevation_m)
-    model = Aircraft("rigid_body", vehicle, start, *surroundings)
-    inertia = inertia_tensor(model.vehicle.needs("inertia_kg_m2", "for a rigid body"))
-    inverse = once(model, "vehicle.inverse_inertia", _inverse(inertia))
-    position, velocity, quaternion, body_rates = _declare_states(model)
-
-    place, to_site = model.site.place(position), rotations.to_matrix(quaternion)
-    wind_velocity = model.wind_at(place.altitude) @ place.ned_axes
-    air_velocity = (velocity - wind_velocity) @ to_site + np.array([BREATH, 0.0, 0.0])
-    turning = body_rates - model.site.spin @ to_site
-    flow = _airflow(model, place.altitude, air_velocity, turning)
-    loads = gather_loads(flow)
-    force, moment = _aerodynamics(flow, loads, air_velocity)
-    thrust, engine_moment, thrust_size = loads.delivered(model)
-
-    free_fall, mass = place.free_fall(velocity), model.vehicle.mass_kg
-    if casadi.depends_on(as_expression([force, moment]).sx, flow.alpha_rate.sx):
-        wind_rate = jacobian(wind_velocity, position) @ velocity
-        others = (free_fall - wind_rate) @ to_site - cross(turning, air_velocity) + thrust / mass
-        force, moment = _with_alpha_rate(flow, loads, air_velocity, others, force, moment)
-    felt = (force + thrust) / mass
-    acceleration = to_site @ felt + free_fall
-    restoring = _RESTORING_GAIN * norm(turning) * (1 - dot(quaternion, quaternion))
-    gyroscopic = cross(body_rates, inertia @ body_rates)
-    rates = {
-        "position": velocity,
-        "velocity": acceleration,
-        "quaternion": rotations.quaternion_rate(quaternion, turning) + restoring * quaternion,
-        "body_rates": inverse @ (moment + engine_moment - gyroscopic),
-    }
-    model.phase("flight", rates | model.lagging)
-
-    flow.report()
-    to_ned = place.ned_axes
-    model.report_path(place, to_ned @ velocity, to_ned @ (velocity - wind_velocity))
-    level = model.earth.shape == "flat"
-    angles = rotations.to_euler(quaternion if level else rotations.from_matrix(to_ned @ to_site))
-    model.report(
-        {name: (angle, "rad") for name, angle in zip(("psi", "theta", "phi"), angles, strict=True)}
-        | {name: (rate, "rad/s") for name, rate in zip("pqr", turning, strict=True)}
-        | {"load_factor": (-felt[2] / STANDARD_GRAVITY, ""), "thrust": (thrust_size, "N")}
-        | {"aero_force": (force, "N"), "aero_moment": (moment, "N m")}
+    model = Aircraft(
+        "rigid_body",
+        vehicle,
+        start=start,
+        earth=earth or Earth(),
+        atmosphere=atmosphere,
+        wind=wind,
+        ground_elevation_m=ground_elevation_m,
     )
-    model.end_at_the_ground()
+    _declare_equations(model)
+    add_ground_event(model)
+    quaternion = model["quaternion"]
     model.coordinates = ("airspeed", "alpha", "q", "theta", "beta", "p", "r", "phi", "altitude")
-    model.held = (model["psi"], model["north"], model["east"], dot(quaternion, quaternion))
-    model.states_at = _states_at
-    transport = model.site.transport_rate(place.altitude, velocity)
-    model.acceleration_ned = acceleration - cross(transport, velocity)
+    model.held = (model["psi"], model["north"], model["east"], quaternion @ quaternion)
     return model
 
 
-def _states_at(
-    altitude: Value, velocity_ned: Value, attitude: Value, body_rates: Value
-) -> dict[str, Value]:
-    return {
-        "position": array([0.0, 0.0, -altitude]),
-        "velocity": array(velocity_ned),
-        "quaternion": rotations.from_euler(attitude),
-        "body_rates": array(body_rates),
+def _declare_equations(model: Aircraft) -> None:
+    inertia = inertia_tensor(required(model.vehicle, "inertia_kg_m2", "for a rigid body"))
+    inverse_inertia = array(once(model, "vehicle.inverse_inertia", _inverse(inertia)))
+    motion = _declare_motion(model)
+    flow = _airflow(model, motion)
+    loads = gather_loads(flow)
+    aero = _aerodynamics(flow, loads, motion.air_velocity)
+    thrust = delivered_thrust(model, loads)
+    free_fall = motion.place.free_fall(motion.velocity)
+    mass = model["vehicle.mass_kg"]
+    if casadi.depends_on(as_expression(list(aero)).sx, as_expression(flow.alpha_rate).sx):
+        other_rate = _air_velocity_rate(model, motion, free_fall) + thrust.force / mass
+        aero = _with_alpha_rate(flow, loads, aero, motion.air_velocity, other_rate)
+
+    specific_force = (aero.force + thrust.force) / mass
+    acceleration = motion.body_to_site @ specific_force + free_fall
+    quaternion = motion.quaternion
+    restoring = _RESTORING_GAIN * norm(motion.turning) * (1 - dot(quaternion, quaternion))
+    gyroscopic = cross(motion.body_rates, inertia @ motion.body_rates)
+    rates = {
+        "position": motion.velocity,
+        "velocity": acceleration,
+        "quaternion": rotations.quaternion_rate(quaternion, motion.turning)
+        + restoring * quaternion,
+        "body_rates": inverse_inertia @ (aero.moment + thrust.moment - gyroscopic),
     }
+    model.phase("flight", {**rates, **model.lagging})
 
-
-def _declare_states(model: Aircraft) -> list[Expression]:
-    start = model.start
-    along_the_path = [start.heading_deg, start.climb_deg, 0.0]
-    attitude = radians(along_the_path if start.attitude_deg is None else start.attitude_deg)
-    values = _states_at(
-        start.altitude_m, model.starting_velocity(), attitude, radians(start.body_rates_deg_s)
+    add_air_data_outputs(flow)
+    _add_motion_outputs(model, motion)
+    model.report(
+        {
+            "load_factor": (-specific_force[2] / STANDARD_GRAVITY, ""),
+            "thrust": (thrust.size, "N"),
+            "aero_force": (aero.force, "N"),
+            "aero_moment": (aero.moment, "N m"),
+        }
     )
-    units = ("m", "m/s", "", "rad/s")
-    return [model.state(x, values[x], unit=unit) for x, unit in zip(values, units, strict=True)]
+    transport = model.site.transport_rate(motion.place.altitude, motion.velocity)
+    model._complete(acceleration - cross(transport, motion.velocity))
 
 
-def _airflow(model: Aircraft, altitude: Value, air_velocity: Value, turning: Value) -> Airflow:
-    air, (u, v, w), (p, q, r) = model.air_at(altitude), air_velocity, turning
+def _declare_motion(model: Aircraft) -> _BodyMotion:
+    if model.start.attitude_deg is None:  # the nose points along the path
+        attitude_deg = array([model["start.heading_deg"], model["start.climb_deg"], 0.0])
+    else:
+        attitude_deg = model["start.attitude_deg"]
+    first = model.states_at(
+        model["start.altitude_m"],
+        starting_velocity(model),
+        radians(attitude_deg),
+        radians(model["start.body_rates_deg_s"]),
+    )
+    position = model.state("position", first["position"], unit="m")
+    velocity = model.state("velocity", first["velocity"], unit="m/s")
+    quaternion = model.state("quaternion", first["quaternion"])
+    body_rates = model.state("body_rates", first["body_rates"], unit="rad/s")
+
+    place = model.site.place(position)
+    body_to_site = array(rotations.to_matrix(quaternion))
+    wind = wind_in_site_axes(model, place)
+    return _BodyMotion(
+        position=position,
+        velocity=velocity,
+        quaternion=quaternion,
+        body_rates=body_rates,
+        place=place,
+        body_to_site=body_to_site,
+        wind=wind,
+        air_velocity=(velocity - wind) @ body_to_site + np.array([RESTING_AIRSPEED, 0.0, 0.0]),
+        turning=body_rates - model.site.spin @ body_to_site,
+    )
+
+
+def _add_motion_outputs(model: Aircraft, motion: _BodyMotion) -> None:
+    site_to_ned = motion.place.ned_axes
+    velocity_ned = site_to_ned @ motion.velocity
+    air_velocity_ned = site_to_ned @ (motion.velocity - motion.wind)
+    add_path_outputs(model, motion.place, velocity_ned, air_velocity_ned)
+
+    q_body_to_ned: Value = motion.quaternion
+    if model.earth.shape != "flat":
+        q_body_to_ned = rotations.from_matrix(site_to_ned @ motion.body_to_site)
+    psi, theta, phi = array(rotations.to_euler(q_body_to_ned))
+    p, q, r = motion.turning
+    model.report({"psi": (psi, "rad"), "theta": (theta, "rad"), "phi": (phi, "rad")})
+    model.report({"p": (p, "rad/s"), "q": (q, "rad/s"), "r": (r, "rad/s")})
+
+
+def _airflow(model: Aircraft, motion: _BodyMotion) -> Airflow:
+    """Return the airflow, with the rate of alpha as an unknown that `_with_alpha_rate` finds."""
+    air = model.air_at(motion.place.altitude)
+    u, v, w = motion.air_velocity
+    p, q, r = motion.turning
     airspeed = sqrt(u * u + w * w + v * v)
-    alpha, beta = atan2(w, u), atan2(v, sqrt(u * u + w * w))
-    unknown = Expression(casadi.SX.sym("alpha_rate"))
-    mach = airspeed / air.speed_of_sound
-    return Airflow(model, altitude, airspeed, mach, air.density, alpha, beta, p, q, r, unknown)
+    return Airflow(
+        model,
+        altitude=motion.place.altitude,
+        airspeed=airspeed,
+        mach=airspeed / air.speed_of_sound,
+        density=air.density,
+        alpha=atan2(w, u),
+        beta=atan2(v, sqrt(u * u + w * w)),
+        p=p,
+        q=q,
+        r=r,
+        alpha_rate=Expression(casadi.SX.sym("alpha_rate")),
+    )
 
 
-def _aerodynamics(flow: Airflow, loads: Loads, air_velocity: Value) -> tuple[Value, Value]:
-    """Return the force, and the moment about the centre of mass, in body axes."""
-    vehicle, given = flow.model.vehicle, loads.coefficients
+def _aerodynamics(flow: Airflow, loads: VehicleLoads, air_velocity: Array) -> _AeroLoad:
+    vehicle = flow.model.vehicle
+    given = loads.coefficients
     if not given:
-        return np.zeros(3), np.zeros(3)
-    lift, drag, x, y, z = (given.get(name, 0.0) for name in ("CL", "CD", "CX", "CY", "CZ"))
+        return _AeroLoad(np.zeros(3), np.zeros(3))
+    lift = given.get("CL", 0.0)
+    cx, cy, cz = (given.get(name, 0.0) for name in ("CX", "CY", "CZ"))
     u, v, w = air_velocity
-    in_plane = sqrt(u * u + w * w)
-    steady_lift = replaced(lift + (x * w - z * u) / in_plane, flow.alpha_rate, 0.0)
-    drag = drag + loads.induced * steady_lift**2
-    # Published side-force derivatives are the whole force along y, with the share of drag in it.
-    against = array([u, 0.0 if loads.has_side_force else v, w]) * (drag / flow.airspeed)
-    scale = flow.dynamic_pressure * vehicle.needs("area_m2", "for aerodynamic coefficients")
-    force = scale * (array([x, y, z]) + array([w, 0.0, -u]) * (lift / in_plane) - against)
+    in_plane = sqrt(u * u + w * w)  # the airspeed in the plane of symmetry
+
+    whole_lift = lift + (cx * w - cz * u) / in_plane
+    steady_lift = substituted(whole_lift, as_expression(flow.alpha_rate), 0.0)
+    drag = given.get("CD", 0.0) + loads.induced_drag_factor * steady_lift**2
+    # Published side-force derivatives are the whole force along y, with drag's part in it.
+    sideways = 0.0 if loads.has_side_force else v
+    drag_vector = array([u, sideways, w]) * (drag / flow.airspeed)
+    lift_vector = array([w, 0.0, -u]) * (lift / in_plane)
+    scale = flow.dynamic_pressure * required(vehicle, "area_m2", "for aerodynamic coefficients")
+    force = scale * (array([cx, cy, cz]) + lift_vector - drag_vector)
+
+    def times_length(name: str, length_key: str) -> Value:
+        if name not in given:
+            return 0.0
+        return given[name] * required(vehicle, length_key, f"for {name}")
+
     moment = scale * array(
-        [
-            given[name] * vehicle.needs(length, f"for {name}") if name in given else 0.0
-            for name, length in (("Cl", "span_m"), ("Cm", "chord_m"), ("Cn", "span_m"))
-        ]
+        [times_length("Cl", "span_m"), times_length("Cm", "chord_m"), times_length("Cn", "span_m")]
     )
     if vehicle.centre_of_mass_m is not None:
         moment = moment - cross(vehicle.centre_of_mass_m, force)
-    return force, moment
+    return _AeroLoad(force, moment)
+
+
+def _air_velocity_rate(model: Aircraft, motion: _BodyMotion, free_fall: Array) -> Array:
+    """Return the rate of the air velocity in body axes, if neither air nor engine pushed."""
+    along_the_path = jacobian(motion.wind, motion.position) @ motion.velocity
+    wind_rate = along_the_path + jacobian(motion.wind, model.time)
+    in_body_axes = (free_fall - wind_rate) @ motion.body_to_site
+    return in_body_axes - cross(motion.turning, motion.air_velocity)
 
 
 def _with_alpha_rate(
-    flow: Airflow, loads: Loads, air_velocity: Value, others: Value, force: Value, moment: Value
-) -> tuple[Value, Value]:
+    flow: Airflow, loads: VehicleLoads, aero: _AeroLoad, air_velocity: Array, other_rate: Array
+) -> _AeroLoad:
     """Solve for the rate of alpha, on which the force that causes it depends.
 
-    ``others`` is the rest of the rate of change of ``air_velocity``.
+    ``other_rate`` is the part of the rate of ``air_velocity`` that is not due to ``aero``.
     """
-    unknown, (u, _, w) = flow.alpha_rate, air_velocity
+    unknown = as_expression(flow.alpha_rate)
     across = [loads.coefficients.get(name, 0.0) for name in ("CL", "CX", "CZ")]
     if casadi.depends_on(jacobian(across, unknown).sx, unknown.sx):
         raise ModelError("CL, CX and CZ must be straight-line functions of alpha_rate.")
-    change = others + force / flow.model.vehicle.mass_kg
-    implied = (u * change[2] - w * change[0]) / (u * u + w * w)
-    at_zero, slope = replaced([implied, jacobian(implied, unknown)], unknown, 0.0)
-    both = replaced(concatenate([force, moment]), unknown, at_zero / (1 - slope))
-    return both[:3], both[3:]
+    u, _, w = air_velocity
+    rate = other_rate + aero.force / flow.model.vehicle.mass_kg
+    implied = (u * rate[2] - w * rate[0]) / (u * u + w * w)
+    # The implied rate is at_zero + slope × unknown, and must equal the unknown.
+    at_zero, slope = substituted([implied, jacobian(implied, unknown)], unknown, 0.0)
+    both = substituted(concatenate([aero.force, aero.moment]), unknown, at_zero / (1 - slope))
+    return _AeroLoad(both[:3], both[3:])
 
 
-def _inverse(matrix: Value) -> Value:
+def _inverse(matrix: Array) -> Array:
     """Invert a symmetric 3 by 3 matrix by its cofactors."""
     first, second, third = matrix
     cofactors = array([cross(second, third), cross(third, first), cross(first, second)])

@@ -1,6 +1,7 @@
 """``[vehicle]``, ``[earth]``, ``[start]`` and ``[trim]``, for every study of an aircraft."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -21,7 +22,7 @@ from phugoid.aircraft import (
 from phugoid.errors import InputError, unknown_name
 from phugoid.schema import FaultyKeyError, File, Positive, Section, validated
 from phugoid.studies.common.weather import Weather
-from phugoid.world.wind import CALM
+from phugoid.world.wind import CALM, ConstantWind
 
 _MOTION_KEYS = ("velocity_ned_m_s", "airspeed_m_s", "attitude_deg", "body_rates_deg_s")
 
@@ -37,10 +38,11 @@ class TableSection(CoefficientTable):
     @model_validator(mode="before")
     @classmethod
     def _from_its_file(cls, given: Any, info: ValidationInfo) -> Any:
-        given = {"file": given} if isinstance(given, str) else given
+        if isinstance(given, str):
+            given = {"file": given}
         if not isinstance(given, Mapping) or "file" not in map(str.lower, given):
             return given
-        from phugoid.files.coefficients import read_coefficients
+        from phugoid.files.coefficients import read_coefficients  # slow, and seldom needed
 
         source = validated(_TableFile, given, **(info.context or {}))
         return read_coefficients(source.file, interpolation=source.interpolation).model_dump()
@@ -60,13 +62,16 @@ class VehicleSection(Vehicle):
     def _filled_in(cls, given: Any) -> Any:
         if isinstance(given, Vehicle):
             return given.model_dump(exclude_none=True) | {"loads": given.loads}
-        keys = {str(key).lower(): key for key in given} if isinstance(given, Mapping) else {}
-        if "like" not in keys:
+        if not isinstance(given, Mapping):
             return given
-        name = str(given[keys["like"]]).strip().lower().replace("-", "_").replace(" ", "_")
+        by_lower_case = {str(key).lower(): value for key, value in given.items()}
+        if "like" not in by_lower_case:
+            return given
+        name = str(by_lower_case["like"]).strip().lower().replace("-", "_").replace(" ", "_")
         if name not in VEHICLES:
             raise FaultyKeyError("like", str(unknown_name("vehicle", name, VEHICLES)))
-        return _merged(VEHICLES[name]().model_dump(exclude_none=True), given, str.lower)
+        shipped = VEHICLES[name]()
+        return _merged(shipped.model_dump(exclude_none=True), given, str.lower)
 
     @field_validator("daveml", mode="before")
     @classmethod
@@ -88,18 +93,23 @@ class VehicleSection(Vehicle):
         given = {k: x for k, x in self if k in Vehicle.model_fields and x is not None}
         if self.daveml is None:
             return Vehicle.model_construct(**given)
-        from phugoid.files.daveml import daveml_vehicle
+        from phugoid.files.daveml import daveml_vehicle  # slow, and seldom needed
 
         return daveml_vehicle(self.daveml, inputs=self.daveml_inputs, changes=given)
 
 
-def _merged(base: Mapping[str, Any], given: Mapping[str, Any], identity: Any) -> dict[str, Any]:
-    """Lay one table over another. Keys with the same ``identity`` are one key."""
-    spelled, merged = {identity(key): key for key in base}, dict(base)
+def _merged(
+    base: Mapping[str, Any], given: Mapping[str, Any], meaning: Callable[[str], Hashable]
+) -> dict[str, Any]:
+    """Lay one table over another. Keys with the same ``meaning`` are one key."""
+    merged = dict(base)
+    base_keys = {meaning(key): key for key in base}
     for key, value in given.items():
-        old = merged.pop(spelled.pop(identity(str(key)), ""), None)
-        if isinstance(old, Mapping) and isinstance(value, Mapping):
-            value = _merged(old, value, read_term if key.lower() == "coefficients" else str.lower)
+        base_key = base_keys.pop(meaning(str(key)), None)
+        replaced = None if base_key is None else merged.pop(base_key)
+        if isinstance(replaced, Mapping) and isinstance(value, Mapping):
+            inner_meaning = read_term if key.lower() == "coefficients" else str.lower
+            value = _merged(replaced, value, inner_meaning)
         merged[key] = value
     return merged
 
@@ -132,50 +142,57 @@ class AircraftSections(Weather):
     @property
     def altitude(self) -> float:
         """Where the aircraft starts, whichever section says so."""
-        return self.start.altitude_m or getattr(self.trim, "altitude_m", None) or 0.0
+        of_the_trim = None if self.trim is None else self.trim.altitude_m
+        return self.start.altitude_m or of_the_trim or 0.0
 
     def start_altitude(self, ground_elevation: float) -> float:
         return self.altitude
 
     def with_files_read(self) -> tuple[Self, list[str]]:
         """Return the scenario with its weather in place of files, and notes on what was dropped."""
-        given = self.start.model_fields_set & {"latitude_deg", "longitude_deg"}
-        origin = [self.start.latitude_deg, self.start.longitude_deg] if given else None
-        stated = "ground_elevation_m" in self.model_fields_set
-        return self.with_weather_read(self.ground_elevation_m if stated else None, origin)
+        origin = None
+        if self.start.model_fields_set & {"latitude_deg", "longitude_deg"}:
+            origin = [self.start.latitude_deg, self.start.longitude_deg]
+        ground_elevation = None
+        if "ground_elevation_m" in self.model_fields_set:
+            ground_elevation = self.ground_elevation_m
+        return self.with_weather_read(ground_elevation, origin)
 
     def aircraft(self, *, windy: bool = False) -> Aircraft:
         """Build the model. Calm air has no parameters in it, unless it is to be made ``windy``."""
         atmosphere, wind = self.weather
-        calm = wind.model_dump() == CALM.model_dump() and not windy
-        shared: dict[str, Any] = {
-            "start": self.start.model_copy(update={"altitude_m": self.altitude}),
-            "earth": self.earth,
-            "atmosphere": atmosphere,
-            "wind": None if calm else wind,
-            "ground_elevation_m": self.ground_elevation_m,
-        }
-        if self.motion == "rigid_body":
-            return rigid_body(self.vehicle.built(), **shared)
-        return point_mass(
+        is_calm = isinstance(wind, ConstantWind) and wind.model_dump() == CALM.model_dump()
+        build: Callable[..., Aircraft] = rigid_body
+        if self.motion != "rigid_body":
+            build = functools.partial(
+                point_mass,
+                form="cartesian" if self.motion == "point_mass" else "vertical_plane",
+                steering=self.steering,
+                small_angles=bool(self.small_angles),
+            )
+        return build(
             self.vehicle.built(),
-            form="cartesian" if self.motion == "point_mass" else "vertical_plane",
-            steering=self.steering,
-            small_angles=bool(self.small_angles),
-            **shared,
+            start=self.start.model_copy(update={"altitude_m": self.altitude}),
+            earth=self.earth,
+            atmosphere=atmosphere,
+            wind=None if is_calm and not windy else wind,
+            ground_elevation_m=self.ground_elevation_m,
         )
 
 
 def vehicle_notes(model: Aircraft) -> list[str]:
-    """Name what of DAVE-ML files is not chosen or not read, and fuel that is not burnt."""
+    """Name fuel that is not burnt, and what of DAVE-ML files is not chosen or not read."""
+    notes = []
     engine = model.vehicle.engine
-    thirsty = model.form == "rigid_body" and engine and engine.fuel_consumption_kg_N_s
-    unburnt = 'A rigid body keeps its mass. To burn fuel, use motion = "point_mass".'
-    notes = [
-        f"The DAVE-ML input {name!r} keeps its default, {each.default:g} {each.unit}. Set it in "
-        "vehicle.daveml_inputs."
-        for name, each in getattr(model.vehicle.loads, "defaults", {}).items()
-    ]
-    if unused := getattr(model.vehicle.loads, "unused", []):
+    if model.form == "rigid_body" and engine is not None and engine.fuel_consumption_kg_N_s:
+        notes.append('A rigid body keeps its mass. To burn fuel, use motion = "point_mass".')
+    loads = model.vehicle.loads  # in a scenario, either None or those of DAVE-ML files
+    for name, variable in getattr(loads, "defaults", {}).items():
+        notes.append(
+            f"The DAVE-ML input {name!r} keeps its default, {variable.default:g} {variable.unit}. "
+            "Set it in vehicle.daveml_inputs."
+        )
+    unused = getattr(loads, "unused", [])
+    if unused:
         notes.append(f"These DAVE-ML outputs are not read: {', '.join(unused):.300}.")
-    return [unburnt] * bool(thirsty) + notes
+    return notes

@@ -31,7 +31,8 @@ class WeatherFile(Section):
     units: dict[str, str] | None = None
 
     def read(self, ground: float | None, origin: Sequence[float] | None) -> "Sounding":
-        from phugoid.files.weather import read_sounding
+        """Read the file, by default at the latitude and longitude of ``origin``."""
+        from phugoid.files.weather import read_sounding  # slow, and seldom needed
 
         options = self.model_dump(exclude={"type", *_APPLIED}, exclude_none=True)
         if origin and self.latitude_deg is None and self.longitude_deg is None:
@@ -40,10 +41,14 @@ class WeatherFile(Section):
 
 
 class AtmosphereFile(WeatherFile):
+    """The ``[atmosphere]`` of a weather file."""
+
     temperature_offset_K: float = 0.0
 
 
 class WindFile(WeatherFile):
+    """The ``[wind]`` of a weather file."""
+
     surface_speed_m_s: NonNegative | None = None
     surface_from_deg: float | None = None
     roughness_m: Positive | None = None
@@ -70,21 +75,24 @@ class Weather(Section):
             if not isinstance(given, WeatherFile):
                 continue
             sounding = given.read(ground_elevation, origin_lat_lon)
-            named = (f"{Path(given.file).name}: {note}" for note in sounding.notes)
-            notes += [note for note in named if note not in notes]
+            named = [f"{Path(given.file).name}: {note}" for note in sounding.notes]
+            notes += [note for note in named if note not in notes]  # one file may serve both
             if ground_elevation is None and sounding.ground_elevation_m is not None:
-                ground_elevation = changes["ground_elevation_m"] = sounding.ground_elevation_m
+                ground_elevation = sounding.ground_elevation_m
+                changes["ground_elevation_m"] = ground_elevation
                 notes.append(
                     f"The ground is taken to be {ground_elevation:.0f} m above sea level, as in "
                     f"the {key} file. If the site differs, give ground_elevation_m."
                 )
             start = self.start_altitude(ground_elevation or 0.0)
-            read = sounding.wind(start_altitude_m=start) if key == "wind" else sounding.atmosphere()
-            changes[key] = read.model_dump() | given.model_dump(include=_APPLIED)
+            if key == "wind":
+                levels = sounding.wind(start_altitude_m=start).model_dump()
+            else:
+                levels = sounding.atmosphere().model_dump()
+            changes[key] = levels | given.model_dump(include=_APPLIED)
         if not changes:
             return self, notes
-        schema: Any = type(self)
-        return validated(schema, self.model_dump(exclude_none=True) | changes), notes
+        return validated(type(self), self.model_dump(exclude_none=True) | changes), notes
 
     def start_altitude(self, ground_elevation: float) -> float | None:
         """Return the top of a flight that only descends, to check that a forecast reaches it."""
@@ -101,4 +109,5 @@ class Weather(Section):
         self, lowest: float, highest: float, ground_elevation: float = 0.0
     ) -> list[str]:
         """Say where a flight between two altitudes left the weather's data."""
-        return beyond_the_data(*self.weather, lowest, highest, ground_elevation)
+        atmosphere, wind = self.weather
+        return beyond_the_data(atmosphere, wind, lowest, highest, ground_elevation)

@@ -1,30 +1,23 @@
 """The report of an envelope: its outline with each limit named, and the trims inside it."""
 
+import functools
+import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
 
-from phugoid.aircraft import END_OF_SWEEP, Envelope, Steady
-from phugoid.display import (
-    BLUE,
-    COLOURS,
-    INK,
-    MUTED,
-    Chapter,
-    Chart,
-    DataTable,
-    Headline,
-    Report,
-    Text,
+from phugoid.aircraft import (
+    ENVELOPE_SIZE,
+    Edge,
+    Envelope,
+    Steady,
+    draw_envelope,
+    draw_envelope_maps,
 )
+from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text
 from phugoid.math import FloatArray
 
-_MAPS = {
+_MAP_TITLES = {
     "throttle": "Throttle",
     "excess_power_m_s": "Specific excess power, m/s",
     "climb_deg": "Climb angle, °",
@@ -32,16 +25,8 @@ _MAPS = {
     "lift_coefficient": "Lift coefficient",
     "elevator_deg": "Elevator, °",
 }
-_EDGE_LABELS = {
-    "altitude_m": "Altitude, m",
-    "slowest_m_s": "Slowest, m/s",
-    "slow_limit": "Slow limit",
-    "fastest_m_s": "Fastest, m/s",
-    "fast_limit": "Fast limit",
-}
 # A quantity that varies by less than this over the envelope is not worth a map.
 _LEAST_SPREAD = 1e-3
-_ON_THE_LINE = 1e6
 _METHOD = (
     "The aircraft is trimmed at every point of a grid, and each edge is then closed in on between "
     "the points. A point is inside if it has a trim, lies within the vehicle's data and respects "
@@ -49,42 +34,83 @@ _METHOD = (
 )
 
 
+def headlines(corners: Mapping[str, Edge]) -> list[Headline]:
+    found = []
+    for key, edge in corners.items():
+        speed = f"{edge.airspeed:.1f} m/s"
+        height = f"{edge.altitude:.0f} m"
+        if key == "ceiling":
+            found.append(Headline("Ceiling", height, f"at {speed}; {edge.limit}"))
+        else:
+            found.append(Headline(key.capitalize(), speed, f"at {height}; {edge.limit}"))
+    return found
+
+
 def envelope_report(
-    envelope: Envelope, condition: Steady, values: Mapping[str, Any], headlines: list[Headline]
+    envelope: Envelope,
+    condition: Steady,
+    corners: Mapping[str, Edge],
+    grid: Mapping[str, FloatArray],
 ) -> Report:
-    grid = values["grid"]
-    speeds, heights = np.meshgrid(envelope.airspeeds, envelope.altitudes)
-    columns = {key: np.ravel(each) for key, each in grid.items()}
-    data = {"grid": columns | {"airspeed_m_s": speeds.ravel(), "altitude_m": heights.ravel()}}
-    if envelope.ceiling is None:
+    """Lay out the report. ``corners`` and ``grid`` have the keys of the result."""
+    airspeeds, altitudes = np.meshgrid(envelope.airspeeds, envelope.altitudes)
+    columns = {key: np.ravel(values) for key, values in grid.items()}
+    data = {"grid": columns | {"airspeed_m_s": airspeeds.ravel(), "altitude_m": altitudes.ravel()}}
+    if not corners:
         return Report("There is no steady flight in the sweep.", data=data)
+
     outline = Chart(
         "envelope",
-        lambda figure: _draw_outline(figure, envelope),
+        functools.partial(draw_envelope, envelope=envelope),
         "Each point of the edge has the colour of the limit that is met there.",
-        (9.0, 5.0),
+        ENVELOPE_SIZE,
     )
-    sections = [Chapter("Envelope", [outline, Text(_METHOD)])]
-    known = {key: grid[key][np.isfinite(grid[key])] for key in _MAPS if key in grid}
-    maps = {_MAPS[k]: grid[k] for k, x in known.items() if x.size and np.ptp(x) > _LEAST_SPREAD}
+    chapters = [Chapter("Envelope", [outline, Text(_METHOD)])]
+    maps = {title: grid[key] for key, title in _MAP_TITLES.items() if _varies(grid.get(key))}
     if maps:
-        caption = (
-            "At the points of the grid. Excess power is nearly the climb rate at full throttle."
-        )
-        size = 9.0, 0.3 + 2.9 * -(-len(maps) // 2)
-        chart = Chart("trims", lambda x: _draw_maps(x, envelope, maps), caption, size)
-        sections.append(Chapter("Inside the envelope", [chart]))
-    edges = {label: [row[key] for row in values["edges"]] for key, label in _EDGE_LABELS.items()}
-    sections.append(Chapter("Edges", [DataTable("edges", edges, "Airspeeds are true airspeeds.")]))
+        chapters.append(Chapter("Inside the envelope", [_maps_chart(envelope, maps)]))
+    chapters.append(Chapter("Edges", [_edges_table(envelope)]))
     lead = (
-        f"{_manner(condition, 'throttle' in grid)} is possible from "
-        f"{values['slowest']['airspeed_m_s']:.1f} to {values['fastest']['airspeed_m_s']:.1f} m/s, "
-        f"and up to {envelope.ceiling.altitude:.0f} m."
+        f"{_manner(condition, has_engine='throttle' in grid)} is possible from "
+        f"{corners['slowest'].airspeed:.1f} to {corners['fastest'].airspeed:.1f} m/s, "
+        f"and up to {corners['ceiling'].altitude:.0f} m."
     )
-    return Report(lead, headlines, sections, data)
+    return Report(lead, headlines(corners), chapters, data)
 
 
-def _manner(condition: Steady, powered: bool) -> str:
+def _varies(values: FloatArray | None) -> bool:
+    if values is None:
+        return False
+    inside = values[np.isfinite(values)]
+    return bool(inside.size and np.ptp(inside) > _LEAST_SPREAD)
+
+
+def _maps_chart(envelope: Envelope, maps: Mapping[str, FloatArray]) -> Chart:
+    return Chart(
+        "trims",
+        functools.partial(draw_envelope_maps, envelope=envelope, maps=maps),
+        "At the points of the grid. Excess power is nearly the climb rate at full throttle.",
+        (9.0, 0.3 + 2.9 * math.ceil(len(maps) / 2)),
+    )
+
+
+def _edges_table(envelope: Envelope) -> DataTable:
+    slow_edges = [slow for slow, _ in envelope.spans]
+    fast_edges = [fast for _, fast in envelope.spans]
+    return DataTable(
+        "edges",
+        {
+            "Altitude, m": [edge.altitude for edge in slow_edges],
+            "Slowest, m/s": [edge.airspeed for edge in slow_edges],
+            "Slow limit": [edge.limit for edge in slow_edges],
+            "Fastest, m/s": [edge.airspeed for edge in fast_edges],
+            "Fast limit": [edge.limit for edge in fast_edges],
+        },
+        "Airspeeds are true airspeeds.",
+    )
+
+
+def _manner(condition: Steady, *, has_engine: bool) -> str:
     stated = {
         "a climb of {:g}°": condition.climb_deg,
         "a throttle of {:g}": condition.throttle,
@@ -95,50 +121,4 @@ def _manner(condition: Steady, powered: bool) -> str:
     parts = [text.format(value) for text, value in stated.items() if value is not None]
     if parts:
         return f"Steady flight with {' and '.join(parts)}"
-    return "Steady level flight" if powered else "A steady glide"
-
-
-def _outlines(envelope: Envelope) -> list[FloatArray]:
-    """Return the edge as closed lines: those around the grid's inside points, moved onto it."""
-    points = np.array([edge[:2] for edge in envelope.edges])
-    axes = envelope.airspeeds, envelope.altitudes
-    places = [np.interp(points[:, k], x, 1 + np.arange(len(x))) for k, x in enumerate(axes)]
-    inside = np.pad(envelope.limits == "", 1).astype(float)
-    lines = []
-    for rough in Figure().add_subplot().contour(inside, [0.5]).allsegs[0]:
-        # Each corner is half-way along a line of the grid, on which one edge point lies.
-        weights = np.where(rough % 1 == 0, _ON_THE_LINE, 1.0)[:, None]
-        distances = (np.abs(rough[:, None] - np.column_stack(places)) * weights).sum(axis=2)
-        lines.append(points[distances.argmin(axis=1)])
-    return lines
-
-
-def _draw_outline(figure: Figure, envelope: Envelope) -> None:
-    axes = figure.add_subplot(xlabel="true airspeed, m/s", ylabel="altitude, m")
-    shape = Path.make_compound_path(*map(Path, _outlines(envelope)))
-    axes.add_patch(PathPatch(shape, facecolor=(BLUE, 0.1), edgecolor=MUTED, linewidth=0.8))
-    limits = dict.fromkeys(edge.limit for edge in envelope.edges if edge.limit != END_OF_SWEEP)
-    for number, limit in enumerate(limits):
-        points = np.array([edge[:2] for edge in envelope.edges if edge.limit == limit])
-        colour, marker = COLOURS[number % len(COLOURS)], "osD^v"[number % 5]
-        axes.plot(*points.T, marker, color=colour, markersize=4.5, label=limit)
-    if limits:
-        figure.legend(loc="outside lower center", ncols=min(len(limits), 4), frameon=False)
-    _whole_sweep(axes, envelope)
-
-
-def _draw_maps(figure: Figure, envelope: Envelope, maps: Mapping[str, FloatArray]) -> None:
-    lines = _outlines(envelope)
-    for number, (title, values) in enumerate(maps.items(), start=1):
-        axes = figure.add_subplot(-(-len(maps) // 2), 2, number, title=title)
-        shading = axes.contourf(envelope.airspeeds, envelope.altitudes, values, 10, cmap="viridis")
-        figure.colorbar(shading, pad=0.02)
-        for line in lines:
-            axes.plot(*line.T, color=INK, linewidth=0.8)
-        axes.set(xlabel="true airspeed, m/s", ylabel="altitude, m" if number % 2 else "")
-        _whole_sweep(axes, envelope)
-
-
-def _whole_sweep(axes: Axes, envelope: Envelope) -> None:
-    for limit, values in ((axes.set_xlim, envelope.airspeeds), (axes.set_ylim, envelope.altitudes)):
-        limit(values[0] - 0.02 * np.ptp(values), values[-1] + 0.02 * np.ptp(values))
+    return "Steady level flight" if has_engine else "A steady glide"

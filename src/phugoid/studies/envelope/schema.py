@@ -13,7 +13,7 @@ from phugoid.studies.study import Scenario
 MOST_STEPS = 300
 
 
-class Sweep(Section):
+class EnvelopeGrid(Section):
     """The least and the greatest true airspeed and altitude, and the number of each to trim at."""
 
     airspeed_m_s: list[Positive] = Field(min_length=2, max_length=2)
@@ -24,12 +24,15 @@ class Sweep(Section):
     @model_validator(mode="after")
     def _rising(self) -> Self:
         for key in ("airspeed_m_s", "altitude_m"):
-            if not getattr(self, key)[0] < getattr(self, key)[1]:
+            least, greatest = getattr(self, key)
+            if not least < greatest:
                 raise FaultyKeyError(key, "must be the least value, then the greatest.")
         return self
 
     def axes(self) -> tuple[FloatArray, FloatArray]:
-        (slowest, fastest), (lowest, highest) = self.airspeed_m_s, self.altitude_m
+        """Return the airspeeds and the altitudes."""
+        slowest, fastest = self.airspeed_m_s
+        lowest, highest = self.altitude_m
         return (
             np.linspace(slowest, fastest, self.airspeeds),
             np.linspace(lowest, highest, self.altitudes),
@@ -39,12 +42,12 @@ class Sweep(Section):
 class EnvelopeScenario(AircraftSections, Scenario):
     """``[trim]`` may give a climb, a turn or a flap; by default flight is straight and level."""
 
-    sweep: Sweep
+    sweep: EnvelopeGrid
 
     @model_validator(mode="after")
     def _swept_are_free(self) -> Self:
-        for section in ("trim", "start"):
+        for name, section in (("trim", self.trim), ("start", self.start)):
             for key in ("airspeed_m_s", "mach", "altitude_m", "velocity_ned_m_s"):
-                if getattr(getattr(self, section), key, None) is not None:
-                    raise FaultyKeyError(f"{section}.{key}", "is set by [sweep]. Remove it.")
+                if getattr(section, key, None) is not None:
+                    raise FaultyKeyError(f"{name}.{key}", "is set by [sweep]. Remove it.")
         return self
