@@ -22,6 +22,14 @@ from phugoid.recovery.design import (
     release_point,
     size_canopy,
 )
+from phugoid.recovery.drop_test import MOST_LOG_ROWS as MOST_LOG_ROWS
+from phugoid.recovery.drop_test import Allowances, DropTest, analyse_drop
+from phugoid.recovery.drop_test import CorrectedLog as CorrectedLog
+from phugoid.recovery.drop_test import DropSettings as DropSettings
+from phugoid.recovery.drop_test import UnsteadyDropError as UnsteadyDropError
+from phugoid.recovery.drop_test import draw_drop_log as draw_drop_log
+from phugoid.recovery.drop_test import draw_drop_residuals as draw_drop_residuals
+from phugoid.recovery.drop_test import shortened_log as shortened_log
 from phugoid.recovery.flights import LOOSE, TIGHT, Flights, Landing, Landings
 from phugoid.recovery.loads import BothLaws, design_load
 from phugoid.recovery.sizing import (
@@ -36,6 +44,7 @@ __all__ = [
     "LOOSE",
     "TIGHT",
     "After",
+    "Allowances",
     "AtAltitude",
     "AtApogee",
     "AtTime",
@@ -45,6 +54,7 @@ __all__ = [
     "Descent",
     "Design",
     "DistanceExtraction",
+    "DropTest",
     "Flights",
     "Inflation",
     "Landing",
@@ -56,6 +66,7 @@ __all__ = [
     "Stage",
     "Start",
     "TimedExtraction",
+    "analyse_drop",
     "design_load",
     "drag_area_for_sink_rate",
     "lowest_trigger_height",

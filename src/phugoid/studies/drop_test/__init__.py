@@ -1,7 +1,7 @@
 """The drag area of a parachute, from the heights logged in a drop test."""
 
-from phugoid.studies.drop_test.running import answer
-from phugoid.studies.drop_test.schema import DropTest
+from phugoid.studies.drop_test.answer import answer
+from phugoid.studies.drop_test.schema import DropTestScenario
 from phugoid.studies.study import Study
 
-STUDY = Study(DropTest, answer)
+STUDY = Study(DropTestScenario, answer)

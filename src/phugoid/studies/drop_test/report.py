@@ -2,165 +2,159 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from phugoid.display import (
-    BLUE,
-    INK,
-    MUTED,
-    RED,
-    Chapter,
-    Chart,
-    DataTable,
-    Headline,
-    Report,
-    Text,
-    format_number,
+from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text, format_number
+from phugoid.recovery import (
+    Allowances,
+    CorrectedLog,
+    DropTest,
+    draw_drop_log,
+    draw_drop_residuals,
 )
-from phugoid.solve import Fit
-from phugoid.studies.drop_test.log import Log
-from phugoid.studies.drop_test.schema import DropTest
+from phugoid.studies.drop_test.schema import DropTestScenario
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_TIME = "time from the first row, s"
+    from phugoid.solve import Fit
 
 
-def _between(interval: Sequence[float]) -> str:
-    return f"{format_number(interval[0], 3)} to {format_number(interval[1], 3)} m²"
-
-
-def _interval(values: dict[str, Any]) -> str:
-    return f"{100 * values['confidence']:g} % interval"
-
-
-def summary(values: dict[str, Any]) -> list[tuple[str, str]]:
-    window, canopy = values["window"], values["canopy"]
-    (start, end), (top, bottom) = window["time_s"], window["height_agl_m"]
+def summary(test: DropTest) -> list[tuple[str, str]]:
     lines = [
-        ("Drag area, body and canopy", f"{format_number(values['cds_m2'])} m²"),
-        (_interval(values), _between(values["interval_m2"])),
-        ("  from the log's scatter alone", _between(values["log_interval_m2"])),
+        ("Drag area, body and canopy", f"{format_number(test.cds_m2)} m²"),
+        (_interval_name(test), _between(test.interval_m2)),
+        ("  from the log's scatter alone", _between(test.log_interval_m2)),
     ]
-    if canopy["cds_m2"] != values["cds_m2"]:
-        lines.append(("Drag area, canopy", f"{format_number(canopy['cds_m2'])} m²"))
-    if canopy["drag_coefficient"]:
-        lines.append(("Drag coefficient", format_number(canopy["drag_coefficient"], 3)))
+    if test.canopy.cds_m2 != test.cds_m2:
+        lines.append(("Drag area, canopy", f"{format_number(test.canopy.cds_m2)} m²"))
+    if test.canopy.drag_coefficient is not None:
+        lines.append(("Drag coefficient", format_number(test.canopy.drag_coefficient, 3)))
+    start, end = test.window.time_s
+    top, bottom = test.window.height_agl_m
     return [
         *lines,
-        ("Sink rate at the ground", f"{format_number(values['sink_rate']['ground_m_s'], 3)} m/s"),
+        ("Sink rate at the ground", f"{format_number(test.sink_rate.ground_m_s, 3)} m/s"),
         ("Window", f"{start:.1f} to {end:.1f} s, from {top:.0f} m down to {bottom:.0f} m"),
-        ("Residuals", f"{format_number(values['residuals']['rms_m'], 2)} m rms"),
+        ("Residuals", f"{format_number(test.residuals.rms_m, 2)} m rms"),
     ]
 
 
-def _log_chart(
-    scenario: DropTest, log: Log, window: Sequence[float] | None, found: Fit | None = None
-) -> Chart:
-    def draw(figure: Figure) -> None:
-
-        axes, ground = figure.subplots(), scenario.ground_elevation_m
-        axes.plot(log.times, log.altitudes - ground, ".", color=MUTED, markersize=3, label="log")
-        if window is not None:
-            axes.axvspan(window[0], window[1], color=BLUE, alpha=0.08, linewidth=0, label="window")
-        if found is not None:
-            fitted = found.run.at(found.times)["altitude"]
-            axes.plot(found.times, fitted - ground, color=RED, label="fitted descent")
-        axes.set(xlabel=_TIME, ylabel="height above the ground, m")
-        axes.legend(loc="upper right", markerscale=2)
-
-    corrected = " Barometric heights are corrected for the air's temperature."
-    return Chart("log", draw, "The log." + corrected * (scenario.height_source == "barometric"))
-
-
-def log_only(scenario: DropTest, log: Log, window: Sequence[float] | None) -> Report:
-    return Report(chapters=[Chapter("The log", [_log_chart(scenario, log, window)])])
-
-
-def _residual_chart(found: Fit) -> Chart:
-    def draw(figure: Figure) -> None:
-
-        axes = figure.subplots()
-        axes.plot(found.times, found.residuals["altitude"], ".", color=BLUE, markersize=3)
-        axes.axhline(0, color=INK, linewidth=0.8)
-        axes.set(xlabel=_TIME, ylabel="log less fit, m")
-
-    caption = (
-        "Residuals. Slow wandering comes from gusts and sensor drift, and widens the interval. "
-        "A sharp bend at either end means that the window is too wide."
-    )
-    return Chart("residuals", draw, caption, (9.0, 2.8))
-
-
-def _errors(scenario: DropTest, values: dict[str, Any]) -> DataTable:
-    allowed = scenario.allowances
-    rows = {
-        "log": ("Noise, drift and gusts in the log", "from the residuals"),
-        "vertical_wind": ("Steady rising or sinking air", f"± {allowed.vertical_wind_m_s:g} m/s"),
-        "temperature": ("Air temperature", f"± {allowed.temperature_offset_K:g} K"),
-        "pressure": ("Air pressure", f"± {100 * allowed.pressure_fraction:g} %"),
-        "mass": ("Mass", f"± {100 * allowed.mass_fraction:g} %"),
-        "total": ("Together", "root sum of squares"),
-    }
-    columns: dict[str, Sequence[Any]] = {
-        "Source": [source for source, _ in rows.values()],
-        "Size": [size for _, size in rows.values()],
-        "Effect on the drag area": [f"± {100 * values['error_fractions'][x]:.1f} %" for x in rows],
-    }
-    return DataTable("errors", columns)
-
-
-def make_report(scenario: DropTest, log: Log, found: Fit, values: dict[str, Any]) -> Report:
-    window, canopy, sink = values["window"], values["canopy"], values["sink_rate"]
-    (start, end), (top, bottom) = window["time_s"], window["height_agl_m"]
-    area, between = f"{format_number(values['cds_m2'], 3)} m²", _between(values["interval_m2"])
-    headlines = [Headline("Drag area, body and canopy", area, f"{_interval(values)}: {between}")]
-    if scenario.body_cds_m2:
-        alone = f"{format_number(canopy['cds_m2'], 3)} m²"
-        headlines.append(Headline("Canopy alone", alone, _between(canopy["interval_m2"])))
-    if scenario.diameter_m:
-        note = f"on a nominal diameter of {scenario.diameter_m:.3g} m"
-        headlines.append(
-            Headline("Drag coefficient", format_number(canopy["drag_coefficient"], 3), note)
-        )
-    note = f"{format_number(sink['sea_level_m_s'], 3)} m/s in standard air at sea level"
-    headlines.append(
-        Headline("Sink rate at the ground", f"{format_number(sink['ground_m_s'], 3)} m/s", note)
-    )
-    how = Text(
-        f"A simulated descent was fitted to {window['samples']} heights between {start:.1f} s and "
-        f"{end:.1f} s, from {top:.0f} m down to {bottom:.0f} m. "
-        f"{'This window was found automatically. ' * window['automatic']}The air's density rises "
-        f"from {window['density_kg_m3'][0]:.4f} to {window['density_kg_m3'][1]:.4f} kg/m³ on the "
-        f"way. The residuals are {format_number(values['residuals']['rms_m'], 2)} m rms."
-    )
-    honest = Text(
-        f"The log's own scatter gives {_between(values['log_interval_m2'])}, with correlated "
+def drop_test_report(scenario: DropTestScenario, test: DropTest) -> Report:
+    log_chart = _log_chart(scenario, test.log, test.window.time_s, test.fit)
+    how_well = Text(
+        f"The log's own scatter gives {_between(test.log_interval_m2)}, with correlated "
         "residuals allowed for. Errors that last the whole descent leave no trace in the "
         "residuals, so their sizes are assumed; change them under [allowances]. Repeated drops on "
         "different days are the way to measure them."
     )
-    ground, fitted = scenario.ground_elevation_m, found.run.at(found.times)["altitude"]
-    table = {
-        "time_s": found.times,
-        "height_agl_m": found.observed["altitude"] - ground,
-        "fitted_height_agl_m": np.subtract(fitted, ground),
-        "residual_m": found.residuals["altitude"],
-    }
     return Report(
-        lead=f"Body and canopy together have a drag area (CdS) of {area}, with a "
-        f"{_interval(values)} of {between}. For a safe sink rate, design with the lower end.",
-        headlines=headlines,
+        lead=f"Body and canopy together have a drag area (CdS) of {_area(test.cds_m2)}, with a "
+        f"{_interval_name(test)} of {_between(test.interval_m2)}. For a safe sink rate, design "
+        "with the lower end.",
+        headlines=_headlines(scenario, test),
         chapters=[
-            Chapter(
-                "The fit",
-                [how, _log_chart(scenario, log, [start, end], found), _residual_chart(found)],
-            ),
-            Chapter("How well it is known", [honest, _errors(scenario, values)]),
+            Chapter("The fit", [_how_fitted(test), log_chart, _residual_chart(test.fit)]),
+            Chapter("How well it is known", [how_well, _errors_table(scenario.allowances, test)]),
         ],
-        data={"fit": table},
+        data={"fit": test.columns()},
     )
+
+
+def unsteady_report(
+    scenario: DropTestScenario, log: CorrectedLog, window: Sequence[float] | None
+) -> Report:
+    """Show the log alone, so that its reader can choose a window."""
+    return Report(chapters=[Chapter("The log", [_log_chart(scenario, log, window, None)])])
+
+
+def _area(area: float) -> str:
+    return f"{format_number(area, 3)} m²"
+
+
+def _between(interval: tuple[float, float]) -> str:
+    low, high = interval
+    return f"{format_number(low, 3)} to {_area(high)}"
+
+
+def _interval_name(test: DropTest) -> str:
+    return f"{100 * test.confidence:g} % interval"
+
+
+def _headlines(scenario: DropTestScenario, test: DropTest) -> list[Headline]:
+    canopy = test.canopy
+    note = f"{_interval_name(test)}: {_between(test.interval_m2)}"
+    headlines = [Headline("Drag area, body and canopy", _area(test.cds_m2), note)]
+    if scenario.body_cds_m2:
+        note = _between(canopy.interval_m2)
+        headlines.append(Headline("Canopy alone", _area(canopy.cds_m2), note))
+    if canopy.drag_coefficient is not None:
+        coefficient = format_number(canopy.drag_coefficient, 3)
+        note = f"on a nominal diameter of {scenario.diameter_m:.3g} m"
+        headlines.append(Headline("Drag coefficient", coefficient, note))
+    at_the_ground = f"{format_number(test.sink_rate.ground_m_s, 3)} m/s"
+    note = f"{format_number(test.sink_rate.sea_level_m_s, 3)} m/s in standard air at sea level"
+    return [*headlines, Headline("Sink rate at the ground", at_the_ground, note)]
+
+
+def _how_fitted(test: DropTest) -> Text:
+    start, end = test.window.time_s
+    top, bottom = test.window.height_agl_m
+    density_at_top, density_at_bottom = test.window.density_kg_m3
+    sentences = [
+        f"A simulated descent was fitted to {test.window.samples} heights between {start:.1f} s "
+        f"and {end:.1f} s, from {top:.0f} m down to {bottom:.0f} m."
+    ]
+    if test.window.automatic:
+        sentences.append("This window was found automatically.")
+    sentences.append(
+        f"The air's density rises from {density_at_top:.4f} to {density_at_bottom:.4f} kg/m³ on "
+        f"the way. The residuals are {format_number(test.residuals.rms_m, 2)} m rms."
+    )
+    return Text(" ".join(sentences))
+
+
+def _on_one_axes(draw: Callable[[Axes], None], figure: Figure) -> None:
+    draw(figure.add_subplot())
+
+
+def _log_chart(
+    scenario: DropTestScenario, log: CorrectedLog, window: Sequence[float] | None, fit: Fit | None
+) -> Chart:
+    caption = "The log."
+    if scenario.height_source == "barometric":
+        caption += " Barometric heights are corrected for the air's temperature."
+    draw = functools.partial(draw_drop_log, log=log, window=window, fit=fit)
+    return Chart("log", functools.partial(_on_one_axes, draw), caption)
+
+
+def _residual_chart(fit: Fit) -> Chart:
+    caption = (
+        "Residuals. Slow wandering comes from gusts and sensor drift, and widens the interval. "
+        "A sharp bend at either end means that the window is too wide."
+    )
+    draw = functools.partial(draw_drop_residuals, fit=fit)
+    return Chart("residuals", functools.partial(_on_one_axes, draw), caption, (9.0, 2.8))
+
+
+def _errors_table(allowed: Allowances, test: DropTest) -> DataTable:
+    error = test.error_fractions
+    rows = [
+        ("Noise, drift and gusts in the log", "from the residuals", error.log),
+        (
+            "Steady rising or sinking air",
+            f"± {allowed.vertical_wind_m_s:g} m/s",
+            error.vertical_wind,
+        ),
+        ("Air temperature", f"± {allowed.temperature_offset_K:g} K", error.temperature),
+        ("Air pressure", f"± {100 * allowed.pressure_fraction:g} %", error.pressure),
+        ("Mass", f"± {100 * allowed.mass_fraction:g} %", error.mass),
+        ("Together", "root sum of squares", error.total),
+    ]
+    sources, sizes, fractions = zip(*rows, strict=True)
+    effects = [f"± {100 * fraction:.1f} %" for fraction in fractions]
+    columns = {"Source": list(sources), "Size": list(sizes), "Effect on the drag area": effects}
+    return DataTable("errors", columns)
