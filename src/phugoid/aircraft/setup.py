@@ -4,9 +4,11 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from phugoid.aircraft.model import Aircraft, Start
-from phugoid.aircraft.point import Steering, point_mass
+from phugoid.aircraft.model import Aircraft
+from phugoid.aircraft.point import point_mass
+from phugoid.aircraft.point_forces import Steering
 from phugoid.aircraft.rigid import rigid_body
+from phugoid.aircraft.start import Start
 from phugoid.aircraft.steady import Steady
 from phugoid.aircraft.vehicle import Vehicle
 from phugoid.errors import InputError
@@ -48,7 +50,8 @@ class AircraftSetup(Section):
     @property
     def altitude(self) -> float:
         """Where the aircraft starts, in m, whichever of ``start`` and ``trim`` says so."""
-        return self.start.altitude_m or getattr(self.trim, "altitude_m", None) or 0.0
+        of_the_trim = None if self.trim is None else self.trim.altitude_m
+        return self.start.altitude_m or of_the_trim or 0.0
 
     def _built_vehicle(self) -> Vehicle:
         return self.vehicle
@@ -89,3 +92,21 @@ class AircraftSetup(Section):
             wind=wind,
             ground_elevation_m=self.ground_elevation_m,
         )
+
+
+def vehicle_notes(model: Aircraft) -> list[str]:
+    """Name fuel that is not burnt, and what of DAVE-ML files is not chosen or not read."""
+    notes = []
+    engine = model.vehicle.engine
+    if model.form == "rigid_body" and engine is not None and engine.fuel_consumption_kg_N_s:
+        notes.append('A rigid body keeps its mass. To burn fuel, use motion = "point_mass".')
+    loads = model.vehicle.loads  # in a scenario, either None or those of DAVE-ML files
+    for name, variable in getattr(loads, "defaults", {}).items():
+        notes.append(
+            f"The DAVE-ML input {name!r} keeps its default, {variable.default:g} {variable.unit}. "
+            "Set it in vehicle.daveml_inputs."
+        )
+    unused = getattr(loads, "unused", [])
+    if unused:
+        notes.append(f"These DAVE-ML outputs are not read: {', '.join(unused):.300}.")
+    return notes

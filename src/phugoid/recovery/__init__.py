@@ -38,6 +38,14 @@ from phugoid.recovery.design.reefing import reef_canopy
 from phugoid.recovery.design.release import release_point
 from phugoid.recovery.design.search import Design
 from phugoid.recovery.design.trigger_height import lowest_trigger_height
+from phugoid.recovery.drop_test import MOST_LOG_ROWS as MOST_LOG_ROWS
+from phugoid.recovery.drop_test import Allowances, DropTest, analyse_drop
+from phugoid.recovery.drop_test import CorrectedLog as CorrectedLog
+from phugoid.recovery.drop_test import DropSettings as DropSettings
+from phugoid.recovery.drop_test import UnsteadyDropError as UnsteadyDropError
+from phugoid.recovery.drop_test import draw_drop_log as draw_drop_log
+from phugoid.recovery.drop_test import draw_drop_residuals as draw_drop_residuals
+from phugoid.recovery.drop_test import shortened_log as shortened_log
 from phugoid.recovery.failures import CanopyFailure
 from phugoid.recovery.failures import RecoveryDispersion as RecoveryDispersion
 from phugoid.recovery.figures import draw_loads as draw_loads
@@ -69,6 +77,7 @@ __all__ = [
     "LOOSE",
     "TIGHT",
     "After",
+    "Allowances",
     "Assessment",
     "AtAltitude",
     "AtApogee",
@@ -80,6 +89,7 @@ __all__ = [
     "Descent",
     "Design",
     "DistanceExtraction",
+    "DropTest",
     "Flights",
     "Inflation",
     "Landing",
@@ -92,6 +102,7 @@ __all__ = [
     "Stage",
     "Start",
     "TimedExtraction",
+    "analyse_drop",
     "design_load",
     "drag_area_for_sink_rate",
     "lowest_trigger_height",

@@ -10,7 +10,7 @@ from phugoid.math import Array, Expression, Value, array, cos, dot, norm, radian
 from phugoid.model import Model
 from phugoid.recovery.canopy import AtAltitude
 from phugoid.recovery.parameters import with_parameters
-from phugoid.recovery.sequence import Motion, Rig, is_zero
+from phugoid.recovery.sequence import AirMotion, Rig, is_zero
 from phugoid.recovery.setup import DescentSetup
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
@@ -53,7 +53,7 @@ def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
     return model
 
 
-def _motion(model: Model, given: DescentSetup) -> Motion:
+def _motion(model: Model, given: DescentSetup) -> AirMotion:
     """Declare the states, at their starting values, and the air around the vehicle."""
     surface = given.surface(model)
     air_at = given.atmosphere.declare(model)
@@ -82,7 +82,7 @@ def _motion(model: Model, given: DescentSetup) -> Motion:
     pressure = 0.5 * density * dot(air_velocity, air_velocity)
     laws = {part.law for x in given.canopies for part in (x.extraction, x.inflation)}
     path = model.state("path", unit="m") if laws & {"distance", "fill_distance"} else None
-    return Motion(
+    return AirMotion(
         altitude=position[2],
         height=height,
         velocity=velocity,
