@@ -22,7 +22,7 @@ from phugoid.math import Value, is_symbolic
 from phugoid.model import Model
 from phugoid.schema.faults import FaultyKeyError, first_fault
 from phugoid.schema.units import KEY_UNITS
-from phugoid.schema.values import kinds_of, plain, read_value
+from phugoid.schema.values import Kinds, kinds_of, plain, read_value
 
 # A parameter's bounds are closed, so an open end moves in by this much.
 _OPEN_END = 1e-12
@@ -89,26 +89,71 @@ class Section(BaseModel):
     def declared(
         self, model: Model, path: str, *, vectors: Container[str] = (), fixed: Container[str] = ()
     ) -> Self:
-        """Declare each number as the parameter ``path.key``, bounded by its valid range.
+        """Declare each number as a parameter of a model, bounded by its valid range.
 
-        Returns a copy that holds the symbols, so one formula serves numbers and models. Of the
-        lists only ``vectors`` are declared, and the keys in ``fixed`` stay numbers.
+        Parameters
+        ----------
+        model
+            The model that gets the parameters.
+        path
+            What their names start with: the key ``mass_kg`` becomes ``path.mass_kg``.
+        vectors
+            The keys of the lists to declare. Other lists stay numbers.
+        fixed
+            The keys that stay numbers.
+
+        Returns
+        -------
+        Section
+            A copy that holds the symbols, so that one formula serves numbers and models.
         """
-        symbols = {
-            key: model.parameter(paths.join(path, key), value, bounds=self.bounds(key))
-            for key, value in self
-            if isinstance(value, list if key in vectors else float) and key not in fixed
-        }
+        symbols = {}
+        for key, value in self:
+            declarable = list if key in vectors else float
+            if isinstance(value, declarable) and key not in fixed:
+                name = paths.join(path, key)
+                symbols[key] = model.parameter(name, value, bounds=self.bounds(key))
         return self.model_copy(update=symbols)
 
     def changed(self, **values: Any) -> Self:
-        """Return a copy with some values replaced, checked as a new one is."""
-        return type(self)(**{key: getattr(self, key) for key in self.model_fields_set} | values)
+        """Return a copy with some values replaced, checked as a new one is.
+
+        Parameters
+        ----------
+        **values
+            The new values by key, as the constructor takes them: numbers in the unit that the
+            key ends in, or text such as ``"12 kt"``.
+
+        Returns
+        -------
+        Section
+            Of the same class. The original stays as it is.
+
+        Raises
+        ------
+        InputError
+            If a key is unknown or a value is not valid.
+        """
+        given = {key: getattr(self, key) for key in self.model_fields_set}
+        return type(self)(**(given | values))
 
     @classmethod
     def bounds(cls, key: str) -> tuple[float, float]:
-        """Return the valid range of a number, or of the entries of a list."""
-        low, high = -math.inf, math.inf
+        """Return the valid range of a number, or of the entries of a list.
+
+        Parameters
+        ----------
+        key
+            One of the section's keys.
+
+        Returns
+        -------
+        tuple of float
+            The least and the greatest valid value, in the unit that the key ends in; infinite
+            where there is no limit. A limit that is itself not valid is moved inwards by 1e-12.
+        """
+        low = -math.inf
+        high = math.inf
         field = cls.model_fields[key]
         for rule in (*field.metadata, *_rules(field.annotation)):
             low = max(low, getattr(rule, "ge", low), getattr(rule, "gt", -math.inf) + _OPEN_END)
@@ -130,28 +175,34 @@ def validated(schema: type[_Schema], given: Any, *, folder: Path = Path()) -> _S
 
 def once(model: Model | None, name: str, formula: Value) -> Value:
     """Keep a formula of parameters in a mode, so it is worked out once and not at each step."""
-    return model.mode(name, formula) if model and is_symbolic(formula) else formula
+    if model is not None and is_symbolic(formula):
+        return model.mode(name, formula)
+    return formula
 
 
 @functools.cache
-def _kinds(section: type[Section], key: str) -> tuple[Any, ...]:
+def _kinds(section: type[Section], key: str) -> Kinds:
     return tuple(kinds_of(section.model_fields[key].annotation))
 
 
-def _rules(annotation: Any) -> Iterator[Any]:
+def _rules(annotation: Any) -> Iterator[object]:
+    """Yield the constraints, such as ``ge=0``, at any depth of an annotation."""
     for argument in typing.get_args(annotation):
         yield from getattr(argument, "metadata", ())
         yield from _rules(argument)
 
 
 def _advice(typed: str, section: type[Section]) -> str:
+    """Suggest a known key; first of all, one that differs only in its unit."""
+    stem = typed.rpartition("_")[0]
     for key in section.model_fields:
-        if key.removeprefix(typed.rpartition("_")[0] + "_") in KEY_UNITS:
+        if key.removeprefix(f"{stem}_") in KEY_UNITS:
             return f'Did you mean {key!r}? Its value may be in any unit, as in "12 kt".'
     return suggestion(typed, section.model_fields)
 
 
 def _as_one_of(forms: list[type[Section]], given: Any, info: ValidationInfo, path: str) -> Any:
+    """Check a table as the one of several sections that it is meant to be."""
     if not isinstance(given, Mapping):
         return given
     form = _meant(forms, {str(key).lower(): value for key, value in given.items()}, path)
@@ -163,17 +214,25 @@ def _as_one_of(forms: list[type[Section]], given: Any, info: ValidationInfo, pat
 
 
 def _meant(forms: list[type[Section]], typed: dict[str, Any], path: str) -> type[Section]:
-    for key, field in forms[0].model_fields.items():
-        shared = all(key in form.model_fields for form in forms)
-        if not shared or typing.get_origin(field.annotation) is not Literal:
-            continue
-        named = {name: form for form in forms for name in _kinds(form, key)}
-        if key in typed:
-            if (name := plain(str(typed[key]))) in named:
-                return named[name]
-            raise FaultyKeyError(path, f"{key} cannot be {name!r:.60}. {suggestion(name, named)}")
-        forms = [form for form in forms if not form.model_fields[key].is_required()]
+    """Return the section that a table names, or else the one that knows most of its keys."""
+    if tag := _tag_key(forms):
+        by_choice = {str(choice): form for form in forms for choice in _kinds(form, tag)}
+        if tag in typed:
+            choice = plain(str(typed[tag]))
+            if choice not in by_choice:
+                hint = suggestion(choice, by_choice)
+                raise FaultyKeyError(path, f"{tag} cannot be {choice!r:.60}. {hint}")
+            return by_choice[choice]
+        forms = [form for form in forms if not form.model_fields[tag].is_required()]
         if not forms:
-            raise FaultyKeyError(path, f"the key {key!r} is needed. {suggestion('', named)}")
-        break
+            raise FaultyKeyError(path, f"the key {tag!r} is needed. {suggestion('', by_choice)}")
     return max(forms, key=lambda form: len(typed.keys() & map(str.lower, form.model_fields)))
+
+
+def _tag_key(forms: list[type[Section]]) -> str | None:
+    """Return the `Literal` key that tells sections apart, if they share one."""
+    for key, field in forms[0].model_fields.items():
+        is_shared = all(key in form.model_fields for form in forms)
+        if is_shared and typing.get_origin(field.annotation) is Literal:
+            return key
+    return None
