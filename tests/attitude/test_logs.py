@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -6,6 +7,8 @@ from numpy.testing import assert_allclose
 
 import phugoid
 from phugoid import InputError, examples
+from phugoid.files.drop_test import read_drop_log
+from phugoid.files.gyro import read_gyro_log
 from phugoid.files.table import read_table
 from phugoid.world.rotations import error_angle
 
@@ -174,3 +177,12 @@ def test_the_conventions_agree_with_a_real_device(outside_data):
     result = phugoid.run({"study": "gyro", "file": file, "initial_quaternion": device[0]})
     found = result.details["attitude"].as_quat(scalar_first=True)
     assert error_angle(found, device).max() == pytest.approx(0.0921, abs=0.002)
+
+
+def test_logs_as_frames_also_after_pickling(tmp_path):
+    file = tmp_path / "log.csv"
+    file.write_text("t_ms,gx_rad_s,gy_rad_s,gz_rad_s,height_km\n0,1,2,3,2\n500,4,5,6,1\n")
+    gyro = pickle.loads(pickle.dumps(read_gyro_log(file))).to_frame()
+    assert gyro.loc[0.5].to_dict() == {"x_rad_s": 4, "y_rad_s": 5, "z_rad_s": 6}
+    drop = pickle.loads(pickle.dumps(read_drop_log(file))).to_frame()
+    assert drop["height_m"].to_dict() == {0: 2000, 0.5: 1000}

@@ -1,4 +1,6 @@
+import copy
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -258,3 +260,12 @@ def test_outputs_that_nothing_reads_are_named_in_a_warning(glider, write):
         "vehicle": {"daveml": [str(file) for file in (*glider, extra)]},
     }
     assert "These DAVE-ML outputs are not read: hingeMoment." in run(scenario)["warnings"]
+
+
+def test_a_function_that_was_used_can_be_pickled_and_copied(write):
+    cases = f"<piecewise><piece><ci>z</ci>{apply('gt', 'x', 0)}</piece></piecewise>"
+    function = read_daveml(
+        write(table() + computed("twice", apply("times", 2, cases)) + shot(13.5))
+    )
+    for twin in (pickle.loads(pickle.dumps(function)), copy.deepcopy(function)):
+        assert twin({"x": 0.5, "y": 2}) == {"z": 13.5, "twice": 27}

@@ -1,11 +1,15 @@
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from phugoid.errors import InputError
-from phugoid.files.cells import read_time
 from phugoid.files.headings import read_heading
-from phugoid.files.table import Table, read_table
+from phugoid.files.table import DelimitedTable, read_table
+from phugoid.files.times import read_time
 
 SAME = {
     "plain": "time_s,height_m\n0,1200.5\n0.5,-3\n",
@@ -34,7 +38,7 @@ SAME = {
 
 
 def drop_log(text):
-    table = Table(text, "log.csv")
+    table = DelimitedTable(text, "log.csv")
     return table.elapsed(table.column("time")), table.numbers(table.column("height"), "m")
 
 
@@ -82,7 +86,7 @@ def test_what_is_wrong_or_ambiguous_is_named(text, message):
 
 
 def test_missing_values_are_nan_never_zero():
-    table = Table("h_m,v\n1,\n2,N/A\n3,-999\n4,0\n", "t.csv")
+    table = DelimitedTable("h_m,v\n1,\n2,N/A\n3,-999\n4,0\n", "t.csv")
     values = table.numbers(table.column("v"), allow_missing=True, missing=[-999])
     assert_array_equal(values, [np.nan, np.nan, np.nan, 0])
 
@@ -106,7 +110,7 @@ def test_headings(heading, name, unit, qualifiers):
 
 
 def test_letter_case_tells_columns_apart_only_when_it_must():
-    table = Table("alpha,CL,Cl,C_m\n1,2,3,4\n", "t.csv")
+    table = DelimitedTable("alpha,CL,Cl,C_m\n1,2,3,4\n", "t.csv")
     assert [table.column(name).index for name in ("ALPHA", "CL", "Cl", "Cm")] == [0, 1, 2, 3]
 
 
@@ -116,15 +120,57 @@ def test_a_long_file_keeps_every_digit_and_line(separator, mark):
     rows = [f"{1403636579758555393 + 3 * i}|{x!r}|ok" for i, x in enumerate(values.tolist())]
     rows.insert(5000, "")
     text = "\n".join(["t_ns|x|note", *rows]).replace(".", mark).replace("|", separator)
-    table = Table(text, "t.csv")
+    table = DelimitedTable(text, "t.csv")
     table.load([table.column("x")], stamps=table.column("t"))
     assert_array_equal(table.numbers(table.column("x")), values)
     assert_allclose(table.elapsed(table.column("t")), 3e-9 * np.arange(12_000), rtol=1e-15)
     assert table.lines[[0, 4999, 5000, -1]].tolist() == [2, 5001, 5003, 12_002]
     with pytest.raises(InputError, match="line 2: the row has 2 cells"):
-        len(Table(text.replace(f"{separator}ok", "", 1), "t.csv"))
+        len(DelimitedTable(text.replace(f"{separator}ok", "", 1), "t.csv"))
 
 
-@pytest.mark.parametrize("text", ["31.01.2024 14:00", "1/31/2024 14:00", "31-Jan-2024 2:00 PM"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "31.01.2024 14:00",
+        "1/31/2024 14:00",
+        "2024/1/31 14:00",
+        "31-Jan-2024 2:00 PM",
+        "31.Januar.2024 14:00",
+        "January 31, 2024 14:00",
+    ],
+)
 def test_dates_that_can_mean_only_one_day(text):
     assert read_time(text).isoformat() == "2024-01-31T14:00:00"
+
+
+@pytest.mark.parametrize(("text", "month"), [("01.02.2024", 2), ("2024/01/02", 1)])
+def test_points_mean_day_first_and_a_leading_year_month_first(text, month):
+    assert read_time(text).month == month
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["May 2024", "Mon 13 2024", "1/31/24", "2024/13/01", "31.01.2024 14:00 EST", "14:00", "12"],
+)
+def test_no_part_of_a_date_is_made_up_or_dropped(text):
+    with pytest.raises(InputError, match="is not a date and time"):
+        read_time(text)
+
+
+def test_a_table_as_a_frame_also_after_pickling():
+    table = DelimitedTable("t (s);h (ft);note\n0;1200,5;up\n0,5;n/a;down\n", "t.csv")
+    frame = pickle.loads(pickle.dumps(table)).to_frame()
+    assert list(frame.columns) == ["t (s)", "h (ft)", "note"]
+    assert_array_equal(frame["h (ft)"], [1200.5, np.nan])
+    assert frame["note"].tolist() == ["up", "down"]
+
+
+def test_common_units_and_iso_dates_load_no_large_library():
+    code = (
+        "import sys; from phugoid.files.table import DelimitedTable\n"
+        "table = DelimitedTable('t,h_ft\\n2024-01-01 10:00:00,1\\n2024-01-02 10:00:00,2', 't')\n"
+        "table.elapsed(table.column('t')), table.numbers(table.column('h'), 'm')\n"
+        "print([name for name in ('pandas', 'pint') if name in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -1,3 +1,8 @@
+import copy
+import json
+import pickle
+import tracemalloc
+
 import numpy as np
 import pymap3d
 import pytest
@@ -5,6 +10,8 @@ from numpy.testing import assert_allclose
 
 from phugoid.errors import InputError
 from phugoid.files.terrain import read_terrain
+from phugoid.schema import validated
+from phugoid.world.ground import Ground, Terrain
 
 ESRI = """ncols 3
 nrows 2
@@ -49,7 +56,7 @@ def read(tmp_path):
 def test_every_form_gives_the_same_ground(read, text):
     terrain, notes = read(text)
     assert (terrain.east_m, terrain.north_m, notes) == ([-100, 0, 100], [-50, 50], [])
-    assert terrain.elevation_m == [[10, 20, 30.5], [40, 50, 60]]
+    assert terrain.elevation_m.tolist() == [[10, 20, 30.5], [40, 50, 60]]
 
 
 @pytest.mark.parametrize("origin", [(47.2, 8.5), (-70.0, -179.99), (60.0, 180.0)])
@@ -78,7 +85,7 @@ def test_small_holes_are_filled_and_large_ones_need_a_value(read):
     coast = ESRI[: ESRI.index("40")].replace("ncols 3", "ncols 5") + "7 -1 -1 -1 -1\n" * 2
     with pytest.raises(InputError, match="8 cells without data"):
         read(coast)
-    assert read(coast, no_data_elevation_m=0)[0].elevation_m[0] == [7, 0, 0, 0, 0]
+    assert read(coast, no_data_elevation_m=0)[0].elevation_m[0].tolist() == [7, 0, 0, 0, 0]
     assert read(ESRI, elevation_unit="ft")[0].elevation_m[1][1] == pytest.approx(15.24)
 
 
@@ -100,3 +107,58 @@ def test_small_holes_are_filled_and_large_ones_need_a_value(read):
 def test_faults_are_named(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+HILL = {"east_m": [0.0, 100.0], "north_m": [50.0, 0.0], "elevation_m": [[30.0, 40.0], [10.0, 20.0]]}
+
+
+def test_an_array_and_nested_lists_give_the_same_terrain():
+    given = np.array([[30, 40], [10, 20]])
+    terrain = Terrain(**HILL | {"elevation_m": given})
+    given[0, 0] = 0
+    assert terrain == Terrain(**HILL) == Terrain(**HILL | {"elevation_m": [["30 m", 40], (10, 20)]})
+    assert terrain != terrain.changed(elevation_m=given)
+    assert Ground(terrain=terrain) == validated(Ground, {"terrain": HILL})
+    assert terrain.model_dump(exclude_none=True) == HILL
+    assert json.loads(terrain.model_dump_json(exclude_none=True)) == HILL
+    with pytest.raises(ValueError, match="read-only"):
+        terrain.elevation_m[0, 0] = 0
+
+
+def test_a_terrain_that_was_used_can_be_pickled_and_copied():
+    terrain = Terrain(**HILL)
+    unused = pickle.dumps(terrain)
+    assert terrain.table()(50.0, 0.0) == 15
+    assert len(pickle.dumps(terrain)) == len(unused)
+    for twin in (pickle.loads(pickle.dumps(terrain)), copy.deepcopy(terrain)):
+        assert twin == terrain
+        assert twin.table()(50.0, 50.0) == 35
+
+
+@pytest.mark.parametrize(
+    ("elevation", "message"),
+    [
+        (np.array([[1, 2], [3, 9001]]), r"elevation_m\[1\]\[1\]: must be .* 9000"),
+        (np.array([[1, np.nan], [3, 4]]), r"elevation_m\[0\]\[1\]: must be a finite"),
+        (np.ones((2, 2), bool), "not true or false"),
+        (np.ones((3, 2)), "needs 2 rows"),
+        (np.ones(4), "must be a list"),
+        ([[1, 2], [3]], "differ in length"),
+    ],
+)
+def test_faulty_elevations_are_named(elevation, message):
+    with pytest.raises(InputError, match=message):
+        validated(Terrain, HILL | {"elevation_m": elevation})
+
+
+def test_a_grid_is_never_held_as_python_numbers(read):
+    size = 500
+    header = f"ncols {size}\nnrows {size}\nxllcorner -900\nyllcorner -900\ncellsize 10\n"
+    text = header + ("1234.56 " * size + "\n") * size
+    tracemalloc.start()
+    try:
+        read(text)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 32 * size**2  # a Python float in a list takes 32 bytes

@@ -1,4 +1,5 @@
 import json
+import pickle
 from datetime import UTC, datetime
 
 import numpy as np
@@ -401,3 +402,17 @@ def test_the_example_lands_where_the_same_table_typed_in_does():
     same = phugoid.run(examples.path("wind-file"), settings={"wind": typed})
     for key in ("touchdown.east_m", "touchdown.north_m"):
         assert from_file[key] == pytest.approx(same[key], abs=1e-4)
+
+
+def test_a_sounding_as_a_frame_also_after_pickling(read):
+    sounding = read("agl_m,u_m_s,v_m_s,temp_K\n200,3,4,\n10,1,2,288\n50,,,287\n")
+    frame = pickle.loads(pickle.dumps(sounding)).to_frame()
+    assert (frame.index.name, frame.index.tolist()) == ("height_agl_m", [10, 50, 200])
+    assert list(frame.columns) == ["east_m_s", "north_m_s", "temperature_K", "pressure_Pa"]
+    nan = np.nan
+    assert_allclose(frame, [[1, 2, 288, nan], [nan, nan, 287, nan], [3, 4, nan, nan]])
+
+
+def test_locations_that_are_no_forecasts_are_refused(read):
+    with pytest.raises(InputError, match="no location near"):
+        read('["hourly_units"]', latitude_deg=47, longitude_deg=8)

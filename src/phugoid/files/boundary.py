@@ -1,47 +1,63 @@
 """Reads a boundary from GeoJSON, KML or KMZ, and lays it out in metres around an origin."""
 
-from __future__ import annotations
-
+import contextlib
 import io
-import itertools
 import math
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.files.documents import parse_json
-from phugoid.files.elements import Element, parse_xml
 from phugoid.files.text import MEGABYTE, FileName, decode, read_bytes
+from phugoid.files.xml_tree import XmlElement, parse_xml
 from phugoid.math import FloatArray
 from phugoid.world.geodesy import to_east_north
 
-Rings: TypeAlias = list[list[list[float]]]
-"""A polygon: its outline and then its holes, each a list of (longitude, latitude) in degrees."""
+if TYPE_CHECKING:
+    import shapely
 
-MAX_BYTES, MAX_VERTICES = 32 * MEGABYTE, 200_000
+Ring: TypeAlias = list[list[float]]
+"""Corners in order, each as longitude and latitude in degrees."""
+
+Rings: TypeAlias = list[Ring]
+"""A polygon: its outline and then its holes."""
+
+MAX_BYTES = 32 * MEGABYTE
+MAX_VERTICES = 200_000
 REACH_DEG = 10.0
 """What lies further from the origin, about 1100 km, counts as outside the boundary."""
 
-# An edge is straight in degrees and so curved in metres. Pieces this long stray by a centimetre.
+# An edge is straight in degrees and so curved in metres. Pieces this long deviate from their chord
+# by a centimetre.
 _PIECE_DEG = 0.005
-_WGS84 = re.compile(r"CRS:?84|4326|4979|4258|4269", re.I)
+_WGS84 = re.compile(r"CRS:?84|4326|4979|4258|4269", re.IGNORECASE)
+_ZIP_SIGNATURE = b"PK"
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, RuntimeError, EOFError, zlib.error)
+
+
+class _DrawnShape(NamedTuple):
+    rings: Rings  # a line has one
+    is_polygon: bool
 
 
 def read_boundary(file: FileName) -> list[Rings]:
     """Return every polygon of a file; or, if it has none, every line that closes on itself."""
     content = read_bytes(file, limit=MAX_BYTES)
-    text = decode(_unzipped(content, file) if content.startswith(b"PK") else content, file)
+    if content.startswith(_ZIP_SIGNATURE):
+        content = _unzipped(content, file)
+    text = decode(content, file)
     is_xml = text.lstrip().startswith("<")
-    document = None if is_xml else parse_json(text, file)
+    document = None if is_xml else parse_json(text, file)  # its errors name the file already
     try:
-        found = list(_in_kml(parse_xml(text)) if is_xml else _in_geojson(document))
-        polygons = [rings for kind, rings in found if kind == "polygon"]
-        polygons = polygons or [x for _, x in found if len(x[0]) > 3 and x[0][0] == x[0][-1]]
+        drawn = list(_in_kml(parse_xml(text)) if is_xml else _in_geojson(document))
+        polygons = [shape.rings for shape in drawn if shape.is_polygon]
+        if not polygons:
+            polygons = [line.rings for line in drawn if _is_closed(line.rings[0])]
         if not polygons:
             raise InputError("there is no polygon in it. Draw the area as a polygon, and save it.")
         shapes_of(polygons)
@@ -50,22 +66,26 @@ def read_boundary(file: FileName) -> list[Rings]:
     return polygons
 
 
+def _is_closed(line: Ring) -> bool:
+    return len(line) > 3 and line[0] == line[-1]
+
+
 def _unzipped(content: bytes, file: FileName) -> bytes:
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            name = next(x for x in archive.namelist() if x.lower().endswith(".kml"))
-            with archive.open(name) as member:
-                if len(inner := member.read(MAX_BYTES + 1)) <= MAX_BYTES:
-                    return inner
-    except (zipfile.BadZipFile, StopIteration, RuntimeError, EOFError, zlib.error):
-        pass
+    """Return the first KML file of a KMZ archive."""
+    with contextlib.suppress(*_ARCHIVE_ERRORS), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        names = [name for name in archive.namelist() if name.lower().endswith(".kml")]
+        if names:
+            with archive.open(names[0]) as member:
+                kml = member.read(MAX_BYTES + 1)
+            if len(kml) <= MAX_BYTES:
+                return kml
     raise InputError(
         f"{file} is an archive without a readable KML file of at most {MAX_BYTES // MEGABYTE} MB. "
         "Save the boundary as KML or GeoJSON."
     )
 
 
-def _in_geojson(node: Any) -> Iterator[tuple[str, Rings]]:
+def _in_geojson(node: Any) -> Iterator[_DrawnShape]:
     if isinstance(node, list):
         for entry in node:
             yield from _in_geojson(entry)
@@ -74,13 +94,23 @@ def _in_geojson(node: Any) -> Iterator[tuple[str, Rings]]:
     members = {key.lower(): value for key, value in node.items()}
     if members.get("crs") and not _WGS84.search(str(members["crs"])):
         raise InputError("its crs is not WGS84. Export it in longitude and latitude (EPSG:4326).")
-    kind, coordinates = str(members.get("type")).lower(), members.get("coordinates")
-    if (simple := kind.removeprefix("multi")) in ("polygon", "linestring"):
-        for part in _entries(coordinates) if kind != simple else [coordinates]:
-            rings = _entries(part) if simple == "polygon" else [part]
-            yield simple, [list(map(_position, _entries(ring))) for ring in rings]
+    yield from _in_geometry(str(members.get("type")).lower(), members.get("coordinates"))
     for key in ("features", "geometry", "geometries"):
         yield from _in_geojson(members.get(key))
+
+
+def _in_geometry(kind: str, coordinates: Any) -> Iterator[_DrawnShape]:
+    if kind == "polygon":
+        yield _DrawnShape([_geojson_ring(ring) for ring in _entries(coordinates)], is_polygon=True)
+    elif kind == "linestring":
+        yield _DrawnShape([_geojson_ring(coordinates)], is_polygon=False)
+    elif kind in ("multipolygon", "multilinestring"):
+        for part in _entries(coordinates):
+            yield from _in_geometry(kind.removeprefix("multi"), part)
+
+
+def _geojson_ring(positions: Any) -> Ring:
+    return [_position(position) for position in _entries(positions)]
 
 
 def _entries(value: Any) -> list[Any]:
@@ -93,38 +123,42 @@ def _entries(value: Any) -> list[Any]:
 
 
 def _position(value: Any) -> list[float]:
-    try:
-        if len(_entries(value)) in (2, 3, 4) and bool not in map(type, value):
+    """Return longitude and latitude, without any altitude and measure after them."""
+    if isinstance(value, list) and 2 <= len(value) <= 4 and bool not in map(type, value):
+        try:
             return [float(value[0]), float(value[1])]
-    except (TypeError, ValueError, OverflowError):
-        pass
+        except (TypeError, ValueError, OverflowError):
+            pass
     raise InputError(f"{value!r:.60} is not a position. Write longitude, then latitude.")
 
 
-def _in_kml(element: Element) -> Iterator[tuple[str, Rings]]:
+def _in_kml(element: XmlElement) -> Iterator[_DrawnShape]:
     if element.tag == "Polygon":
-        sides = [element.one("outerBoundaryIs"), *element.all("innerBoundaryIs")]
-        if not sides[0].all("LinearRing"):
+        rings = element.one("outerBoundaryIs").all("LinearRing")
+        if not rings:
             raise element.error("<outerBoundaryIs> needs a <LinearRing>.")
-        yield "polygon", [_kml_ring(ring) for side in sides for ring in side.all("LinearRing")]
+        for hole in element.all("innerBoundaryIs"):
+            rings += hole.all("LinearRing")
+        yield _DrawnShape([_kml_ring(ring) for ring in rings], is_polygon=True)
     elif element.tag in ("LineString", "LinearRing"):
-        yield "linestring", [_kml_ring(element)]
+        yield _DrawnShape([_kml_ring(element)], is_polygon=False)
     else:
         for child in element.children:
             yield from _in_kml(child)
 
 
-def _kml_ring(element: Element) -> list[list[float]]:
+def _kml_ring(element: XmlElement) -> Ring:
     coordinates = element.one("coordinates")
-    tuples = " ".join(coordinates.text.split()).replace(" ,", ",").replace(", ", ",").split()
+    # Spaces part the positions, except next to a comma.
+    positions = " ".join(coordinates.text.split()).replace(" ,", ",").replace(", ", ",").split()
     try:
-        # Four fields would be two numbers with decimal commas.
-        return [_position(each.split(",") if each.count(",") < 3 else each) for each in tuples]
+        # Four fields would be two numbers with decimal commas. Left as text, they are refused.
+        return [_position(x.split(",") if x.count(",") < 3 else x) for x in positions]
     except InputError as error:
         raise coordinates.error(str(error)) from None
 
 
-def polygon_of(rings: Sequence[Any], name: str) -> Any:
+def polygon_of(rings: Sequence[Ring | FloatArray], name: str) -> "shapely.Polygon":
     """Return a Shapely polygon, and refuse one whose inside is not clear."""
     import shapely
 
@@ -139,22 +173,24 @@ def polygon_of(rings: Sequence[Any], name: str) -> Any:
     return polygon
 
 
-def shapes_of(polygons: Sequence[Rings]) -> list[Any]:
+def shapes_of(polygons: Sequence[Rings]) -> "list[shapely.Polygon]":
     """Check polygons in degrees, and return them with no jump at the date line."""
     if sum(len(ring) for rings in polygons for ring in rings) > MAX_VERTICES:
         raise InputError(f"a boundary may have {MAX_VERTICES} corners. Simplify it.")
     shapes = []
     for number, rings in enumerate(polygons, start=1):
-        joined: list[FloatArray] = []
-        for ring in rings:
-            joined.append(_continuous(ring, joined[0] if joined else None))
-        shapes.append(polygon_of(joined, f"polygon {number}"))
+        continuous = [_without_jumps(ring) for ring in rings]
+        for hole in continuous[1:]:
+            _move_to_outline(hole, continuous[0])
+        shapes.append(polygon_of(continuous, f"polygon {number}"))
     return shapes
 
 
-def _continuous(ring: Sequence[Sequence[float]], outline: FloatArray | None) -> FloatArray:
+def _without_jumps(ring: Ring) -> FloatArray:
+    """Close a ring, and let its longitudes run on past the date line."""
     points = np.array([*ring, *ring[:1]], dtype=float).reshape(-1, 2)
-    if (wrong := ~(np.abs(points) <= (360, 90)).all(axis=1)).any():
+    wrong = ~(np.abs(points) <= (360, 90)).all(axis=1)
+    if wrong.any():
         raise InputError(
             f"{points[wrong][0].tolist()} is no longitude and latitude. Give degrees on WGS84, "
             "longitude first."
@@ -165,36 +201,55 @@ def _continuous(ring: Sequence[Sequence[float]], outline: FloatArray | None) -> 
     if turns.size and turns[-1]:
         raise InputError("a ring runs round a pole. Cut it along the date line, up to latitude 90.")
     points[1:, 0] -= 360 * turns
-    if outline is not None and points.size and outline.size:
-        middle = (outline[:, 0].min() + outline[:, 0].max()) / 2
-        points[:, 0] -= 360 * np.round((points[0, 0] - middle) / 360)
     return points
 
 
-def in_metres(polygons: Sequence[Rings], origin_lat_lon: Sequence[float], elevation: float) -> Any:
+def _move_to_outline(hole: FloatArray, outline: FloatArray) -> None:
+    """Shift a hole's longitudes by whole turns, in place, to those of its outline."""
+    if hole.size and outline.size:
+        middle = (outline[:, 0].min() + outline[:, 0].max()) / 2
+        hole[:, 0] -= 360 * np.round((hole[0, 0] - middle) / 360)
+
+
+def in_metres(
+    polygons: Sequence[Rings], origin_lat_lon: Sequence[float], elevation: float
+) -> "shapely.Geometry":
     """Return the union of polygons in the plane of east and north at an origin."""
     import shapely
 
-    latitude, longitude = origin_lat_lon
-    across = min(REACH_DEG / math.cos(math.radians(min(abs(latitude), 89.0))), 180.0)
-    near = shapely.box(
-        longitude - across, latitude - REACH_DEG, longitude + across, latitude + REACH_DEG
-    )
-    shapes = shapes_of(polygons)
-    copies = [
-        shapely.transform(shape, lambda points, turn=turn: points + np.array([turn, 0.0]))
-        for shape, turn in itertools.product(shapes, (-720, -360, 0, 360, 720))
-        if abs(np.clip(longitude - turn, *shape.bounds[::2]) + turn - longitude) <= across
-    ]
-    area = shapely.intersection(shapely.union_all(shapely.make_valid(copies)), near)
+    area = _near_the_origin(shapes_of(polygons), origin_lat_lon)
     if area is None or not area.area:
         corner = polygons[0][0][0]
         raise InputError(
             f"the boundary, near longitude {corner[0]:g} and latitude {corner[1]:g}, is over 1000 "
             "km from the origin. Boundaries give longitude first, and origin_lat_lon_deg latitude."
         )
-    flat = shapely.transform(
-        shapely.segmentize(area, _PIECE_DEG),
-        lambda x: np.column_stack(to_east_north(x[:, 1], x[:, 0], origin_lat_lon, elevation)),
-    )
+
+    def to_plane(points: FloatArray) -> FloatArray:
+        east, north = to_east_north(points[:, 1], points[:, 0], origin_lat_lon, elevation)
+        return np.column_stack([np.asarray(east), np.asarray(north)])
+
+    flat = shapely.transform(shapely.segmentize(area, _PIECE_DEG), to_plane)
     return shapely.make_valid(flat, method="structure", keep_collapsed=False)
+
+
+def _near_the_origin(
+    shapes: "list[shapely.Polygon]", origin_lat_lon: Sequence[float]
+) -> "shapely.Geometry | None":
+    """Return what lies within reach, in degrees, in the origin's own turn of the circle."""
+    import shapely
+    from shapely.affinity import translate
+
+    latitude, longitude = origin_lat_lon
+    # In degrees of longitude, which grow shorter towards the poles.
+    reach = min(REACH_DEG / math.cos(math.radians(min(abs(latitude), 89.0))), 180.0)
+    copies = []
+    for shape in shapes:
+        west, _, east, _ = shape.bounds
+        for shift in (-720, -360, 0, 360, 720):
+            if west + shift <= longitude + reach and east + shift >= longitude - reach:
+                copies.append(translate(shape, xoff=shift))
+    box = shapely.box(
+        longitude - reach, latitude - REACH_DEG, longitude + reach, latitude + REACH_DEG
+    )
+    return shapely.intersection(shapely.union_all(shapely.make_valid(copies)), box)

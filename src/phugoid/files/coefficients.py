@@ -3,39 +3,47 @@
 import itertools
 import math
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phugoid.aircraft import SURFACES, CoefficientTable, read_term
 from phugoid.errors import InputError
-from phugoid.files.table import Column, Table, read_table
+from phugoid.files.table import Column, DelimitedTable, read_table
 from phugoid.files.text import MEGABYTE, FileName
 from phugoid.math import FloatArray
-from phugoid.schema.units import convert
+from phugoid.schema.units import convert, unit_of_key
 
 __all__ = ["read_coefficients"]
 
 MAX_BYTES = 64 * MEGABYTE
 
-# For each axis, its unit and the names of its column.
-_AXES: dict[str, tuple[str | None, tuple[str, ...]]] = {
-    "alpha_deg": ("deg", ("alpha", "α", "aoa", "angle of attack")),
-    "beta_deg": ("deg", ("beta", "β", "sideslip")),
-    "mach": (None, ("mach", "mach number")),
-    "altitude_m": ("m", ("altitude", "alt", "height")),
-    "airspeed_m_s": ("m/s", ("airspeed", "speed", "tas")),
-    **{f"{x}_deg": ("deg", (x, f"d{x[0]}", f"delta {x[0]}", f"δ{x[0]}")) for x in SURFACES},
+# What the column of each axis may be called.
+_AXIS_NAMES: dict[str, tuple[str, ...]] = {
+    "alpha_deg": ("alpha", "α", "aoa", "angle of attack"),
+    "beta_deg": ("beta", "β", "sideslip"),
+    "mach": ("mach", "mach number"),
+    "altitude_m": ("altitude", "alt", "height"),
+    "airspeed_m_s": ("airspeed", "speed", "tas"),
+    **{f"{x}_deg": (x, f"d{x[0]}", f"delta {x[0]}", f"δ{x[0]}") for x in SURFACES},
 }
-_SIDEWAYS = {"beta_deg", "aileron_deg", "rudder_deg"}
+_LATERAL_AXES = {"beta_deg", "aileron_deg", "rudder_deg"}
 # Any other column that is not understood is refused, since it may be a misspelt coefficient.
-_ASIDE = re.compile(r"(remarks?|notes?|comments?|source|run|index|l/d|cl/cd)?", re.I)
-_THRUST = re.compile(r"(max|maximum|idle)?[ _]*thrust[ _(\[]*(\w*)[)\]]?", re.I)
-_FORCES = {"n": "N", "kn": "kN", "lbf": "lbf", "lb": "lbf", "kgf": "kgf"}
-_PER = re.compile(r"(?:1 ?/|per|/) ?(rad|deg)\w*", re.I)
-_PLAIN = ("-", "–", "nd", "1")
-# Derivatives that are by an angle, and so can be given per degree.
-_BY_AN_ANGLE = ("alpha", "beta", *SURFACES)
+_IGNORED = re.compile(r"(remarks?|notes?|comments?|source|run|index|l/d|cl/cd)?", re.IGNORECASE)
+_THRUST = re.compile(
+    r"(?P<setting>max|maximum|idle|)[ _]*thrust[ _(\[]*(?P<unit>\w*)[)\]]?", re.IGNORECASE
+)
+_START_OF_UNIT = re.compile(r"\s*[(\[]|[ _](?=per[ _])")
+_PER_ANGLE = re.compile(r"(?:1 ?/|per|/) ?(?P<unit>rad|deg)\w*", re.IGNORECASE)
+_DIMENSIONLESS = ("-", "–", "nd", "1")
+# Derivatives by these can be given per degree.
+_ANGLES = ("alpha", "beta", *SURFACES)
+
+
+class _ColumnMeaning(NamedTuple):
+    key: str  # in `CoefficientTable.values`
+    factor: float  # to SI units and radians
 
 
 def read_coefficients(
@@ -43,36 +51,53 @@ def read_coefficients(
 ) -> CoefficientTable:
     """Read a table with one row for each point of a full grid, in any order.
 
-    The axes are columns such as ``alpha (deg)``, ``mach`` or ``elevator_deg``. Each of the others
-    is a term (``CL``, ``Cm_q``, ``Cn_beta (1/deg)``), ``thrust (N)`` or ``idle thrust (N)``.
+    Parameters
+    ----------
+    file
+        A table of at most 64 MB. The axes are columns such as ``alpha (deg)``, ``mach`` or
+        ``elevator_deg``. Each of the others is a term (``CL``, ``Cm_q``, ``Cn_beta (1/deg)``),
+        ``thrust (N)`` or ``idle thrust (N)``. Derivatives are per radian unless a heading says.
+    interpolation
+        Between the points: ``"linear"``, or ``"smooth"`` for a cubic spline.
+
+    Returns
+    -------
+    CoefficientTable
+        With derivatives per radian and thrust in N, for the ``tables`` of a `Vehicle`.
+
+    Raises
+    ------
+    InputError
+        If a column is not understood, or a point of the grid is missing or given twice.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("polar.csv").write_text("alpha (deg),CL,CD\\n10,1.1,0.09\\n0,0.2,0.03\\n")
+    >>> polar = read_coefficients("polar.csv")
+    >>> polar.axes, polar.values["CL"]
+    ({'alpha_deg': [0.0, 10.0]}, [0.2, 1.1])
     """
     table = read_table(file, limit=MAX_BYTES)
-    found = {key: table.find(*names) for key, (_, names) in _AXES.items()}
-    axes = {key: column for key, column in found.items() if column is not None}
+    axes = {key: column for key, names in _AXIS_NAMES.items() if (column := table.find(*names))}
     others = [
-        x for x in table.columns if x not in axes.values() and not _ASIDE.fullmatch(x.heading)
+        column
+        for column in table.columns
+        if column not in axes.values() and not _IGNORED.fullmatch(column.heading)
     ]
     if not axes or not others:
         raise InputError(
             f"{file} needs a column for each axis, such as 'alpha (deg)' or 'mach', and one for "
             f"each coefficient, such as 'CL'. {table.describe()}"
         )
-    sideways = axes.keys() & _SIDEWAYS or any(x.is_called(y) for x in others for y in ("CY", "Cn"))
-    meanings = [_meaning(table, column, bool(sideways)) for column in others]
-    names = {key for key, _ in meanings}
-    if len(names) < len(others):
-        raise InputError(f"{file} has two columns for one coefficient. {table.describe()}")
-    if "Cl" in names and not (sideways or names & {"CL", "CZ"}):
-        raise InputError(
-            f"{file}: Cl is the rolling moment, but nothing else here is lateral. If it is lift, "
-            "write CL; if not, add a column Cn."
-        )
+    meanings = _meanings(table, others, has_lateral_axis=not _LATERAL_AXES.isdisjoint(axes))
     table.load([*axes.values(), *others])
-    coordinates = {key: table.numbers(column, _AXES[key][0]) for key, column in axes.items()}
-    points, order = _grid(table, coordinates)
+    coordinates = {key: table.numbers(column, unit_of_key(key)) for key, column in axes.items()}
+    order = _order_of_rows(table, coordinates)
+    points = _grid_points(table, coordinates)
     values = {
-        key: (table.numbers(column) * factor)[order].tolist()
-        for column, (key, factor) in zip(others, meanings, strict=True)
+        meaning.key: (table.numbers(column) * meaning.factor)[order].tolist()
+        for column, meaning in meanings.items()
     }
     try:
         return CoefficientTable(axes=points, values=values, interpolation=interpolation)
@@ -80,48 +105,86 @@ def read_coefficients(
         raise InputError(f"{file}: {error}") from None
 
 
-def _meaning(table: Table, column: Column, sideways: bool) -> tuple[str, float]:
-    """Return the key of a column of values, and the factor to SI units and radians."""
-    place = f"{table.file}, column {column.heading!r:.60}"
-    if thrust := _THRUST.fullmatch(column.heading):
-        if (unit := _FORCES.get((thrust[2] or column.unit or "").lower())) is None:
-            raise InputError(f"{place}: thrust needs its unit, as in 'thrust (N)' or kN or lbf.")
-        key = "idle_thrust_N" if (thrust[1] or "").lower() == "idle" else "max_thrust_N"
-        return key, float(convert(1.0, unit, "N"))
-    name, *rest = re.split(r"\s*[(\[]|[ _](?=per[ _])", column.heading, maxsplit=1)
-    unit = rest[0].strip(" )]").replace("_", " ") if rest else column.unit or "-"
-    name = re.sub(r"^C_", "C", name.replace(" ", "_"))
+def _meanings(
+    table: DelimitedTable, columns: list[Column], *, has_lateral_axis: bool
+) -> dict[Column, _ColumnMeaning]:
+    is_lateral = has_lateral_axis or any(column.is_called("CY", "Cn") for column in columns)
+    meanings = {}
+    for column in columns:
+        try:
+            meanings[column] = _as_thrust(column) or _as_term(column, is_lateral)
+        except InputError as error:
+            raise InputError(f"{table.file}, column {column.heading!r:.60}: {error}") from None
+    keys = {meaning.key for meaning in meanings.values()}
+    if len(keys) < len(columns):
+        raise InputError(f"{table.file} has two columns for one coefficient. {table.describe()}")
+    if "Cl" in keys and not is_lateral and keys.isdisjoint({"CL", "CZ"}):
+        raise InputError(
+            f"{table.file}: Cl is the rolling moment, but nothing else here is lateral. If it is "
+            "lift, write CL; if not, add a column Cn."
+        )
+    return meanings
+
+
+def _as_thrust(column: Column) -> _ColumnMeaning | None:
+    heading = _THRUST.fullmatch(column.heading)
+    if heading is None:
+        return None
     try:
-        term = read_term("CL" if name == "cl" and not sideways else name)
+        factor = convert(1.0, heading["unit"] or column.unit or "", "N")
+    except InputError:
+        raise InputError("thrust needs its unit, as in 'thrust (N)' or kN or lbf.") from None
+    is_idle = heading["setting"].lower() == "idle"
+    return _ColumnMeaning("idle_thrust_N" if is_idle else "max_thrust_N", factor)
+
+
+def _as_term(column: Column, is_lateral: bool) -> _ColumnMeaning:
+    # Letter case tells CL from Cl, so the heading is read and not the column's name.
+    name, *after = _START_OF_UNIT.split(column.heading, maxsplit=1)
+    unit = after[0].strip(" )]").replace("_", " ") if after else column.unit
+    name = re.sub(r"^C_", "C", name.replace(" ", "_"))
+    if name == "cl" and not is_lateral:
+        name = "CL"
+    try:
+        term = read_term(name)
     except InputError as error:
-        raise InputError(f"{place}: {error} Or remove the column.") from None
-    per = _PER.fullmatch(unit)
-    per_degree = per is not None and per[1].lower() == "deg"
-    if not (per or unit in _PLAIN) or (per_degree and term.variable not in _BY_AN_ANGLE):
-        raise InputError(f"{place}: {unit!r:.40} is not a unit for this term. Give it per radian.")
-    return "_".join(term).removesuffix("_0"), 180 / math.pi if per_degree else 1.0
+        raise InputError(f"{error} Or remove the column.") from None
+    key = "_".join(term).removesuffix("_0")
+    if unit is None or unit in _DIMENSIONLESS:
+        return _ColumnMeaning(key, 1.0)
+    per_angle = _PER_ANGLE.fullmatch(unit)
+    if per_angle and per_angle["unit"].lower() == "rad":
+        return _ColumnMeaning(key, 1.0)
+    if per_angle and term.variable in _ANGLES:
+        return _ColumnMeaning(key, 180 / math.pi)
+    raise InputError(f"{unit!r:.40} is not a unit for this term. Give it per radian.")
 
 
-def _grid(
-    table: Table, coordinates: dict[str, FloatArray]
-) -> tuple[dict[str, list[float]], np.ndarray]:
-    """Return the axes that have several points, and the rows in order with the last fastest."""
-    axes = {key: np.unique(values) for key, values in coordinates.items()}
-    rows = np.column_stack(list(coordinates.values()))
-    order = np.lexsort(rows.T[::-1])
-    if (same := np.flatnonzero((np.diff(rows[order], axis=0) == 0).all(axis=1))).size:
-        first, second = order[same[0]], order[same[0] + 1]
+def _order_of_rows(table: DelimitedTable, coordinates: dict[str, FloatArray]) -> NDArray[np.intp]:
+    """Sort the rows with the last axis changing fastest, and refuse a point that comes twice."""
+    points = np.column_stack(list(coordinates.values()))
+    order = np.lexsort(points.T[::-1])
+    repeats = np.flatnonzero((np.diff(points[order], axis=0) == 0).all(axis=1))
+    if repeats.size:
+        first = order[repeats[0]]
+        second = order[repeats[0] + 1]
         raise table.error(second, f"this point is on line {table.lines[first]} too. Keep one.")
-    shape = tuple(map(len, axes.values()))
-    if math.prod(shape) != len(rows):
-        present = set(map(tuple, rows.tolist()))
-        grid = itertools.product(*(points.tolist() for points in axes.values()))
-        absent = next(point for point in grid if point not in present)
-        where = ", ".join(f"{key} = {x:g}" for key, x in zip(axes, absent, strict=True))
+    return order
+
+
+def _grid_points(
+    table: DelimitedTable, coordinates: dict[str, FloatArray]
+) -> dict[str, list[float]]:
+    """Return the axes that have several points, and refuse a grid that is not full."""
+    axes = {key: np.unique(values).tolist() for key, values in coordinates.items()}
+    if math.prod(map(len, axes.values())) != len(table):
+        present = set(zip(*coordinates.values(), strict=True))
+        absent = next(point for point in itertools.product(*axes.values()) if point not in present)
+        where = ", ".join(f"{key} = {value:g}" for key, value in zip(axes, absent, strict=True))
         raise InputError(
             f"{table.file} has no row for {where}. Give one for every combination of the axes' "
             "values, or split the table into several."
         )
-    if max(shape) < 2:
+    if len(table) < 2:
         raise InputError(f"{table.file} has only one row. A table needs two or more.")
-    return {key: points.tolist() for key, points in axes.items() if len(points) > 1}, order
+    return {key: points for key, points in axes.items() if len(points) > 1}

@@ -1,35 +1,56 @@
 """Reads the log of a drop test: a table with a time and a height in each row."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
 from phugoid.errors import InputError
-from phugoid.files.table import Column, Table, read_table
+from phugoid.files.table import Column, DelimitedTable, read_table
 from phugoid.files.text import MEGABYTE, FileName
 from phugoid.math import FloatArray
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["DropLog", "read_drop_log"]
+
+_Source: TypeAlias = Literal["barometric", "geometric"]
+
 MAX_BYTES = 512 * MEGABYTE
 
-_TIMES = ("time", "t", "timestamp", "elapsed", "elapsed time", "flight time", "date time")
-_HEIGHTS = ("height", "altitude", "alt", "h")
-_SOURCES: dict[str, Literal["barometric", "geometric"]] = {
-    "baro": "barometric", "barometric": "barometric", "pressure": "barometric",
-    "gps": "geometric", "gnss": "geometric", "radar": "geometric", "lidar": "geometric",
-}  # fmt: skip
+_TIME_NAMES = ("time", "t", "timestamp", "elapsed", "elapsed time", "flight time", "date time")
+_HEIGHT_NAMES = ("height", "altitude", "alt", "h")
+# By a word before or after the name of the height.
+_SOURCES: dict[str, _Source] = {
+    "baro": "barometric",
+    "barometric": "barometric",
+    "pressure": "barometric",
+    "gps": "geometric",
+    "gnss": "geometric",
+    "radar": "geometric",
+    "lidar": "geometric",
+}
 # Loggers write these where they have no height.
 _NO_HEIGHT = (-999.0, -9999.0)
 
 
 @dataclass(frozen=True)
 class DropLog:
-    """Heights in metres, at rising times in seconds from the earliest row.
+    """The heights that a logger recorded.
 
     Attributes
     ----------
-    datum, source
-        What the heading of the heights says of them, if anything.
+    times
+        In s from the earliest row, rising.
+    heights
+        In m, one for each time.
+    datum
+        ``"agl"`` or ``"msl"``, if the heading of the heights says; otherwise None.
+    source
+        ``"barometric"`` or ``"geometric"``, if that heading says; otherwise None.
     skipped
         The number of rows without a height.
     """
@@ -37,8 +58,20 @@ class DropLog:
     times: FloatArray
     heights: FloatArray
     datum: Literal["agl", "msl"] | None = None
-    source: Literal["barometric", "geometric"] | None = None
+    source: _Source | None = None
     skipped: int = 0
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the log as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The column ``height_m``, indexed by ``time_s``.
+        """
+        import pandas as pd
+
+        return pd.DataFrame({"height_m": self.heights}, index=pd.Index(self.times, name="time_s"))
 
 
 def read_drop_log(
@@ -49,39 +82,81 @@ def read_drop_log(
     time_unit: str | None = None,
     height_unit: str | None = None,
 ) -> DropLog:
-    """Read a log. Columns are found by their headings, and units are needed if those give none."""
+    """Read the times and heights of a drop test.
+
+    Parameters
+    ----------
+    file
+        A table of at most 512 MB, with its rows in the order of time or in the reverse.
+    time_column, height_column
+        The headings. Needed only if they are not among the usual ones, or if several are.
+    time_unit, height_unit
+        Such as ``"ms"`` and ``"ft"``. Needed only if the file does not state them.
+
+    Returns
+    -------
+    DropLog
+        Without the rows that have no height.
+
+    Raises
+    ------
+    InputError
+        If a column or its unit is not clear, or if a time is out of order.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("drop.csv").write_text("time_ms,height_agl_m\\n500,80\\n1000,\\n1500,75\\n")
+    >>> log = read_drop_log("drop.csv")
+    >>> log.times.tolist(), log.heights.tolist(), log.datum, log.skipped
+    ([0.0, 1.0], [80.0, 75.0], 'agl', 1)
+    """
     table = read_table(file, limit=MAX_BYTES)
-    clock = _column(table, "time", time_column, _TIMES)
-    qualified = [f"{a} {b}" for x in _SOURCES for y in _HEIGHTS for a, b in ((x, y), (y, x))]
-    column = _column(table, "height", height_column, (*_HEIGHTS, *qualified))
+    clock = _column(table, "time", time_column, _TIME_NAMES)
+    column = _column(table, "height", height_column, _height_names())
     table.load([column], stamps=clock)
     times = table.elapsed(clock, given=time_unit)
     heights = table.numbers(column, "m", given=height_unit, allow_missing=True, missing=_NO_HEIGHT)
-    sense = -1 if times[-1] < times[0] else 1
-    if (back := np.flatnonzero(sense * np.diff(times) < 0)).size:
+    direction = -1 if times[-1] < times[0] else 1
+    out_of_order = np.flatnonzero(direction * np.diff(times) < 0) + 1
+    if out_of_order.size:
         raise table.error(
-            back[0] + 1, "the time is out of order. Sort the rows, or keep only one recording."
+            out_of_order[0], "the time is out of order. Sort the rows, or keep only one recording."
         )
     present = ~np.isnan(heights)
     if not present.any():
         raise InputError(f"{file}: {column.heading!r} has no values. Name another height_column.")
-    sources = (source for word, source in _SOURCES.items() if word in column.name)
     return DropLog(
-        (times - times.min())[present][::sense],
-        heights[present][::sense],
-        "msl" if "msl" in column.qualifiers else "agl" if "agl" in column.qualifiers else None,
-        next(sources, None),
-        int((~present).sum()),
+        times=(times - times.min())[present][::direction],
+        heights=heights[present][::direction],
+        datum=_datum(column),
+        source=next((source for word, source in _SOURCES.items() if word in column.name), None),
+        skipped=int((~present).sum()),
     )
 
 
-def _column(table: Table, role: str, chosen: str | None, usual: tuple[str, ...]) -> Column:
+def _height_names() -> list[str]:
+    names = list(_HEIGHT_NAMES)
+    for source, height in itertools.product(_SOURCES, _HEIGHT_NAMES):
+        names += [f"{source} {height}", f"{height} {source}"]
+    return names
+
+
+def _column(table: DelimitedTable, role: str, chosen: str | None, usual: Sequence[str]) -> Column:
     if chosen is not None:
         return table.column(chosen)
-    found = [column for column in table.columns if any(map(column.is_called, usual))]
+    found = [column for column in table.columns if column.is_called(*usual)]
     if len(found) != 1:
         fault = "more than one column could be" if found else "no column is known as"
         raise InputError(
             f"{table.file}: {fault} the {role}. Name it with {role}_column. {table.describe()}"
         )
     return found[0]
+
+
+def _datum(column: Column) -> Literal["agl", "msl"] | None:
+    if "msl" in column.qualifiers:
+        return "msl"
+    if "agl" in column.qualifiers:
+        return "agl"
+    return None

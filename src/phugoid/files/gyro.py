@@ -3,22 +3,35 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.attitude import SampleError, as_times, as_vectors, median_step
 from phugoid.errors import InputError, unknown_name
+from phugoid.files.gyro_formats import XSENS_QUATERNIONS, GyroFormat, Kind, recognise
 from phugoid.files.headings import known_unit
-from phugoid.files.table import Column, MissingUnitError, Table, read_table
+from phugoid.files.table import Column, DelimitedTable, MissingUnitError, read_table
 from phugoid.files.text import FileName
 from phugoid.math import FloatArray
 
-__all__ = ["read_gyro_log"]
+if TYPE_CHECKING:
+    import pandas as pd
 
-Kind: TypeAlias = Literal["rates", "mean_rates", "increments"]
-"""Rates at the stamps; or, over the step that ends at each stamp, their mean or their integral."""
+__all__ = ["GyroLog", "read_gyro_log"]
+
+# A log that has one of these has the time of writing or of day too, which is not the one to take.
+_SAMPLE_TIME_NAMES = ("timestamp sample", "seconds elapsed")
+_TIME_NAMES = ("time", "t", "timestamp", "elapsed time", "seconds", "date time")
+_STATED_RATE = re.compile(r"(?:sample|update) rate\W{0,5}(\d{1,6}(?:[.,]\d+)?) ?Hz", re.IGNORECASE)
+# Xsens's counters start again from zero at these.
+_PACKET_PERIOD = 2**16
+_TICK_PERIOD = 2**32
+# A row that covers a smaller fraction of its step has had its neighbours left out.
+_LEAST_COVERAGE = 1 / 1.5
+# Far above the rounding of a file's digits, so that only another quantity fails.
+_NORM_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -27,14 +40,21 @@ class GyroLog:
 
     Attributes
     ----------
+    file, format
+        Where the samples come from, and the name of the format that was recognised.
     times
-        Seconds since the first stamp.
+        In s since the first stamp, rising.
     values
-        One row for each stamp, in rad/s or, for increments, in radians.
+        One row of x, y and z for each stamp, in rad/s or, for increments, in radians.
+    kind
+        ``"rates"`` at the stamps; or, over the step that ends at each stamp, their mean
+        (``"mean_rates"``) or their integral (``"increments"``).
     corrected
         Whether the device has already corrected its means or increments for coning.
     lines
         The line of the file that each sample is on.
+    notes
+        Sentences on what was assumed.
     """
 
     file: str
@@ -47,49 +67,47 @@ class GyroLog:
     notes: list[str] = field(default_factory=list)
 
     def located(self, error: SampleError) -> InputError:
-        """Restate an integrator's complaint with the file and the line."""
+        """Restate an integrator's complaint with the file and the line.
+
+        Parameters
+        ----------
+        error
+            What an integrator raised about one of this log's samples.
+
+        Returns
+        -------
+        InputError
+            To be raised in its place.
+        """
         return InputError(f"{self.file}, line {self.lines[error.index]}: {error.problem}")
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the samples as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by ``time_s``, with the columns ``x_rad_s``, ``y_rad_s`` and ``z_rad_s``; for
+            increments, ``x_rad``, ``y_rad`` and ``z_rad``.
+        """
+        import pandas as pd
+
+        unit = "rad" if self.kind == "increments" else "rad_s"
+        names = [f"{axis}_{unit}" for axis in "xyz"]
+        return pd.DataFrame(self.values, index=pd.Index(self.times, name="time_s"), columns=names)
 
     def __repr__(self) -> str:
         kind = self.kind.replace("_", " ")
         return f"<GyroLog {self.format}: {len(self.times)} {kind} in {self.times[-1]:g} s>"
 
 
-@dataclass(frozen=True)
-class _Format:
-    """Column names with ``{}`` for the axis, and what the maker fixes but the header omits."""
+class _ClockOptions(NamedTuple):
+    """What the user says of a log's times; see `read_gyro_log`."""
 
-    name: str
-    patterns: tuple[str, ...]
-    axes: str = "xyz"
-    kind: Kind | None = None
-    unit: str | None = None
-    time_unit: str | None = None
-    corrected: bool = False
-
-
-_PLAIN = _Format("CSV", ())
-_ORIENTATION_STEPS = _Format("Xsens", ("OriInc_q{}",), "0123", "increments", corrected=True)
-_RATE_NAMES = ("gyro", "gyros", "g", "w", "omega", "ω", "rate", "angular rate", "angular velocity")
-_FORMATS = (
-    _Format("EuRoC", ("w_RS_S_{}",), kind="rates"),
-    _Format("PX4 sensor_combined", ("gyro_rad[{}]",), "012", "mean_rates", "rad/s", "us", True),
-    _Format("PX4 vehicle_imu", ("delta_angle[{}]",), "012", "increments", "rad", "us", True),
-    _Format("x-io or phyphox", ("gyroscope {}",), kind="rates"),
-    _Format("Xsens", ("Gyr_{}",), kind="rates"),
-    _ORIENTATION_STEPS,
-    _Format("CSV", (*(f"{name} {{}}" for name in _RATE_NAMES), "{} gyro")),
-    _Format("CSV", ("delta angle {}", "delta theta {}", "dtheta {}"), kind="increments"),
-    _Format("CSV", ("{}",), "pqr"),
-    _Format("CSV", ("{}",)),
-)
-# A log that has one of these has the time of writing or of day too, which is not the one to take.
-_OWN_TIMES = ("timestamp sample", "seconds elapsed")
-_TIMES = ("time", "t", "timestamp", "elapsed time", "seconds", "date time")
-_STATED_RATE = re.compile(r"(?:sample|update) rate\W{0,5}(\d{1,6}(?:[.,]\d+)?) ?Hz", re.I)
-_PACKET_WRAP, _TICK_WRAP = 2**16, 2**32
-# A row that covers less of its step than this has had its neighbours left out.
-_COVERED = 1 / 1.5
+    column: str | None
+    unit: str | None
+    rate_Hz: float | None
+    tick_s: float | None
 
 
 def read_gyro_log(
@@ -107,16 +125,39 @@ def read_gyro_log(
 
     Parameters
     ----------
+    file
+        A table of at most 2 GB: from EuRoC, PX4, x-io, phyphox or Xsens, or plain CSV.
     columns, time_column
         The headings of x, y and z, and of the time. Without a header, places from ``"1"``.
     unit, time_unit
         Such as ``"deg/s"`` and ``"ms"``.
     kind
-        See `Kind`. It follows from the format or the unit, never from the values.
+        ``"rates"``, ``"mean_rates"`` or ``"increments"``, as in `GyroLog`. By default it follows
+        from the format or the unit, never from the values.
     rate_Hz
         A fixed rate of samples, used in place of the stamps.
     tick_s
         The length of one tick of Xsens's ``SampleTimeFine``.
+
+    Returns
+    -------
+    GyroLog
+        In seconds and radians.
+
+    Raises
+    ------
+    InputError
+        If columns, units or times are not clear, or if a row is faulty.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("log.csv").write_text("t_ms,gx_dps,gy_dps,gz_dps\\n0,0,0,180\\n10,0,0,180\\n")
+    >>> log = read_gyro_log("log.csv")
+    >>> log
+    <GyroLog CSV: 2 rates in 0.01 s>
+    >>> log.values[0].round(4).tolist()
+    [0.0, 0.0, 3.1416]
     """
     if kind is not None and kind not in get_args(Kind):
         raise unknown_name("kind of samples", kind, get_args(Kind))
@@ -124,45 +165,41 @@ def read_gyro_log(
         if number is not None and not 1e-12 <= number <= 1e12:
             raise InputError(f"{name} must be a positive number, not {number}.")
     table = read_table(file)
-    form, axes = _recognise(table, columns)
-    times = _times(table, axes, form, time_column, time_unit, rate_Hz, tick_s)
+    log_format, axes = recognise(table, columns)
+    times = _times(table, axes, log_format, _ClockOptions(time_column, time_unit, rate_Hz, tick_s))
     if len(times) < 2:
         raise InputError(f"{file} has one sample. At least two are needed.")
-    if form is _ORIENTATION_STEPS:
-        kind, values = "increments", _rotation_vectors(table, axes)
+
+    if log_format is XSENS_QUATERNIONS:
+        kind = "increments"
+        values = _rotation_vectors(table, axes)
     else:
-        # The first generation of Xsens files has a plain counter, and always radians.
-        radians = "rad/s" if form.name == "Xsens" and table.find("Counter") else None
-        unit = unit or (None if axes[0].unit else form.unit or radians)
-        kind = kind or form.kind or _kind(table, axes[0], unit)
-        values = _values(table, axes, "rad" if kind == "increments" else "rad/s", unit)
+        unit = unit or _implied_unit(table, axes[0], log_format)
+        kind = kind or log_format.kind or _kind_by_unit(table, axes[0], unit)
+        values = _values(table, axes, kind, unit)
     try:
         as_vectors(values, "the row", len(as_times(times)))
     except SampleError as error:
         raise table.error(error.index, error.problem) from None
-    kind, notes = _coverage(table, times, values, kind) if "PX4" in form.name else (kind, [])
-    corrected = form.corrected and kind != "rates"
-    return GyroLog(str(file), form.name, times, values, kind, corrected, table.lines, notes)
+
+    notes: list[str] = []
+    if log_format.name.startswith("PX4"):
+        kind, notes = _allow_for_missing_rows(table, times, values, kind)
+    corrected = log_format.corrected and kind != "rates"
+    return GyroLog(str(file), log_format.name, times, values, kind, corrected, table.lines, notes)
 
 
-def _recognise(table: Table, names: Sequence[str] | None) -> tuple[_Format, list[Column]]:
-    chosen = None if names is None else [table.column(str(name)) for name in names]
-    if chosen is not None and (len(chosen) != 3 or len(set(chosen)) != 3):
-        raise InputError("columns must name three different columns: x, y and z.")
-    for form in _FORMATS:
-        found = [table.find(*(p.format(axis) for p in form.patterns)) for axis in form.axes]
-        axes = list(filter(None, found))
-        if len(axes) == len(found) and (chosen is None or set(chosen) == set(axes)):
-            return form, chosen or axes
-    if chosen is None:
-        raise InputError(
-            f'{table.file}: three gyro columns were not found. Name them, as in columns = ["gx", '
-            f'"gy", "gz"]. {table.describe()}'
-        )
-    return _PLAIN, chosen
+def _implied_unit(table: DelimitedTable, column: Column, log_format: GyroFormat) -> str | None:
+    """Return the unit that the format fixes, unless the heading states one."""
+    if column.unit:
+        return None
+    # The first generation of Xsens files has a plain counter, and always radians.
+    if log_format.name == "Xsens" and table.find("Counter"):
+        return "rad/s"
+    return log_format.unit
 
 
-def _kind(table: Table, column: Column, unit: str | None) -> Kind:
+def _kind_by_unit(table: DelimitedTable, column: Column, unit: str | None) -> Kind:
     stated = column.unit or unit
     if stated and known_unit(stated) in ("rad", "deg"):
         raise InputError(
@@ -172,7 +209,8 @@ def _kind(table: Table, column: Column, unit: str | None) -> Kind:
     return "rates"
 
 
-def _values(table: Table, axes: list[Column], wanted: str, unit: str | None) -> FloatArray:
+def _values(table: DelimitedTable, axes: list[Column], kind: Kind, unit: str | None) -> FloatArray:
+    wanted = "rad" if kind == "increments" else "rad/s"
     if not (unit or all(column.unit for column in axes)):
         raise InputError(
             f"{table.file} does not give the unit of {axes[0].heading!r}. Give unit = "
@@ -184,45 +222,41 @@ def _values(table: Table, axes: list[Column], wanted: str, unit: str | None) -> 
     return values
 
 
-def _rotation_vectors(table: Table, axes: list[Column]) -> FloatArray:
+def _rotation_vectors(table: DelimitedTable, axes: list[Column]) -> FloatArray:
     from scipy.spatial.transform import Rotation
 
     quaternions = np.column_stack([table.numbers(column) for column in axes])
-    if (wrong := abs(np.hypot.reduce(quaternions, axis=1) - 1) > 0.01).any():
+    wrong = abs(np.hypot.reduce(quaternions, axis=1) - 1) > _NORM_TOLERANCE
+    if wrong.any():
         raise table.error(int(wrong.argmax()), "OriInc is not a unit quaternion. Export it again.")
     return np.asarray(Rotation.from_quat(quaternions, scalar_first=True).as_rotvec())
 
 
 def _times(
-    table: Table,
-    axes: list[Column],
-    form: _Format,
-    name: str | None,
-    unit: str | None,
-    rate: float | None,
-    tick: float | None,
+    table: DelimitedTable, axes: list[Column], log_format: GyroFormat, options: _ClockOptions
 ) -> FloatArray:
     """Return the seconds, and load the gyro's columns in the same pass."""
-    counter = table.find("Counter", "PacketCounter") if form.name == "Xsens" else None
-    stated = _STATED_RATE.search("\n".join(table.title))
-    if tick:
-        return _unwrapped(table, table.column(name or "SampleTimeFine"), axes, _TICK_WRAP) * tick
-    if counter and not name and (rate := rate or (stated and float(stated[1].replace(",", ".")))):
-        return _unwrapped(table, counter, axes, _PACKET_WRAP) / rate
-    if rate:
+    if options.tick_s:
+        ticks = table.column(options.column or "SampleTimeFine")
+        table.load([ticks, *axes])
+        return _unwrapped(table.numbers(ticks), _TICK_PERIOD) * options.tick_s
+    if log_format.name == "Xsens" and not options.column:
+        counter = table.find("Counter", "PacketCounter")
+        rate = options.rate_Hz or _stated_rate(table)
+        if counter and rate:
+            table.load([counter, *axes])
+            return _unwrapped(table.numbers(counter), _PACKET_PERIOD) / rate
+    if options.rate_Hz:
         table.load(axes)
-        return np.arange(len(table)) / rate
-    clock = table.column(name) if name else table.find(*_OWN_TIMES) or table.find(*_TIMES)
-    if clock is None:
-        ticks = ", or tick_s for SampleTimeFine" if table.find("SampleTimeFine") else ""
-        raise InputError(
-            f"{table.file} has no column of times; a packet's number is not a clock. Give "
-            f"time_column, or the rate of samples as rate_Hz{ticks}. {table.describe()}"
-        )
+        return np.arange(len(table)) / options.rate_Hz
+
+    clock = _clock_column(table, options.column)
     table.load(axes, stamps=clock)
-    implied = "s" if clock.name.startswith("seconds") else form.time_unit
+    unit = options.unit
+    if not (unit or clock.unit):
+        unit = "s" if clock.name.startswith("seconds") else log_format.time_unit
     try:
-        return table.elapsed(clock, given=unit or (None if clock.unit else implied))
+        return table.elapsed(clock, given=unit)
     except MissingUnitError:
         raise InputError(
             f'{table.file} does not give the unit of {clock.heading!r}. Give time_unit = "s", '
@@ -230,32 +264,56 @@ def _times(
         ) from None
 
 
-def _unwrapped(table: Table, counter: Column, axes: list[Column], period: int) -> FloatArray:
-    table.load([counter, *axes])
-    steps = np.diff(table.numbers(counter))
-    return np.cumsum(np.append(0.0, steps + period * (steps < -period / 2)))
+def _stated_rate(table: DelimitedTable) -> float | None:
+    """Return the rate of samples that the title gives, in Hz."""
+    stated = _STATED_RATE.search("\n".join(table.title))
+    return float(stated[1].replace(",", ".")) if stated else None
 
 
-def _coverage(
-    table: Table, times: FloatArray, values: FloatArray, kind: Kind
+def _clock_column(table: DelimitedTable, heading: str | None) -> Column:
+    if heading:
+        return table.column(heading)
+    if clock := table.find(*_SAMPLE_TIME_NAMES) or table.find(*_TIME_NAMES):
+        return clock
+    ticks = ", or tick_s for SampleTimeFine" if table.find("SampleTimeFine") else ""
+    raise InputError(
+        f"{table.file} has no column of times; a packet's number is not a clock. Give "
+        f"time_column, or the rate of samples as rate_Hz{ticks}. {table.describe()}"
+    )
+
+
+def _unwrapped(counts: FloatArray, period: int) -> FloatArray:
+    """Return the counts since the first, of a counter that starts again at ``period``."""
+    steps = np.diff(counts)
+    steps[steps < -period / 2] += period
+    return np.cumsum(np.append(0.0, steps))
+
+
+def _allow_for_missing_rows(
+    table: DelimitedTable, times: FloatArray, values: FloatArray, kind: Kind
 ) -> tuple[Kind, list[str]]:
-    """PX4 says how long an interval each row covers, and may log only some of the rows."""
+    """Return what a PX4 log's samples can serve as, with notes, and mend increments in place.
+
+    PX4 says how long an interval each row covers, and may log only some of the rows.
+    """
     column = table.find("gyro_integral_dt", "delta_angle_dt")
     if column is None or kind == "rates":
         return kind, []
-    spans = table.numbers(column)
-    spans *= 1e-6 if np.median(spans) >= 1 else 1.0  # newer logs count microseconds
-    span, step = np.median(spans), median_step(times)
-    thinned = f"Each row covers {1e3 * span:.3g} ms, but the rows are {1e3 * step:.3g} ms apart"
-    if span < _COVERED * step and kind == "increments":
-        raise InputError(
-            f"{table.file}: {thinned.lower()}, so most of the turning is missing. Use the log's "
-            "sensor_combined instead."
-        )
-    if span < _COVERED * step:
-        return "rates", [f"{thinned}, so they are taken as rates at instants."]
+    intervals = table.numbers(column)
+    if np.median(intervals) >= 1:  # newer logs count microseconds
+        intervals *= 1e-6
+    interval = np.median(intervals)
+    step = median_step(times)
+    if interval < _LEAST_COVERAGE * step:
+        gap = f"Each row covers {1e3 * interval:.3g} ms, but the rows are {1e3 * step:.3g} ms apart"
+        if kind == "increments":
+            raise InputError(
+                f"{table.file}: {gap.lower()}, so most of the turning is missing. Use the log's "
+                "sensor_combined instead."
+            )
+        return "rates", [f"{gap}, so they are taken as rates at instants."]
     if kind == "increments":  # across a dropped row, the mean rate is held
-        shares = spans[1:] / np.diff(times)
-        short = np.flatnonzero((shares > 0) & (shares < _COVERED))
-        values[short + 1] /= shares[short, None]
+        coverage = intervals[1:] / np.diff(times)
+        short = np.flatnonzero((coverage > 0) & (coverage < _LEAST_COVERAGE))
+        values[short + 1] /= coverage[short, None]
     return kind, []

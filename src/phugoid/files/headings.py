@@ -4,31 +4,27 @@ import functools
 import re
 from dataclasses import dataclass
 
-# Each unit, and its spellings in lower case with every sign turned into a space.
-_SPELLINGS = {
-    "m": "m|metre|metres|meter|meters|gpm", "km": "km", "cm": "cm", "mm": "mm", "ft": "ft|feet",
-    "s": "s|sec|secs|second|seconds", "ms": "ms|msec|millis|milliseconds",
-    "us": "us|usec|micros|microseconds", "ns": "ns|nanoseconds", "min": "min|minutes",
-    "m/s": "m s|m s 1|ms 1|mps|m sec|m per s", "km/h": "km h|km h 1|kmh|kph|km hr",
-    "ft/s": "ft s|fps", "knot": "kt|kts|kn|knot|knots", "mph": "mph|mp h|mi h",
-    "deg": "deg|degree|degrees", "rad": "rad|radian|radians",
-    "deg/s": "deg s|deg s 1|deg sec|dps|degrees s|degps", "rad/s": "rad s|rad s 1|rad sec|radps",
-    "degC": "c|degc|deg c|celsius|degrees c", "degF": "f|degf|deg f|fahrenheit|degrees f",
-    "K": "k|kelvin", "Pa": "pa", "hPa": "hpa|h pa|mb|mbar|millibar|millibars", "kPa": "kpa",
-    "inHg": "inhg|in hg", "kg": "kg", "g/kg": "g kg", "%": "percent",
-}  # fmt: skip
-_UNITS = {spelling: unit for unit, listed in _SPELLINGS.items() for spelling in listed.split("|")}
+from phugoid.schema.units import unit_of_words, words
+
+# The qualifier that each word stands for.
 _QUALIFIERS = {
-    "agl": "agl", "msl": "msl", "amsl": "msl", "asl": "msl", "from": "from", "to": "towards",
-    "toward": "towards", "towards": "towards", "true": "true", "magnetic": "magnetic",
-}  # fmt: skip
-_PHRASES = {
-    r"above (the )?ground( level)?": "agl", r"above (mean )?sea level": "msl",
-    "°": " deg ", "%": " percent ", "[µμ]": "u", "¹": "1",
-}  # fmt: skip
+    "agl": "agl",
+    "msl": "msl",
+    "amsl": "msl",
+    "asl": "msl",
+    "from": "from",
+    "to": "towards",
+    "toward": "towards",
+    "towards": "towards",
+    "true": "true",
+    "magnetic": "magnetic",
+}
+_ABOVE_GROUND = re.compile(r"above (the )?ground( level)?")
+_ABOVE_SEA = re.compile(r"above (mean )?sea level")
+# Brackets that hold more than digits: [0] is part of a name.
 _BRACKET = re.compile(r"[(\[]([^()\[\]]*[^()\[\]\d][^()\[\]]*)[)\]]")
-_WITH_UNIT = re.compile(r"(.{0,40}\d)\s?(\D{1,12})")
-_MAX_HEADING = 200
+_NUMBER_WITH_UNIT = re.compile(r"(?P<number>.{0,40}\d)\s?(?P<unit>\D{1,12})")
+_LONGEST_HEADING = 200
 
 
 @dataclass(frozen=True)
@@ -55,52 +51,85 @@ class Column:
     unit: str | None
     qualifiers: frozenset[str]
 
-    def is_called(self, name: str) -> bool:
-        """Compare with or without the unit, ignoring letter case, spaces and signs."""
-        return "".join(words(name)) in ("".join(words(self.heading)), self.name.replace(" ", ""))
+    def is_called(self, *names: str) -> bool:
+        """Say whether the column has one of some names, ignoring letter case, spaces and signs.
 
-    def without_unit(self, cell: str) -> str:
-        """Return a cell such as ``270°`` without its unit, if that is the column's."""
-        typed = None if cell[-1:].isdigit() else _WITH_UNIT.fullmatch(cell)
-        return typed[1] if typed and self.unit and known_unit(typed[2]) == self.unit else cell
+        Parameters
+        ----------
+        *names
+            Each with or without the column's unit.
+
+        Returns
+        -------
+        bool
+            True if any of them fits.
+        """
+        own = ("".join(_heading_words(self.heading)), self.name.replace(" ", ""))
+        return any("".join(_heading_words(name)) in own for name in names)
 
 
-def words(text: str) -> tuple[str, ...]:
-    return _words(text[:_MAX_HEADING])
-
-
-@functools.lru_cache(maxsize=4096)
-def _words(text: str) -> tuple[str, ...]:
-    text = text.lower().replace("_", " ")
-    for phrase, word in _PHRASES.items():
-        text = re.sub(phrase, word, text)
-    return tuple(re.findall(r"\w+", text))
+def without_unit(cell: str, unit: str | None) -> str:
+    """Return a cell such as ``270°`` without its unit, if that is ``unit``."""
+    if unit is None or cell[-1:].isdigit():
+        return cell
+    parts = _NUMBER_WITH_UNIT.fullmatch(cell)
+    if parts and unit in (parts["unit"], known_unit(parts["unit"])):
+        return parts["number"]
+    return cell
 
 
 def known_unit(text: str) -> str | None:
-    """Return the usual spelling of a common unit, or None if the text is no such unit."""
-    if text.strip("()[] ") == "kN":
+    """Return the usual spelling of a common unit, with any qualifiers left out; else None."""
+    if text.strip("()[] ") == "kN":  # in any other letter case, it is knots
         return None
-    return _UNITS.get(" ".join(word for word in words(text) if word not in _QUALIFIERS))
+    return unit_of_words(_without_qualifiers(text))
 
 
 def read_heading(index: int, heading: str, below: str = "") -> Column:
     """Interpret a heading, and the cell ``below`` it in a row of units."""
-    heading = " ".join(heading[:_MAX_HEADING].split())
-    qualifiers = {_QUALIFIERS[word] for word in words(f"{heading} {below}") if word in _QUALIFIERS}
-    name = [word for word in words(_BRACKET.sub(" ", heading)) if word not in _QUALIFIERS]
-    stated = [
-        text.strip("()[] ")
-        for text in (*_BRACKET.findall(heading), below)
-        if set(words(text)) - set(_QUALIFIERS)
-    ]
-    # The longest ending that is a unit, as in speed_m_s.
-    start = next((i for i in range(len(name)) if " ".join(name[i:]) in _UNITS), None)
-    if start is not None and (start > 0 or qualifiers) and not _BRACKET.search(heading):
-        name, stated = name[:start], [" ".join(name[start:]), *stated]
-    known = list(dict.fromkeys(filter(None, map(known_unit, stated))))
-    # Units that contradict each other are kept together, to be refused if the column is used.
-    unit = " or ".join(known) or next(iter(stated), None)
-    if name[1:] and name[-1] == "in" and unit:  # as in "height in m"
+    heading = " ".join(heading[:_LONGEST_HEADING].split())
+    every_word = _heading_words(f"{heading} {below}")
+    qualifiers = frozenset(_QUALIFIERS[word] for word in every_word if word in _QUALIFIERS)
+    name = _without_qualifiers(_BRACKET.sub(" ", heading))
+    bracketed = _BRACKET.findall(heading)
+    stated = [text.strip("()[] ") for text in (*bracketed, below) if _without_qualifiers(text)]
+
+    start = _start_of_unit(name)
+    # A heading that is nothing but a unit, as "s" is, is a name. "agl_m" has its qualifier for one.
+    if start is not None and not bracketed and (start > 0 or qualifiers):
+        stated.insert(0, " ".join(name[start:]))
+        name = name[:start]
+    unit = _unit(stated)
+    if unit and len(name) > 1 and name[-1] == "in":  # as in "height in m"
         name.pop()
-    return Column(index, heading, " ".join(name or sorted(qualifiers)), unit, frozenset(qualifiers))
+    return Column(index, heading, " ".join(name or sorted(qualifiers)), unit, qualifiers)
+
+
+def _start_of_unit(name: list[str]) -> int | None:
+    """Return where the longest ending that is a unit starts, as m s does in speed_m_s."""
+    for start in range(len(name)):
+        if unit_of_words(name[start:]):
+            return start
+    return None
+
+
+def _unit(stated: list[str]) -> str | None:
+    known = [unit for text in stated if (unit := known_unit(text))]
+    if known:
+        # Units that contradict each other are kept together, to be refused if the column is used.
+        return " or ".join(dict.fromkeys(known))
+    return stated[0] if stated else None
+
+
+def _without_qualifiers(text: str) -> list[str]:
+    return [word for word in _heading_words(text) if word not in _QUALIFIERS]
+
+
+def _heading_words(text: str) -> tuple[str, ...]:
+    return _cached_words(text[:_LONGEST_HEADING])
+
+
+@functools.lru_cache(maxsize=4096)
+def _cached_words(text: str) -> tuple[str, ...]:
+    text = text.lower().replace("_", " ")
+    return words(_ABOVE_SEA.sub("msl", _ABOVE_GROUND.sub("agl", text)))

@@ -1,57 +1,37 @@
-"""Reads a terrain grid: an ESRI ASCII grid, or a table of x, y and z."""
+"""Reads a terrain file, and lays its grid out in metres around an origin."""
 
-import io
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import get_args
 
 import numpy as np
 
 from phugoid.errors import InputError, unknown_name
-from phugoid.files.cells import NumberStyle
-from phugoid.files.table import Column, Table
-from phugoid.files.text import MEGABYTE, FileName, read_text
-from phugoid.math import FloatArray, Value
-from phugoid.schema.units import convert
+from phugoid.files.elevation_grids import Coordinates, ElevationGrid, read_elevation_grid
+from phugoid.files.text import FileName
+from phugoid.math import FloatArray
 from phugoid.world.geodesy import to_east_north, to_lat_lon
-from phugoid.world.ground import Terrain
+from phugoid.world.ground import HIGHEST_ELEVATION, LOWEST_ELEVATION, Terrain
 
 __all__ = ["read_terrain"]
 
-Coordinates: TypeAlias = Literal["metres", "degrees"]
-Origin: TypeAlias = Sequence[float] | None
-
-MAX_BYTES = 256 * MEGABYTE
 MAX_POINTS = 4_000_000
 """Kept around the origin. The file itself may have more."""
 
-_NO_DATA = (-9999.0, -32767.0, -32768.0, -99999.0)
-_ELEVATIONS = (-1000.0, 9000.0)
 # Holes are filled only where data lies within this many cells.
 _SMALL_HOLE = 2.0
 # No survey is finer than this in metres, and few in degrees are coarser.
 _FINEST_CELL = 0.05
 # The frame is flat, and a grid further off than this is in some map projection.
 _REACH_M = 200e3
-_LARGEST_NUMBER = 1e9
-_ESRI_KEY = re.compile(
-    r"\s*(ncols|nrows|[xy]llcorner|[xy]llcenter|cellsize|d[xy]|nodata_value)[ \t]+(\S+)", re.I
-)
-
-
-class _Grid(NamedTuple):
-    """Rising axes, and elevations with a row for each y and NaN for no data."""
-
-    x: FloatArray
-    y: FloatArray
-    z: FloatArray
+# About 10 m: the length of a degree is the same all along it, and round-off is far smaller.
+_STEP_DEG = 1e-4
 
 
 def read_terrain(
     file: FileName,
     *,
-    origin_lat_lon_deg: Origin = None,
+    origin_lat_lon_deg: Sequence[float] | None = None,
     coordinates: Coordinates | None = None,
     radius_m: float | None = None,
     elevation_unit: str | None = None,
@@ -61,138 +41,97 @@ def read_terrain(
 
     Parameters
     ----------
+    file
+        An ESRI ASCII grid, or a table of the points of a rectangular grid in any order, with the
+        columns ``x,y,z``, ``east,north,elevation`` or ``lon,lat,elevation``. At most 256 MB.
     origin_lat_lon_deg
         Needed for a grid in degrees, which is resampled in metres east and north of it.
     coordinates
-        Needed only if the numbers could be either local metres or longitude and latitude.
+        ``"metres"`` or ``"degrees"``. Needed only if the numbers could be either.
     radius_m
-        Keep only this far east, west, north and south of the origin.
+        Keep only this far east, west, north and south of the origin; by default 200 km. At most
+        4 million points may remain.
     elevation_unit
-        If the file does not state it. The default is metres.
+        Such as ``"ft"``, if the file does not state it. The default is metres.
     no_data_elevation_m
         For cells without data, such as 0 for the sea. Otherwise small holes take the nearest
         elevation and large ones are refused.
+
+    Returns
+    -------
+    terrain : Terrain
+        Elevations above sea level, on lines east and north of the origin, all in m.
+    notes : list of str
+        A sentence on the cells that were filled, if any were.
+
+    Raises
+    ------
+    InputError
+        If the file is no whole grid, lies far from the origin, or leaves open a choice that the
+        arguments do not make.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("hill.csv").write_text("east,north,z\\n0,0,10\\n100,0,20\\n0,50,10\\n100,50,20\\n")
+    >>> terrain, notes = read_terrain("hill.csv")
+    >>> float(terrain.table()(25.0, 0.0)), notes
+    (12.5, [])
     """
-    if coordinates not in (None, "metres", "degrees"):
-        raise unknown_name("kind of coordinates", str(coordinates), ("metres", "degrees"))
-    text, origin = read_text(file, limit=MAX_BYTES), origin_lat_lon_deg
-    if _ESRI_KEY.match(text):
-        grid, stated = _read_esri(text, file, elevation_unit or "m"), None
-    else:
-        grid, stated = _read_points(Table(text, file), elevation_unit)
-    if stated and coordinates not in (None, stated):
-        raise InputError(f"{file} is in {stated}, not {coordinates}. Leave out coordinates.")
-    geographic = (stated or coordinates or _evident_coordinates(grid, origin, file)) == "degrees"
-    local = _local_axes(grid, origin, file) if geographic else (grid.x, grid.y)
-    if max(abs(axis).min() for axis in local) > _REACH_M:
+    if coordinates is not None and coordinates not in get_args(Coordinates):
+        raise unknown_name("kind of coordinates", str(coordinates), get_args(Coordinates))
+    grid = read_elevation_grid(file, elevation_unit)
+    geographic_origin = _geographic_origin(grid, coordinates, origin_lat_lon_deg, file)
+    east, north = _local_axes(grid, geographic_origin, file)
+    if max(abs(east).min(), abs(north).min()) > _REACH_M:
         raise InputError(
             f"{file} lies far from the origin, so it seems to be in a map projection such as UTM. "
             "Export it in degrees (EPSG:4326), or in metres east and north of the origin."
         )
-    columns, rows = (_window(axis, radius_m or _REACH_M) for axis in local)
-    grid = _Grid(grid.x[columns], grid.y[rows], grid.z[rows, columns])
+
+    columns = _window(east, radius_m or _REACH_M)
+    rows = _window(north, radius_m or _REACH_M)
+    east = east[columns]
+    north = north[rows]
+    grid = ElevationGrid(grid.x[columns], grid.y[rows], grid.z[rows, columns])
     if grid.z.size > MAX_POINTS:
         raise InputError(
             f"{file} has {grid.z.size} points; the limit is {MAX_POINTS}. Give radius_m to keep "
             "those around the origin."
         )
-    notes = _fill(grid.z, no_data_elevation_m, file)
-    east, north = local[0][columns], local[1][rows]
+
+    notes = _fill_holes(grid.z, no_data_elevation_m, file)
+    _check_elevations(grid.z, file)
     if min(np.diff(east).min(), np.diff(north).min()) <= 0:
         raise InputError(f"{file}: the cells have no size, or lie at a pole. Check the grid.")
-    elevation = _resampled(grid, east, north, origin) if geographic else grid.z
+    elevation = grid.z
+    if geographic_origin is not None:
+        elevation = _resampled(grid, east, north, geographic_origin)
     terrain = Terrain(
-        east_m=east.tolist(),
-        north_m=north.tolist(),
-        elevation_m=elevation.tolist(),
-        source=Path(file).name,
+        east_m=east.tolist(), north_m=north.tolist(), elevation_m=elevation, source=Path(file).name
     )
     return terrain, notes
 
 
-def _read_esri(text: str, file: FileName, unit: str) -> _Grid:
-    number = NumberStyle(".").number
-    header: dict[str, float] = {}
-    parts: list[FloatArray] = []
-    # ArcGIS writes decimal commas where they are the custom, and never groups digits.
-    for line, row in enumerate(io.StringIO(text.replace(",", ".")), 1):
-        try:
-            if not parts and (key := _ESRI_KEY.match(row)):
-                header[key[1].lower()] = number(key[2])
-            elif cells := row.split():
-                try:
-                    parts.append(np.array(cells, float))
-                except ValueError:
-                    parts.append(np.array(list(map(number, cells))))
-        except InputError as error:
-            raise InputError(f"{file}, line {line}: {error}") from None
-
-    def entry(*keys: str) -> float:
-        value = next((header[key] for key in keys if key in header), np.nan)
-        if not abs(value) <= _LARGEST_NUMBER:
-            raise InputError(f"{file} has no usable {keys[0]} in its header. Export it again.")
-        return value
-
-    width, height, found = entry("ncols"), entry("nrows"), sum(map(len, parts))
-    if min(width, height) < 2 or width % 1 or height % 1 or found != width * height:
+def _geographic_origin(
+    grid: ElevationGrid, given: Coordinates | None, origin: Sequence[float] | None, file: FileName
+) -> Sequence[float] | None:
+    """Return the origin's latitude and longitude for a grid in degrees, and None for metres."""
+    if grid.coordinates and given and given != grid.coordinates:
+        raise InputError(f"{file} is in {grid.coordinates}, not {given}. Leave out coordinates.")
+    coordinates = grid.coordinates or given or _evident_coordinates(grid, origin, file)
+    if coordinates == "metres":
+        return None
+    if origin is None:
         raise InputError(
-            f"{file} has {found} elevations, but its header says {width:g} by {height:g}; 2 by 2 "
-            "is the least. If the file is cut off, save it again."
+            f"{file} is in degrees. Give origin_lat_lon_deg, to place the flight on it."
         )
-    axes = []
-    for name, count in (("x", width), ("y", height)):
-        inset = 0.5 if f"{name}llcorner" in header else 0.0  # a value belongs to its cell's centre
-        if (size := entry("cellsize", f"d{name}")) <= 0:
-            raise InputError(f"{file}: cellsize must be positive. Export it again.")
-        axes.append(entry(f"{name}llcorner", f"{name}llcenter") + size * (np.arange(count) + inset))
-    z = np.concatenate(parts).reshape(int(height), -1)[::-1]
-    z[np.isin(z, _NO_DATA) | np.isclose(z, header.get("nodata_value", np.nan), 1e-6, 0)] = np.nan
-    return _Grid(axes[0], axes[1], convert(z, unit, "m"))
+    return origin
 
 
-def _read_points(table: Table, unit: str | None) -> tuple[_Grid, Coordinates | None]:
-    if not table.has_header and len(table.columns) == 3:
-        x, y, z = table.columns
-    else:
-        x = table.column("x", "east", "easting", "longitude", "lon", "long", "lng")
-        y = table.column("y", "north", "northing", "latitude", "lat")
-        z = table.column("z", "elevation", "elev", "height", "altitude", "alt")
-    kinds = {_kind(x), _kind(y)} - {None}
-    if len(kinds) > 1:
-        raise InputError(f"{table.file} mixes degrees and metres. {table.describe()}")
-    table.load([x, y, z])
-    (east, column), (north, row) = (
-        np.unique(
-            table.numbers(c, "m" if _kind(c) == "metres" and c.unit else None), return_inverse=True
-        )
-        for c in (x, y)
-    )
-    if max(abs(east).max(), abs(north).max()) > _LARGEST_NUMBER:
-        raise InputError(f"{table.file} has a coordinate that is not on Earth. Correct it.")
-    given = unit or (None if z.unit else "m")
-    values = table.numbers(z, "m", given=given, allow_missing=True, missing=_NO_DATA)
-    if min(len(east), len(north)) < 2 or len(east) * len(north) > 2 * len(table):
-        raise InputError(
-            f"{table.file}: its {len(table)} points do not form a grid of at least 2 by 2; they "
-            f"have {len(east)} different x and {len(north)} different y. Export a regular grid."
-        )
-    grid = np.full((len(north), len(east)), np.nan)
-    grid[row, column] = values
-    if (differs := (grid[row, column] != values) & ~np.isnan(values)).any():
-        raise table.error(int(differs.argmax()), "this point has a second elevation. Keep one.")
-    if kinds == {"degrees"} and east[-1] - east[0] > 180:  # across the date line
-        order = np.argsort(east % 360)
-        east, grid = (east % 360)[order], grid[:, order]
-    return _Grid(east, north, grid), next(iter(kinds), None)
-
-
-def _kind(column: Column) -> Coordinates | None:
-    if column.unit == "deg" or column.name.startswith("l"):
-        return "degrees"
-    return "metres" if column.unit or column.name[0] in "en" else None
-
-
-def _evident_coordinates(grid: _Grid, origin: Origin, file: FileName) -> Coordinates:
+def _evident_coordinates(
+    grid: ElevationGrid, origin: Sequence[float] | None, file: FileName
+) -> Coordinates:
     if abs(grid.x).max() > 360 or abs(grid.y).max() > 90:
         return "metres"
     if grid.y[1] - grid.y[0] < _FINEST_CELL:
@@ -204,71 +143,86 @@ def _evident_coordinates(grid: _Grid, origin: Origin, file: FileName) -> Coordin
     )
 
 
-def _local_axes(grid: _Grid, origin: Origin, file: FileName) -> tuple[FloatArray, FloatArray]:
-    """Distances of the grid's lines from the origin, along the parallel and meridian there."""
+def _local_axes(
+    grid: ElevationGrid, origin: Sequence[float] | None, file: FileName
+) -> tuple[FloatArray, FloatArray]:
+    """Return the distances of the grid's lines from the origin, along its parallel and meridian."""
     if origin is None:
+        return grid.x, grid.y
+    latitude = origin[0]
+    longitude = float(_in_the_turn_of(grid.x, origin[1]))
+    if not (_covers(grid.y, latitude) and _covers(grid.x, longitude)):
         raise InputError(
-            f"{file} is in degrees. Give origin_lat_lon_deg, to place the flight on it."
+            f"{file} covers latitudes {grid.y[0]:g} to {grid.y[-1]:g} and longitudes "
+            f"{grid.x[0]:g} to {grid.x[-1]:g}, but the origin is at {origin[0]:g}, "
+            f"{origin[1]:g}. Check both; in the file, x is the longitude."
         )
-    latitude, longitude = origin[0], _near(origin[1], grid.x)
-    for value, axis in ((latitude, grid.y), (longitude, grid.x)):
-        margin = (axis[1] - axis[0]) / 2
-        if not axis[0] - margin <= value <= axis[-1] + margin:
-            raise InputError(
-                f"{file} covers latitudes {grid.y[0]:g} to {grid.y[-1]:g} and longitudes "
-                f"{grid.x[0]:g} to {grid.x[-1]:g}, but the origin is at {origin[0]:g}, "
-                f"{origin[1]:g}. Check both; in the file, x is the longitude."
-            )
-    step = 1e-4
-    east, _ = to_east_north(latitude, longitude + step, origin)
-    _, north = to_east_north(latitude + step, longitude, origin)
-    return (grid.x - longitude) * east / step, (grid.y - latitude) * north / step
+    east_step, _ = to_east_north(latitude, longitude + _STEP_DEG, origin)
+    _, north_step = to_east_north(latitude + _STEP_DEG, longitude, origin)
+    east = (grid.x - longitude) * float(east_step) / _STEP_DEG
+    north = (grid.y - latitude) * float(north_step) / _STEP_DEG
+    return east, north
 
 
-def _near(longitude: Value, axis: FloatArray) -> Value:
-    """The same longitude, in the turn of the circle that the axis uses."""
-    return longitude - 360 * np.round((longitude - axis.mean()) / 360)
+def _covers(axis: FloatArray, value: float) -> bool:
+    half_cell = (axis[1] - axis[0]) / 2
+    return bool(axis[0] - half_cell <= value <= axis[-1] + half_cell)
+
+
+def _in_the_turn_of(axis: FloatArray, longitude: float | FloatArray) -> FloatArray:
+    """Return the same longitude, in the turn of the circle that the axis uses."""
+    return np.asarray(longitude - 360 * np.round((longitude - axis.mean()) / 360))
 
 
 def _window(axis: FloatArray, radius: float) -> slice:
+    """Return the fewest lines, but two at least, that reach the radius on both sides of zero."""
     first = int(np.clip(np.searchsorted(axis, -radius, "right") - 1, 0, len(axis) - 2))
-    return slice(first, max(int(np.searchsorted(axis, radius)) + 1, first + 2))
+    last = int(np.searchsorted(axis, radius))
+    return slice(first, max(last + 1, first + 2))
 
 
-def _fill(z: FloatArray, fallback: float | None, file: FileName) -> list[str]:
-    """Fill the cells without data, in place."""
-    holes, notes = np.isnan(z), []
-    if holes.any() and fallback is not None:
-        z[holes] = fallback
-        notes.append(f"{holes.sum()} terrain cells without data are taken as {fallback:g} m.")
-    elif holes.any():
-        from scipy.ndimage import distance_transform_edt
+def _fill_holes(z: FloatArray, elevation: float | None, file: FileName) -> list[str]:
+    """Fill the cells without data, in place, and return a note on them."""
+    holes = np.isnan(z)
+    if not holes.any():
+        return []
+    if elevation is not None:
+        z[holes] = elevation
+        return [f"{holes.sum()} terrain cells without data are taken as {elevation:g} m."]
 
-        distance, nearest = distance_transform_edt(holes, return_indices=True)
-        if holes.all() or distance.max() > _SMALL_HOLE:
-            raise InputError(
-                f"{file} has {holes.sum()} cells without data, too many together to fill. Give "
-                "no_data_elevation_m (0 for the sea), or a radius_m that leaves them out."
-            )
-        z[:] = z[tuple(nearest)]
-        notes.append(f"{holes.sum()} terrain cells without data take the nearest elevation.")
-    if (wrong := z[(z < _ELEVATIONS[0]) | (z > _ELEVATIONS[1])]).size:
+    from scipy.ndimage import distance_transform_edt
+
+    distance, nearest = distance_transform_edt(holes, return_indices=True)
+    if holes.all() or distance.max() > _SMALL_HOLE:
+        raise InputError(
+            f"{file} has {holes.sum()} cells without data, too many together to fill. Give "
+            "no_data_elevation_m (0 for the sea), or a radius_m that leaves them out."
+        )
+    z[:] = z[tuple(nearest)]
+    return [f"{holes.sum()} terrain cells without data take the nearest elevation."]
+
+
+def _check_elevations(z: FloatArray, file: FileName) -> None:
+    wrong = z[(z < LOWEST_ELEVATION) | (z > HIGHEST_ELEVATION)]
+    if wrong.size:
         raise InputError(
             f"{file} has an elevation of {wrong[0]:g} m. If it is in feet, give elevation_unit = "
             '"ft"; if it stands for no data, write -9999.'
         )
-    return notes
 
 
-def _resampled(grid: _Grid, east: FloatArray, north: FloatArray, origin: Origin) -> FloatArray:
-    """Meridians converge, so away from the origin the grid's points are not on local lines."""
+def _resampled(
+    grid: ElevationGrid, east: FloatArray, north: FloatArray, origin: Sequence[float]
+) -> FloatArray:
+    """Return the elevations on the local lines, to the millimetre.
+
+    Meridians converge, so away from the origin the grid's own points are not on those lines.
+    """
     from scipy.ndimage import map_coordinates
 
-    assert origin is not None
-    elevation = float(grid.z[abs(north).argmin(), abs(east).argmin()])
-    latitude, longitude = to_lat_lon(east, north[:, None], origin, elevation)
-    places = [
-        np.interp(values, axis, np.arange(len(axis)))
-        for values, axis in ((latitude, grid.y), (_near(longitude, grid.x), grid.x))
-    ]
-    return np.asarray(map_coordinates(grid.z, places, order=1, mode="nearest").round(3))
+    origin_elevation = float(grid.z[abs(north).argmin(), abs(east).argmin()])
+    latitude, longitude = to_lat_lon(east, north[:, None], origin, origin_elevation)
+    longitude = _in_the_turn_of(grid.x, np.asarray(longitude))
+    rows = np.interp(np.asarray(latitude), grid.y, np.arange(len(grid.y)))
+    columns = np.interp(longitude, grid.x, np.arange(len(grid.x)))
+    return np.asarray(map_coordinates(grid.z, [rows, columns], order=1, mode="nearest").round(3))

@@ -19,13 +19,9 @@ def read_bytes(file: FileName, *, limit: int) -> bytes:
     path = Path(file)
     try:
         if not path.is_file():
-            if path.exists():
-                raise InputError(f"{path} is a folder or a device. Give the name of a file.")
-            beside = [x.name for x in path.parent.iterdir()] if path.parent.is_dir() else []
-            hint = suggestion(path.name, beside)
-            remedy = hint if hint.startswith("Did") else "Check the name and the folder."
-            raise InputError(f"There is no file {path}. {remedy}")
-        if (size := path.stat().st_size) > limit:
+            raise _not_a_file(path)
+        size = path.stat().st_size
+        if size > limit:
             raise InputError(
                 f"{path} has {size / MEGABYTE:.0f} MB; the limit for this kind of file is "
                 f"{limit / MEGABYTE:.0f} MB. Keep only the part that you need."
@@ -35,6 +31,15 @@ def read_bytes(file: FileName, *, limit: int) -> bytes:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
 
+def _not_a_file(path: Path) -> InputError:
+    if path.exists():
+        return InputError(f"{path} is a folder or a device. Give the name of a file.")
+    beside = [x.name for x in path.parent.iterdir()] if path.parent.is_dir() else []
+    hint = suggestion(path.name, beside)
+    remedy = hint if hint.startswith("Did you mean") else "Check the name and the folder."
+    return InputError(f"There is no file {path}. {remedy}")
+
+
 def decode(content: bytes, file: FileName) -> str:
     """Return bytes as text with plain line ends."""
     # With no sample to judge the language by, the first encoding that fits the whole file is taken.
@@ -42,9 +47,9 @@ def decode(content: bytes, file: FileName) -> str:
     match = from_bytes(
         content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
-    text = str(match).lstrip("\ufeff") if match is not None else "\0"
-    if "\0" in text:
+    if match is None or "\0" in str(match):
         raise InputError(f"{file} is not a text file. Save it as UTF-8 text, or as CSV.")
+    text = str(match).lstrip("\ufeff")
     if not text or text.isspace():  # unlike strip, this does not copy a large file
         raise InputError(f"{file} is empty. Save or download it again.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,6 +1,6 @@
 """Reads soundings and forecasts, recognised by their content."""
 
-from phugoid.files.weather.reading import read_sounding
+from phugoid.files.weather.reader import read_sounding
 from phugoid.files.weather.sounding import Sounding
 
 __all__ = ["Sounding", "read_sounding"]

@@ -1,50 +1,87 @@
 """The FAA's forecast of winds and temperatures aloft (FB)."""
 
+import math
 import re
+from typing import NamedTuple
 
 import numpy as np
 
 from phugoid.errors import InputError, suggestion
-from phugoid.files.weather.levels import Levels, Request, velocity
+from phugoid.files.weather.levels import RawLevels, wind_velocity
+from phugoid.files.weather.request import SoundingRequest
+from phugoid.schema.units import convert
 from phugoid.world.atmosphere import geometric_altitude
 
-HEADER = re.compile(r"^[ \t]*FT(?:[ \t]+\d{4,5}){2,30}[ \t]*$", re.M | re.I)
+HEADER = re.compile(r"^[ \t]*FT(?:[ \t]+\d{4,5}){2,30}[ \t]*$", re.MULTILINE | re.IGNORECASE)
 
-_ROW = re.compile(r"[ \t]*([A-Z0-9#]{3,4})[ \t]+(?!KW)(\d{4}.*)", re.I)
-_GROUP = re.compile(r"(\d\d)(\d\d)([+-]?\d\d)?")
-_FOOT, _KNOT, _ICE_POINT = 0.3048, 1852 / 3600, 273.15
+_STATION_ROW = re.compile(r"[ \t]*(?P<station>[A-Z0-9#]{3,4})[ \t]+\d{4}", re.IGNORECASE)
+# The direction is in tens of degrees. From 100 knots, 50 is added to it and 100 taken off them.
+_WIND_GROUP = re.compile(r"(?P<direction>\d\d)(?P<knots>\d\d)(?P<celsius>[+-]?\d\d)?")
 _LIGHT_AND_VARIABLE = 99
-_FIRST_PRESSURE_ALTITUDE, _LAST_SIGNED_TEMPERATURE = 18_000, 24_000
+_FIRST_PRESSURE_ALTITUDE_FT = 18_000
+# Higher up, every temperature is negative and its sign is left out.
+_LAST_SIGNED_TEMPERATURE_FT = 24_000
 
 
-def read(text: str, request: Request) -> Levels:
-    found: dict[str, list[tuple[int, str, str]]] = {}
-    header = ""
-    for line, row in enumerate(text.split("\n"), 1):
-        if HEADER.match(row):
-            header = row
-        elif header and (match := _ROW.match(row.partition("<")[0])):
-            found.setdefault(match[1].upper(), []).append((line, header, row))
-    station = _choose(list(found), request)
-    levels, lines = [], []
-    for line, header, row in found[station]:
-        place = f"{request.file}, line {line}"
-        levels += (decoded := _decode_row(row.partition("<")[0], header, place))
-        lines += [line] * len(decoded)
-    feet, from_deg, knots, celsius = np.array(levels).T
+class _StationRow(NamedTuple):
+    line: int
+    text: str
+    header: str  # the line of heights above it
+
+
+class _WindAloft(NamedTuple):
+    feet: float
+    from_deg: float
+    knots: float
+    celsius: float  # NaN near the station's own elevation
+
+
+def read(text: str, request: SoundingRequest) -> RawLevels:
+    rows = _rows_by_station(text)
+    station = _choose_station(list(rows), request)
+    winds = []
+    lines = []
+    for row in rows[station]:
+        for wind in _decode_row(row, f"{request.file}, line {row.line}"):
+            winds.append(wind)
+            lines.append(row.line)
+    feet, from_deg, knots, celsius = np.array(winds).T
     if len(set(feet)) < len(feet):
         raise InputError(f"{request.file} has several forecasts for {station}. Keep one period.")
-    flight_level = feet >= _FIRST_PRESSURE_ALTITUDE
-    height = np.where(flight_level, geometric_altitude(feet * _FOOT), feet * _FOOT)
-    notes = ["The forecast has no wind within 1500 ft of the ground: give a surface wind."]
-    east, north = velocity(knots * _KNOT, from_deg, request.file, lines)
-    return Levels(
-        "FAA winds aloft", height, east, north, celsius + _ICE_POINT, np.full(len(feet), np.nan),
-        lines, station=station, lacks_low_levels=True, notes=[] if request.surface_wind else notes,
-    )  # fmt: skip
+    metres = convert(feet, "ft", "m")
+    geometric = np.asarray(geometric_altitude(metres))
+    east, north = wind_velocity(convert(knots, "knot", "m/s"), from_deg, request.file, lines)
+    notes = []
+    if not request.surface_wind:
+        notes.append("The forecast has no wind within 1500 ft of the ground: give a surface wind.")
+    return RawLevels(
+        "FAA winds aloft",
+        height=np.where(feet >= _FIRST_PRESSURE_ALTITUDE_FT, geometric, metres),
+        east=east,
+        north=north,
+        temperature=convert(celsius, "degC", "K"),
+        pressure=np.full(len(feet), np.nan),
+        lines=lines,
+        station=station,
+        lacks_low_levels=True,
+        notes=notes,
+    )
 
 
-def _choose(stations: list[str], request: Request) -> str:
+def _rows_by_station(text: str) -> dict[str, list[_StationRow]]:
+    rows: dict[str, list[_StationRow]] = {}
+    header = ""
+    for line, row in enumerate(text.split("\n"), start=1):
+        if HEADER.match(row):
+            header = row
+        elif header and (start := _STATION_ROW.match(row)):
+            without_html = row.partition("<")[0]
+            station = start["station"].upper()
+            rows.setdefault(station, []).append(_StationRow(line, without_html, header))
+    return rows
+
+
+def _choose_station(stations: list[str], request: SoundingRequest) -> str:
     if not stations:
         raise InputError(f"{request.file} has no station under its FT line. Download it again.")
     if request.station is None and len(stations) > 1:
@@ -53,41 +90,54 @@ def _choose(stations: list[str], request: Request) -> str:
             f'station = "{stations[0]}".'
         )
     station = request.station or stations[0]
-    for spelling in (station, station[1:] if len(station) == 4 else None):  # KBGR is BGR
-        if spelling in stations:
-            return spelling
+    if station in stations:
+        return station
+    if len(station) == 4 and station[1:] in stations:  # KBGR is BGR
+        return station[1:]
     raise InputError(f"{request.file} has no station {station!r}. {suggestion(station, stations)}")
 
 
-def _decode_row(row: str, header: str, place: str) -> list[tuple[float, ...]]:
+def _decode_row(row: _StationRow, place: str) -> list[_WindAloft]:
     """Match groups to heights by position, or if the spaces were lost, from the top down.
 
     Only the lowest levels are ever blank.
     """
-    heights = {match.end(): int(match[0]) for match in re.finditer(r"\d+", header)}
-    groups = list(re.finditer(r"\S+", row))[1:]
-    if len(groups) > len(heights):
+    feet_by_edge = {match.end(): int(match[0]) for match in re.finditer(r"\d+", row.header)}
+    _station, *groups = re.finditer(r"\S+", row.text)
+    if len(groups) > len(feet_by_edge):
         raise InputError(f"{place}: there are more groups than heights. Download the file again.")
     edges = [group.end() for group in groups]
-    if not set(edges) <= set(heights):
-        edges = list(heights)[len(heights) - len(groups) :]
-    elif edges[-1] != max(heights):
+    if any(edge not in feet_by_edge for edge in edges):
+        edges = list(feet_by_edge)[-len(groups) :]
+    elif edges[-1] != max(feet_by_edge):
         raise InputError(f"{place}: the row is cut off. Download the file again.")
-    return [_decode(g[0], heights[edge], place) for g, edge in zip(groups, edges, strict=True)]
+    winds = []
+    for group, edge in zip(groups, edges, strict=True):
+        wind = _decode_group(group[0], feet_by_edge[edge])
+        if wind is None:
+            raise InputError(
+                f"{place}: {group[0]!r:.20} is not a wind group for {feet_by_edge[edge]} ft. If "
+                "the row is cut off, download the file again."
+            )
+        winds.append(wind)
+    return winds
 
 
-def _decode(group: str, feet: int, place: str) -> tuple[float, ...]:
-    match = _GROUP.fullmatch(group)
-    code, knots = (int(match[1]), int(match[2])) if match else (-1, 0)
-    if code == _LIGHT_AND_VARIABLE:
-        code, knots = 0, 0
-    elif code > 50:
-        code, knots = code - 50, knots + 100
-    unsigned = len(group) == 6
-    if not match or code > 36 or unsigned != (feet > _LAST_SIGNED_TEMPERATURE):
-        raise InputError(
-            f"{place}: {group!r:.20} is not a wind group for {feet} ft. If the row is cut off, "
-            "download the file again."
-        )
-    celsius = np.nan if match[3] is None else -int(match[3]) if unsigned else int(match[3])
-    return feet, 10 * code, knots, celsius
+def _decode_group(group: str, feet: int) -> _WindAloft | None:
+    """Decode a group such as ``2836-17``. Return None if it is not one for that height."""
+    fields = _WIND_GROUP.fullmatch(group)
+    is_unsigned = len(group) == 6
+    if fields is None or is_unsigned != (feet > _LAST_SIGNED_TEMPERATURE_FT):
+        return None
+    direction = int(fields["direction"])
+    knots = int(fields["knots"])
+    if direction == _LIGHT_AND_VARIABLE:
+        direction = 0
+        knots = 0
+    elif direction > 50:
+        direction -= 50
+        knots += 100
+    if direction > 36:
+        return None
+    celsius = int(fields["celsius"]) if fields["celsius"] else math.nan
+    return _WindAloft(feet, 10 * direction, knots, -celsius if is_unsigned else celsius)

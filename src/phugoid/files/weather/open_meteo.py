@@ -1,164 +1,221 @@
 """Open-Meteo's JSON: hourly winds at heights above the ground and at pressure levels."""
 
+import math
 import re
+from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from phugoid.errors import InputError
-from phugoid.files.cells import read_time
 from phugoid.files.documents import parse_json
-from phugoid.files.weather.levels import NEARBY, Levels, Request, check, distance, velocity, zoned
+from phugoid.files.times import read_time, with_zone
+from phugoid.files.weather.levels import RawLevels, geometric_height, wind_velocity
+from phugoid.files.weather.request import NEARBY, LatLon, SoundingRequest, Weights
 from phugoid.math import FloatArray
 from phugoid.schema.units import convert
-from phugoid.world.atmosphere import geometric_altitude
 
+_JsonObject: TypeAlias = dict[str, Any]
+
+# As in wind_speed_80m or temperature_850hPa. With several weather models, each adds its name.
 _KEY = re.compile(
-    r"(wind_?speed|wind_?direction|temperature|geopotential_height)_(\d{1,4})(m|hPa)(.*)"
+    r"(?P<quantity>wind_?speed|wind_?direction|temperature|geopotential_height)"
+    r"_(?P<number>\d{1,4})(?P<unit>m|hPa)(?P<model>.*)"
 )
-_UNITS = {"windspeed": "m/s", "winddirection": "deg", "temperature": "K", "geopotentialheight": "m"}
+# A zone's offset must be less than a day, in seconds. No elevation or angle comes near that.
+_LARGEST_DETAIL = 86_400
+# Beyond any weather in any unit, and far from overflow.
+_LARGEST_VALUE = 1e9
 
 
-def read(text: str, request: Request) -> Levels:
+class _LevelName(NamedTuple):
+    number: int
+    unit: str  # m above the ground, or hPa
+
+
+class _ForecastLevel(NamedTuple):
+    """In SI units, as in `RawLevels`."""
+
+    height: float
+    east: float = math.nan
+    north: float = math.nan
+    temperature: float = math.nan
+    pressure: float = math.nan
+
+
+def read(text: str, request: SoundingRequest) -> RawLevels:
     file = request.file
-    forecast = _location(parse_json(text, file), request)
-    hourly, units = forecast.get("hourly"), forecast.get("hourly_units")
+    forecast = _choose_location(parse_json(text, file), request)
+    hourly = forecast.get("hourly")
+    units = forecast.get("hourly_units")
     if not (isinstance(hourly, dict) and isinstance(units, dict)):
         said = f" It says {forecast['reason']!r:.200}." if "reason" in forecast else ""
         raise InputError(
             f"{file} is not an Open-Meteo forecast with 'hourly' and 'hourly_units'.{said} Ask "
             "for hourly values such as wind_speed_80m and wind_direction_80m."
         )
-    times, zone = _times(forecast, file)
-    weights, time = request.between(times, zone)
-    ground = _number(forecast, "elevation", file) if request.ground is None else request.ground
-    series = _Series(hourly, units, weights, file)
-    rows, notes = [], []
-    for (size, kind), keys in sorted(series.levels().items()):
-        height, east, north, temperature = series.at(keys)
-        if "windspeed" in keys and np.isnan(east):
-            notes.append(f"The wind at {size} {kind} has no value at that time.")
-        if kind == "m":
-            rows.append([ground + size, east, north, temperature, np.nan])
-        else:
-            check("height", np.array([height]), file)
-            rows.append([geometric_altitude(height), east, north, temperature, 100.0 * size])
-    if not rows:
+    zone = timezone(timedelta(seconds=_detail(forecast, "utc_offset_seconds", file)))
+    weights, time = request.time_weights(_times(hourly, zone, file), zone)
+    ground = _detail(forecast, "elevation", file) if request.ground is None else request.ground
+    series = _HourlySeries(hourly, units, weights, file)
+
+    found = []
+    notes = []
+    for name, keys in sorted(series.keys_by_level().items()):
+        level = series.level(name, keys, ground)
+        found.append(level)
+        if "windspeed" in keys and math.isnan(level.east):
+            notes.append(f"The wind at {name.number} {name.unit} has no value at that time.")
+    if not found:
         raise InputError(f"{file} has no winds. Ask for wind_speed_80m and wind_direction_80m.")
     if "surface_pressure" in hourly and "elevation" in forecast:
-        surface = series.mean(series.values("surface_pressure", "Pa"))
-        rows.append([_number(forecast, "elevation", file), np.nan, np.nan, np.nan, surface])
-    height, east, north, temperature, pressure = np.array(rows).T
-    levels = Levels("Open-Meteo forecast", height, east, north, temperature, pressure, notes=notes)
-    levels.ground, levels.time = ground, time
-    levels.place = _place(forecast, file) if "latitude" in forecast else None
+        surface_pressure = series.interpolated(series.values("surface_pressure", "Pa"))
+        elevation = _detail(forecast, "elevation", file)
+        found.append(_ForecastLevel(elevation, pressure=surface_pressure))
+
+    height, east, north, temperature, pressure = np.array(found).T
+    levels = RawLevels(
+        "Open-Meteo forecast",
+        height=height,
+        east=east,
+        north=north,
+        temperature=temperature,
+        pressure=pressure,
+        ground=ground,
+        place=_place(forecast, file) if "latitude" in forecast else None,
+        time=time,
+        notes=notes,
+    )
     _drop_overlap(levels, ground)
     return levels
 
 
-def _drop_overlap(levels: Levels, ground: float) -> None:
-    """The two families of levels can disagree where they overlap; those above ground are finer."""
-    height, pressure = levels.height, levels.pressure
-    for values, name in ((levels.east, "wind"), (levels.temperature, "temperature")):
-        top = height[np.isnan(pressure) & ~np.isnan(values)].max(initial=-np.inf)
-        overlap = (height >= ground) & (height <= top) & ~np.isnan(pressure + values)
+def _drop_overlap(levels: RawLevels, ground: float) -> None:
+    """Drop the values at pressure levels that lie among the levels above ground.
+
+    The two families can disagree where they overlap, and those above ground are finer.
+    """
+    at_pressure = ~np.isnan(levels.pressure)
+    for name, values in (("wind", levels.east), ("temperature", levels.temperature)):
+        known = ~np.isnan(values)
+        top = levels.height[known & ~at_pressure].max(initial=-np.inf)
+        overlap = known & at_pressure & (levels.height >= ground) & (levels.height <= top)
         values[overlap] = np.nan
-        levels.notes += [
-            f"The {name} at {level / 100:g} hPa is not used: it lies among the levels above ground."
-            for level in pressure[overlap]
-        ]
+        for pressure in levels.pressure[overlap]:
+            levels.notes.append(
+                f"The {name} at {pressure / 100:g} hPa is not used: it lies among the levels "
+                "above ground."
+            )
 
 
-def _number(forecast: dict[str, Any], key: str, file: str) -> float:
-    value = forecast.get(key)
-    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 86_400:
+def _detail(forecast: _JsonObject, key: str, file: str) -> float:
+    """Return a number that describes the location."""
+    value: Any = forecast.get(key)
+    if not (_is_number(value) and abs(value) < _LARGEST_DETAIL):
         raise InputError(
             f"{file}: {key!r} is {value!r:.40}, not a usable number. Download it again."
         )
     return float(value)
 
 
-def _place(forecast: dict[str, Any], file: str) -> tuple[float, float]:
-    return _number(forecast, "latitude", file), _number(forecast, "longitude", file)
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _location(document: Any, request: Request) -> dict[str, Any]:
+def _place(forecast: _JsonObject, file: str) -> LatLon:
+    return LatLon(_detail(forecast, "latitude", file), _detail(forecast, "longitude", file))
+
+
+def _choose_location(document: Any, request: SoundingRequest) -> _JsonObject:
     listed = document if isinstance(document, list) else [document]
     forecasts = [forecast for forecast in listed if isinstance(forecast, dict)]
     if len(forecasts) == 1:
         return forecasts[0]
-    if request.place is None:
+    site = request.place
+    if site is None:
         raise InputError(
             f"{request.file} holds {len(forecasts)} locations. Give the site's latitude_deg "
             "and longitude_deg to choose one."
         )
-    distances = np.array(
-        [distance(_place(each, request.file), request.place) for each in forecasts]
-    )
-    if distances.min() > NEARBY:
-        raise InputError(f"{request.file} has no location near {request.place}. Check the site.")
-    return forecasts[int(distances.argmin())]
+    distances = [_place(forecast, request.file).distance_to(site) for forecast in forecasts]
+    if min(distances, default=math.inf) > NEARBY:
+        raise InputError(f"{request.file} has no location near {tuple(site)}. Check the site.")
+    return forecasts[int(np.argmin(distances))]
 
 
-def _times(forecast: dict[str, Any], file: str) -> tuple[list[datetime], timezone]:
-    zone = timezone(timedelta(seconds=_number(forecast, "utc_offset_seconds", file)))
-    stamps = forecast["hourly"].get("time")
+def _times(hourly: _JsonObject, zone: timezone, file: str) -> list[datetime]:
+    stamps = hourly.get("time")
     if not stamps or not isinstance(stamps, list):
         raise InputError(f"{file}: hourly.time is not a list of times. Download it again.")
     try:
-        return [
-            datetime.fromtimestamp(stamp, zone)
-            if isinstance(stamp, int)
-            else zoned(read_time(str(stamp)), zone)
-            for stamp in stamps
-        ], zone
+        return [_time(stamp, zone) for stamp in stamps]
     except (ValueError, OverflowError, OSError) as error:
         raise InputError(f"{file}, hourly.time: {error}") from None
 
 
-class _Series:
+def _time(stamp: object, zone: timezone) -> datetime:
+    if isinstance(stamp, int):  # seconds since 1970
+        return datetime.fromtimestamp(stamp, zone)
+    return with_zone(read_time(str(stamp)), zone)
+
+
+@dataclass(frozen=True)
+class _HourlySeries:
     """The hourly values, at the hours that are needed."""
 
-    def __init__(
-        self, hourly: dict[str, Any], units: dict[str, Any], weights: dict[int, float], file: str
-    ) -> None:
-        self.hourly, self.units, self.weights, self.file = hourly, units, weights, file
+    hourly: _JsonObject  # a list of values for each key
+    units: _JsonObject  # by the same keys
+    weights: Weights  # of the hours around the wanted time
+    file: str
 
-    def levels(self) -> dict[tuple[int, str], dict[str, str]]:
-        """For each level, the key of each quantity."""
-        levels: dict[tuple[int, str], dict[str, str]] = {}
-        matches = list(filter(None, map(_KEY.fullmatch, self.hourly)))
-        plain = [match for match in matches if not match[4]]
-        if matches and not plain:
+    def keys_by_level(self) -> dict[_LevelName, dict[str, str]]:
+        """Return for each level the key of each quantity, named without underscores."""
+        matches = [match for key in self.hourly if (match := _KEY.fullmatch(key))]
+        of_one_model = [match for match in matches if not match["model"]]
+        if matches and not of_one_model:
             raise InputError(f"{self.file} holds several weather models. Download one.")
-        for match in plain:
-            levels.setdefault((int(match[2]), match[3]), {})[match[1].replace("_", "")] = match[0]
+        levels: dict[_LevelName, dict[str, str]] = {}
+        for match in of_one_model:
+            keys = levels.setdefault(_LevelName(int(match["number"]), match["unit"]), {})
+            keys[match["quantity"].replace("_", "")] = match[0]
         return levels
 
-    def at(self, keys: dict[str, str]) -> list[float]:
-        """Return geopotential height, east and north wind, and temperature."""
-        speed, direction, temperature, height = (
-            self.values(keys[name], unit) if name in keys else np.full(len(self.weights), np.nan)
-            for name, unit in _UNITS.items()
-        )
-        return list(map(self.mean, (height, *velocity(speed, direction, self.file), temperature)))
+    def level(self, name: _LevelName, keys: dict[str, str], ground: float) -> _ForecastLevel:
+        """Return a level at the wanted time. The wind is interpolated by its components."""
+        speed = self.values(keys.get("windspeed"), "m/s")
+        from_deg = self.values(keys.get("winddirection"), "deg")
+        temperature = self.interpolated(self.values(keys.get("temperature"), "K"))
+        geopotential = self.interpolated(self.values(keys.get("geopotentialheight"), "m"))
+        east, north = map(self.interpolated, wind_velocity(speed, from_deg, self.file))
+        if name.unit == "m":
+            return _ForecastLevel(ground + name.number, east, north, temperature)
+        height = float(geometric_height(np.array(geopotential), self.file))
+        return _ForecastLevel(height, east, north, temperature, pressure=100.0 * name.number)
 
-    def mean(self, values: FloatArray) -> float:
+    def interpolated(self, values: FloatArray) -> float:
         return float(values @ list(self.weights.values()))
 
-    def values(self, key: str, unit: str) -> FloatArray:
-        listed, count = self.hourly[key], len(self.hourly["time"])
+    def values(self, key: str | None, unit: str) -> FloatArray:
+        """Return a key's values at the hours that are needed; without a key, NaN."""
+        if key is None:
+            return np.full(len(self.weights), np.nan)
         try:
-            if not isinstance(listed, list) or len(listed) != count:
-                raise InputError(f"it should list {count} values. Download the file again.")
-            chosen = [listed[hour] for hour in self.weights]
-            if all(value is None for value in chosen):
-                return np.full(len(chosen), np.nan)
-            if any(type(x) not in (int, float) or abs(x) > 1e9 for x in chosen if x is not None):
-                raise InputError(f"{chosen!r:.40} is not a number. Download the file again.")
-            if key not in self.units:
-                raise InputError("hourly_units gives no unit for it. Download the file again.")
-            return np.asarray(convert(np.array(chosen, float), str(self.units[key]), unit))
+            return self._checked_values(key, unit)
         except InputError as error:
             raise InputError(f"{self.file}, hourly.{key}: {error}") from None
+
+    def _checked_values(self, key: str, unit: str) -> FloatArray:
+        listed = self.hourly[key]
+        count = len(self.hourly["time"])
+        if not isinstance(listed, list) or len(listed) != count:
+            raise InputError(f"it should list {count} values. Download the file again.")
+        needed = [listed[hour] for hour in self.weights]
+        present = [value for value in needed if value is not None]
+        if not present:
+            return np.full(len(needed), np.nan)
+        if any(not _is_number(value) or abs(value) > _LARGEST_VALUE for value in present):
+            raise InputError(f"{needed!r:.40} is not a number. Download the file again.")
+        if key not in self.units:
+            raise InputError("hourly_units gives no unit for it. Download the file again.")
+        return convert(np.array(needed, float), str(self.units[key]), unit)

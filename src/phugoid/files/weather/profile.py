@@ -1,7 +1,8 @@
 """A profile as a table: plain CSV, and the University of Wyoming's CSV."""
 
+import bisect
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Literal, TypeVar
 
@@ -9,16 +10,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.errors import InputError
-from phugoid.files.cells import read_time
-from phugoid.files.table import Column, Table
-from phugoid.files.weather.levels import NO_VALUE, Levels, Request, check, velocity, zoned
+from phugoid.files.table import Column, DelimitedTable
+from phugoid.files.times import read_time, with_zone
+from phugoid.files.weather.levels import (
+    NO_POSITION,
+    NO_VALUE,
+    RawLevels,
+    check_range,
+    wind_velocity,
+)
+from phugoid.files.weather.request import LatLon, SoundingRequest
 from phugoid.math import FloatArray
 from phugoid.world.atmosphere import geometric_altitude
 
-QUANTITIES = {
-    "height": "m", "speed": "m/s", "direction": "deg", "temperature": "K", "pressure": "Pa",
-}  # fmt: skip
+WANTED_UNITS = {
+    "height": "m",
+    "speed": "m/s",
+    "direction": "deg",
+    "temperature": "K",
+    "pressure": "Pa",
+}
+"""By the keys of the ``units`` that a user may give."""
 
+# What each column may be called.
 _HEIGHT = ("height", "altitude", "alt", "hght", "z", "h", "agl", "msl")
 _GEOPOTENTIAL = "geopotential height"
 _SPEED = ("speed", "wind speed", "spd", "wspd", "ws", "sped", "sknt")
@@ -27,146 +41,187 @@ _EAST = ("east", "wind east", "eastward", "eastward wind", "u", "wind u", "u win
 _NORTH = ("north", "wind north", "northward", "northward wind", "v", "wind v", "v wind")
 _TEMPERATURE = ("temperature", "temp", "air temperature")
 _PRESSURE = ("pressure", "pres", "air pressure")
+_TIME = ("time", "date time", "valid time", "time utc")
+_WYOMING_COLUMNS = ("time", "pressure", "latitude")
+
 _SENSES = ("from", "towards")
-_UNKNOWN_POSITION = -99.99
-# Rows further apart in time than this belong to different profiles.
+# What each choice decides about a column.
+_QUESTIONS = {
+    "datum": "counts from the ground (agl) or from sea level (msl)",
+    "direction": "is where the wind comes from, as forecasts give it, or blows towards",
+}
+# A balloon's rows that are further apart in time belong to different ascents.
 _PAUSE = timedelta(minutes=9)
 
 _Choice = TypeVar("_Choice", bound=str)
 
 
-def read(text: str, request: Request) -> Levels:
-    table = Table(text, request.file)
+def read(text: str, request: SoundingRequest) -> RawLevels:
+    table = DelimitedTable(text, request.file)
     geopotential = table.find(_GEOPOTENTIAL)
+    # The last of the three raises the error, if there is no height.
     column = table.find(*_HEIGHT) or geopotential or table.column(*_HEIGHT)
-    wyoming = column == geopotential and all(map(table.find, ("time", "pressure", "latitude")))
+    is_geopotential = column == geopotential
+    is_wyoming = is_geopotential and all(table.find(name) for name in _WYOMING_COLUMNS)
     height = _numbers(table, column, "height", request)
-    check("height", height, request.file, table.lines.tolist())
+    check_range("height", height, request.file, table.lines.tolist())
     datum: Literal["agl", "msl"]
-    if column == geopotential and "agl" not in column.qualifiers:
-        datum, height = "msl", geometric_altitude(height)
+    if is_geopotential and "agl" not in column.qualifiers:
+        datum = "msl"
+        height = np.asarray(geometric_altitude(height))
     else:
-        datum = _stated(table, column, "datum", ("agl", "msl"), request.datum)
-    east, north = _wind(table, request, "from" if wyoming else None)
+        datum = _choice(table, column, "datum", ("agl", "msl"), request.datum)
+    east, north = _wind(table, request, "from" if is_wyoming else request.direction)
     temperature = _numbers(table, table.find(*_TEMPERATURE), "temperature", request)
     pressure = _numbers(table, table.find(*_PRESSURE), "pressure", request)
-    rows, time = _one_profile(table, height, request)
-    levels = Levels(
-        "University of Wyoming CSV" if wyoming else "CSV profile",
-        height[rows],
-        east[rows],
-        north[rows],
-        temperature[rows],
-        pressure[rows],
+    rows, time = _choose_profile(table, height, request)
+    levels = RawLevels(
+        "University of Wyoming CSV" if is_wyoming else "CSV profile",
+        height=height[rows],
+        east=east[rows],
+        north=north[rows],
+        temperature=temperature[rows],
+        pressure=pressure[rows],
         lines=table.lines[rows].tolist(),
         datum=datum,
         time=time,
-        measured=wyoming,
+        measured=is_wyoming,
     )
-    if wyoming:
-        levels.ground, levels.place = station_elevation(levels), _place(table, rows)
+    if is_wyoming:
+        levels.ground = levels.station_elevation()
+        levels.place = _place(table, rows[0])
     return levels
 
 
-def station_elevation(levels: Levels) -> float | None:
-    """The lowest level of an ascent that has a measurement; any lower are extrapolated."""
-    measured = ~np.isnan(levels.height) & ~(np.isnan(levels.temperature) & np.isnan(levels.east))
-    return round(float(levels.height[measured].min()), 0) if measured.any() else None
-
-
-def _numbers(table: Table, column: Column | None, quantity: str, request: Request) -> FloatArray:
+def _numbers(
+    table: DelimitedTable, column: Column | None, quantity: str, request: SoundingRequest
+) -> FloatArray:
+    """Return a column in the wanted unit; for one that is absent, NaN."""
     if column is None:
         return np.full(len(table), np.nan)
-    unit = QUANTITIES[quantity]
-    # Nobody gives a wind's direction in radians without saying so.
-    given = request.units.get(quantity, "deg" if unit == "deg" and not column.unit else None)
-    return table.numbers(column, unit, given=given, allow_missing=True, missing=NO_VALUE)
+    given = request.units.get(quantity)
+    if quantity == "direction" and given is None and not column.unit:
+        given = "deg"  # nobody gives a wind's direction in radians without saying so
+    wanted = WANTED_UNITS[quantity]
+    return table.numbers(column, wanted, given=given, allow_missing=True, missing=NO_VALUE)
 
 
-def _stated(
-    table: Table, column: Column, key: str, choices: Sequence[_Choice], given: _Choice | None
+def _choice(
+    table: DelimitedTable,
+    column: Column,
+    key: str,
+    choices: tuple[_Choice, _Choice],
+    given: _Choice | None,
 ) -> _Choice:
     """Return the choice that the heading or the user has made."""
-    stated = [choice for choice in choices if choice in column.qualifiers or choice == given]
-    if len(stated) == 1:
-        return stated[0]
-    meaning = {
-        "datum": "counts from the ground (agl) or from sea level (msl)",
-        "direction": "is where the wind comes from, as forecasts give it, or blows towards",
-    }[key]
-    if stated:
+    made = [choice for choice in choices if choice in column.qualifiers or choice == given]
+    if len(made) == 1:
+        return made[0]
+    if made:
         raise InputError(
             f"{table.file}: {column.heading!r} and {key} = {given!r} disagree on whether it "
-            f"{meaning}. Correct one of them."
+            f"{_QUESTIONS[key]}. Correct one of them."
         )
+    first, second = choices
     raise InputError(
-        f"{table.file} does not say whether {column.heading!r} {meaning}. Put {choices[0]} or "
-        f'{choices[1]} in the heading, or give {key} = "{choices[0]}" or "{choices[1]}".'
+        f"{table.file} does not say whether {column.heading!r} {_QUESTIONS[key]}. Put {first} or "
+        f'{second} in the heading, or give {key} = "{first}" or "{second}".'
     )
 
 
-def _wind(table: Table, request: Request, sense: str | None) -> tuple[FloatArray, FloatArray]:
-    # "wind from" and "wind" differ only by a qualifier, so they are told apart here.
-    bearings = [c for c in table.columns if c.name in ("wind", *_SENSES) and c.qualifiers]
-    winds = [c for c in table.columns if c.name == "wind" and not c.qualifiers]
-    bearing = table.find(*_DIRECTION) or next(iter(bearings), None)
-    speed = table.find(*_SPEED) or (winds[0] if len(winds) == 1 else None)
-    east, north = table.find(*_EAST), table.find(*_NORTH)
-    if speed and bearing:
-        if "magnetic" in bearing.qualifiers:
-            raise InputError(f"{table.file} has magnetic directions. Convert them to true ones.")
-        sense = _stated(table, bearing, "direction", _SENSES, sense or request.direction)
-        u, v = velocity(
-            _numbers(table, speed, "speed", request),
-            _numbers(table, bearing, "direction", request),
-            request.file,
-            table.lines.tolist(),
-        )
-        return (u, v) if sense == "from" else (-u, -v)
-    if (east and north) or (not (speed or bearing) and table.find(*_TEMPERATURE)):
+def _wind(
+    table: DelimitedTable, request: SoundingRequest, sense: str | None
+) -> tuple[FloatArray, FloatArray]:
+    """Return the east and north components; NaN for a table of temperatures alone."""
+    direction = _direction_column(table)
+    speed = _speed_column(table)
+    east = table.find(*_EAST)
+    north = table.find(*_NORTH)
+    if speed and direction:
+        return _wind_by_direction(table, speed, direction, request, sense)
+    if (east and north) or (not speed and not direction and table.find(*_TEMPERATURE)):
         return _numbers(table, east, "speed", request), _numbers(table, north, "speed", request)
     raise InputError(
         f"{table.file} needs the columns speed and direction, or east and north. {table.describe()}"
     )
 
 
-def _one_profile(
-    table: Table, height: FloatArray, request: Request
+def _direction_column(table: DelimitedTable) -> Column | None:
+    # "wind from" and "wind" have the same name, and differ only by a qualifier.
+    qualified = (x for x in table.columns if x.name in ("wind", *_SENSES) and x.qualifiers)
+    return table.find(*_DIRECTION) or next(qualified, None)
+
+
+def _speed_column(table: DelimitedTable) -> Column | None:
+    if column := table.find(*_SPEED):
+        return column
+    unqualified = [x for x in table.columns if x.name == "wind" and not x.qualifiers]
+    return unqualified[0] if len(unqualified) == 1 else None
+
+
+def _wind_by_direction(
+    table: DelimitedTable,
+    speed: Column,
+    direction: Column,
+    request: SoundingRequest,
+    sense: str | None,
+) -> tuple[FloatArray, FloatArray]:
+    if "magnetic" in direction.qualifiers:
+        raise InputError(f"{table.file} has magnetic directions. Convert them to true ones.")
+    sense = _choice(table, direction, "direction", _SENSES, sense)
+    east, north = wind_velocity(
+        _numbers(table, speed, "speed", request),
+        _numbers(table, direction, "direction", request),
+        request.file,
+        table.lines.tolist(),
+    )
+    if sense == "towards":
+        return -east, -north
+    return east, north
+
+
+def _choose_profile(
+    table: DelimitedTable, height: FloatArray, request: SoundingRequest
 ) -> tuple[NDArray[np.intp], datetime | None]:
     """Return the rows of the profile asked for, and its time if the file gives one."""
-    every = np.arange(len(table))
-    column = table.find("time", "date time", "valid time", "time utc") or table.find("date")
+    every_row = np.arange(len(table))
+    column = table.find(*_TIME) or table.find("date")
     if column is None or column.unit in ("s", "ms", "min"):
-        return every, None
+        return every_row, None
     cells = table.texts(column)
     steps = np.diff(height[~np.isnan(height)])
-    single = len(set(cells)) == 1 or (steps > 0).all() or (steps < 0).all()
+    is_one_profile = len(set(cells)) == 1 or (steps > 0).all() or (steps < 0).all()
+    needed = cells[:1] if is_one_profile else dict.fromkeys(cells)
     try:
-        times = {cell: zoned(read_time(cell)) for cell in (cells[:1] if single else set(cells))}
+        times = {cell: with_zone(read_time(cell)) for cell in needed}
     except InputError as error:
-        if single and request.time is None:
-            return every, None
+        if is_one_profile and request.time is None:
+            return every_row, None  # the time is only a label
         raise InputError(f"{table.file}, column {column.heading!r}: {error}") from None
+
     # A balloon's rows have times of their own; a mast or a lidar gives the same heights each time.
-    repeated = 2 * max(len(times), len(np.unique(height))) <= len(cells)
-    ordered, pause = sorted(times.values()), timedelta(0) if repeated else _PAUSE
-    starts = ordered[:1] + [b for a, b in itertools.pairwise(ordered) if b - a > pause]
-    start, end = [*starts, None][(index := request.nearest(starts)) : index + 2]
-    assert start
-    if single:
-        return every, start
-    inside = [start <= times[cell] and (end is None or times[cell] < end) for cell in cells]
-    return every[inside], start
+    heights_repeat = 2 * max(len(times), len(np.unique(height))) <= len(cells)
+    starts = _starts_of_profiles(times.values(), timedelta(0) if heights_repeat else _PAUSE)
+    chosen = request.nearest_time(starts)
+    if is_one_profile:
+        return every_row, starts[chosen]
+    profile_of_cell = {cell: bisect.bisect_right(starts, time) - 1 for cell, time in times.items()}
+    return np.flatnonzero([profile_of_cell[cell] == chosen for cell in cells]), starts[chosen]
 
 
-def _place(table: Table, rows: NDArray[np.intp]) -> tuple[float, float] | None:
-    try:
-        latitude, longitude = (
-            table.numbers(table.column(name), missing=[_UNKNOWN_POSITION], allow_missing=True)[
-                rows[0]
-            ]
-            for name in ("latitude", "longitude")
-        )
-    except InputError:
-        return None  # the place is only a label
-    return None if np.isnan(latitude + longitude) else (float(latitude), float(longitude))
+def _starts_of_profiles(times: Iterable[datetime], pause: timedelta) -> list[datetime]:
+    """Return the first time, and each that follows a longer gap than ``pause``."""
+    ordered = sorted(times)
+    later = [time for before, time in itertools.pairwise(ordered) if time - before > pause]
+    return [ordered[0], *later]
+
+
+def _place(table: DelimitedTable, row: int) -> LatLon | None:
+    degrees = []
+    for name in ("latitude", "longitude"):
+        try:
+            values = table.numbers(table.column(name), missing=[NO_POSITION], allow_missing=True)
+        except InputError:
+            return None  # the place is only a label
+        degrees.append(float(values[row]))
+    return None if np.isnan(degrees).any() else LatLon(*degrees)

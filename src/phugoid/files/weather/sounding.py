@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
 from phugoid.world.atmosphere import MeasuredAtmosphere
 from phugoid.world.wind import TableWind
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -20,11 +23,13 @@ class Sounding:
     file, format
         Where the levels come from.
     datum
-        Whether heights count from the ground or from mean sea level. They are geometric, and rise.
+        Whether heights count from the ground (``"agl"``) or from mean sea level (``"msl"``). They
+        are geometric, and rise.
     wind_height_m, east_m_s, north_m_s
-        The velocity of the air, so a west wind has a positive east component.
+        The levels of wind. It is the velocity of the air, so a west wind has a positive east
+        component.
     air_height_m, temperature_K, pressure_Pa
-        Pressure is None if the file has none.
+        The levels of temperature. Pressure is None if the file has none.
     ground_elevation_m
         As given to `read_sounding`, or else as the file states it; None if neither does.
     latitude_deg, longitude_deg, time, station
@@ -61,10 +66,25 @@ class Sounding:
     def wind(
         self, *, roughness_m: float | None = None, start_altitude_m: float | None = None
     ) -> TableWind:
-        """Return the wind, to fly through.
+        """Return the wind, for a vehicle to fly through.
 
-        With ``start_altitude_m`` (above sea level), a forecast without low levels is refused if
-        the whole descent lies below it.
+        Parameters
+        ----------
+        roughness_m
+            The ground's roughness length, for a logarithmic profile below the lowest level.
+        start_altitude_m
+            Where a descent starts, above sea level. With it, a forecast without low levels is
+            refused if the whole descent lies below them.
+
+        Returns
+        -------
+        TableWind
+            Linear in each component between the levels.
+
+        Raises
+        ------
+        InputError
+            If the file has no wind, or none low enough.
         """
         if not len(self.wind_height_m):
             raise InputError(
@@ -87,13 +107,26 @@ class Sounding:
         )
 
     def atmosphere(self) -> MeasuredAtmosphere:
-        """Return the air, to fly through. Heights above an unknown ground count from sea level."""
+        """Return the air, for a vehicle to fly through.
+
+        Returns
+        -------
+        MeasuredAtmosphere
+            By altitude above sea level. Heights above an unknown ground count from sea level.
+
+        Raises
+        ------
+        InputError
+            If the file has no temperatures.
+        """
         if not len(self.air_height_m):
             raise InputError(
                 f"{self.file} has no temperatures, so it cannot give the atmosphere. Use it for "
                 "the wind only."
             )
-        base = (self.ground_elevation_m or 0.0) if self.datum == "agl" else 0.0
+        base = 0.0
+        if self.datum == "agl" and self.ground_elevation_m is not None:
+            base = self.ground_elevation_m
         return MeasuredAtmosphere(
             altitude_msl_m=(self.air_height_m + base).tolist(),
             temperature_K=self.temperature_K.tolist(),
@@ -101,12 +134,30 @@ class Sounding:
             source=self.source,
         )
 
-    def __repr__(self) -> str:
-        def extent(heights: FloatArray) -> str:
-            span = f" from {heights[0]:.0f} to {heights[-1]:.0f} m" if len(heights) else ""
-            return f"{len(heights)} levels{span}"
+    def to_frame(self) -> "pd.DataFrame":
+        """Return all levels as a table.
 
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by ``height_agl_m`` or ``height_msl_m``, with the columns ``east_m_s``,
+            ``north_m_s``, ``temperature_K`` and ``pressure_Pa``. What a level lacks is NaN.
+        """
+        import pandas as pd
+
+        wind = {"east_m_s": self.east_m_s, "north_m_s": self.north_m_s}
+        air = {"temperature_K": self.temperature_K, "pressure_Pa": self.pressure_Pa}
+        wind_levels = pd.DataFrame(wind, index=self.wind_height_m)
+        air_levels = pd.DataFrame(air, index=self.air_height_m, dtype=float)
+        return wind_levels.join(air_levels, how="outer").rename_axis(f"height_{self.datum}_m")
+
+    def __repr__(self) -> str:
         return (
-            f"<Sounding {self.source}: wind at {extent(self.wind_height_m)}, air at "
-            f"{extent(self.air_height_m)} ({self.datum})>"
+            f"<Sounding {self.source}: wind at {_extent(self.wind_height_m)}, air at "
+            f"{_extent(self.air_height_m)} ({self.datum})>"
         )
+
+
+def _extent(heights: FloatArray) -> str:
+    span = f" from {heights[0]:.0f} to {heights[-1]:.0f} m" if len(heights) else ""
+    return f"{len(heights)} levels{span}"

@@ -2,140 +2,200 @@
 
 import re
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 
 from phugoid.errors import InputError
-from phugoid.files.cells import read_time
-from phugoid.files.weather.levels import NO_VALUE, Levels, Request, check, velocity
-from phugoid.files.weather.profile import station_elevation
+from phugoid.files.times import read_time
+from phugoid.files.weather.levels import (
+    NO_POSITION,
+    NO_VALUE,
+    RawLevels,
+    geometric_height,
+    wind_velocity,
+)
+from phugoid.files.weather.request import LatLon, SoundingRequest
 from phugoid.math import FloatArray
 from phugoid.schema.units import convert
-from phugoid.world.atmosphere import geometric_altitude
 
-HEADER = re.compile(r"^[ \t]*PRES[ \t]+HGHT[ \t]+TEMP[ \t].*", re.M | re.I)
+HEADER = re.compile(r"^[ \t]*PRES[ \t]+HGHT[ \t]+TEMP[ \t].*", re.MULTILINE | re.IGNORECASE)
 
-_NUMBER = r"-?\d{1,7}(?:\.\d*)?"
-_TITLE = re.compile(r"(\d\d) ?(?:Z|UTC) (\d\d? [A-Z][a-z]{2} \d{4})")
+_NUMBER = re.compile(r"-?\d{1,7}(?:\.\d*)?")
+_HOUR_AND_DAY = re.compile(r"(\d\d) ?(?:Z|UTC) (\d\d? [A-Z][a-z]{2} \d{4})")
+# The site's two forms of title.
 _STATION = re.compile(
     r"(?:Station (\w{4,11})|(\d{5}(?: [A-Z]{3,4}\b)?)[^\n<>]{0,80}Observations) at"
 )
-# The unit that each column is wanted in, and the one it has if the row of units is absent.
-_UNITS = {
-    "PRES": ("Pa", "hPa"), "HGHT": ("m", "m"), "TEMP": ("K", "degC"), "DRCT": ("deg", "deg"),
-    "SKNT": ("m/s", "knot"), "SPED": ("m/s", "m/s"),
-}  # fmt: skip
+_AFTER_THE_TABLE = re.compile("[:<]|Station|Observations")
+# The title stands within this many characters before the header.
 _TITLE_REACH = 600
+_STATIONS_LISTED = 12
 
 
-def read(text: str, request: Request) -> Levels:
-    headers = list(HEADER.finditer(text))
-    titles = [text[max(header.start() - _TITLE_REACH, 0) : header.start()] for header in headers]
-    stations, times = list(map(_station, titles)), list(map(_time, titles))
-    index = _choose(stations, times, request)
-    start, end = headers[index].start(), [*(h.start() for h in headers), len(text)][index + 1]
-    section = text[start:end]
-    if "<PRE>" in titles[index].upper() and "</PRE>" not in section.upper():
-        raise InputError(f"{request.file} is cut off inside the table. Save the page again.")
-    columns, lines = _columns(section, text.count("\n", 0, start) + 1, request.file)
+class _ColumnUnits(NamedTuple):
+    usual: str  # if the row of units is absent
+    wanted: str
+
+
+_UNITS = {
+    "PRES": _ColumnUnits("hPa", "Pa"),
+    "HGHT": _ColumnUnits("m", "m"),
+    "TEMP": _ColumnUnits("degC", "K"),
+    "DRCT": _ColumnUnits("deg", "deg"),
+    "SKNT": _ColumnUnits("knot", "m/s"),
+    "SPED": _ColumnUnits("m/s", "m/s"),
+}
+
+
+class _BalloonAscent(NamedTuple):
+    """One of the ascents on a page."""
+
+    title: str  # the text before its header
+    span: slice  # of the page, from its header to the next
+    station: str | None
+    time: datetime | None
+
+
+def read(text: str, request: SoundingRequest) -> RawLevels:
+    file = request.file
+    ascent = _choose_ascent(_ascents(text), request)
+    section = text[ascent.span]
+    if "<PRE>" in ascent.title.upper() and "</PRE>" not in section.upper():
+        raise InputError(f"{file} is cut off inside the table. Save the page again.")
+    header_line = text.count("\n", 0, ascent.span.start) + 1
+    columns, lines = _read_columns(section, header_line, file)
     speed = columns.get("SKNT", columns.get("SPED"))
     if speed is None or "DRCT" not in columns:
-        raise InputError(f"{request.file} lacks the columns DRCT and SKNT or SPED. Save it again.")
-    check("height", columns["HGHT"], request.file, lines)
-    east, north = velocity(speed, columns["DRCT"], request.file, lines)
-    levels = Levels(
-        "University of Wyoming sounding", geometric_altitude(columns["HGHT"]), east, north,
-        columns["TEMP"], columns["PRES"], lines,
-        time=times[index], station=stations[index], measured=True,
-    )  # fmt: skip
-    latitude, longitude = (_detail(x, section, titles[index]) for x in ("latitude", "longitude"))
-    if latitude is not None and longitude is not None:
-        levels.place = latitude, longitude
-    elevation = _detail("elevation", section)
-    levels.ground = station_elevation(levels) if elevation is None else elevation
+        raise InputError(f"{file} lacks the columns DRCT and SKNT or SPED. Save it again.")
+    height = geometric_height(columns["HGHT"], file, lines)
+    east, north = wind_velocity(speed, columns["DRCT"], file, lines)
+    levels = RawLevels(
+        "University of Wyoming sounding",
+        height=height,
+        east=east,
+        north=north,
+        temperature=columns["TEMP"],
+        pressure=columns["PRES"],
+        lines=lines,
+        ground=_labelled_number("elevation", section),
+        place=_place(section + ascent.title),
+        time=ascent.time,
+        station=ascent.station,
+        measured=True,
+    )
+    if levels.ground is None:
+        levels.ground = levels.station_elevation()
     return levels
 
 
+def _ascents(text: str) -> list[_BalloonAscent]:
+    starts = [header.start() for header in HEADER.finditer(text)]
+    ascents = []
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
+        title = text[max(start - _TITLE_REACH, 0) : start]
+        ascents.append(_BalloonAscent(title, slice(start, end), _station(title), _time(title)))
+    return ascents
+
+
 def _station(title: str) -> str | None:
-    return next(("".join(groups) for groups in _STATION.findall(title)[::-1]), None)
+    found = _STATION.findall(title)
+    return "".join(found[-1]) if found else None
 
 
 def _time(title: str) -> datetime | None:
+    found = _HOUR_AND_DAY.findall(title)
+    if not found:
+        return None
+    hour, day = found[-1]
     try:
-        hour, day = _TITLE.findall(title)[-1]
         return read_time(f"{day} {hour}:00").replace(tzinfo=UTC)
-    except (IndexError, InputError):
+    except InputError:
         return None
 
 
-def _detail(name: str, *texts: str) -> float | None:
-    found = re.search(rf"{name}: *({_NUMBER})", "".join(texts), re.I)
-    return float(found[1]) if found and float(found[1]) not in (*NO_VALUE, -99.99) else None
+def _place(text: str) -> LatLon | None:
+    latitude = _labelled_number("latitude", text)
+    longitude = _labelled_number("longitude", text)
+    if latitude is None or longitude is None:
+        return None
+    return LatLon(latitude, longitude)
 
 
-def _choose(stations: list[str | None], times: list[datetime | None], request: Request) -> int:
-    ascents = [
-        index
-        for index, station in enumerate(stations)
-        if not (request.station and station) or request.station in station.split()
-    ]
-    if len({stations[index] for index in ascents}) != 1:
-        named = ", ".join(sorted(set(filter(None, stations)))[:12])
+def _labelled_number(label: str, text: str) -> float | None:
+    found = re.search(rf"{label}: *({_NUMBER.pattern})", text, re.IGNORECASE)
+    if found is None or float(found[1]) in (*NO_VALUE, NO_POSITION):
+        return None
+    return float(found[1])
+
+
+def _choose_ascent(ascents: list[_BalloonAscent], request: SoundingRequest) -> _BalloonAscent:
+    fitting = ascents
+    if request.station:
+        fitting = [x for x in ascents if not x.station or request.station in x.station.split()]
+    if len({ascent.station for ascent in fitting}) != 1:
+        stations = sorted({ascent.station for ascent in ascents if ascent.station})
+        listed = ", ".join(stations[:_STATIONS_LISTED])
         raise InputError(
-            f'{request.file} is for the stations {named}. Choose one: station = "...".'
+            f'{request.file} is for the stations {listed}. Choose one: station = "...".'
         )
-    dated = [time for index in ascents if (time := times[index])]
-    if len(dated) == len(ascents):
-        return ascents[request.nearest(dated)]
-    if len(ascents) > 1:
+    times = [ascent.time for ascent in fitting if ascent.time]
+    if len(times) == len(fitting):
+        return fitting[request.nearest_time(times)]
+    if len(fitting) > 1:
         raise InputError(f"{request.file} holds several ascents without their times. Keep one.")
-    return ascents[0]
+    return fitting[0]
 
 
-def _columns(section: str, first: int, file: str) -> tuple[dict[str, FloatArray], list[int]]:
-    """Return the columns in SI units, and the line of each row."""
+def _read_columns(
+    section: str, header_line: int, file: str
+) -> tuple[dict[str, FloatArray], list[int]]:
+    """Return the columns of `_UNITS` that there are, in the wanted units, and each row's line."""
     header, *body = section.split("\n")
-    names = header.upper().split()
-    edges = {match.end(): match[0].upper() for match in re.finditer(r"\S+", header)}
-    units = {name: default for name, (_, default) in _UNITS.items()}
+    name_by_edge = {match.end(): match[0].upper() for match in re.finditer(r"\S+", header)}
+    names = list(name_by_edge.values())
+    stated_units: dict[str, str] = {}
     rows: list[dict[str, float]] = []
     lines = []
-    for line, row in enumerate(body, first + 1):
-        tokens = list(re.finditer(r"\S+", row.partition("<")[0]))
-        numbers = [token for token in tokens if re.fullmatch(_NUMBER, token[0])]
-        if not rows and not numbers and len(tokens) >= len(names):
-            units |= zip(names, row.split(), strict=False)
-        elif 2 * len(numbers) > len(tokens):
-            rows.append(_cells(tokens, names, edges, f"{file}, line {line}"))
+    for line, row in enumerate(body, start=header_line + 1):
+        cells = list(re.finditer(r"\S+", row.partition("<")[0]))
+        numbers = [cell for cell in cells if _NUMBER.fullmatch(cell[0])]
+        if not rows and not numbers and len(cells) >= len(names):
+            stated_units.update(zip(names, row.split(), strict=False))
+        elif 2 * len(numbers) > len(cells):
+            rows.append(_read_row(cells, name_by_edge, f"{file}, line {line}"))
             lines.append(line)
-        elif re.search("[:<]|Station|Observations", row):
+        elif _AFTER_THE_TABLE.search(row):
             break
         elif row.strip(" \t-`"):
             raise InputError(f"{file}, line {line}: {row.strip()!r:.40} is not a level. Delete it.")
     if not rows:
         raise InputError(f"{file} has no levels under its header. Download it again.")
+
     columns = {}
-    for name in set(names) & set(_UNITS):
-        values = np.array([row.get(name, np.nan) for row in rows])
-        values[np.isin(values, NO_VALUE)] = np.nan
-        try:
-            columns[name] = convert(values, units[name], _UNITS[name][0])
-        except InputError as error:
-            raise InputError(f"{file}, column {name}: {error}") from None
+    for name, units in _UNITS.items():
+        if name in names:
+            values = np.array([row.get(name, np.nan) for row in rows])
+            values[np.isin(values, NO_VALUE)] = np.nan
+            try:
+                columns[name] = convert(values, stated_units.get(name, units.usual), units.wanted)
+            except InputError as error:
+                raise InputError(f"{file}, column {name}: {error}") from None
     return columns, lines
 
 
-def _cells(
-    tokens: list[re.Match[str]], names: list[str], edges: dict[int, str], place: str
+def _read_row(
+    cells: list[re.Match[str]], name_by_edge: dict[int, str], place: str
 ) -> dict[str, float]:
-    """Blanks are missing values, so a row that has any is cut by position."""
-    if any(not re.fullmatch(_NUMBER, token[0]) for token in tokens):
+    """Return a row's values by name. Blanks are missing values, so position tells the column."""
+    if not all(_NUMBER.fullmatch(cell[0]) for cell in cells):
         raise InputError(f"{place}: a value is not a number. Correct it, or delete the row.")
-    if len(tokens) == len(names):
-        return {name: float(token[0]) for name, token in zip(names, tokens, strict=True)}
-    if any(token.end() not in edges for token in tokens):
+    if len(cells) == len(name_by_edge):  # a full row may have lost its spacing
+        names = name_by_edge.values()
+        return {name: float(cell[0]) for name, cell in zip(names, cells, strict=True)}
+    if any(cell.end() not in name_by_edge for cell in cells):
         raise InputError(
             f"{place}: the values do not line up under the headings. Save the page again with "
             "its spaces unchanged; if the file is cut off there, delete the row."
         )
-    return {edges[token.end()]: float(token[0]) for token in tokens}
+    return {name_by_edge[cell.end()]: float(cell[0]) for cell in cells}

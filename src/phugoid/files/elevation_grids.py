@@ -1,0 +1,172 @@
+"""The formats of terrain files: an ESRI ASCII grid, and a table of x, y and z."""
+
+import math
+import re
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from phugoid.errors import InputError
+from phugoid.files.cells import NumberStyle
+from phugoid.files.table import Column, DelimitedTable
+from phugoid.files.text import MEGABYTE, FileName, read_text
+from phugoid.math import FloatArray
+from phugoid.schema.units import convert
+
+Coordinates: TypeAlias = Literal["metres", "degrees"]
+
+MAX_BYTES = 256 * MEGABYTE
+
+_NO_DATA = (-9999.0, -32767.0, -32768.0, -99999.0)
+# The header and the cells may each have rounded the same single-precision number differently.
+_NO_DATA_TOLERANCE = 1e-6
+# Larger than any coordinate on Earth, and than any count of rows.
+_LARGEST_NUMBER = 1e9
+_ESRI_ENTRY = re.compile(
+    r"\s*(?P<key>ncols|nrows|[xy]llcorner|[xy]llcenter|cellsize|d[xy]|nodata_value)"
+    r"[ \t]+(?P<value>\S+)",
+    re.IGNORECASE,
+)
+# Finds lines one by one: splitting would hold the whole file twice.
+_LINE = re.compile(r".*\n?")
+
+
+class ElevationGrid(NamedTuple):
+    """A grid in the coordinates of its file."""
+
+    x: FloatArray  # east or longitude, rising
+    y: FloatArray  # north or latitude, rising
+    z: FloatArray  # in m, with a row for each y, and NaN for no data
+    coordinates: Coordinates | None = None  # if the file says
+
+
+def read_elevation_grid(file: FileName, elevation_unit: str | None) -> ElevationGrid:
+    """Read either format. ``elevation_unit`` serves where the file states none."""
+    text = read_text(file, limit=MAX_BYTES)
+    if _ESRI_ENTRY.match(text):
+        return _read_esri(text, file, elevation_unit or "m")
+    return _read_points(DelimitedTable(text, file), elevation_unit)
+
+
+def _read_esri(text: str, file: FileName, unit: str) -> ElevationGrid:
+    header, values = _esri_header_and_values(text, file)
+    width = _esri_entry(header, file, "ncols")
+    height = _esri_entry(header, file, "nrows")
+    are_whole = width.is_integer() and height.is_integer()
+    if min(width, height) < 2 or not are_whole or len(values) != width * height:
+        raise InputError(
+            f"{file} has {len(values)} elevations, but its header says {width:g} by {height:g}; "
+            "2 by 2 is the least. If the file is cut off, save it again."
+        )
+    x = _esri_axis(header, file, "x", int(width))
+    y = _esri_axis(header, file, "y", int(height))
+    values[np.isin(values, _NO_DATA)] = np.nan
+    if "nodata_value" in header:
+        no_data = header["nodata_value"]
+        tolerance = _NO_DATA_TOLERANCE * abs(no_data)
+        values[(values >= no_data - tolerance) & (values <= no_data + tolerance)] = np.nan
+    z = values.reshape(len(y), len(x))[::-1]  # the file starts in the north
+    return ElevationGrid(x, y, convert(z, unit, "m"))
+
+
+def _esri_header_and_values(text: str, file: FileName) -> tuple[dict[str, float], FloatArray]:
+    style = NumberStyle(decimal_mark=".")
+    header = {}
+    rows: list[FloatArray] = []
+    for line, match in enumerate(_LINE.finditer(text), start=1):
+        # ArcGIS writes decimal commas where they are the custom, and never groups digits.
+        row = match[0].replace(",", ".")
+        try:
+            if not rows and (entry := _ESRI_ENTRY.match(row)):
+                header[entry["key"].lower()] = style.number(entry["value"])
+            elif cells := row.split():
+                rows.append(_esri_numbers(cells, style))
+        except InputError as error:
+            raise InputError(f"{file}, line {line}: {error}") from None
+    return header, np.concatenate(rows) if rows else np.empty(0)
+
+
+def _esri_numbers(cells: list[str], style: NumberStyle) -> FloatArray:
+    try:
+        return np.array(cells, float)
+    except ValueError:
+        return np.array([style.number(cell) for cell in cells])
+
+
+def _esri_entry(header: dict[str, float], file: FileName, *keys: str) -> float:
+    """Return the value of the first of the keys that the header has."""
+    value = next((header[key] for key in keys if key in header), math.nan)
+    if math.isnan(value) or abs(value) > _LARGEST_NUMBER:
+        raise InputError(f"{file} has no usable {keys[0]} in its header. Export it again.")
+    return value
+
+
+def _esri_axis(header: dict[str, float], file: FileName, name: str, count: int) -> FloatArray:
+    cell_size = _esri_entry(header, file, "cellsize", f"d{name}")
+    if cell_size <= 0:
+        raise InputError(f"{file}: cellsize must be positive. Export it again.")
+    start = _esri_entry(header, file, f"{name}llcorner", f"{name}llcenter")
+    inset = 0.5 if f"{name}llcorner" in header else 0.0  # a value belongs to its cell's centre
+    return start + cell_size * (np.arange(count) + inset)
+
+
+def _read_points(table: DelimitedTable, unit: str | None) -> ElevationGrid:
+    x_column, y_column, z_column = _point_columns(table)
+    coordinates = _stated_coordinates(table, x_column, y_column)
+    table.load([x_column, y_column, z_column])
+    x, column_of_point = np.unique(_positions(table, x_column), return_inverse=True)
+    y, row_of_point = np.unique(_positions(table, y_column), return_inverse=True)
+    if max(abs(x).max(), abs(y).max()) > _LARGEST_NUMBER:
+        raise InputError(f"{table.file} has a coordinate that is not on Earth. Correct it.")
+    if not (unit or z_column.unit):
+        unit = "m"
+    elevations = table.numbers(z_column, "m", given=unit, allow_missing=True, missing=_NO_DATA)
+    is_mostly_empty = len(x) * len(y) > 2 * len(table)
+    if min(len(x), len(y)) < 2 or is_mostly_empty:
+        raise InputError(
+            f"{table.file}: its {len(table)} points do not form a grid of at least 2 by 2; they "
+            f"have {len(x)} different x and {len(y)} different y. Export a regular grid."
+        )
+    z = np.full((len(y), len(x)), np.nan)
+    z[row_of_point, column_of_point] = elevations
+    overwritten = (z[row_of_point, column_of_point] != elevations) & ~np.isnan(elevations)
+    if overwritten.any():
+        raise table.error(int(overwritten.argmax()), "this point has a second elevation. Keep one.")
+    if coordinates == "degrees" and x[-1] - x[0] > 180:  # across the date line
+        order = np.argsort(x % 360)
+        x = (x % 360)[order]
+        z = z[:, order]
+    return ElevationGrid(x, y, z, coordinates)
+
+
+def _point_columns(table: DelimitedTable) -> tuple[Column, ...]:
+    """Return the columns of x, y and z."""
+    if not table.has_header and len(table.columns) == 3:
+        return table.columns
+    return (
+        table.column("x", "east", "easting", "longitude", "lon", "long", "lng"),
+        table.column("y", "north", "northing", "latitude", "lat"),
+        table.column("z", "elevation", "elev", "height", "altitude", "alt"),
+    )
+
+
+def _stated_coordinates(table: DelimitedTable, x: Column, y: Column) -> Coordinates | None:
+    of_x = _coordinates_of(x)
+    of_y = _coordinates_of(y)
+    if of_x and of_y and of_x != of_y:
+        raise InputError(f"{table.file} mixes degrees and metres. {table.describe()}")
+    return of_x or of_y
+
+
+def _coordinates_of(column: Column) -> Coordinates | None:
+    if column.unit == "deg" or column.name.startswith("l"):  # latitude, lng and the like
+        return "degrees"
+    if column.unit or column.name.startswith(("e", "n")):  # east or north
+        return "metres"
+    return None
+
+
+def _positions(table: DelimitedTable, column: Column) -> FloatArray:
+    if column.unit and _coordinates_of(column) == "metres":
+        return table.numbers(column, "m")
+    return table.numbers(column)
