@@ -85,6 +85,7 @@ def test_common_units_read_in_either_letter_case(read, wanted, size, spellings):
     ("unit", "wanted", "size"),
     [
         ("nmi", "m", 1852),
+        ("ｙｄ", "m", 0.9144),
         ("µs", "s", 1e-6),
         ("ft²", "m^2", 0.3048**2),
         ("Nm", "N*m", 1),
@@ -141,11 +142,11 @@ def test_a_scenario_drops_no_sign_or_word_of_a_unit(text, wanted):
         read_quantity(text, wanted)
 
 
-@pytest.mark.parametrize("unit", ["kN", "kn", "KN"])
+@pytest.mark.parametrize("unit", ["(kN)", "(kn)", "(KN)", "（ｋＮ）"])
 def test_as_a_force_kn_is_kilonewtons(tmp_path, unit):
-    (tmp_path / "t.csv").write_text(f"mach,thrust ({unit})\n0,1\n1,2\n")
+    (tmp_path / "t.csv").write_text(f"mach,thrust {unit}\n0,1\n1,2\n", encoding="utf-8")
     assert read_coefficients(tmp_path / "t.csv").values["max_thrust_N"] == [1000, 2000]
-    assert read_quantity(f"1 {unit}", "N") == 1000
+    assert read_quantity(f"1 {unit[1:-1]}", "N") == 1000
 
 
 def test_a_unit_may_start_with_one():

@@ -151,7 +151,16 @@ def test_points_mean_day_first_and_a_leading_year_month_first(text, month):
 
 @pytest.mark.parametrize(
     "text",
-    ["May 2024", "Mon 13 2024", "1/31/24", "2024/13/01", "31.01.2024 14:00 EST", "14:00", "12"],
+    [
+        "May 2024",
+        "Mon 13 2024",
+        "1/31/24",
+        "2024/13/01",
+        "1.13.2024",
+        "31.01.2024 14:00 EST",
+        "14:00",
+        "12",
+    ],
 )
 def test_no_part_of_a_date_is_made_up_or_dropped(text):
     with pytest.raises(InputError, match="is not a date and time"):

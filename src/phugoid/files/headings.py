@@ -4,6 +4,7 @@ import functools
 import re
 from dataclasses import dataclass
 
+from phugoid.schema import in_ascii
 from phugoid.schema.units import unit_of_words, words
 
 # The qualifier that each word stands for.
@@ -87,7 +88,7 @@ def known_unit(text: str) -> str | None:
 
 def read_heading(index: int, heading: str, below: str = "") -> Column:
     """Interpret a heading, and the cell ``below`` it in a row of units."""
-    heading = " ".join(heading[:_LONGEST_HEADING].split())
+    heading = " ".join(in_ascii(heading[:_LONGEST_HEADING]).split())
     every_word = _heading_words(f"{heading} {below}")
     qualifiers = frozenset(_QUALIFIERS[word] for word in every_word if word in _QUALIFIERS)
     name = _without_qualifiers(_BRACKET.sub(" ", heading))

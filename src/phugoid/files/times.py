@@ -102,8 +102,10 @@ def _possible_days(date: str) -> tuple[datetime, ...]:
         return ()
     if fields["year_first"]:
         readings = {_day(date, day_first=False)}
-    elif "." in date:  # nobody who writes points puts the month first
-        readings = {_day(date, day_first=True)}
+    elif "." in date:
+        # With points, the day comes first. Where that cannot be, dateutil would try the month.
+        day = _day(date, day_first=True)
+        readings = {day} if day and date.lstrip("0").startswith(f"{day.day}.") else set()
     else:
         readings = {_day(date, day_first=True), _day(date, day_first=False)}
     return tuple(day for day in readings if day is not None and day.year < MAXYEAR)

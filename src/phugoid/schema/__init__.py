@@ -1,6 +1,7 @@
 """Checked input. One class serves a Python user and the table of a scenario with the same keys."""
 
 from phugoid.schema.faults import FaultyKeyError
+from phugoid.schema.numbers import in_ascii as in_ascii
 from phugoid.schema.numbers import shown_decimal_marks as shown_decimal_marks
 from phugoid.schema.numbers import spell_number as spell_number
 from phugoid.schema.section import Section, once, validated

@@ -34,7 +34,7 @@ def spell_number(text: str, decimal_mark: str | None) -> str | None:
     Either mark may be the decimal one. ``decimal_mark`` settles only a number such as 1,200, which
     is refused unless its mark is that one.
     """
-    number = _in_ascii(text)
+    number = in_ascii(text)
     if _AMBIGUOUS.fullmatch(number) and number[-4] != decimal_mark:
         raise _ambiguity(text, number, decimal_mark)
     if _UNGROUPED.fullmatch(number):
@@ -54,14 +54,15 @@ def shown_decimal_marks(texts: Iterable[str]) -> list[str]:
 
 def split_quantity(text: str) -> tuple[float, str]:
     """Split ``"12,5 kt"`` into its number and its unit, which may be empty."""
-    parts = _NUMBER_AND_UNIT.fullmatch(_in_ascii(text.strip())[:_LONGEST_QUANTITY])
+    parts = _NUMBER_AND_UNIT.fullmatch(in_ascii(text.strip())[:_LONGEST_QUANTITY])
     # In a scenario, 1.200 means the same with quotes as without.
     if parts and (number := spell_number(parts["number"], decimal_mark=".")):
         return float(number), parts["unit"]
     raise InputError(f'{text!r:.60} is not a number. Write it as in 12.5 or "12.5 kt".')
 
 
-def _in_ascii(text: str) -> str:
+def in_ascii(text: str) -> str:
+    """Replace full-width forms, the typeset minus and odd spaces with their plain twins."""
     return _WHITE_SPACE.sub(" ", text).translate(_TO_ASCII)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
-from phugoid.schema.numbers import split_quantity
+from phugoid.schema.numbers import in_ascii, split_quantity
 
 if TYPE_CHECKING:
     import pint
@@ -138,7 +138,7 @@ def unit_of_key(key: str) -> str | None:
 
 def words(text: str) -> tuple[str, ...]:
     """Split text into words in lower case, without signs: ``"°/S"`` gives deg and s."""
-    return tuple(re.findall(r"\w+", text.lower().translate(_SIGNS_AS_WORDS)))
+    return tuple(re.findall(r"\w+", in_ascii(text).lower().translate(_SIGNS_AS_WORDS)))
 
 
 def unit_of_words(unit_words: Iterable[str]) -> str | None:
@@ -181,7 +181,7 @@ def convert(value: _Magnitude, given: str, wanted: str, *, difference: bool = Fa
 
 def _usual_spelling(text: str, wanted: str) -> str:
     """Return Pint's name for a common unit, and any other text as it is."""
-    text = text.strip()
+    text = in_ascii(text).strip()
     if unit := _SPELLINGS_BY_WANTED_UNIT.get(wanted, {}).get(text.lower()):
         return unit
     if text in _CASE_SENSITIVE:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
@@ -12,7 +13,7 @@ from phugoid.math import FloatArray, Value
 from phugoid.model import Model, Table
 from phugoid.schema import Distance, RowsOfNumbers, Section, Vector2
 from phugoid.world.geodesy import to_lat_lon
-from phugoid.world.raster import Raster, Truth
+from phugoid.world.raster import Raster
 
 TERRAIN_TABLE = "terrain"
 
@@ -80,17 +81,17 @@ class Terrain(Section):
             return self._numeric_table
         return self._raster.table(model, TERRAIN_TABLE)
 
-    def covers(self, east: Value, north: Value) -> Truth:
+    def covers(self, east: float | FloatArray, north: float | FloatArray) -> NDArray[np.bool_]:
         """Say whether points lie on the grid.
 
         Parameters
         ----------
         east, north
-            In m from the origin: numbers, arrays or formulas.
+            In m from the origin: numbers, or arrays of one shape.
 
         Returns
         -------
-        bool, array or formula
+        bool or numpy.ndarray
             True on the grid and on its edges.
         """
         return self._raster.covers(east, north)

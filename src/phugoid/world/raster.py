@@ -1,16 +1,12 @@
 """`Raster`: a quantity on a rectangular grid in the plane of east and north."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from phugoid.math import Array, Expression, FloatArray, Value, array
+from phugoid.math import FloatArray
 from phugoid.model import Model, Table
-
-Truth: TypeAlias = NDArray[np.bool_] | Expression
-"""The outcome of a comparison, of numbers or of formulas."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +25,9 @@ class Raster:
     north: FloatArray
     values: FloatArray
 
-    def covers(self, east: Value, north: Value) -> Truth:
+    def covers(self, east: float | FloatArray, north: float | FloatArray) -> NDArray[np.bool_]:
         """Say whether points lie on the grid, its edges included."""
-        return _within(array(east), self.east) & _within(array(north), self.north)
+        return _within(east, self.east) & _within(north, self.north)
 
     def table(self, model: Model, name: str) -> Table:
         """Declare a table of east and north: bilinear on the grid, and held beyond it."""
@@ -41,8 +37,9 @@ class Raster:
         return model.table(name, [np.sort(self.east), np.sort(self.north)], values.T)
 
 
-def _within(position: Array, axis: FloatArray) -> Truth:
-    return (position >= axis.min()) & (position <= axis.max())
+def _within(position: float | FloatArray, axis: FloatArray) -> NDArray[np.bool_]:
+    inside: NDArray[np.bool_] = (position >= axis.min()) & (position <= axis.max())
+    return inside
 
 
 def _rises(axis: FloatArray) -> bool:
