@@ -33,6 +33,8 @@ GUIDES = {
     "phugoid.world.rotations": "attitude.md",
     "phugoid.files.weather": "weather-files.md",
     "phugoid.files.terrain": "weather-files.md",
+    "phugoid.files.boundary": "dispersion.md",
+    "phugoid.files.drop_test": "drop-test.md",
     "phugoid.files.table": "scenarios.md",
     "phugoid.files.gyro": "attitude.md",
     "phugoid.files.coefficients": "aircraft.md",

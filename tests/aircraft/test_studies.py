@@ -10,9 +10,8 @@ import pytest
 import phugoid
 from phugoid import InputError, NoAnswerError, examples
 from phugoid.aircraft import small_uav
+from phugoid.operation.nominal import NominalFlight
 from phugoid.studies import load
-from phugoid.studies.flight.flying import Flights
-from phugoid.studies.flight.sampling import prepare
 
 
 def example(name, **changes):
@@ -138,7 +137,7 @@ def test_a_dispersed_sample_is_the_flight_with_its_inputs():
 def test_a_flight_can_be_sent_to_a_cluster(point):
     inputs = {"vehicle.mass_kg": {"distribution": "normal", "sd": 1}}
     scenario = load(point | {"dispersion": {"inputs": inputs}})
-    flyer = prepare(scenario, None, nominal=Flights(scenario), lands=False)
+    flyer = NominalFlight(scenario).subject(scenario, scenario.dispersion, {})
     block = {"vehicle.mass_kg": np.array([9.0, 11.0])}
     here = flyer.fly(block).values["final.altitude_m"]
     with casadi.global_pickle_context():
@@ -246,18 +245,12 @@ def test_the_scatter_of_the_start_is_in_the_scatter_of_the_end(point):
     assert north["sd"] == pytest.approx(0.02 * 110_574 / math.sqrt(12), rel=0.05)
 
 
-def test_a_wind_error_reaches_from_the_ground_to_the_highest_trim(point, monkeypatch):
-    asked = []
-
-    def watched(scenario, error_heights, **options):
-        asked.append(error_heights)
-        return prepare(scenario, error_heights, **options)
-
-    monkeypatch.setattr("phugoid.studies.flight.running.prepare", watched)
+def test_a_wind_error_reaches_from_the_ground_to_the_highest_trim(point):
     dispersion = {
         "samples": 4,
         "wind_error": {"sd_m_s": 1, "correlation_length_m": 100},
         "inputs": {"trim.altitude_m": {"distribution": "uniform", "low": 200, "high": 700}},
     }
-    phugoid.run(point | {"controls": {}, "ground_elevation_m": 50, "dispersion": dispersion})
-    assert asked[0][[0, -1]] == pytest.approx([0, 650], abs=0.1)
+    scenario = point | {"controls": {}, "ground_elevation_m": 50, "dispersion": dispersion}
+    heights = phugoid.run(scenario).details["dispersion"].HEIGHTS
+    assert heights[[0, -1]] == pytest.approx([0, 650], abs=0.1)

@@ -8,8 +8,9 @@ import pytest
 import shapely
 
 from phugoid import InputError
-from phugoid.files.boundary import in_metres, read_boundary
+from phugoid.files.boundary import read_boundary
 from phugoid.report.maps import Feature, in_degrees, write_geojson, write_kml
+from phugoid.world.boundary import in_metres
 
 OUTER = [[10.0, 50.0], [10.02, 50.0], [10.02, 50.01], [10.0, 50.01], [10.0, 50.0]]
 HOLE = [[10.005, 50.002], [10.007, 50.002], [10.007, 50.004], [10.005, 50.002]]

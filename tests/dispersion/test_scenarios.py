@@ -14,8 +14,9 @@ from scipy import stats
 import phugoid
 from phugoid import InputError, NoAnswerError
 from phugoid.dispersion.sampling import BLOCK
-from phugoid.files.boundary import in_metres, read_boundary
+from phugoid.files.boundary import read_boundary
 from phugoid.report.spreadsheet import write_csv
+from phugoid.world.boundary import in_metres
 
 # Released at rest in the air, so it drifts exactly with the wind for a time that has a closed form.
 SINK = math.sqrt(2 * 20 * 9.80665 / (1.2 * 13))

@@ -113,7 +113,7 @@ def test_an_assessment_is_pickled_with_its_samples(assessment):
 def test_a_failure_case_keeps_a_vehicles_own_loads():
     """A constant upward force of 49 N carries half of 10 kg, and a quarter of 20 kg."""
     vehicle = Vehicle(
-        mass_kg=10, inertia_kg_m2=[1, 1, 1], loads=lambda air: ([0, 0, -49.0], [0, 0, 0])
+        mass_kg=10, inertia_kg_m2=[1, 1, 1], loads=lambda air: {"thrust": [0, 0, -49.0]}
     )
     flat = Earth(shape="flat", rotating=False, gravity="constant", gravity_m_s2=9.8)
     flight = Flight(vehicle=vehicle, earth=flat, start=Start(altitude_m=100), duration_s=2)

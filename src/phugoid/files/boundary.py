@@ -1,40 +1,23 @@
-"""Reads a boundary from GeoJSON, KML or KMZ, and lays it out in metres around an origin."""
+"""Reads a boundary from GeoJSON, KML or KMZ."""
 
 import contextlib
 import io
-import math
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
-
-import numpy as np
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from phugoid.errors import InputError
 from phugoid.files.documents import parse_json
 from phugoid.files.text import MEGABYTE, FileName, decode, read_bytes
 from phugoid.files.xml_tree import XmlElement, parse_xml
-from phugoid.math import FloatArray
-from phugoid.world.geodesy import to_east_north
+from phugoid.world.boundary import Ring, Rings, shapes_of
 
-if TYPE_CHECKING:
-    import shapely
-
-Ring: TypeAlias = list[list[float]]
-"""Corners in order, each as longitude and latitude in degrees."""
-
-Rings: TypeAlias = list[Ring]
-"""A polygon: its outline and then its holes."""
+__all__ = ["read_boundary"]
 
 MAX_BYTES = 32 * MEGABYTE
-MAX_VERTICES = 200_000
-REACH_DEG = 10.0
-"""What lies further from the origin, about 1100 km, counts as outside the boundary."""
 
-# An edge is straight in degrees and so curved in metres. Pieces this long deviate from their chord
-# by a centimetre.
-_PIECE_DEG = 0.005
 _WGS84 = re.compile(r"CRS:?84|4326|4979|4258|4269", re.IGNORECASE)
 _ZIP_SIGNATURE = b"PK"
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, RuntimeError, EOFError, zlib.error)
@@ -46,7 +29,32 @@ class _DrawnShape(NamedTuple):
 
 
 def read_boundary(file: FileName) -> list[Rings]:
-    """Return every polygon of a file; or, if it has none, every line that closes on itself."""
+    """Read the outline of a landing area.
+
+    Parameters
+    ----------
+    file
+        GeoJSON, KML or KMZ, in longitude and latitude on WGS84. At most 32 MB.
+
+    Returns
+    -------
+    list
+        Every polygon; or, if the file has none, every line that closes on itself. Each is its
+        outline and then its holes, as lists of [longitude, latitude], for a `Boundary`.
+
+    Raises
+    ------
+    InputError
+        If the file holds no area, or one whose edges cross.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> text = '{"type": "Polygon", "coordinates": [[[8, 47], [8.1, 47], [8, 47.1]]]}'
+    >>> _ = Path("field.geojson").write_text(text)
+    >>> read_boundary("field.geojson")
+    [[[[8.0, 47.0], [8.1, 47.0], [8.0, 47.1]]]]
+    """
     content = read_bytes(file, limit=MAX_BYTES)
     if content.startswith(_ZIP_SIGNATURE):
         content = _unzipped(content, file)
@@ -156,100 +164,3 @@ def _kml_ring(element: XmlElement) -> Ring:
         return [_position(x.split(",") if x.count(",") < 3 else x) for x in positions]
     except InputError as error:
         raise coordinates.error(str(error)) from None
-
-
-def polygon_of(rings: Sequence[Ring | FloatArray], name: str) -> "shapely.Polygon":
-    """Return a Shapely polygon, and refuse one whose inside is not clear."""
-    import shapely
-
-    if not rings or any(len(np.unique(ring, axis=0)) < 3 for ring in rings):
-        raise InputError(f"{name} has a ring of fewer than three corners. Draw it again.")
-    polygon = shapely.Polygon(rings[0], rings[1:])
-    if not polygon.is_valid:
-        raise InputError(
-            f"{name} has no clear inside ({shapely.is_valid_reason(polygon)}). List its corners in "
-            "order, so that no edges cross, and keep holes inside the outline."
-        )
-    return polygon
-
-
-def shapes_of(polygons: Sequence[Rings]) -> "list[shapely.Polygon]":
-    """Check polygons in degrees, and return them with no jump at the date line."""
-    if sum(len(ring) for rings in polygons for ring in rings) > MAX_VERTICES:
-        raise InputError(f"a boundary may have {MAX_VERTICES} corners. Simplify it.")
-    shapes = []
-    for number, rings in enumerate(polygons, start=1):
-        continuous = [_without_jumps(ring) for ring in rings]
-        for hole in continuous[1:]:
-            _move_to_outline(hole, continuous[0])
-        shapes.append(polygon_of(continuous, f"polygon {number}"))
-    return shapes
-
-
-def _without_jumps(ring: Ring) -> FloatArray:
-    """Close a ring, and let its longitudes run on past the date line."""
-    points = np.array([*ring, *ring[:1]], dtype=float).reshape(-1, 2)
-    wrong = ~(np.abs(points) <= (360, 90)).all(axis=1)
-    if wrong.any():
-        raise InputError(
-            f"{points[wrong][0].tolist()} is no longitude and latitude. Give degrees on WGS84, "
-            "longitude first."
-        )
-    steps = np.diff(points[:, 0])
-    # An edge from −180 to 180 runs round the world; any other takes the short way.
-    turns = np.where(np.abs(steps) == 360, 0, np.round(steps / 360)).cumsum()
-    if turns.size and turns[-1]:
-        raise InputError("a ring runs round a pole. Cut it along the date line, up to latitude 90.")
-    points[1:, 0] -= 360 * turns
-    return points
-
-
-def _move_to_outline(hole: FloatArray, outline: FloatArray) -> None:
-    """Shift a hole's longitudes by whole turns, in place, to those of its outline."""
-    if hole.size and outline.size:
-        middle = (outline[:, 0].min() + outline[:, 0].max()) / 2
-        hole[:, 0] -= 360 * np.round((hole[0, 0] - middle) / 360)
-
-
-def in_metres(
-    polygons: Sequence[Rings], origin_lat_lon: Sequence[float], elevation: float
-) -> "shapely.Geometry":
-    """Return the union of polygons in the plane of east and north at an origin."""
-    import shapely
-
-    area = _near_the_origin(shapes_of(polygons), origin_lat_lon)
-    if area is None or not area.area:
-        corner = polygons[0][0][0]
-        raise InputError(
-            f"the boundary, near longitude {corner[0]:g} and latitude {corner[1]:g}, is over 1000 "
-            "km from the origin. Boundaries give longitude first, and origin_lat_lon_deg latitude."
-        )
-
-    def to_plane(points: FloatArray) -> FloatArray:
-        east, north = to_east_north(points[:, 1], points[:, 0], origin_lat_lon, elevation)
-        return np.column_stack([np.asarray(east), np.asarray(north)])
-
-    flat = shapely.transform(shapely.segmentize(area, _PIECE_DEG), to_plane)
-    return shapely.make_valid(flat, method="structure", keep_collapsed=False)
-
-
-def _near_the_origin(
-    shapes: "list[shapely.Polygon]", origin_lat_lon: Sequence[float]
-) -> "shapely.Geometry | None":
-    """Return what lies within reach, in degrees, in the origin's own turn of the circle."""
-    import shapely
-    from shapely.affinity import translate
-
-    latitude, longitude = origin_lat_lon
-    # In degrees of longitude, which grow shorter towards the poles.
-    reach = min(REACH_DEG / math.cos(math.radians(min(abs(latitude), 89.0))), 180.0)
-    copies = []
-    for shape in shapes:
-        west, _, east, _ = shape.bounds
-        for shift in (-720, -360, 0, 360, 720):
-            if west + shift <= longitude + reach and east + shift >= longitude - reach:
-                copies.append(translate(shape, xoff=shift))
-    box = shapely.box(
-        longitude - reach, latitude - REACH_DEG, longitude + reach, latitude + REACH_DEG
-    )
-    return shapely.intersection(shapely.union_all(shapely.make_valid(copies)), box)

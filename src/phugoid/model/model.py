@@ -106,18 +106,17 @@ class _EventScope:
 
 
 class Phase(_EventScope):
-    """A stretch of motion with its own rates and events; see `Model.phase`.
-
-    Attributes
-    ----------
-    model
-        The `Model` that it belongs to.
-    """
+    """A stretch of motion with its own rates and events; see `Model.phase`."""
 
     def __init__(self, model: "Model", name: str, rates: dict[str, Expression]) -> None:
-        self.model = model
+        self._model = model
         self._name = name
         self._rates = rates
+
+    @property
+    def model(self) -> "Model":
+        """The `Model` that it belongs to."""
+        return self._model
 
     @property
     def name(self) -> str:

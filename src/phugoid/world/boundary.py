@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 __all__ = ["Boundary"]
 
-Rings: TypeAlias = list[list[list[float]]]
+Ring: TypeAlias = list[list[float]]
+"""Corners in order, each as longitude and latitude in degrees."""
+
+Rings: TypeAlias = list[Ring]
 """A polygon: its outline and then its holes, each a list of (longitude, latitude) in degrees."""
 
 MAX_VERTICES = 200_000

@@ -13,7 +13,7 @@ from phugoid.aircraft import (
     read_term,
 )
 from phugoid.errors import unknown_name
-from phugoid.schema import FaultyKeyError, File, Positive, Section, validated
+from phugoid.schema import FaultyKeyError, File, Positive, Section, plain, validated
 from phugoid.studies.common.weather import Weather
 
 
@@ -57,7 +57,7 @@ class VehicleSection(Vehicle):
         by_lower_case = {str(key).lower(): value for key, value in given.items()}
         if "like" not in by_lower_case:
             return given
-        name = str(by_lower_case["like"]).strip().lower().replace("-", "_").replace(" ", "_")
+        name = plain(str(by_lower_case["like"]))
         if name not in VEHICLES:
             raise FaultyKeyError("like", str(unknown_name("vehicle", name, VEHICLES)))
         shipped = VEHICLES[name]()
