@@ -10,6 +10,7 @@ import pytest
 import phugoid
 from phugoid import InputError, NoAnswerError, examples
 from phugoid.aircraft import small_uav
+from phugoid.dispersion import described
 from phugoid.operation.nominal import NominalFlight
 from phugoid.studies import load
 
@@ -245,12 +246,20 @@ def test_the_scatter_of_the_start_is_in_the_scatter_of_the_end(point):
     assert north["sd"] == pytest.approx(0.02 * 110_574 / math.sqrt(12), rel=0.05)
 
 
-def test_a_wind_error_reaches_from_the_ground_to_the_highest_trim(point):
+def test_a_wind_error_reaches_from_the_ground_to_the_highest_trim(point, monkeypatch):
+    spans = []
+    levels = described._error_levels
+
+    def watched(error, bottom, top):
+        spans.append([bottom, top])
+        return levels(error, bottom, top)
+
+    monkeypatch.setattr(described, "_error_levels", watched)
     dispersion = {
         "samples": 4,
         "wind_error": {"sd_m_s": 1, "correlation_length_m": 100},
         "inputs": {"trim.altitude_m": {"distribution": "uniform", "low": 200, "high": 700}},
     }
     scenario = point | {"controls": {}, "ground_elevation_m": 50, "dispersion": dispersion}
-    heights = phugoid.run(scenario).details["dispersion"].HEIGHTS
-    assert heights[[0, -1]] == pytest.approx([0, 650], abs=0.1)
+    phugoid.run(scenario)
+    assert spans[0] == pytest.approx([0, 650], abs=0.1)
