@@ -8,8 +8,8 @@ from scipy.optimize import minimize_scalar
 
 from phugoid import InputError, NoAnswerError
 from phugoid import stability as st
-from phugoid.stability.handbook import LATERAL_COEFFICIENTS, LONGITUDINAL_COEFFICIENTS
-from phugoid.stability.polynomials import transfer_polynomials
+from phugoid.stability.linear.handbook import LATERAL_COEFFICIENTS, LONGITUDINAL_COEFFICIENTS
+from phugoid.stability.linear.polynomials import transfer_polynomials
 
 RENAMED = {"I1": "error_integral", "I2": "squared_error_integral"}
 

@@ -3,7 +3,7 @@ import pytest
 
 from phugoid.aircraft import Earth, Start, Steady, Vehicle, boeing_747, rigid_body, trim_flights
 from phugoid.stability import jacobians, modes
-from phugoid.stability.blocks import eigensystem, inverse
+from phugoid.stability.linear.blocks import eigensystem, inverse
 
 
 def shuffled_blocks(rng):

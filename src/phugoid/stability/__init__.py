@@ -3,22 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from phugoid.stability.averaging import (
-    Averaging,
-    LimitCycle,
-    Oscillator,
-    average,
-    low_thrust_spiral,
-    oscillator,
+from phugoid.stability.linear.approximations import (
+    Approximation,
+    ShortPeriod,
+    approximations,
+    isolated_roll,
+    short_period,
 )
-from phugoid.stability.bounds import (
-    DisturbanceBounds,
-    Region,
-    disturbance_bounds,
-    region_of_attraction,
-)
-from phugoid.stability.criteria import Hurwitz, Mikhailov, hurwitz, mikhailov
-from phugoid.stability.decomposition import (
+from phugoid.stability.linear.criteria import Hurwitz, Mikhailov, hurwitz, mikhailov
+from phugoid.stability.linear.decomposition import (
     Cell,
     Decomposition,
     StabilityGrid,
@@ -26,16 +19,7 @@ from phugoid.stability.decomposition import (
     gain_map,
     stability_grid,
 )
-from phugoid.stability.equilibria import FirstApproximation, first_approximation
-from phugoid.stability.estimates import (
-    Approximation,
-    ShortPeriod,
-    approximations,
-    isolated_roll,
-    short_period,
-)
-from phugoid.stability.finite import FiniteTime, finite_time
-from phugoid.stability.handbook import (
+from phugoid.stability.linear.handbook import (
     isolated_yaw,
     lateral,
     lateral_coefficients,
@@ -44,30 +28,46 @@ from phugoid.stability.handbook import (
     longitudinal_coefficients,
     longitudinal_matrices,
 )
-from phugoid.stability.linearizing import jacobians, linearize
-from phugoid.stability.matrices import Matrices
-from phugoid.stability.naming import Mode, Modes, modes, modes_of_polynomial
-from phugoid.stability.periodic import (
-    PeriodicOrbit,
-    PoincareSeries,
-    periodic_orbit,
-    poincare_series,
-)
-from phugoid.stability.polynomials import characteristic_polynomial
-from phugoid.stability.qualities import FlyingQualities, Rating, flying_qualities
-from phugoid.stability.response import StepQuality, step_quality, worst_case_gains
-from phugoid.stability.roots import RootMargins, RootVerdict, root_margins, root_verdict
-from phugoid.stability.transfer import (
+from phugoid.stability.linear.linearization import jacobians, linearize
+from phugoid.stability.linear.matrices import Matrices
+from phugoid.stability.linear.modes import Mode, Modes, modes, modes_of_polynomial
+from phugoid.stability.linear.polynomials import characteristic_polynomial
+from phugoid.stability.linear.qualities import FlyingQualities, Rating, flying_qualities
+from phugoid.stability.linear.response import StepQuality, step_quality, worst_case_gains
+from phugoid.stability.linear.roots import RootMargins, RootVerdict, root_margins, root_verdict
+from phugoid.stability.linear.transfer import (
     Factor,
     StaticError,
     TimeConstantForm,
     static_error,
     time_constant_form,
 )
+from phugoid.stability.nonlinear.averaging import (
+    Averaging,
+    LimitCycle,
+    Oscillator,
+    average,
+    low_thrust_spiral,
+    oscillator,
+)
+from phugoid.stability.nonlinear.bounds import (
+    DisturbanceBounds,
+    Region,
+    disturbance_bounds,
+    region_of_attraction,
+)
+from phugoid.stability.nonlinear.equilibria import FirstApproximation, first_approximation
+from phugoid.stability.nonlinear.finite_time import FiniteTime, finite_time
+from phugoid.stability.nonlinear.periodic import (
+    PeriodicOrbit,
+    PoincareSeries,
+    periodic_orbit,
+    poincare_series,
+)
 from phugoid.stability.verdicts import Verdict
 
 if TYPE_CHECKING:
-    from phugoid.stability.candidates import (
+    from phugoid.stability.nonlinear.direct_method import (
         Candidate,
         chetaev,
         decrescence,
@@ -75,7 +75,7 @@ if TYPE_CHECKING:
         first_integrals,
         lyapunov,
     )
-    from phugoid.stability.signs import Definiteness
+    from phugoid.stability.nonlinear.signs import Definiteness
 
 __all__ = [
     "Approximation",
@@ -156,4 +156,4 @@ def __getattr__(name: str) -> Any:
     """Import the direct method on first use, as it needs SymPy."""
     if name not in __all__:
         raise AttributeError(f"module 'phugoid.stability' has no attribute {name!r}")
-    return getattr(import_module("phugoid.stability.candidates"), name)
+    return getattr(import_module("phugoid.stability.nonlinear.direct_method"), name)

@@ -11,8 +11,8 @@ import numpy as np
 from phugoid import stability
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.stability import Approximation, Matrices, Modes, StepQuality, TimeConstantForm
-from phugoid.stability.estimates import compared, from_quartic, short_period_matrices
-from phugoid.stability.naming import LATERAL
+from phugoid.stability.linear.approximations import compared, from_quartic, short_period_matrices
+from phugoid.stability.linear.modes import LATERAL
 from phugoid.studies.stability.sources import Source, swept
 
 # The two motions are analysed apart if that moves no root by more than this share.

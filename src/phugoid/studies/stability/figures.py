@@ -11,7 +11,7 @@ from scipy.linalg import expm
 from phugoid.display import BLUE, MUTED, RED, logarithmic
 from phugoid.math import FloatArray
 from phugoid.stability import Matrices, Mode, Modes
-from phugoid.stability.figures import MODE_COLOURS, mode_title
+from phugoid.stability.linear.figures import MODE_COLOURS, mode_title
 
 _DEGREE = math.radians(1.0)
 # What each output is multiplied by to be drawn, and its unit then.

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text, format_number
 from phugoid.stability import Mode, StepQuality
-from phugoid.stability import figures as pictures
-from phugoid.stability.figures import mode_title
-from phugoid.stability.qualities import level_name
+from phugoid.stability.linear import figures as pictures
+from phugoid.stability.linear.figures import mode_title
+from phugoid.stability.linear.qualities import level_name
 from phugoid.studies.stability.analysis import Analysis, Motion, Response
 from phugoid.studies.stability.figures import draw_steps, draw_sweep
 

@@ -10,9 +10,9 @@ from phugoid.errors import InputError
 from phugoid.math import FloatArray
 from phugoid.schema import FaultyKeyError, Positive, Section, Vector2
 from phugoid.schema.units import read_quantity, unit_of_key
-from phugoid.stability.handbook import LATERAL_COEFFICIENTS, LONGITUDINAL_COEFFICIENTS
-from phugoid.stability.polynomials import MAX_DEGREE
-from phugoid.stability.qualities import AircraftClass, Category
+from phugoid.stability.linear.handbook import LATERAL_COEFFICIENTS, LONGITUDINAL_COEFFICIENTS
+from phugoid.stability.linear.polynomials import MAX_DEGREE
+from phugoid.stability.linear.qualities import AircraftClass, Category
 from phugoid.studies.common.aircraft import AircraftSections, VehicleSection
 from phugoid.studies.study import Scenario
 

@@ -22,7 +22,7 @@ from phugoid.stability import (
     modes,
     modes_of_polynomial,
 )
-from phugoid.stability.naming import LATERAL, LONGITUDINAL
+from phugoid.stability.linear.modes import LATERAL, LONGITUDINAL
 from phugoid.studies.stability.schema import StabilityScenario
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 

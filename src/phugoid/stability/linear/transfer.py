@@ -9,8 +9,12 @@ import numpy as np
 from phugoid.display import fields_repr
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray, Value
-from phugoid.stability.blocks import ROUNDING
-from phugoid.stability.polynomials import NEGLIGIBLE, by_falling_modulus, transfer_polynomials
+from phugoid.stability.linear.blocks import ROUNDING
+from phugoid.stability.linear.polynomials import (
+    NEGLIGIBLE,
+    by_falling_modulus,
+    transfer_polynomials,
+)
 
 # A pole and a zero this close, relatively, are one root that rounding has parted.
 _SAME_ROOT = 1e-7

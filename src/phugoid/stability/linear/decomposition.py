@@ -12,13 +12,13 @@ import numpy as np
 from phugoid.display import fields_repr
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
-from phugoid.stability.polynomials import (
+from phugoid.stability.linear.polynomials import (
     NEGLIGIBLE,
     coefficients,
     on_imaginary_axis,
     transfer_polynomials,
 )
-from phugoid.stability.roots import root_verdict
+from phugoid.stability.linear.roots import root_verdict
 from phugoid.stability.verdicts import Verdict, finite
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Decomposition(Verdict):
 
     def plot(self) -> Figure:
         """Draw the cells, each with its count of unstable roots."""
-        from phugoid.stability.figures import draw_decomposition, plot
+        from phugoid.stability.linear.figures import draw_decomposition, plot
 
         return plot(draw_decomposition, self)
 
@@ -250,7 +250,7 @@ class StabilityGrid(Verdict):
 
     def plot(self) -> Figure:
         """Draw contours of the growth rate."""
-        from phugoid.stability.figures import draw_grid, plot
+        from phugoid.stability.linear.figures import draw_grid, plot
 
         return plot(draw_grid, self)
 

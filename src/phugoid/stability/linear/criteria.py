@@ -13,10 +13,10 @@ import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
-from phugoid.stability import sturm
-from phugoid.stability.blocks import ComplexArray
-from phugoid.stability.polynomials import characteristic, is_system, on_imaginary_axis
-from phugoid.stability.roots import root_verdict
+from phugoid.stability.linear import sturm
+from phugoid.stability.linear.blocks import ComplexArray
+from phugoid.stability.linear.polynomials import characteristic, is_system, on_imaginary_axis
+from phugoid.stability.linear.roots import root_verdict
 from phugoid.stability.verdicts import Basis, Verdict
 
 if TYPE_CHECKING:
@@ -162,7 +162,7 @@ class Mikhailov(Verdict):
 
     def plot(self) -> Figure:
         """Draw the curve."""
-        from phugoid.stability.figures import draw_mikhailov, plot
+        from phugoid.stability.linear.figures import draw_mikhailov, plot
 
         return plot(draw_mikhailov, self)
 

@@ -15,9 +15,9 @@ from phugoid.errors import InputError
 from phugoid.math import Value
 from phugoid.model import Model
 from phugoid.solve import Batched
-from phugoid.stability.equilibria import check_equilibrium
-from phugoid.stability.points import Laws, Point, Where
-from phugoid.stability.signs import (
+from phugoid.stability.linear.operating_point import Laws, Point, Where
+from phugoid.stability.nonlinear.equilibria import check_equilibrium
+from phugoid.stability.nonlinear.signs import (
     SPHERES,
     Definiteness,
     directions,
@@ -26,7 +26,7 @@ from phugoid.stability.signs import (
     sampled_sign,
     signature,
 )
-from phugoid.stability.symbolic import Exact, tidy
+from phugoid.stability.nonlinear.symbolic import Exact, tidy
 from phugoid.stability.verdicts import INCONCLUSIVE, Verdict, positive, weakest
 
 DEFAULT_RADIUS = 0.1

@@ -12,8 +12,8 @@ from casadi import SX
 
 from phugoid.math import FloatArray
 from phugoid.solve import Batched
-from phugoid.stability.points import Point
-from phugoid.stability.symbolic import Exact
+from phugoid.stability.linear.operating_point import Point
+from phugoid.stability.nonlinear.symbolic import Exact
 from phugoid.stability.verdicts import INCONCLUSIVE, Basis, Verdict
 
 # By the powers of the deviations, the least and greatest value of a coefficient over time.

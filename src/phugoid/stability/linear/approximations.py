@@ -9,9 +9,9 @@ import numpy as np
 from phugoid.display import fields_repr
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray, Value
-from phugoid.stability.matrices import Matrices, as_matrices
-from phugoid.stability.naming import LATERAL, LONGITUDINAL, Modes, Motion, modes
-from phugoid.stability.polynomials import characteristic_polynomial, transfer_polynomials
+from phugoid.stability.linear.matrices import Matrices, as_matrices
+from phugoid.stability.linear.modes import LATERAL, LONGITUDINAL, Modes, Motion, modes
+from phugoid.stability.linear.polynomials import characteristic_polynomial, transfer_polynomials
 from phugoid.stability.verdicts import positive
 
 

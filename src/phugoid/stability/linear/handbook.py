@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from phugoid.errors import InputError, unknown_name
-from phugoid.stability.matrices import Matrices
+from phugoid.stability.linear.matrices import Matrices
 from phugoid.stability.verdicts import finite, positive
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 

@@ -15,11 +15,11 @@ from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import Expression, FloatArray, Value, array, atan2, cos, hypot, sin, sqrt
 from phugoid.model import Model
 from phugoid.solve import Batched
-from phugoid.stability.equilibria import check_autonomous
-from phugoid.stability.periodic import check_period, power_terms, small_parameter
-from phugoid.stability.points import Point, Where
-from phugoid.stability.polynomials import NEGLIGIBLE
-from phugoid.stability.transition import TIGHT, TOLERANCE
+from phugoid.stability.linear.operating_point import Point, Where
+from phugoid.stability.linear.polynomials import NEGLIGIBLE
+from phugoid.stability.nonlinear.equilibria import check_autonomous
+from phugoid.stability.nonlinear.periodic import check_period, power_terms, small_parameter
+from phugoid.stability.nonlinear.transition import TIGHT, TOLERANCE
 from phugoid.stability.verdicts import Verdict, finite, positive
 
 # Points over one period. Each is a copy of the rates in the averaged model, and at order 2 every

@@ -10,10 +10,10 @@ import numpy as np
 
 from phugoid.display import fields_repr
 from phugoid.errors import InputError, NoAnswerError
-from phugoid.stability import sturm
-from phugoid.stability.blocks import UNCERTAINTY, WAY_TO_AXIS, ComplexArray, eigensystem
-from phugoid.stability.matrices import as_matrices
-from phugoid.stability.polynomials import by_falling_modulus, characteristic, is_system
+from phugoid.stability.linear import sturm
+from phugoid.stability.linear.blocks import UNCERTAINTY, WAY_TO_AXIS, ComplexArray, eigensystem
+from phugoid.stability.linear.matrices import as_matrices
+from phugoid.stability.linear.polynomials import by_falling_modulus, characteristic, is_system
 from phugoid.stability.verdicts import Verdict, positive
 
 # Rounding never leaves the copies of a repeated root further apart than this share of it.

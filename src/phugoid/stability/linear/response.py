@@ -9,9 +9,9 @@ import numpy as np
 from phugoid.display import fields_repr
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
-from phugoid.stability.matrices import as_matrices
-from phugoid.stability.roots import root_verdict
-from phugoid.stability.transfer import TimeConstantForm, stable_form
+from phugoid.stability.linear.matrices import as_matrices
+from phugoid.stability.linear.roots import root_verdict
+from phugoid.stability.linear.transfer import TimeConstantForm, stable_form
 from phugoid.stability.verdicts import positive
 
 # After this many time constants a mode is below rounding, even if repeated several times.

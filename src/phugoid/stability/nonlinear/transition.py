@@ -5,7 +5,7 @@ import numpy as np
 from phugoid.engine import Options
 from phugoid.math import FloatArray, Value
 from phugoid.solve import Sensitivities, sensitivities
-from phugoid.stability.points import Point
+from phugoid.stability.linear.operating_point import Point
 
 TOLERANCE = 1e-11
 """Of every integration behind a verdict: far below the margins by which verdicts are drawn."""

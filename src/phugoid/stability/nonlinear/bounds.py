@@ -11,11 +11,11 @@ from phugoid.errors import InputError, NoAnswerError, unknown_name
 from phugoid.math import FloatArray, Value
 from phugoid.model import Model
 from phugoid.solve import Batched
-from phugoid.stability.equilibria import check_autonomous, check_equilibrium
-from phugoid.stability.matrices import Matrices
-from phugoid.stability.points import Laws, Point, Where
-from phugoid.stability.response import worst_case_gains
-from phugoid.stability.roots import root_verdict
+from phugoid.stability.linear.matrices import Matrices
+from phugoid.stability.linear.operating_point import Laws, Point, Where
+from phugoid.stability.linear.response import worst_case_gains
+from phugoid.stability.linear.roots import root_verdict
+from phugoid.stability.nonlinear.equilibria import check_autonomous, check_equilibrium
 from phugoid.stability.verdicts import INCONCLUSIVE, Verdict, finite, positive
 
 # Proved bounds give up this share, which covers the rounding of the eigenvalues in them.
@@ -60,7 +60,7 @@ class _Quadratic:
         """Bound the loss of decay, 2‖P‖·Σ c_k·r^(k−1), as a polynomial in r. None if unknown."""
         import sympy
 
-        from phugoid.stability.symbolic import Exact
+        from phugoid.stability.nonlinear.symbolic import Exact
 
         exact = Exact(self.point)
         if exact.rates is None or not all(x.is_polynomial(*exact.deviations) for x in exact.rates):
@@ -129,7 +129,7 @@ def region_of_attraction(
 def _sampled_level(V: _Quadratic) -> tuple[float, int]:
     from scipy.optimize import minimize
 
-    from phugoid.stability.signs import directions
+    from phugoid.stability.nonlinear.signs import directions
 
     point, to_ball = V.point, np.linalg.cholesky(V.P).T
     from_ball, centre = np.linalg.inv(to_ball), casadi.DM(point.row[point.columns])

@@ -9,7 +9,7 @@ import casadi
 import sympy
 from casadi import SX
 
-from phugoid.stability.points import Point
+from phugoid.stability.linear.operating_point import Point
 from phugoid.stability.verdicts import exact
 
 # Beyond these sizes, written out and multiplied out, SymPy takes minutes.

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
 from phugoid.errors import InputError, NoAnswerError, unknown_name
-from phugoid.stability.estimates import short_period
-from phugoid.stability.matrices import as_matrices
-from phugoid.stability.naming import LATERAL, LONGITUDINAL, Mode, Modes, modes
+from phugoid.stability.linear.approximations import short_period
+from phugoid.stability.linear.matrices import as_matrices
+from phugoid.stability.linear.modes import LATERAL, LONGITUDINAL, Mode, Modes, modes
 from phugoid.stability.verdicts import positive
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 

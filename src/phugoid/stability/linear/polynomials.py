@@ -8,8 +8,8 @@ import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Value
-from phugoid.stability.blocks import ComplexArray, eigensystem
-from phugoid.stability.matrices import Matrices, as_matrices
+from phugoid.stability.linear.blocks import ComplexArray, eigensystem
+from phugoid.stability.linear.matrices import Matrices, as_matrices
 from phugoid.stability.verdicts import exact, finite
 
 MAX_DEGREE = 40

@@ -12,10 +12,10 @@ import numpy as np
 
 from phugoid.errors import InputError, UnknownNameError, unknown_name
 from phugoid.math import FloatArray
-from phugoid.stability.blocks import ComplexArray, eigensystem
-from phugoid.stability.matrices import as_matrices
-from phugoid.stability.polynomials import NEGLIGIBLE
-from phugoid.stability.roots import root_verdict
+from phugoid.stability.linear.blocks import ComplexArray, eigensystem
+from phugoid.stability.linear.matrices import as_matrices
+from phugoid.stability.linear.polynomials import NEGLIGIBLE
+from phugoid.stability.linear.roots import root_verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -155,7 +155,7 @@ class Modes(Mapping[str, Mode]):
 
     def plot(self) -> Figure:
         """Draw the roots in the complex plane."""
-        from phugoid.stability.figures import draw_poles, plot
+        from phugoid.stability.linear.figures import draw_poles, plot
 
         return plot(draw_poles, self)
 

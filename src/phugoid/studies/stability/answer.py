@@ -7,8 +7,8 @@ from typing import Any
 
 from phugoid import stability
 from phugoid.stability import Mode, Modes, Verdict
-from phugoid.stability.naming import MODE_NAMES
-from phugoid.stability.qualities import level_name
+from phugoid.stability.linear.modes import MODE_NAMES
+from phugoid.stability.linear.qualities import level_name
 from phugoid.studies.stability.analysis import Analysis, Motion, Response
 from phugoid.studies.stability.schema import StabilityScenario
 from phugoid.studies.stability.sources import source_of

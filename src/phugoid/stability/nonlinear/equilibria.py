@@ -9,11 +9,11 @@ from phugoid.errors import InputError
 from phugoid.math import FloatArray
 from phugoid.model import Model
 from phugoid.solve import Batched
-from phugoid.stability.blocks import ROUNDING
-from phugoid.stability.linearizing import linear_model
-from phugoid.stability.matrices import Matrices
-from phugoid.stability.points import Laws, Point, Where
-from phugoid.stability.roots import RootVerdict, root_verdict
+from phugoid.stability.linear.blocks import ROUNDING
+from phugoid.stability.linear.linearization import linear_model
+from phugoid.stability.linear.matrices import Matrices
+from phugoid.stability.linear.operating_point import Laws, Point, Where
+from phugoid.stability.linear.roots import RootVerdict, root_verdict
 from phugoid.stability.verdicts import INCONCLUSIVE
 
 # The share by which a point may miss an equilibrium: well above the tolerance of a trim.

@@ -14,9 +14,9 @@ from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray, Value
 from phugoid.model import Equations, Model
 from phugoid.solve import Batched
-from phugoid.stability.blocks import inverse
-from phugoid.stability.matrices import Matrices
-from phugoid.stability.points import Laws, Point, Where
+from phugoid.stability.linear.blocks import inverse
+from phugoid.stability.linear.matrices import Matrices
+from phugoid.stability.linear.operating_point import Laws, Point, Where
 
 Signals: TypeAlias = str | Sequence[str] | Mapping[str, Value] | None
 

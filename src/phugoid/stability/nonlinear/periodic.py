@@ -13,10 +13,10 @@ from phugoid.errors import InputError, NoAnswerError, SimulationError
 from phugoid.math import Expression, FloatArray, Value
 from phugoid.model import STOP, Model
 from phugoid.solve import Batched, Search, find_roots, positions
-from phugoid.stability.blocks import ROUNDING, ComplexArray
-from phugoid.stability.points import Point, Where
-from phugoid.stability.polynomials import NEGLIGIBLE, by_falling_modulus
-from phugoid.stability.transition import TIGHT, TOLERANCE, Transition
+from phugoid.stability.linear.blocks import ROUNDING, ComplexArray
+from phugoid.stability.linear.operating_point import Point, Where
+from phugoid.stability.linear.polynomials import NEGLIGIBLE, by_falling_modulus
+from phugoid.stability.nonlinear.transition import TIGHT, TOLERANCE, Transition
 from phugoid.stability.verdicts import INCONCLUSIVE, Verdict, positive
 
 # An orbit closes, and a multiplier is on the unit circle, to this share.

@@ -13,12 +13,12 @@ from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray, Value
 from phugoid.model import Model
 from phugoid.solve import Batched
-from phugoid.stability.blocks import ComplexArray
-from phugoid.stability.bounds import positive_definite
-from phugoid.stability.points import Point, Where
-from phugoid.stability.polynomials import NEGLIGIBLE
-from phugoid.stability.roots import root_verdict
-from phugoid.stability.transition import TOLERANCE, Transition
+from phugoid.stability.linear.blocks import ComplexArray
+from phugoid.stability.linear.operating_point import Point, Where
+from phugoid.stability.linear.polynomials import NEGLIGIBLE
+from phugoid.stability.linear.roots import root_verdict
+from phugoid.stability.nonlinear.bounds import positive_definite
+from phugoid.stability.nonlinear.transition import TOLERANCE, Transition
 from phugoid.stability.verdicts import Verdict, positive
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class FiniteTime(Verdict):
 
     def plot(self) -> Figure:
         """Draw the growth beside the frozen roots."""
-        from phugoid.stability.figures import draw_finite_time, plot
+        from phugoid.stability.linear.figures import draw_finite_time, plot
 
         return plot(draw_finite_time, self)
 

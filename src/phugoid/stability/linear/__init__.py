@@ -1,0 +1,1 @@
+"""Linear systems: linearisation, modes, criteria, responses and flying qualities."""

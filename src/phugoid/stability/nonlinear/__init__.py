@@ -1,0 +1,1 @@
+"""Nonlinear models: equilibria, Lyapunov functions, periodic orbits and averaging."""
