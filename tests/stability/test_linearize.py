@@ -59,10 +59,12 @@ def test_a_small_doublet_matches_the_nonlinear_aircraft(uav, bank):
     shape = [0, 1, 1.1, 2, 2.2, 3, 3.1, 12], size * np.array([0, 0, 1, 1, -1, -1, 0, 0])
     options = point.options
     options["controls"] |= {x: (shape[0], point[x] + shape[1]) for x in ("elevator", "rudder")}
-    flown = simulate(uav, until=12, rtol=1e-11, atol=1e-11, method="dop853", **options).at(times)
+    simulated = simulate(uav, until=12, rtol=1e-11, atol=1e-11, method="dop853", **options).at(
+        times
+    )
     linear = control.forced_response(system, times, [np.interp(times, *shape)] * 2).outputs
     for name, line in zip(outputs, linear, strict=True):
-        assert_allclose(flown[name] - point[name], line, atol=0.01 * np.abs(line).max())
+        assert_allclose(simulated[name] - point[name], line, atol=0.01 * np.abs(line).max())
 
 
 def test_many_conditions_equal_one_at_a_time(uav):

@@ -16,10 +16,10 @@ def test_blocks_give_what_whole_matrices_give(seed):
     rng = np.random.default_rng(seed)
     A = shuffled_blocks(rng)
     A[-1, 0, 1] += 1.0  # only one condition couples these two
-    roots, vectors, shares = eigensystem(A)
+    roots, vectors, participation = eigensystem(A)
     whole = np.abs(vectors * np.linalg.inv(vectors).swapaxes(1, 2))
     assert A @ vectors == pytest.approx(vectors * roots[:, None], abs=1e-12)
-    assert shares == pytest.approx(whole / whole.sum(axis=1, keepdims=True), abs=1e-10)
+    assert participation == pytest.approx(whole / whole.sum(axis=1, keepdims=True), abs=1e-10)
     mixed = A[:, rng.permutation(7)]
     assert inverse(mixed) == pytest.approx(np.linalg.inv(mixed), abs=1e-9)
 

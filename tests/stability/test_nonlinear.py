@@ -285,9 +285,9 @@ def test_van_der_pol(case, system):
     (cycle,) = slow.limit_cycles(10)
     assert (cycle.conclusion, cycle.amplitude) == ("stable", pytest.approx(2))
     found = st.average(slow.model, parameter="mu", period=slow.period, until=100, order=2)
-    flown = simulate(model, until=100, initial={"x1": 0.5}, parameters={"mu": 0.02}).final["x1"]
+    simulated = simulate(model, until=100, initial={"x1": 0.5}, parameters={"mu": 0.02}).final["x1"]
     end = found.at(100.0)
-    assert end["amplitude"] * math.cos(100 + end["angle"]) == pytest.approx(flown, abs=2e-4)
+    assert end["amplitude"] * math.cos(100 + end["angle"]) == pytest.approx(simulated, abs=2e-4)
 
 
 def test_orbits_of_a_conservative_pendulum(case, system):

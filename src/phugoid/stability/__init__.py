@@ -3,6 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from phugoid.stability.linear.analysis import (
+    LinearAnalysis,
+    MotionAnalysis,
+    TransferResponse,
+    linear_analysis,
+)
 from phugoid.stability.linear.approximations import (
     Approximation,
     ShortPeriod,
@@ -19,6 +25,15 @@ from phugoid.stability.linear.decomposition import (
     gain_map,
     stability_grid,
 )
+from phugoid.stability.linear.figures import StepPanels as StepPanels
+from phugoid.stability.linear.figures import draw_bode as draw_bode
+from phugoid.stability.linear.figures import draw_decomposition as draw_decomposition
+from phugoid.stability.linear.figures import draw_mikhailov as draw_mikhailov
+from phugoid.stability.linear.figures import draw_poles as draw_poles
+from phugoid.stability.linear.figures import draw_steps as draw_steps
+from phugoid.stability.linear.figures import draw_sweep as draw_sweep
+from phugoid.stability.linear.handbook import LATERAL_COEFFICIENTS as LATERAL_COEFFICIENTS
+from phugoid.stability.linear.handbook import LONGITUDINAL_COEFFICIENTS as LONGITUDINAL_COEFFICIENTS
 from phugoid.stability.linear.handbook import (
     isolated_yaw,
     lateral,
@@ -30,9 +45,20 @@ from phugoid.stability.linear.handbook import (
 )
 from phugoid.stability.linear.linearization import jacobians, linearize
 from phugoid.stability.linear.matrices import Matrices
-from phugoid.stability.linear.modes import Mode, Modes, modes, modes_of_polynomial
+from phugoid.stability.linear.matrices import side_by_side as side_by_side
+from phugoid.stability.linear.mode import LATERAL as LATERAL
+from phugoid.stability.linear.mode import LONGITUDINAL as LONGITUDINAL
+from phugoid.stability.linear.mode import MODE_NAMES as MODE_NAMES
+from phugoid.stability.linear.mode import Mode
+from phugoid.stability.linear.mode import MotionKind as MotionKind
+from phugoid.stability.linear.mode import mode_title as mode_title
+from phugoid.stability.linear.modes import Modes, ModeSweep, modes, modes_of_polynomial
+from phugoid.stability.linear.polynomials import MAX_DEGREE as MAX_DEGREE
 from phugoid.stability.linear.polynomials import characteristic_polynomial
+from phugoid.stability.linear.qualities import AircraftClass as AircraftClass
+from phugoid.stability.linear.qualities import Category as Category
 from phugoid.stability.linear.qualities import FlyingQualities, Rating, flying_qualities
+from phugoid.stability.linear.qualities import level_name as level_name
 from phugoid.stability.linear.response import StepQuality, step_quality, worst_case_gains
 from phugoid.stability.linear.roots import RootMargins, RootVerdict, root_margins, root_verdict
 from phugoid.stability.linear.transfer import (
@@ -42,14 +68,7 @@ from phugoid.stability.linear.transfer import (
     static_error,
     time_constant_form,
 )
-from phugoid.stability.nonlinear.averaging import (
-    Averaging,
-    LimitCycle,
-    Oscillator,
-    average,
-    low_thrust_spiral,
-    oscillator,
-)
+from phugoid.stability.nonlinear.averaging import Averaging, average, low_thrust_spiral
 from phugoid.stability.nonlinear.bounds import (
     DisturbanceBounds,
     Region,
@@ -58,12 +77,10 @@ from phugoid.stability.nonlinear.bounds import (
 )
 from phugoid.stability.nonlinear.equilibria import FirstApproximation, first_approximation
 from phugoid.stability.nonlinear.finite_time import FiniteTime, finite_time
-from phugoid.stability.nonlinear.periodic import (
-    PeriodicOrbit,
-    PoincareSeries,
-    periodic_orbit,
-    poincare_series,
-)
+from phugoid.stability.nonlinear.oscillator import LimitCycle, Oscillator, oscillator
+from phugoid.stability.nonlinear.periodic import PeriodicOrbit, periodic_orbit
+from phugoid.stability.nonlinear.poincare import PoincareSeries, poincare_series
+from phugoid.stability.nonlinear.signs import Definiteness
 from phugoid.stability.verdicts import Verdict
 
 if TYPE_CHECKING:
@@ -75,7 +92,6 @@ if TYPE_CHECKING:
         first_integrals,
         lyapunov,
     )
-    from phugoid.stability.nonlinear.signs import Definiteness
 
 __all__ = [
     "Approximation",
@@ -91,10 +107,13 @@ __all__ = [
     "FlyingQualities",
     "Hurwitz",
     "LimitCycle",
+    "LinearAnalysis",
     "Matrices",
     "Mikhailov",
     "Mode",
+    "ModeSweep",
     "Modes",
+    "MotionAnalysis",
     "Oscillator",
     "PeriodicOrbit",
     "PoincareSeries",
@@ -107,6 +126,7 @@ __all__ = [
     "StaticError",
     "StepQuality",
     "TimeConstantForm",
+    "TransferResponse",
     "Verdict",
     "approximations",
     "average",
@@ -128,6 +148,7 @@ __all__ = [
     "lateral",
     "lateral_coefficients",
     "lateral_matrices",
+    "linear_analysis",
     "linearize",
     "longitudinal",
     "longitudinal_coefficients",

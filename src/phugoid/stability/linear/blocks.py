@@ -5,7 +5,7 @@ Symmetric flight splits into longitudinal and lateral motion, and small matrices
 
 import contextlib
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,20 +13,28 @@ from numpy.typing import NDArray
 from phugoid.math import FloatArray
 
 ComplexArray: TypeAlias = NDArray[np.complex128]
-_Places = NDArray[np.intp]
+_Positions: TypeAlias = NDArray[np.intp]
 
 ROUNDING = 1e-12
-"""The share of a number that is rounding, after the operations that made it."""
+"""The fraction of a number that is round-off, after the operations that made it."""
 
 UNCERTAINTY = 2e-11
-"""The share to which an entry or a coefficient is taken as known. It covers the error of a trim."""
+"""The relative error that an entry or a coefficient is taken to have. It covers that of a trim."""
 
 WAY_TO_AXIS = np.array([1.0, 0.63, 0.29])
-"""Shares of the way from a root that are tried. Uneven, so that other roots do not lie on them."""
+"""Fractions of the way from a root that are tried. Uneven, so that other roots miss them."""
 
 _FEW_ROUNDINGS = 8 * np.finfo(float).eps
 # Left vectors are kept below this, so that products of them are still floats.
 _HUGE = 1e100
+
+
+class Eigensystem(NamedTuple):
+    """The eigenvalues of a stack of matrices. The first axis of each field runs over the stack."""
+
+    roots: ComplexArray
+    vectors: ComplexArray  # a column for each root
+    participation: FloatArray  # a column for each root, which sums to one over the states
 
 
 def inverse(matrices: FloatArray) -> FloatArray:
@@ -34,48 +42,52 @@ def inverse(matrices: FloatArray) -> FloatArray:
     result = np.zeros(matrices.shape)
     for rows, columns in _blocks(np.asarray(matrices.any(axis=0))):
         block = matrices[:, rows[:, None], columns]
-        single = block.shape[1:] == (1, 1) and block.all()
-        result[:, columns[:, None], rows] = 1 / block if single else np.linalg.inv(block)
+        is_scalar = block.shape[1:] == (1, 1) and block.all()
+        result[:, columns[:, None], rows] = 1 / block if is_scalar else np.linalg.inv(block)
     return result
 
 
-def eigensystem(
-    matrices: FloatArray, tolerance: float = UNCERTAINTY
-) -> tuple[ComplexArray, ComplexArray, FloatArray]:
-    """Return the roots of each matrix, and for each a column: its vector, and its participation.
+def eigensystem(matrices: FloatArray, tolerance: float = UNCERTAINTY) -> Eigensystem:
+    """Return the roots of each matrix, with their vectors and participation factors.
 
-    A root is put at zero, or on the imaginary axis, if it can get there through rounding or a
-    change of each entry by the share ``tolerance``.
+    A root is put at zero, or on the imaginary axis, if it can get there through round-off or a
+    change of each entry by the fraction ``tolerance``.
     """
-    roots, vectors = np.zeros(matrices.shape[:2], complex), np.zeros(matrices.shape, complex)
-    shares = np.zeros(matrices.shape)
-    for places, _ in _blocks(matrices.any(axis=0) | np.eye(matrices.shape[1], dtype=bool)):
-        block = slice(None), places[:, None], places
+    roots = np.zeros(matrices.shape[:2], complex)
+    vectors = np.zeros(matrices.shape, complex)
+    participation = np.zeros(matrices.shape)
+    for states, _ in _blocks(matrices.any(axis=0) | np.eye(matrices.shape[1], dtype=bool)):
+        block = slice(None), states[:, None], states
         A = matrices[block]
-        own, right = np.linalg.eig(A)
-        left = _left_vectors(right)
-        left_sizes = np.abs(left)
+        block_roots, right = np.linalg.eig(A)
+        left_sizes = np.abs(_left_vectors(right))
         # Far above any root's own bound, so that only the few doubtful conditions pay for theirs.
-        most = (tolerance + ROUNDING) * A.shape[1] ** 3 * np.abs(A).max() * left_sizes.max()
-        for k in np.unique(np.nonzero((np.abs(own.real) <= most) & (own != 0))[0]):
-            own[k] = _settled(A[k], own[k], right[k], left_sizes[k], tolerance)
-        parts = np.abs(right) * left_sizes.swapaxes(1, 2) + np.finfo(float).tiny
-        roots[:, places], vectors[block] = own, right
-        shares[block] = parts / parts.sum(axis=1, keepdims=True)
-    return roots, vectors, shares
+        rough_bound = (tolerance + ROUNDING) * A.shape[1] ** 3 * np.abs(A).max() * left_sizes.max()
+        doubtful = (np.abs(block_roots.real) <= rough_bound) & (block_roots != 0)
+        for k in np.unique(np.nonzero(doubtful)[0]):
+            block_roots[k] = _snapped(A[k], block_roots[k], right[k], left_sizes[k], tolerance)
+        factors = np.abs(right) * left_sizes.swapaxes(1, 2) + np.finfo(float).tiny
+        roots[:, states] = block_roots
+        vectors[block] = right
+        participation[block] = factors / factors.sum(axis=1, keepdims=True)
+    return Eigensystem(roots, vectors, participation)
 
 
 def _left_vectors(right: ComplexArray) -> ComplexArray:
-    """A repeated root with one eigenvector leaves no inverse, or one that overflows."""
+    """Invert the right vectors, as far as that can be done.
+
+    A repeated root with one eigenvector leaves no inverse, or one that overflows.
+    """
     with contextlib.suppress(np.linalg.LinAlgError):
-        if np.abs((left := np.linalg.inv(right)).view(float)).max() < _HUGE:
+        left = np.linalg.inv(right)
+        if np.abs(left.view(float)).max() < _HUGE:
             return np.asarray(left)
     outer, singular, inner = np.linalg.svd(right)
     shrunk = outer / np.maximum(singular, 1 / _HUGE)[:, None]
     return np.asarray((shrunk @ inner).conj().swapaxes(1, 2))
 
 
-def _settled(
+def _snapped(
     A: FloatArray, roots: ComplexArray, right: ComplexArray, left: FloatArray, tolerance: float
 ) -> ComplexArray:
     """Move each root to zero or to the axis, if that is within its error.
@@ -105,11 +117,14 @@ def _reaches(A: FloatArray, root: complex, target: complex, tolerance: float) ->
     return bool(least.max() <= (tolerance + _FEW_ROUNDINGS) * np.linalg.norm(balanced))
 
 
-def _blocks(nonzero: NDArray[np.bool_]) -> Iterator[tuple[_Places, _Places]]:
+def _blocks(nonzero: NDArray[np.bool_]) -> Iterator[tuple[_Positions, _Positions]]:
     """Yield the rows and columns of each block that shares no row or column with the others."""
+    if not nonzero.size:
+        return
+    # Two columns are linked if they have a row in common.
     linked = (1.0 * nonzero.T @ nonzero > 0) | np.eye(len(nonzero), dtype=bool)
     for _ in range(len(linked).bit_length()):  # each pass follows chains twice as long
         linked = 1.0 * linked @ linked > 0
-    for first in np.unique(linked.argmax(axis=1)) if linked.size else ():
+    for first in np.unique(linked.argmax(axis=1)):
         columns = np.flatnonzero(linked[first])
         yield np.flatnonzero(nonzero[:, columns].any(axis=1)), columns

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from phugoid.display import show_figure
 from phugoid.errors import InputError
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray, Numbers
 from phugoid.stability.linear import sturm
 from phugoid.stability.linear.blocks import ComplexArray
-from phugoid.stability.linear.polynomials import characteristic, is_system, on_imaginary_axis
+from phugoid.stability.linear.figures import FIGURE_SIZE, draw_mikhailov
+from phugoid.stability.linear.polynomials import exact_polynomial, is_system, on_imaginary_axis
 from phugoid.stability.linear.roots import root_verdict
 from phugoid.stability.verdicts import Basis, Verdict
 
@@ -33,6 +35,9 @@ class Hurwitz(Verdict):
 
     Attributes
     ----------
+    conclusion, basis, reason
+        As in `Verdict`: ``"stable"``, ``"unstable"``, ``"not asymptotically stable"``, or with
+        symbols ``"conditional"``.
     minors
         Fractions, or SymPy expressions if a coefficient is a symbol.
     conditions
@@ -46,25 +51,46 @@ class Hurwitz(Verdict):
 def hurwitz(polynomial: Any) -> Hurwitz:
     """Apply Hurwitz's criterion in exact arithmetic, to coefficients or to a linear system.
 
-    Coefficients may be SymPy expressions. Floats are read as typed: 0.1 is one tenth.
+    Parameters
+    ----------
+    polynomial
+        Coefficients, highest power first, up to degree 40. Floats are read as typed: 0.1 is one
+        tenth. Up to degree 10 they may be SymPy expressions. Or a matrix or a linear system.
+
+    Returns
+    -------
+    Hurwitz
+        A proof for coefficients. The polynomial of a system is rounded, so there it is numerical.
+
+    Examples
+    --------
+    >>> hurwitz([1, 3, 2, 7])
+    unstable (proof): Δ2 is negative.
+    >>> import sympy
+    >>> hurwitz([1, 3, 2, sympy.Symbol("k", positive=True)]).conditions
+    [6 - k > 0]
     """
-    if isinstance(polynomial, list | tuple) and any(
-        getattr(a, "free_symbols", None) for a in polynomial
-    ):
+    is_list = isinstance(polynomial, list | tuple)
+    if is_list and any(getattr(a, "free_symbols", None) for a in polynomial):
         return _symbolic_hurwitz(polynomial)
-    given = characteristic(polynomial)
-    minors = _minors(given)
-    tests = {"the constant term": given[-1]} | {f"Δ{k}": x for k, x in enumerate(minors, start=1)}
+    exact = exact_polynomial(polynomial)
+    minors = _minors(exact)
+    tests = {"the constant term": exact[-1]}
+    tests |= {f"Δ{k}": minor for k, minor in enumerate(minors, start=1)}
     negative = [name for name, value in tests.items() if value < 0]
     zero = [name for name, value in tests.items() if value == 0]
     if _within_rounding_of_axis(polynomial):
-        conclusion, reason = NOT_STABLE, "a minor or the constant term is zero, within rounding."
+        conclusion = NOT_STABLE
+        reason = "a minor or the constant term is zero, within rounding."
     elif negative:  # minors are continuous, so none is negative in a limit of stable polynomials
-        conclusion, reason = "unstable", f"{negative[0]} is negative."
+        conclusion = "unstable"
+        reason = f"{negative[0]} is negative."
     elif zero:
-        conclusion, reason = NOT_STABLE, f"{zero[0]} is zero, so a root is on or past the axis."
+        conclusion = NOT_STABLE
+        reason = f"{zero[0]} is zero, so a root is on or past the axis."
     else:
-        conclusion, reason = "stable", "the constant term and every minor are positive."
+        conclusion = "stable"
+        reason = "the constant term and every minor are positive."
     return Hurwitz(conclusion, _basis(polynomial), reason, minors, [])
 
 
@@ -80,35 +106,48 @@ def _within_rounding_of_axis(given: Any) -> bool:
 
 def _minors(polynomial: Sequence[Fraction]) -> list[Fraction]:
     """Multiply the pivots of Routh's table. Past one that is zero, take whole determinants."""
-    upper, lower, minors = [*polynomial[::-2]], [*polynomial[-2::-2]], [Fraction(1)]
+    upper = list(polynomial[::-2])
+    lower = list(polynomial[-2::-2])
+    minors = []
+    minor = Fraction(1)
     while lower and lower[0]:
-        minors.append(minors[-1] * lower[0])
-        ratio, pairs = upper[0] / lower[0], zip(upper[1:], [*lower[1:], Fraction(0)], strict=False)
-        upper, lower = lower, [a - ratio * b for a, b in pairs]
-    matrix, rest = _hurwitz_matrix(polynomial), range(len(minors), len(polynomial))
-    return minors[1:] + [_determinant([row[:k] for row in matrix[:k]]) for k in rest]
+        minor *= lower[0]
+        minors.append(minor)
+        ratio = upper[0] / lower[0]
+        pairs = zip(upper[1:], [*lower[1:], Fraction(0)], strict=False)
+        next_row = [a - ratio * b for a, b in pairs]
+        upper = lower
+        lower = next_row
+    matrix = _hurwitz_matrix(polynomial)
+    for size in range(len(minors) + 1, len(polynomial)):
+        minors.append(_determinant([row[:size] for row in matrix[:size]]))
+    return minors
 
 
 def _hurwitz_matrix(polynomial: Sequence[Any]) -> list[list[Any]]:
-    by_power, places = dict(enumerate(polynomial[::-1])), range(1, len(polynomial))
-    return [[by_power.get(2 * j - i, 0) for j in places] for i in places]
+    by_power = dict(enumerate(polynomial[::-1]))
+    indices = range(1, len(polynomial))
+    return [[by_power.get(2 * j - i, 0) for j in indices] for i in indices]
 
 
 def _determinant(rows: Sequence[Sequence[Fraction]]) -> Fraction:
     """Return a determinant exactly, by Bareiss's elimination in whole numbers."""
-    unit = math.lcm(*(x.denominator for row in rows for x in row))
-    left, sign, previous = [[int(x * unit) for x in row] for row in rows], 1, 1
-    while left:
-        place = next((k for k, row in enumerate(left) if row[0]), None)
-        if place is None:
+    scale = math.lcm(*(x.denominator for row in rows for x in row))
+    remaining = [[int(x * scale) for x in row] for row in rows]
+    sign = 1
+    last_pivot = 1
+    while remaining:
+        position = next((k for k, row in enumerate(remaining) if row[0]), None)
+        if position is None:
             return Fraction(0)
-        pivot, *others = left.pop(place)
-        left = [
-            [(x * pivot - row[0] * y) // previous for x, y in zip(row[1:], others, strict=True)]
-            for row in left
+        pivot, *others = remaining.pop(position)
+        remaining = [
+            [(x * pivot - row[0] * y) // last_pivot for x, y in zip(row[1:], others, strict=True)]
+            for row in remaining
         ]
-        sign, previous = sign * (-1) ** place, pivot
-    return Fraction(sign * previous, unit ** len(rows))
+        sign *= (-1) ** position
+        last_pivot = pivot
+    return Fraction(sign * last_pivot, scale ** len(rows))
 
 
 def _symbolic_hurwitz(polynomial: Sequence[Any]) -> Hurwitz:
@@ -117,18 +156,24 @@ def _symbolic_hurwitz(polynomial: Sequence[Any]) -> Hurwitz:
     if any(isinstance(a, str) for a in polynomial):
         raise InputError("Coefficients must be numbers or SymPy expressions, not text.")
     typed = (sympy.nsimplify(a, rational=True) for a in polynomial)
-    given = list(itertools.dropwhile(lambda a: a == 0, typed))
-    if not 1 <= len(given) - 1 <= _MAX_SYMBOLIC_DEGREE:
+    coefficients = list(itertools.dropwhile(lambda a: a == 0, typed))
+    degree = len(coefficients) - 1
+    if not 1 <= degree <= _MAX_SYMBOLIC_DEGREE:
         raise InputError(f"With symbols, the degree must be from 1 to {_MAX_SYMBOLIC_DEGREE}.")
-    given = [-a for a in given] if given[0].is_negative else given
-    matrix = sympy.Matrix(_hurwitz_matrix(given))
-    minors = [sympy.factor(matrix[:k, :k].det("berkowitz")) for k in range(1, len(given))]
+    if coefficients[0].is_negative:
+        coefficients = [-a for a in coefficients]
+    matrix = sympy.Matrix(_hurwitz_matrix(coefficients))
+    minors = [sympy.factor(matrix[:k, :k].det("berkowitz")) for k in range(1, degree + 1)]
+
     # Liénard and Chipart: with positive coefficients, every second minor decides.
-    needed = [*given, *minors[-2::-2]]
-    if not given[0].is_positive:  # all may be negative instead: minor k then has the sign (−1)^k
-        needed = [a * given[0] for a in given]
-        needed += [x * given[0] ** ((len(minors) - 1) % 2) for x in minors[-2::-2]]
-    conditions = list(dict.fromkeys(x > 0 for x in needed))
+    deciding_minors = minors[-2::-2]
+    leading = coefficients[0]
+    if leading.is_positive:
+        must_be_positive = [*coefficients, *deciding_minors]
+    else:  # all may be negative instead: minor k then has the sign (−1)^k
+        must_be_positive = [a * leading for a in coefficients]
+        must_be_positive += [minor * leading ** ((degree - 1) % 2) for minor in deciding_minors]
+    conditions = list(dict.fromkeys(x > 0 for x in must_be_positive))
     if sympy.false in conditions:
         return Hurwitz(NOT_STABLE, "proof", "a condition fails for all values.", minors, [])
     conditions = [condition for condition in conditions if condition is not sympy.true]
@@ -144,8 +189,12 @@ class Mikhailov(Verdict):
 
     Attributes
     ----------
+    conclusion, basis, reason
+        As in `Verdict`: ``"stable"``, ``"unstable"`` or ``"not asymptotically stable"``.
+    polynomial
+        The coefficients of M, highest power first. The first is positive.
     u_zeros, v_zeros
-        The frequencies at which it meets the imaginary and the real axis.
+        The frequencies at which it meets the imaginary and the real axis, in rad/s.
     quarter_turns, unstable_roots
         Its net turning, and the count that follows. None if it meets the origin.
     """
@@ -156,15 +205,30 @@ class Mikhailov(Verdict):
     quarter_turns: int | None
     unstable_roots: int | None
 
-    def curve(self, frequencies: Value) -> ComplexArray:
-        """Return M(jω)."""
+    def curve(self, frequencies: Numbers) -> ComplexArray:
+        """Return points of the curve.
+
+        Parameters
+        ----------
+        frequencies
+            One ω or an array of them, in rad/s.
+
+        Returns
+        -------
+        ndarray
+            The complex values M(jω), in the same shape.
+        """
         return np.asarray(np.polyval(self.polynomial, 1j * np.asarray(frequencies)))
 
     def plot(self) -> Figure:
-        """Draw the curve."""
-        from phugoid.stability.linear.figures import draw_mikhailov, plot
+        """Draw the curve, with its radius compressed so that every quadrant shows.
 
-        return plot(draw_mikhailov, self)
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Notebooks show it, as does ``matplotlib.pyplot.show()``.
+        """
+        return show_figure(lambda figure: draw_mikhailov(figure, [self]), FIGURE_SIZE)
 
 
 def mikhailov(polynomial: Any) -> Mikhailov:
@@ -172,21 +236,58 @@ def mikhailov(polynomial: Any) -> Mikhailov:
 
     The turns are counted exactly, from the way the zeros of U and V alternate. A grid of
     frequencies would step over a lightly damped mode.
+
+    Parameters
+    ----------
+    polynomial
+        Coefficients, highest power first, up to degree 40; or a matrix or a linear system.
+
+    Returns
+    -------
+    Mikhailov
+        A proof for coefficients. The polynomial of a system is rounded, so there it is numerical.
+
+    Examples
+    --------
+    >>> found = mikhailov([1, 2, 9, 8])  # U = 8 − 2ω², V = 9ω − ω³
+    >>> found.quarter_turns, found.u_zeros, found.v_zeros
+    (3, array([2.]), array([0., 3.]))
     """
-    given = characteristic(polynomial)
-    degree = len(given) - 1
-    u, v = map(sturm.whole, on_imaginary_axis(given))
-    u_zeros = np.sqrt([0.0] * (given[-1] == 0) + sturm.positive_roots(u))
-    found = np.array(given, dtype=float), u_zeros, np.sqrt([0.0, *sturm.positive_roots(v)])
-    meets_origin = given[-1] == 0 or sturm.positive_roots(sturm.chain(u, v)[-1])
+    exact = exact_polynomial(polynomial)
+    u, v = map(sturm.primitive, on_imaginary_axis(exact))
+    starts_at_origin = exact[-1] == 0
+    u_squares = sturm.positive_roots(u)
+    if starts_at_origin:
+        u_squares.insert(0, 0.0)
+    v_squares = [0.0, *sturm.positive_roots(v)]
+
+    meets_origin = starts_at_origin or sturm.positive_roots(sturm.chain(u, v)[-1])
     if meets_origin or _within_rounding_of_axis(polynomial):
+        turns = None
+        unstable = None
+        conclusion = NOT_STABLE
         reason = "the curve meets the origin, so a root lies on the imaginary axis."
-        return Mikhailov(NOT_STABLE, _basis(polynomial), reason, *found, None, None)
-    # Up to their signs, these are whichever of U and V has the degree m in ω, and the other.
-    signed = [a * (-1) ** (k // 2) for k, a in enumerate(given)]
-    parts = (sturm.whole([a * (k % 2 == odd) for k, a in enumerate(signed)]) for odd in (0, 1))
-    turns = sturm.cauchy_index(sturm.chain(*parts))
-    unstable = (degree - turns) // 2
-    reason = f"the curve turns {turns} quarters, and stability needs {degree}."
-    conclusion = "unstable" if unstable else "stable"
-    return Mikhailov(conclusion, _basis(polynomial), reason, *found, turns, unstable)
+    else:
+        degree = len(exact) - 1
+        turns = _quarter_turns(exact)
+        unstable = (degree - turns) // 2
+        conclusion = "unstable" if unstable else "stable"
+        reason = f"the curve turns {turns} quarters, and stability needs {degree}."
+    return Mikhailov(
+        conclusion,
+        _basis(polynomial),
+        reason,
+        polynomial=np.array(exact, dtype=float),
+        u_zeros=np.sqrt(u_squares),
+        v_zeros=np.sqrt(v_squares),
+        quarter_turns=turns,
+        unstable_roots=unstable,
+    )
+
+
+def _quarter_turns(polynomial: Sequence[Fraction]) -> int:
+    signed = [a * (-1) ** (k // 2) for k, a in enumerate(polynomial)]
+    # Up to their signs, these are whichever of U and V has the full degree in ω, and the other.
+    leading = sturm.primitive([0 if k % 2 else a for k, a in enumerate(signed)])
+    other = sturm.primitive([a if k % 2 else 0 for k, a in enumerate(signed)])
+    return sturm.cauchy_index(sturm.chain(leading, other))

@@ -1,232 +1,362 @@
 """`linearize`: the exact linear model of any `Model`, in any coordinates."""
 
 import contextlib
-import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import casadi
 import numpy as np
 from casadi import SX
 
 from phugoid.errors import InputError, NoAnswerError
-from phugoid.math import FloatArray, Value
-from phugoid.model import Equations, Model
+from phugoid.math import ByName, FloatArray, Name, Numbers, by_name, names_of
+from phugoid.model import Model
 from phugoid.solve import Batched
 from phugoid.stability.linear.blocks import inverse
 from phugoid.stability.linear.matrices import Matrices
-from phugoid.stability.linear.operating_point import Laws, Point, Where
+from phugoid.stability.linear.operating_point import Feedback, FormulaOrName, OperatingPoint, Where
 
-Signals: TypeAlias = str | Sequence[str] | Mapping[str, Value] | None
+Signals: TypeAlias = Name | Sequence[Name] | ByName[FormulaOrName]
+"""What ``states=`` and ``outputs=`` take."""
 
-# A gradient that adds less than this share of its length to those before it is no new direction.
+_NamedSignals: TypeAlias = tuple[str, ...] | dict[str, FormulaOrName]
+
+# A gradient that adds less than this fraction of its length to those before it is no new direction.
 _NEW_DIRECTION = 1e-6
-# An entry this far below the terms that it is summed from is left over from their rounding.
-_ROUNDING = 2e-15
-# Work arrays for this many conditions stay in the cache, and need no fresh memory.
+# An entry this far below the terms that it is summed from is left over from their round-off.
+_CANCELLATION = 2e-15
+# Work arrays for this many conditions stay in the processor's cache, and need no fresh memory.
 _ROWS_AT_ONCE = 256
-_KEPT = 8
-_prepared: "weakref.WeakKeyDictionary[Equations, dict[Any, _Derivatives]]" = (
-    weakref.WeakKeyDictionary()
-)
 
 
 def linearize(
     model: Model,
     at: Where = None,
     *,
-    time: Value = None,
-    states: Signals = None,
-    inputs: str | Sequence[str] | None = None,
-    outputs: Signals = None,
-    feedback: Laws = None,
+    time: Numbers | None = None,
+    states: Signals | None = None,
+    inputs: Name | Sequence[Name] | None = None,
+    outputs: Signals | None = None,
+    feedback: Feedback = None,
     phase: str | None = None,
 ) -> Any:
     """Linearise a model, with exact derivatives.
 
     Parameters
     ----------
+    model
+        Any model.
     at
         A trim, many trims, a run (with ``time``), or values by name. By default the declared ones.
     time
-        One time, or several along a run. The run's control laws are not part of the result.
+        One time or several, in s. Along a run, its control laws are not part of the result.
     states
-        The coordinates: names of states or outputs, or formulas by name. What they leave free is
-        held, except that an aircraft's actuators then act at once. By default the model's states;
-        for an aircraft airspeed, alpha, q, theta, beta, p, r and phi, the altitude if air or
-        gravity change with it, and any further states.
+        The coordinates: names or symbols of states or outputs, or formulas by name. What they leave
+        free is held, except that an aircraft's actuators then act at once. By default the model's
+        states; for an aircraft airspeed, alpha, q, theta, beta, p, r and phi, the altitude if air
+        or gravity change with it, and any further states.
     inputs
-        Names of controls or parameters. By default the controls.
+        Names or symbols of controls or parameters. By default the controls.
     outputs
         As ``states``; by default the same.
     feedback
         Formulas to add to controls, by name. They close loops; the controls remain inputs.
+    phase
+        The phase whose rates are taken. By default that of the trim or the run, or else the first.
 
     Returns
     -------
     control.StateSpace
         In deviations from the point, with named signals. A list for many trims or times.
+
+    Raises
+    ------
+    InputError
+        If the states are not independent at the point, or a trim has failed.
+    NoAnswerError
+        If a derivative is not finite there.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> model = Model()
+    >>> speed, push = model.state("speed"), model.control("push")
+    >>> _ = model.phase("motion", {speed: push - speed**2})
+    >>> system = linearize(model, {speed: 3.0})
+    >>> system.A, system.B, system.input_labels
+    (array([[-6.]]), array([[1.]]), ['push'])
     """
-    signals: dict[str, Any] = {"states": states, "inputs": inputs, "outputs": outputs}
-    return jacobians(model, at, time=time, feedback=feedback, phase=phase, **signals).system()
+    matrices = jacobians(
+        model,
+        at,
+        time=time,
+        states=states,
+        inputs=inputs,
+        outputs=outputs,
+        feedback=feedback,
+        phase=phase,
+    )
+    return matrices.system()
 
 
 def jacobians(
     model: Model,
     at: Where = None,
     *,
-    time: Value = None,
-    states: Signals = None,
-    inputs: str | Sequence[str] | None = None,
-    outputs: Signals = None,
-    feedback: Laws = None,
+    time: Numbers | None = None,
+    states: Signals | None = None,
+    inputs: Name | Sequence[Name] | None = None,
+    outputs: Signals | None = None,
+    feedback: Feedback = None,
     phase: str | None = None,
 ) -> Matrices:
-    """As `linearize`, but return plain `Matrices`: far quicker for many conditions."""
-    point = Point(model, at, time=time, phase=phase, feedback=feedback)
-    kept = _prepared.setdefault(point.equations, {})
-    key = repr((states, inputs, outputs, point.phase, model.coordinates, len(model.held)))
-    if feedback or isinstance(states, Mapping) or isinstance(outputs, Mapping):
-        derivatives = _Derivatives(point, states, inputs, outputs)
-    elif (derivatives := kept.get(key)) is None:  # type: ignore[assignment]
-        if len(kept) == _KEPT:
-            kept.clear()
-        derivatives = kept[key] = _Derivatives(point, states, inputs, outputs, recurring=True)
-    matrices = derivatives.at(point.rows)[0]
+    """As `linearize`, but return plain `Matrices`: far quicker for many conditions.
+
+    Parameters
+    ----------
+    model
+        Any model.
+    at
+        A trim, many trims, a run (with ``time``), or values by name. By default the declared ones.
+    time
+        One time or several, in s.
+    states, outputs
+        Names or symbols of states or outputs, or formulas by name. See `linearize` for defaults.
+    inputs
+        Names or symbols of controls or parameters. By default the controls.
+    feedback
+        Formulas to add to controls, by name.
+    phase
+        The phase whose rates are taken. By default that of the trim or the run, or else the first.
+
+    Returns
+    -------
+    Matrices
+        In deviations from the point. For many trims or times, each matrix has a first axis.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> model = Model()
+    >>> speed, push = model.state("speed"), model.control("push")
+    >>> _ = model.phase("motion", {speed: push - speed**2})
+    >>> jacobians(model, {speed: 3.0}, feedback={push: -4 * speed}).A
+    array([[-10.]])
+    """
+    point = OperatingPoint(model, at, time=time, phase=phase, feedback=feedback)
+    named_states = _named(states)
+    named_outputs = _named(outputs)
+    input_names = None if inputs is None else tuple(names_of(inputs))
+    if feedback or isinstance(named_states, dict) or isinstance(named_outputs, dict):
+        # Formulas make no key, so nothing is kept for them.
+        linearizer = _Linearizer(point, named_states, input_names, named_outputs)
+    else:
+        signals = named_states, input_names, named_outputs
+        linearizer = point.equations.cache.fetch(
+            "linearizer",
+            (signals, point.phase, tuple(model.coordinates), len(model.held)),
+            lambda: _Linearizer(point, named_states, input_names, named_outputs, recurring=True),
+        )
+    matrices = linearizer.at(point.rows).matrices
     return matrices if point.many else matrices.condition(0)
 
 
-def linear_model(point: Point, rows: FloatArray) -> tuple[Matrices, FloatArray, FloatArray]:
-    """Return the default linear model at each row, its states' values, and their rates."""
-    return _Derivatives(point, None, [], None).at(rows)
+class LinearizedRows(NamedTuple):
+    """Linear models. The first axis of each array runs over the rows that they were taken at."""
+
+    matrices: Matrices
+    values: FloatArray  # of the linear model's states
+    rates: FloatArray  # of the same
 
 
-@dataclass(frozen=True)
-class _Column:
-    labels: list[str]
-    sx: SX
+def linearize_rows(point: OperatingPoint, rows: FloatArray) -> LinearizedRows:
+    """Return the linear model at each row, in the default states and without inputs."""
+    return _Linearizer(point, states=None, inputs=(), outputs=None).at(rows)
 
 
-def _column(point: Point, signals: Signals, role: str) -> _Column:
-    if not isinstance(signals, Mapping):
-        signals = {
-            name: name for name in ([signals] if isinstance(signals, str) else signals or [])
-        }
-    labels, parts = [], [SX(0, 1)]
-    for name, formula in signals.items():
-        parts.append(point.formula(formula, f"The {role} {name!r}"))
-        count = parts[-1].numel()
-        whole = isinstance(formula, str) and formula == name and count > 1
-        numbered = [name] if count == 1 else [f"{name}[{k}]" for k in range(count)]
-        labels += point.named[name].quantity.labels if whole else numbered
-    return _Column(labels, casadi.vertcat(*parts))
+def _named(signals: Signals | None) -> _NamedSignals | None:
+    if signals is None:
+        return None
+    if isinstance(signals, Mapping):
+        return by_name(signals)
+    return tuple(names_of(signals))
 
 
-class _Derivatives:
-    """The derivatives of the coordinates' rates, and of everything that might be held."""
+class _SignalVector(NamedTuple):
+    labels: list[str]  # one for each entry
+    sx: SX  # the formulas, as a column
+
+
+def _signal_vector(point: OperatingPoint, signals: _NamedSignals, role: str) -> _SignalVector:
+    formulas = signals if isinstance(signals, dict) else {name: name for name in signals}
+    labels = []
+    parts = [SX(0, 1)]
+    for name, formula in formulas.items():
+        part = point.formula(formula, f"The {role} {name!r}")
+        parts.append(part)
+        if part.numel() == 1:
+            labels.append(name)
+        elif isinstance(formula, str) and formula == name:
+            labels += point.quantities[name].quantity.labels
+        else:
+            labels += [f"{name}[{k}]" for k in range(part.numel())]
+    return _SignalVector(labels, casadi.vertcat(*parts))
+
+
+class _Linearizer:
+    """Linearises a model of states x in coordinates z, with inputs u and outputs y.
+
+    There may be fewer coordinates than states. Then a derivative by z is defined only once it is
+    said what is held meanwhile. The candidates are, in this order: the model's ``held`` formulas,
+    its usual coordinates, and its states. Each that adds a direction completes the basis.
+    """
 
     def __init__(
         self,
-        point: Point,
-        states: Signals,
-        inputs: str | Sequence[str] | None,
-        outputs: Signals,
+        point: OperatingPoint,
+        states: _NamedSignals | None,
+        inputs: Sequence[str] | None,
+        outputs: _NamedSignals | None,
         *,
         recurring: bool = False,
     ) -> None:
-        model, equations, x = point.model, point.equations, point.states
-        self._extends = bool(model.coordinates)
-        self._automatic = states is None and self._extends
-        self._own_labels = equations.states.labels
-        wanted = (model.coordinates or list(equations.states)) if states is None else states
-        self._states = z = _column(point, wanted, "state")
-        self._outputs = None if outputs is None else _column(point, outputs, "output")
-        names = [inputs] if isinstance(inputs, str) else inputs
-        entries = [point.inputs[name] for name in (equations.controls if names is None else names)]
-        places = [k for entry in entries for k in range(point.inputs.size)[entry.span]]
-        self._input_labels = [point.inputs.labels[k] for k in places]
-        if min(places, default=x.numel()) < x.numel() or len(set(places)) < len(places):
-            raise InputError("inputs= takes controls and parameters, each once.")
-        u = point.inputs.sx[places, 0]
-        if not z.labels or casadi.depends_on(z.sx, u):
+        model = point.model
+        equations = point.equations
+        self._has_usual_coordinates = bool(model.coordinates)
+        self._in_usual_coordinates = states is None and self._has_usual_coordinates
+        self._model_labels = equations.states.labels
+
+        x = point.states
+        default_states = tuple(model.coordinates or equations.states)
+        z = _signal_vector(point, default_states if states is None else states, "state")
+        y = _signal_vector(point, outputs or (), "output")
+        u = _input_vector(point, list(equations.controls) if inputs is None else inputs)
+        if not z.labels or casadi.depends_on(z.sx, u.sx):
             raise InputError("Give one or more states, none of which jumps when an input does.")
+        self._coordinate_labels = z.labels
+        self._input_labels = u.labels
+        self._output_labels = None if outputs is None else y.labels
+
         held = [point.formula(formula) for formula in model.held]
-        usual = _column(point, None if states is None else model.coordinates, "state").sx
-        frame = casadi.jacobian(casadi.vertcat(z.sx, *held, usual, x), x)
-        y = SX(0, 1) if self._outputs is None else self._outputs.sx
-        own = casadi.jacobian(casadi.vertcat(point.rates, y), casadi.vertcat(x, u))
+        usual = _signal_vector(point, () if states is None else tuple(model.coordinates), "state")
+        gradients = casadi.jacobian(casadi.vertcat(z.sx, *held, usual.sx, x), x)
+        own_slopes = casadi.jacobian(casadi.vertcat(point.rates, y.sx), casadi.vertcat(x, u.sx))
         # With H = ∂z/∂x, the derivative of ż is H·∂ẋ/∂x + Ḣ.
-        H = frame[: len(z.labels), :]
-        changed = H @ own[: x.numel(), :]
-        changed[:, : x.numel()] += casadi.reshape(point.rate_of(casadi.vec(H)), H.shape)
-        slopes = casadi.vertcat(changed, own)
+        H = gradients[: len(z.labels), :]
+        coordinate_slopes = H @ own_slopes[: x.numel(), :]
+        coordinate_slopes[:, : x.numel()] += casadi.reshape(point.rate_of(casadi.vec(H)), H.shape)
+        # Rows: ż, ẋ, y. Columns: x, u.
+        slopes = casadi.vertcat(coordinate_slopes, own_slopes)
+        # Rows: z, x. Columns: the value, the rate.
         values = casadi.horzcat(
             casadi.vertcat(z.sx, x), casadi.vertcat(point.rate_of(z.sx), point.rates)
         )
-        self._evaluate = Batched(point.symbols, frame, slopes, values, recurring=recurring)
+        self._evaluate = Batched(point.symbols, gradients, slopes, values, recurring=recurring)
 
-    def at(self, rows: FloatArray) -> tuple[Matrices, FloatArray, FloatArray]:
-        """Return the linear model at each row, its states' values, and their rates."""
-        frame, slopes, values = self._evaluate(rows)
-        count, size = len(self._states.labels), len(self._own_labels)
-        chosen, first_own = self._basis(frame[0]), len(frame[0]) - size
+    def at(self, rows: FloatArray) -> LinearizedRows:
+        """Return the linear model at each row."""
+        gradients, slopes, values = self._evaluate(rows)
+        coordinate_count = len(self._coordinate_labels)
+        state_count = len(self._model_labels)
+        basis = self._basis(gradients[0])
+
         # States that a model's usual coordinates do not account for, such as those of actuators.
-        added = [k - first_own for k in chosen if k >= first_own and self._extends]
-        columns = [*range(count), *(chosen.index(first_own + k) for k in added)]
-        labels = self._states.labels + [self._own_labels[k] for k in added]
-        lines = [*range(count), *(count + k for k in added)]
-        wanted = [*lines, *range(count + size, slopes.shape[1])]
-        by_state = np.empty((len(rows), len(wanted), len(columns)))
-        for first in range(0, len(rows), _ROWS_AT_ONCE):
-            part = slice(first, first + _ROWS_AT_ONCE)
-            some = slopes[part, wanted]
-            tangents = _inverse(frame[part, chosen], some).take(columns, axis=2)
-            found = np.matmul(some[:, :, :size], tangents, out=by_state[part])
-            found[np.abs(found) <= _ROUNDING * (np.abs(some[:, :, :size]) @ np.abs(tangents))] = 0
-        by_input = slopes[:, wanted, size:]
-        (A, C), (B, D) = (np.split(x, [len(labels)], axis=1) for x in (by_state, by_input))
-        if self._outputs is None:
-            C, D = np.broadcast_to(np.eye(len(labels)), A.shape), np.zeros_like(B)
-        outputs = labels if self._outputs is None else self._outputs.labels
-        full, kept = Matrices(A, B, C, D, labels, self._input_labels, outputs), list(labels)
-        if not self._automatic:
-            kept = self._states.labels
-            full = full.settled(
-                [x for k, x in enumerate(labels) if k >= count and A[:, k, k].max() < 0]
-            )
-        elif "altitude" in kept:
-            # If nothing depends on the height, it would only add a root at zero.
-            effect = np.abs(by_state[:, :, kept.index("altitude")]).max()
-            if effect <= _ROUNDING * np.abs(A).max():
-                kept.remove("altitude")
-        lines = [line for line, label in zip(lines, labels, strict=True) if label in kept]
-        reduced = full.part(kept, None, kept if self._outputs is None else None)
-        return reduced, values[:, lines, 0], values[:, lines, 1]
+        first_state = gradients.shape[1] - state_count
+        extra_states = []
+        if self._has_usual_coordinates:
+            extra_states = [k - first_state for k in basis if k >= first_state]
+        labels = self._coordinate_labels + [self._model_labels[k] for k in extra_states]
+        columns = [*range(coordinate_count), *(basis.index(first_state + k) for k in extra_states)]
+        state_rows = [*range(coordinate_count), *(coordinate_count + k for k in extra_states)]
+        wanted_rows = [*state_rows, *range(coordinate_count + state_count, slopes.shape[1])]
+
+        by_state = _slopes_in_basis(slopes, wanted_rows, gradients, basis, columns)
+        by_input = slopes[:, wanted_rows, state_count:]
+        A, C = np.split(by_state, [len(labels)], axis=1)
+        B, D = np.split(by_input, [len(labels)], axis=1)
+        if self._output_labels is None:
+            identity = np.broadcast_to(np.eye(len(labels)), A.shape)
+            full = Matrices(A, B, identity, np.zeros_like(B), labels, self._input_labels, labels)
+        else:
+            full = Matrices(A, B, C, D, labels, self._input_labels, self._output_labels)
+
+        reduced = self._reduced(full, by_state)
+        kept_rows = [
+            row
+            for row, label in zip(state_rows, labels, strict=True)
+            if label in reduced.state_labels
+        ]
+        return LinearizedRows(reduced, values[:, kept_rows, 0], values[:, kept_rows, 1])
+
+    def _reduced(self, full: Matrices, by_state: FloatArray) -> Matrices:
+        """Remove the states that were not asked for, and an altitude that has no effect."""
+        if self._in_usual_coordinates:
+            kept = list(full.state_labels)
+            if "altitude" in kept:
+                # If nothing depends on the height, it would only add a root at zero.
+                effect = np.abs(by_state[:, :, kept.index("altitude")]).max()
+                if effect <= _CANCELLATION * np.abs(full.A).max():
+                    kept.remove("altitude")
+        else:
+            kept = self._coordinate_labels
+            extra = range(len(kept), len(full.state_labels))
+            lags = [full.state_labels[k] for k in extra if full.A[:, k, k].max() < 0]
+            full = full.settled(lags)
+        return full.part(states=kept, outputs=kept if self._output_labels is None else None)
 
     def _basis(self, gradients: FloatArray) -> list[int]:
         """Choose the coordinates, then each later row that adds a direction."""
-        chosen, axes = [], np.zeros((0, gradients.shape[1]))
+        coordinate_count = len(self._coordinate_labels)
+        chosen = []
+        axes = np.zeros((0, gradients.shape[1]))  # orthonormal, and spanning the rows chosen
         for k, gradient in enumerate(gradients):
             new = gradient - axes.T @ (axes @ gradient)
             if np.linalg.norm(new) > _NEW_DIRECTION * np.linalg.norm(gradient):
                 chosen.append(k)
                 new -= axes.T @ (axes @ new)
                 axes = np.vstack([axes, new / np.linalg.norm(new)])
-            elif k < len(self._states.labels):
+            elif k < coordinate_count:
                 raise InputError(
-                    f"At this point {self._states.labels[k]!r} is singular, or is fixed by the "
+                    f"At this point {self._coordinate_labels[k]!r} is singular, or is fixed by the "
                     "states named before it. Choose other states=."
                 )
-            if len(chosen) == len(gradient) and k + 1 >= len(self._states.labels):
+            if len(chosen) == len(gradient) and k + 1 >= coordinate_count:
                 break
         return chosen
 
 
-def _inverse(frame: FloatArray, slopes: FloatArray) -> FloatArray:
-    if np.isfinite(slopes).all() and np.isfinite(frame).all():
+def _input_vector(point: OperatingPoint, names: Sequence[str]) -> _SignalVector:
+    positions = [k for name in names for k in point.input_positions(name)]
+    has_state = any(k < point.states.numel() for k in positions)
+    if has_state or len(set(positions)) < len(positions):
+        raise InputError("inputs= takes controls and parameters, each once.")
+    return _SignalVector([point.inputs.labels[k] for k in positions], point.inputs.sx[positions, 0])
+
+
+def _slopes_in_basis(
+    slopes: FloatArray, rows: list[int], gradients: FloatArray, basis: list[int], columns: list[int]
+) -> FloatArray:
+    """Turn derivatives by the model's states into derivatives by some members of a basis.
+
+    ``rows`` picks from the ``slopes``, ``basis`` from the ``gradients``, and ``columns`` from the
+    basis. The first axis of each array runs over the conditions.
+    """
+    state_count = gradients.shape[2]
+    result = np.empty((len(slopes), len(rows), len(columns)))
+    for first in range(0, len(slopes), _ROWS_AT_ONCE):
+        part = slice(first, first + _ROWS_AT_ONCE)
+        part_slopes = slopes[part, rows]
+        tangents = _checked_inverse(gradients[part, basis], part_slopes).take(columns, axis=2)
+        by_model_state = part_slopes[:, :, :state_count]
+        found = np.matmul(by_model_state, tangents, out=result[part])
+        found[np.abs(found) <= _CANCELLATION * (np.abs(by_model_state) @ np.abs(tangents))] = 0
+    return result
+
+
+def _checked_inverse(gradients: FloatArray, slopes: FloatArray) -> FloatArray:
+    if np.isfinite(slopes).all() and np.isfinite(gradients).all():
         with contextlib.suppress(np.linalg.LinAlgError):
-            return inverse(frame)
+            return inverse(gradients)
     raise NoAnswerError(
         "A derivative is not finite at this point, so it has no linear model. Look for a root, a "
         "division or an angle that is singular there."

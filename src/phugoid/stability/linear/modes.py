@@ -3,146 +3,93 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
+from phugoid.display import described, show_figure
 from phugoid.errors import InputError, UnknownNameError, unknown_name
-from phugoid.math import FloatArray
-from phugoid.stability.linear.blocks import ComplexArray, eigensystem
+from phugoid.math import FloatArray, Name, name_of, names_of
+from phugoid.paths import PathAccess
+from phugoid.stability.linear.blocks import Eigensystem, eigensystem
+from phugoid.stability.linear.figures import FIGURE_SIZE, draw_poles, draw_sweep
 from phugoid.stability.linear.matrices import as_matrices
-from phugoid.stability.linear.polynomials import NEGLIGIBLE
+from phugoid.stability.linear.mode import MODE_NAMES, Mode, MotionKind
+from phugoid.stability.linear.naming import NamedRoots, participation_by_group
 from phugoid.stability.linear.roots import root_verdict
 
 if TYPE_CHECKING:
+    import pandas
     from matplotlib.figure import Figure
 
-Motion: TypeAlias = Literal["longitudinal", "lateral"]
-
-LONGITUDINAL = ("airspeed", "alpha", "q", "theta")
-LATERAL = ("beta", "p", "r", "phi")
-MODE_NAMES = ("short_period", "phugoid", "height", "dutch_roll", "roll", "spiral")
-# The states whose participation is summed to recognise a mode.
-_GROUPS = {
-    "longitudinal": (*LONGITUDINAL, "altitude"),
-    "lateral": LATERAL,
-    "short_period": ("alpha", "q"),
-    "phugoid": ("airspeed", "theta", "altitude"),
-    "dutch_roll": ("beta",),
-    "roll": ("p",),
-}
-# A fast and a slow mode whose roots differ in size by less than this are not told apart.
-_SEPARATION = 1.5
-
-_Mask: TypeAlias = Any  # for each condition, a row of truth values
+# The properties of a mode that are columns of a table.
+_TABULATED = (
+    "natural_frequency",
+    "damping",
+    "period",
+    "time_constant",
+    "time_to_half",
+    "time_to_double",
+)
 
 
-@dataclass(frozen=True, repr=False)
-class Mode:
-    """One real root, a complex pair, or two real roots that are an overdamped pair.
-
-    Times are in seconds and frequencies in rad/s. A figure that does not apply is None.
-
-    Attributes
-    ----------
-    name
-        Empty if the mode was not recognised.
-    roots
-        The least stable first, and of a complex pair the upper one.
-    """
-
-    name: str
-    roots: tuple[complex, ...]
-    _states: Sequence[str]
-    _shares: FloatArray
-    _vector: ComplexArray
-
-    @property
-    def root(self) -> complex:
-        return self.roots[0]
-
-    @property
-    def natural_frequency(self) -> float | None:
-        square = (self.roots[0] * self.roots[-1]).real
-        return math.sqrt(square) if len(self.roots) == 2 and square > 0 else None
-
-    @property
-    def damping(self) -> float | None:
-        """The damping ratio: above 1 for two real roots."""
-        frequency = self.natural_frequency
-        return None if frequency is None else -sum(self.roots).real / (2 * frequency)
-
-    @property
-    def period(self) -> float | None:
-        return 2 * math.pi / self.root.imag if self.root.imag else None
-
-    @property
-    def time_constant(self) -> float | None:
-        return -1 / self.root.real if self.root.real < 0 and not self.root.imag else None
-
-    @property
-    def time_to_half(self) -> float | None:
-        return -math.log(2) / self.root.real if self.root.real < 0 else None
-
-    @property
-    def time_to_double(self) -> float | None:
-        return math.log(2) / self.root.real if self.root.real > 0 else None
-
-    @property
-    def participation(self) -> dict[str, float]:
-        """Each state's share in the mode. The shares sum to one and do not depend on units."""
-        return dict(zip(self._states, self._shares.mean(axis=1).tolist(), strict=True))
-
-    @property
-    def shape(self) -> dict[str, complex]:
-        """The eigenvector of `root`, by state."""
-        return dict(zip(self._states, self._vector.tolist(), strict=True))
-
-    def __repr__(self) -> str:
-        if self.root.imag:
-            text = f"{self.root.real:.4g} ± {self.root.imag:.4g}j, period {self.period:.4g} s"
-        else:
-            text = " and ".join(f"{root.real:.4g}" for root in self.roots)
-        if self.damping is not None:
-            text += f", damping {self.damping:.3g}"
-        if time := self.time_to_half or self.time_to_double:
-            return f"{text}, {'halves' if self.time_to_half else 'doubles'} in {time:.4g} s"
-        return f"{text}, neutral"
-
-
-class Modes(Mapping[str, Mode]):
+class Modes(PathAccess, Mapping[str, Mode]):
     """The named modes, by name.
 
+    A dotted path goes on into a mode, as in ``found["phugoid.damping"]``.
+
     Attributes
     ----------
-    unnamed, all
-        The modes that were not recognised, and every mode.
+    all
+        Every `Mode`, the named ones first.
+    unnamed
+        The modes that were not recognised.
+
+    Examples
+    --------
+    >>> from phugoid.stability import modes_of_polynomial
+    >>> found = modes_of_polynomial([1, 2.02, 4.05, 0.1, 0.04], "longitudinal")
+    >>> list(found), round(found["phugoid.damping"], 6)
+    (['short_period', 'phugoid'], 0.1)
     """
 
-    def __init__(self, spectra: _Spectra, index: int = 0) -> None:
-        self._spectra, self._index = spectra, index
+    _entry_kind = "mode"
+
+    def __init__(self, roots: NamedRoots, condition: int = 0) -> None:
+        # A sweep makes thousands of these, so each `Mode` is built only when it is asked for.
+        self._roots = roots
+        self._condition = condition
 
     @cached_property
     def all(self) -> list[Mode]:
-        return self._spectra.modes(self._index)
+        """Every mode, the named ones first."""
+        return self._roots.modes(self._condition)
 
     @property
     def unnamed(self) -> list[Mode]:
+        """The modes that were not recognised."""
         return [mode for mode in self.all if not mode.name]
 
     @cached_property
     def _named(self) -> dict[str, Mode]:
         return {mode.name: mode for mode in self.all if mode.name}
 
-    def __getitem__(self, name: str) -> Mode:
+    def _entry_names(self) -> Collection[str]:
+        return self._named
+
+    def _entry(self, name: str) -> Mode:
+        return self._named[name]
+
+    def __getitem__(self, key: Name) -> Any:
+        name = name_of(key)
         if name in self._named:
             return self._named[name]
         if name in MODE_NAMES:
             raise UnknownNameError(f"No root is clearly the {name} mode here. See `.unnamed`.")
-        raise unknown_name("mode", name, self._named)
+        return super().__getitem__(name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._named)
@@ -153,14 +100,39 @@ class Modes(Mapping[str, Mode]):
     def __repr__(self) -> str:
         return "\n".join(f"{mode.name or 'unnamed':<13} {mode}" for mode in self.all)
 
+    def to_frame(self) -> pandas.DataFrame:
+        """Return a table with a row for each mode, named or not.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The ``name``, ``root``, frequency, damping and times of each `Mode`, in its units. A
+            figure that does not apply is NaN.
+        """
+        import pandas
+
+        return pandas.DataFrame([_table_row(mode) for mode in self.all])
+
     def plot(self) -> Figure:
-        """Draw the roots in the complex plane."""
-        from phugoid.stability.linear.figures import draw_poles, plot
+        """Draw the roots in the complex plane, and the slow ones again close up.
 
-        return plot(draw_poles, self)
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Notebooks show it, as does ``matplotlib.pyplot.show()``.
+        """
+        return show_figure(lambda figure: draw_poles(figure, self.all), FIGURE_SIZE)
 
 
-def modes(system: Any, *, states: Sequence[str] | None = None) -> Any:
+def _table_row(mode: Mode) -> dict[str, object]:
+    row: dict[str, object] = {"name": mode.name, "root": mode.root}
+    for column in _TABULATED:
+        value = getattr(mode, column)
+        row[column] = math.nan if value is None else value
+    return row
+
+
+def modes(system: Any, *, states: Sequence[Name] | None = None) -> Any:
     """Find the modes of a linear system or matrix, and name those of an aircraft.
 
     Participation factors assign each root to the longitudinal states (airspeed, alpha, q, theta,
@@ -169,6 +141,8 @@ def modes(system: Any, *, states: Sequence[str] | None = None) -> Any:
 
     Parameters
     ----------
+    system
+        `Matrices` of one condition or of many, a python-control system, or a square matrix.
     states
         Names for the states, where the system has lost them, as after `control.feedback`.
 
@@ -176,106 +150,147 @@ def modes(system: Any, *, states: Sequence[str] | None = None) -> Any:
     -------
     Modes
         Or a list of them, for `Matrices` of many conditions.
+
+    Examples
+    --------
+    >>> print(modes([[-1, 1], [-3, -1]], states=["alpha", "q"]))
+    short_period  -1 ± 1.732j, period 3.628 s, damping 0.5, halves in 0.6931 s
     """
     matrices = as_matrices(system)
-    labels = list(matrices.state_labels if states is None else states)
-    A = matrices.A if matrices.A.ndim == 3 else matrices.A[None]
+    labels = list(matrices.state_labels) if states is None else names_of(states)
+    many = matrices.A.ndim == 3
+    A = matrices.A if many else matrices.A[None]
     if len(labels) != A.shape[-1] or not labels:
         raise InputError(f"The system has {A.shape[-1]} states, and {len(labels)} are named.")
-    roots, vectors, shares = eigensystem(A)
-    # control.interconnect puts the name of the subsystem before that of each state.
-    prefixed = set(labels).isdisjoint(LONGITUDINAL + LATERAL)
-    plain = [label.rpartition("_")[2] if prefixed else label for label in labels]
-    members = np.array([[label in group for label in plain] for group in _GROUPS.values()], float)
-    sums = dict(zip(_GROUPS, (members @ shares).swapaxes(0, 1), strict=True))
-    spectra = _Spectra(roots, sums, labels, shares, vectors)
-    return [Modes(spectra, k) for k in range(len(A))] if matrices.A.ndim == 3 else Modes(spectra)
+    eigen = eigensystem(A)
+    roots = NamedRoots(eigen, labels, participation_by_group(labels, eigen.participation))
+    if many:
+        return [Modes(roots, condition) for condition in range(len(A))]
+    return Modes(roots)
 
 
-def modes_of_polynomial(polynomial: Any, motion: Motion | None = None) -> Modes:
-    """Find the modes of a characteristic polynomial. Given its ``motion``, name them by pattern."""
-    if motion not in (None, *get_args(Motion)):
-        raise unknown_name("motion", str(motion), get_args(Motion))
+def modes_of_polynomial(polynomial: Any, motion: MotionKind | None = None) -> Modes:
+    """Find the modes of a characteristic polynomial. Given its ``motion``, name them by pattern.
+
+    Parameters
+    ----------
+    polynomial
+        Coefficients, highest power first.
+    motion
+        ``"longitudinal"`` or ``"lateral"``. Without it, no mode is named.
+
+    Returns
+    -------
+    Modes
+        With empty ``participation`` and ``shape``, as a polynomial has no states.
+
+    Examples
+    --------
+    >>> quartic = [1, 2.02, 4.05, 0.1, 0.04]  # (s² + 2s + 4)(s² + 0.02s + 0.01)
+    >>> round(modes_of_polynomial(quartic, "longitudinal")["short_period"].damping, 6)
+    0.5
+    """
+    kinds = get_args(MotionKind)
+    if motion is not None and motion not in kinds:
+        raise unknown_name("motion", str(motion), kinds)
     roots = root_verdict(polynomial).roots[None]
-    sums = {name: np.full(roots.shape, float(name == motion)) for name in get_args(Motion)}
-    return Modes(_Spectra(roots, sums, [], *np.zeros((2, 1, 0, roots.size))))
+    by_motion = {kind: np.full(roots.shape, float(kind == motion)) for kind in kinds}
+    without_states = (1, 0, roots.size)
+    eigen = Eigensystem(roots, np.zeros(without_states, complex), np.zeros(without_states))
+    return Modes(NamedRoots(eigen, [], by_motion))
 
 
-class _Spectra:
-    """Names the roots of many conditions at once: a row for each.
+@dataclass(frozen=True, repr=False)
+class ModeSweep:
+    """The modes at each value of one number, such as the airspeed or a gain.
 
-    ``sums`` holds each root's share in the `_GROUPS`. A test whose group is missing is passed.
+    Parameters
+    ----------
+    key
+        The name of the number, for the axis of the figure.
+    values
+        Its values, in its own unit.
+    modes
+        For each value its `Modes`, or a text that says why there are none.
+
+    Examples
+    --------
+    >>> from phugoid.stability import modes
+    >>> frictions = [1.0, 2.0]
+    >>> found = ModeSweep("friction", frictions, [modes([[0, 1], [-4, -c]]) for c in frictions])
+    >>> [round(part, 6) for part in found.greatest_real_parts]
+    [-0.5, -1.0]
     """
 
-    def __init__(
-        self,
-        roots: Any,
-        sums: Mapping[str, FloatArray],
-        states: Sequence[str],
-        shares: FloatArray,
-        vectors: Any,
-    ) -> None:
-        self._order = np.lexsort((-roots.imag, roots.real, -np.abs(roots)))
-        # Stored column by column, since NumPy is slow to sum along short rows.
-        by_falling_size = np.arange(len(roots)), self._order.T.copy()
-        roots = roots[by_falling_size].T
-        self._sums = {name: each[by_falling_size].T for name, each in sums.items()}
-        self._roots, self._sizes = roots, np.abs(roots)
-        self._states, self._shares, self._vectors = states, shares, vectors
-        self._named = self._longitudinal() | self._lateral()
+    key: str
+    values: FloatArray | Sequence[float]
+    modes: Sequence[Modes | str]
 
-    def modes(self, index: int) -> list[Mode]:
-        roots = self._roots[index].tolist()
-        groups = [(name, np.flatnonzero(at[index]).tolist()) for name, at in self._named.items()]
-        left = [k for k in range(len(roots)) if not any(k in at for _, at in groups)]
-        for k in (k for k in left if roots[k].imag >= 0):
-            twins = [j for j in left if roots[k].imag and roots[j] == roots[k].conjugate()]
-            groups.append(("", [k, *twins[:1]]))
-        shares, vectors = (x[index][:, self._order[index]] for x in (self._shares, self._vectors))
-        found = []
-        for name, at in (group for group in groups if group[1]):
-            at.sort(key=lambda k: -roots[k].real)
-            own = tuple(roots[k] for k in at)
-            found.append(Mode(name, own, self._states, shares[:, at], vectors[:, at[0]]))
-        return found
+    def __post_init__(self) -> None:
+        if len(self.values) != len(self.modes):
+            raise InputError(
+                f"There are {len(self.values)} values and {len(self.modes)} sets of modes. Give "
+                "one set for each value."
+            )
 
-    def _longitudinal(self) -> dict[str, _Mask]:
-        members = self._sums["longitudinal"] > 0.5
-        fast = members & (members.cumsum(axis=1) <= 2)
-        slow = members & ~fast
-        clear = self._is_pair("short_period", fast) & self._apart(fast, slow) & (_count(slow) <= 3)
-        swing = slow & ((_count(slow) == 2) | (self._roots.imag != 0))
-        swings = clear & self._is_pair("phugoid", swing)
-        height = slow & ~swing & ("phugoid" in self._sums)
-        return {"short_period": fast & clear, "phugoid": swing & swings, "height": height & swings}
+    @property
+    def failures(self) -> list[str | None]:
+        """For each value, the reason why it has no modes; None where it has."""
+        return [found if isinstance(found, str) else None for found in self.modes]
 
-    def _lateral(self) -> dict[str, _Mask]:
-        members = self._sums["lateral"] > 0.5
-        pair = members & (self._roots.imag != 0)
-        real = members & ~pair
-        roll = real & (real.cumsum(axis=1) == 1)
-        spiral = real & ~roll
-        clear = (_count(pair) == 2) & (_count(real) <= 2) & self._leads("dutch_roll", pair, real)
-        both = clear & (_count(real) == 2) & self._apart(roll, spiral)
-        both &= self._leads("roll", roll, spiral)
-        return {"dutch_roll": pair & clear, "roll": roll & both, "spiral": spiral & both}
+    @property
+    def all_modes(self) -> list[list[Mode]]:
+        """For each value every mode, named or not; none where it failed."""
+        return [[] if isinstance(found, str) else found.all for found in self.modes]
 
-    def _is_pair(self, group: str, at: _Mask) -> _Mask:
-        whole = (_count(at) == 2) & (_count(self._roots.imag * at) == 0)
-        return whole & (group not in self._sums or _count(self._sums[group] * at) > 1)
+    @property
+    def greatest_real_parts(self) -> list[float | None]:
+        """For each value, the real part of its least stable root in 1/s; None where it failed."""
+        return [max((mode.root.real for mode in each), default=None) for each in self.all_modes]
 
-    def _apart(self, fast: _Mask, slow: _Mask) -> _Mask:
-        least = self._sizes.min(axis=1, keepdims=True, where=fast, initial=np.inf)
-        return least >= _SEPARATION * _most(self._sizes * slow)
+    def track(self, name: str) -> list[Mode | None]:
+        """Follow one mode along the sweep.
 
-    def _leads(self, group: str, first: _Mask, others: _Mask) -> _Mask:
-        shares = self._sums.get(group, 1.0 * first)
-        return _most(shares * first) > _most(shares * others) + NEGLIGIBLE
+        Parameters
+        ----------
+        name
+            Of the mode, such as ``"phugoid"``.
 
+        Returns
+        -------
+        list
+            The `Mode` at each value; None where no root is clearly this mode.
+        """
+        if name not in MODE_NAMES:
+            raise unknown_name("mode", name, MODE_NAMES)
+        return [None if isinstance(found, str) else found.get(name) for found in self.modes]
 
-def _count(values: Any) -> Any:
-    return values.sum(axis=1, keepdims=True)
+    def to_frame(self) -> pandas.DataFrame:
+        """Return a table with a row for each mode at each value.
 
+        Returns
+        -------
+        pandas.DataFrame
+            The column ``value``, and those of `Modes.to_frame`. A failed value has no row.
+        """
+        import pandas
 
-def _most(values: Any) -> Any:
-    return values.max(axis=1, keepdims=True)
+        pairs = zip(self.values, self.all_modes, strict=True)
+        rows = [{"value": value, **_table_row(mode)} for value, each in pairs for mode in each]
+        return pandas.DataFrame(rows)
+
+    def plot(self) -> Figure:
+        """Draw the frequency and damping of each oscillation, and the real roots.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Notebooks show it, as does ``matplotlib.pyplot.show()``.
+        """
+        return show_figure(
+            lambda figure: draw_sweep(figure, self.key, np.asarray(self.values), self.all_modes),
+            FIGURE_SIZE,
+        )
+
+    def __repr__(self) -> str:
+        return described(self, key=self.key, values=np.asarray(self.values))

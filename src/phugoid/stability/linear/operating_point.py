@@ -1,4 +1,4 @@
-"""`Point`: a model's rates, and the values at which they are examined."""
+"""`OperatingPoint`: a model's rates, and the values at which they are examined."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -10,16 +10,30 @@ from casadi import SX
 
 from phugoid.engine import Options, Run
 from phugoid.errors import InputError, ModelError
-from phugoid.math import Expression, FloatArray, Value, is_symbolic
+from phugoid.math import (
+    ByName,
+    Expression,
+    FloatArray,
+    Numbers,
+    ValueLike,
+    by_name,
+    is_symbolic,
+)
 from phugoid.model import Group, Model
 from phugoid.solve import Batched, Trim, Trims
-from phugoid.stability.verdicts import finite
+from phugoid.stability.arguments import finite
 
-Where: TypeAlias = Trim | Trims | Run | Mapping[str, Value] | None
-Laws: TypeAlias = Mapping[str, Value] | None
+Where: TypeAlias = Trim | Trims | Run | ByName[Numbers] | None
+"""What ``at=`` takes."""
+
+Feedback: TypeAlias = ByName[ValueLike] | None
+"""Formulas that are added to controls."""
+
+FormulaOrName: TypeAlias = ValueLike | str
+"""A formula of a model's quantities, or the name of one quantity."""
 
 
-class Point:
+class OperatingPoint:
     """One place in a model's motion, or many.
 
     Parameters
@@ -31,8 +45,18 @@ class Point:
 
     Attributes
     ----------
-    symbols, rows
-        The time, states, controls, parameters and modes, and a row of their values for each place.
+    time, states
+        Their CasADi symbols.
+    symbols
+        The time, followed by `Equations.inputs`: the states, controls, parameters and modes.
+    rows
+        The values of ``symbols``, a row for each place.
+    state_columns
+        Where the states lie in a row.
+    many
+        Whether a list of places was given, even a list of one.
+    phase
+        The phase whose rates are examined; None for the first.
     """
 
     def __init__(
@@ -40,33 +64,110 @@ class Point:
         model: Model,
         at: Where = None,
         *,
-        time: Value = None,
+        time: Numbers | None = None,
         phase: str | None = None,
-        feedback: Laws = None,
+        feedback: Feedback = None,
     ) -> None:
         if not isinstance(model, Model):
             raise InputError(f"The first argument must be a Model, not {type(model).__name__}.")
-        self.model, self.equations = model, (equations := model.equations())
-        self.inputs = equations.inputs
-        self.time, self.states = equations.time, equations.states.sx
+        self.model = model
+        self.equations = model.equations()
+        self.inputs = self.equations.inputs
+        self.time = self.equations.time
+        self.states = self.equations.states.sx
         self.symbols = casadi.vertcat(self.time, self.inputs.sx)
-        self.columns = slice(1, 1 + equations.states.size)
-        rows, found = self._values(at, time)
-        self.many, self.rows = rows.ndim == 2, np.atleast_2d(rows)
-        self.phase = phase or found
-        self._steered = SX(equations.controls.sx)
-        for name, law in (feedback or {}).items():
-            entry = equations.controls[name]
-            added = equations.closed(
-                model.checked(law, f"The feedback to {name!r}", entry.shape).sx
-            )
-            if casadi.depends_on(added, equations.controls.sx):
+        self.state_columns = slice(1, 1 + self.equations.states.size)
+        rows, own_phase = self._rows_and_phase(at, time)
+        self.many = rows.ndim == 2
+        self.rows = np.atleast_2d(rows)
+        self.phase = phase or own_phase
+        self._controls_with_feedback = self._add_feedback(feedback)
+        self.equations.phase_index(self.phase)  # refuses an unknown phase
+
+    def _add_feedback(self, feedback: Feedback) -> SX:
+        controls = self.equations.controls
+        total = SX(controls.sx)
+        for name, law in by_name(feedback).items():
+            entry = controls[name]
+            checked = self.model.checked(law, f"The feedback to {name!r}", entry.shape)
+            added = self.equations.closed(checked.sx)
+            if casadi.depends_on(added, controls.sx):
                 raise ModelError(
                     f"The feedback to {name!r} depends on a control, which makes an algebraic "
                     "loop. Feed back states, or pass the signal through a lag."
                 )
-            self._steered[entry.span] += added
-        equations.phase_index(self.phase)
+            total[entry.span] += added
+        return total
+
+    def _rows_and_phase(self, at: Where, time: Numbers | None) -> tuple[FloatArray, str | None]:
+        if isinstance(at, Run):
+            return self._along_run(at, time)
+        if isinstance(at, Trim | Trims):
+            return self._rows_of_trim(at, time), at.phase
+        if not isinstance(at, Mapping | None):
+            raise InputError("at= takes a trim, a run, or values by name, as in {'x': 0.0}.")
+        rows = self._repeated_rows(finite("time", 0.0 if time is None else time), at)
+        return self._with_start_formulas(rows), None
+
+    def _rows_of_trim(self, trim: Trim | Trims, time: Numbers | None) -> FloatArray:
+        if isinstance(trim, Trim) and trim.failed:
+            raise InputError(f"This point is not a trim. {trim.message}")
+        if isinstance(trim, Trims) and trim.failed.any():
+            raise InputError(
+                f"{trim.failed.sum()} of these conditions have no trim. Sweep again over the "
+                "others, which `~trims.failed` selects."
+            )
+        times, *groups = trim.arguments
+        if time is not None:
+            times = np.asarray(np.zeros_like(times) + finite("time", time))
+        if trim.labels == self.inputs.labels and times.shape == groups[0].shape[:-1]:
+            return np.concatenate([times[..., None], *groups], axis=-1)
+        return self._varying_rows(times, {**trim.initial, **trim.controls, **trim.parameters})
+
+    def _along_run(self, run: Run, time: Numbers | None) -> tuple[FloatArray, str | None]:
+        if time is None:
+            raise InputError("Say when along the run, as in time=2.5 or time=[0, 1, 2].")
+        times = finite("time", time)
+        parameters = run.parameters
+        for name in parameters:
+            if name in self.equations.tables:
+                raise InputError(f"The run replaced table {name!r}. Declare it with those values.")
+        values = dict(run.at(times))
+        phases = {_phase_at(run, each) for each in times.flat}
+        if len(phases) > 1:
+            raise InputError("These times lie in different phases. Take one phase at a time.")
+        for name, value in parameters.items():
+            values[name] = np.broadcast_to(value, times.shape + np.shape(value))
+        known = {name: value for name, value in values.items() if name in self.inputs}
+        return self._varying_rows(times, known), phases.pop()
+
+    def _repeated_rows(self, times: FloatArray, values: ByName[Numbers] | None) -> FloatArray:
+        """Return a row for each time, all with the declared values but for those given."""
+        shape = np.shape(times)
+        if len(shape) > 1 or 0 in shape:
+            raise InputError("time must be a number or a list of numbers.")
+        rows = np.tile([0.0, *self.inputs.pack(values)], (*shape, 1))
+        rows[..., 0] = times
+        return rows
+
+    def _varying_rows(self, times: FloatArray, values: Mapping[str, Any]) -> FloatArray:
+        """Return a row for each time, from values that have the shape of ``times`` in front."""
+        rows = self._repeated_rows(times, None)
+        inputs = rows[..., 1:]
+        for name, value in values.items():
+            inputs[..., self.inputs[name].span] = np.reshape(value, (*np.shape(times), -1))
+        return self._with_start_formulas(rows)
+
+    def _with_start_formulas(self, rows: FloatArray) -> FloatArray:
+        """Work out the states and modes that start at a formula. They are NaN until then."""
+        equations = self.equations
+        inputs = rows[..., 1:]
+        variables = inputs[..., equations.variable_positions]
+        if np.isnan(variables).any():
+            evaluate = Batched(self.symbols, equations.closed_starts(equations.variables.sx))
+            starts = evaluate(np.atleast_2d(rows))[0]
+            inputs[..., equations.variable_positions] = starts.reshape(variables.shape)
+        return rows
 
     @cached_property
     def rates(self) -> SX:
@@ -74,61 +175,9 @@ class Point:
         return self.formula(self.equations.phase_rates(self.phase))
 
     @cached_property
-    def named(self) -> Group:
+    def quantities(self) -> Group:
+        """All that can be named: the inputs and the outputs."""
         return Group("quantity", self.inputs.quantities + self.equations.outputs.quantities)
-
-    def _values(self, at: Where, time: Value) -> tuple[FloatArray, str | None]:
-        if isinstance(at, Run):
-            return self._along(at, time)
-        if isinstance(at, Trim | Trims):
-            if isinstance(at, Trim) and at.failed:
-                raise InputError(f"This point is not a trim. {at.message}")
-            if isinstance(at, Trims) and at.failed.any():
-                raise InputError(
-                    f"{at.failed.sum()} of these conditions have no trim. Sweep again over the "
-                    "others, which `~trims.failed` selects."
-                )
-            times, *values = at.arguments
-            times = times if time is None else np.asarray(times * 0 + finite("time", time))
-            if at.labels == self.inputs.labels and times.shape == values[0].shape[:-1]:
-                return np.concatenate([times[..., None], *values], axis=-1), at.phase
-            return self._packed(times, at.initial | at.controls | at.parameters), at.phase
-        if not isinstance(at, Mapping | None):
-            raise InputError("at= takes a trim, a run, or values by name, as in {'x': 0.0}.")
-        return self._packed(finite("time", 0.0 if time is None else time), at or {}, False), None
-
-    def _along(self, run: Run, time: Value) -> tuple[FloatArray, str | None]:
-        if time is None:
-            raise InputError("Say when along the run, as in time=2.5 or time=[0, 1, 2].")
-        times, given = finite("time", time), run.parameters
-        for name in given.keys() & self.equations.tables.keys():
-            raise InputError(f"The run replaced table {name!r}. Declare it with those values.")
-        values, sense = dict(run.at(times)), np.sign(run.end_time - run.start_time)
-        phases = {
-            next((x.phase for x in run.events if sense * (x.time - t) > 0), run.final_phase)
-            for t in times.flat
-        }
-        if len(phases) > 1:
-            raise InputError("These times lie in different phases. Take one phase at a time.")
-        for name, value in given.items():
-            values[name] = np.broadcast_to(value, times.shape + np.shape(value))
-        known = {name: value for name, value in values.items() if name in self.inputs}
-        return self._packed(times, known), phases.pop()
-
-    def _packed(self, times: Value, values: Mapping[str, Value], each: bool = True) -> FloatArray:
-        """Return rows. With ``each``, every value has the shape of ``times`` in front."""
-        equations, shape = self.equations, np.shape(times)
-        if len(shape) > 1 or 0 in shape:
-            raise InputError("time must be a number or a list of numbers.")
-        rows = np.tile([0.0, *self.inputs.pack(None if each else values)], (*shape, 1))
-        rows[..., 0] = times
-        for name, value in values.items() if each else ():
-            rows[..., 1:][..., self.inputs[name].span] = np.reshape(value, (*shape, -1))
-        places = [1 + self.inputs[label].start for label in equations.variables.labels]
-        if np.isnan(given := rows[..., places]).any():
-            starts = Batched(self.symbols, equations.closed_starts(equations.variables.sx))
-            rows[..., places] = starts(np.atleast_2d(rows))[0].reshape(given.shape)
-        return rows
 
     @property
     def row(self) -> FloatArray:
@@ -138,40 +187,70 @@ class Point:
         return np.asarray(self.rows[0])
 
     @property
+    def start_time(self) -> float:
+        """The time of the one place."""
+        return float(self.row[0])
+
+    @property
+    def state_values(self) -> FloatArray:
+        """The states at the one place."""
+        return self.row[self.state_columns]
+
+    @property
+    def input_values(self) -> FloatArray:
+        """The values of `Equations.inputs` at the one place."""
+        return self.row[1:]
+
+    @property
     def options(self) -> Options:
         """Starts a run at the one place."""
-        values, equations = self.inputs.unpack(self.row[1:]), self.equations
+        values = self.inputs.unpack(self.input_values)
         return Options(
-            initial={name: values[name] for name in [*equations.states, *equations.modes]},
-            controls={name: values[name] for name in equations.controls},
-            parameters={name: values[name] for name in equations.parameters},
+            initial={name: values[name] for name in self.equations.variables},
+            controls={name: values[name] for name in self.equations.controls},
+            parameters={name: values[name] for name in self.equations.parameters},
             phase=self.phase,
-            start=float(self.row[0]),
+            start=self.start_time,
         )
 
-    def formula(self, value: Value, role: str = "The formula", shape: Any = None) -> SX:
+    def input_positions(self, name: str) -> range:
+        """Return where the entries of a quantity lie in `Equations.inputs`."""
+        return range(self.inputs.size)[self.inputs[name].span]
+
+    def formula(
+        self, value: FormulaOrName, role: str = "The formula", shape: tuple[int, ...] | None = None
+    ) -> SX:
         """Turn a formula, or the name of a quantity, into a function of ``symbols`` alone."""
         if isinstance(value, str):
-            entry = self.named[value]
-            value = Expression(self.named.sx[entry.span], entry.shape)
+            entry = self.quantities[value]
+            value = Expression(self.quantities.sx[entry.span], entry.shape)
         elif not is_symbolic(value):
             raise ModelError(f"{role} must be a formula of the model's quantities, or a name.")
         closed = self.equations.closed(self.model.checked(value, role, shape).sx)
-        return casadi.substitute(closed, self.equations.controls.sx, self._steered)
+        return casadi.substitute(closed, self.equations.controls.sx, self._controls_with_feedback)
 
     def rate_of(self, formula: SX) -> SX:
         """Return the rate of change of a formula along the motion."""
         moving = casadi.vertcat(self.time, self.states)
         return casadi.jtimes(formula, moving, casadi.vertcat(1, self.rates))
 
-    def displaced(self, deviations: FloatArray, times: Value = None) -> FloatArray:
+    def displaced(self, deviations: FloatArray, times: FloatArray | None = None) -> FloatArray:
         """Return a row for each deviation of the states from the one place."""
         rows = np.tile(self.row, (len(deviations), 1))
-        rows[:, self.columns] += deviations
-        rows[:, 0] = rows[:, 0] if times is None else times
+        rows[:, self.state_columns] += deviations
+        if times is not None:
+            rows[:, 0] = times
         return rows
 
-    def varies_in_time(self, *formulas: SX) -> bool:
+    def varies_in_time(self, formula: SX) -> bool:
         """Say whether time appears at all, even in a switch that has no derivative."""
-        symbols = casadi.symvar(casadi.vertcat(*formulas))
-        return any(casadi.is_equal(symbol, self.time) for symbol in symbols)
+        return any(casadi.is_equal(symbol, self.time) for symbol in casadi.symvar(formula))
+
+
+def _phase_at(run: Run, time: float) -> str:
+    """Return the phase that a run is in: that in which its next event fires, or its last."""
+    direction = np.sign(run.end_time - run.start_time)
+    for firing in run.events:
+        if direction * (firing.time - time) > 0:
+            return firing.phase
+    return run.final_phase

@@ -1,49 +1,67 @@
 """Polynomials in s, highest power first, and those of a linear system."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from phugoid.errors import InputError
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray, Name, Numbers
+from phugoid.stability.arguments import as_typed, finite
 from phugoid.stability.linear.blocks import ComplexArray, eigensystem
 from phugoid.stability.linear.matrices import Matrices, as_matrices
-from phugoid.stability.verdicts import exact, finite
 
 MAX_DEGREE = 40
 """Exact arithmetic takes seconds here, and floats no longer fix a polynomial's roots."""
 
 NEGLIGIBLE = 1e-9
-"""A share this small is rounding: far above that of one operation, far below any real effect."""
+"""A fraction this small is round-off: far above that of one operation, below any real effect."""
 
 
-def coefficients(name: str, polynomial: Value, *, least_degree: int = 1) -> FloatArray:
+def checked_polynomial(name: str, polynomial: Numbers, *, least_degree: int = 1) -> FloatArray:
     """Check a polynomial, and drop its leading zeros."""
     numbers = np.atleast_1d(finite(name, polynomial))
     if numbers.ndim != 1:
         raise InputError(f"{name} must be a list of coefficients, highest power first.")
     numbers = np.trim_zeros(numbers, "f")
-    if not least_degree <= max(len(numbers) - 1, 0) <= MAX_DEGREE:
+    degree = max(len(numbers) - 1, 0)
+    if not least_degree <= degree <= MAX_DEGREE:
         raise InputError(
-            f"{name} has degree {max(len(numbers) - 1, 0)}; it must be from {least_degree} to "
+            f"{name} has degree {degree}; it must be from {least_degree} to "
             f"{MAX_DEGREE}. List the coefficients, highest power first."
         )
     return numbers if numbers.size else np.zeros(1)
 
 
 def characteristic_polynomial(system: Any) -> FloatArray:
-    """Return det(sI − A) of a system or matrix. A root within rounding of zero is put there."""
-    return _resolvent(as_matrices(system).part(None, [], []))[0]
+    """Return det(sI − A) of a system or matrix. A root within rounding of zero is put there.
+
+    Parameters
+    ----------
+    system
+        `Matrices` of one condition, a python-control system or a square matrix; up to 40 states.
+
+    Returns
+    -------
+    ndarray
+        The coefficients, highest power first. The first is 1.
+
+    Examples
+    --------
+    >>> characteristic_polynomial([[0, 1], [-2, -3]])
+    array([1., 3., 2.])
+    """
+    _, denominator = _numerator_and_denominator(as_matrices(system).part(inputs=[], outputs=[]))
+    return denominator
 
 
-def characteristic(given: Any) -> list[Fraction]:
+def exact_polynomial(given: Any) -> list[Fraction]:
     """Read a polynomial, or take that of a system, with a positive leading coefficient."""
     if is_system(given):
         given = characteristic_polynomial(given)
-    count = len(coefficients("The polynomial", given))
-    typed = [exact(number) for number in list(given)[-count:]]
+    count = len(checked_polynomial("The polynomial", given))
+    typed = [as_typed(number) for number in list(given)[-count:]]
     return typed if typed[0] > 0 else [-number for number in typed]
 
 
@@ -52,36 +70,8 @@ def is_system(given: Any) -> bool:
     return hasattr(given, "output_labels") or np.asarray(given, dtype=object).ndim == 2
 
 
-def _resolvent(system: Matrices) -> tuple[FloatArray, FloatArray]:
-    """Return det(sI − A), and the numerator over it of a system with one input and output.
-
-    Faddeev and LeVerrier's recursion, in whole numbers. The usual difference of two characteristic
-    polynomials loses small coefficients, and with them the zeros at the origin and at infinity.
-    """
-    order = len(system.A)
-    if system.A.ndim != 2 or order > MAX_DEGREE:
-        raise InputError(f"Give one linear system of at most {MAX_DEGREE} states.")
-    parts = system.A, system.B, system.C, system.D
-    unit = max(float(x).as_integer_ratio()[1] for part in parts for x in [1.0, *part.flat])
-    whole = np.frompyfunc(lambda x: int(Fraction(x) * unit), 1, 1)
-    A, B, C, D = (whole(part) for part in parts)
-    identity = np.eye(order, dtype=int).astype(object)
-    adjugate, denominator, numerators = identity, [1.0], [system.D]
-    for k in range(1, order + 1):
-        product = A @ adjugate
-        coefficient = -np.trace(product) // k
-        denominator.append(coefficient / unit**k)
-        numerators.append((C @ adjugate @ B + coefficient * D) / unit ** (k + 1))
-        adjugate = product + coefficient * identity
-    sizes = np.abs(eigensystem(system.A[None])[0][0])
-    sizes = sizes[sizes > 0]
-    denominator[len(sizes) + 1 :] = [0.0] * (order - len(sizes))
-    numerator = np.array([x.sum() for x in numerators], dtype=float)
-    return np.array(denominator), _tidied(numerator, sizes if sizes.size else np.ones(1))
-
-
 def transfer_polynomials(
-    system: Any, input: str | None = None, output: str | None = None
+    system: Any, input: Name | None = None, output: Name | None = None
 ) -> tuple[FloatArray, FloatArray]:
     """Return the numerator and denominator from one input to one output, with nothing cancelled.
 
@@ -90,37 +80,73 @@ def transfer_polynomials(
     if hasattr(system, "den") and system.issiso() and system.isctime():
         system = system.num[0][0], system.den[0][0]
     if isinstance(system, tuple | list) and len(system) == 2:
-        above = coefficients("The numerator", system[0], least_degree=0)
-        below = coefficients("The denominator", system[1], least_degree=0)
-        if not below.any():
+        numerator = checked_polynomial("The numerator", system[0], least_degree=0)
+        denominator = checked_polynomial("The denominator", system[1], least_degree=0)
+        if not denominator.any():
             raise InputError("The denominator must not be zero.")
-        return above, below
-    matrices = as_matrices(system).part(None, _listed(input), _listed(output))
+        return numerator, denominator
+    matrices = as_matrices(system).part(
+        inputs=None if input is None else [input],
+        outputs=None if output is None else [output],
+    )
     if matrices.D.shape[-2:] != (1, 1):
         raise InputError(
             f"Choose one input= from {list(matrices.input_labels)} and one output= from "
             f"{list(matrices.output_labels)}."
         )
-    below, above = _resolvent(matrices)
-    return above, below
+    return _numerator_and_denominator(matrices)
 
 
-def _listed(name: str | None) -> Sequence[str] | None:
-    return None if name is None else [name]
+def _numerator_and_denominator(system: Matrices) -> tuple[FloatArray, FloatArray]:
+    """Return the transfer function of a system with one input and output, over det(sI − A).
+
+    Faddeev and LeVerrier's recursion, in whole numbers. The usual difference of two characteristic
+    polynomials loses small coefficients, and with them the zeros at the origin and at infinity.
+    """
+    order = len(system.A)
+    if system.A.ndim != 2 or order > MAX_DEGREE:
+        raise InputError(f"Give one linear system of at most {MAX_DEGREE} states.")
+    # Floats have powers of two as denominators, so the largest is common to all.
+    parts = system.A, system.B, system.C, system.D
+    scale = max((float(x).as_integer_ratio()[1] for part in parts for x in part.flat), default=1)
+    to_integers = np.frompyfunc(lambda x: int(Fraction(x) * scale), 1, 1)
+    A, B, C, D = (to_integers(part) for part in parts)
+
+    identity = np.eye(order, dtype=int).astype(object)
+    adjugate = identity
+    denominator = [1.0]
+    numerator_terms = [system.D]  # each a matrix of one entry, or of none
+    for k in range(1, order + 1):
+        product = A @ adjugate
+        coefficient = -np.trace(product) // k
+        denominator.append(coefficient / scale**k)
+        numerator_terms.append((C @ adjugate @ B + coefficient * D) / scale ** (k + 1))
+        adjugate = product + coefficient * identity
+
+    pole_sizes = np.abs(eigensystem(system.A[None]).roots[0])
+    pole_sizes = pole_sizes[pole_sizes > 0]
+    poles_at_zero = order - len(pole_sizes)
+    denominator[len(pole_sizes) + 1 :] = [0.0] * poles_at_zero
+    numerator = np.array([term.sum() for term in numerator_terms], dtype=float)
+    if not pole_sizes.size:
+        pole_sizes = np.ones(1)
+    return _without_round_off(numerator, pole_sizes), np.array(denominator)
 
 
-def _tidied(numerator: FloatArray, poles: FloatArray) -> FloatArray:
-    """Drop the end terms that rounding in the matrices left: those that no frequency shows."""
+def _without_round_off(numerator: FloatArray, pole_sizes: FloatArray) -> FloatArray:
+    """Drop the end terms that round-off in the matrices left: those that no frequency shows."""
     if not numerator.any():
         return np.zeros(1)
     powers = np.arange(len(numerator))[::-1]
-    high, low = (np.abs(numerator) * size**powers for size in (poles.max(), poles.min()))
-    first, at_zero = _leftovers(high), _leftovers(low[::-1])
-    first = min(first, len(numerator) - at_zero - 1)
-    return np.concatenate([numerator[first : len(numerator) - at_zero], np.zeros(at_zero)])
+    at_fastest_pole = np.abs(numerator) * pole_sizes.max() ** powers
+    at_slowest_pole = np.abs(numerator) * pole_sizes.min() ** powers
+    zeros_at_origin = _negligible_count(at_slowest_pole[::-1])
+    end = len(numerator) - zeros_at_origin
+    first = min(_negligible_count(at_fastest_pole), end - 1)
+    return np.concatenate([numerator[first:end], np.zeros(zeros_at_origin)])
 
 
-def _leftovers(terms: FloatArray) -> int:
+def _negligible_count(terms: FloatArray) -> int:
     """Count the first terms that are negligible beside the next few.
 
     Not beside the largest: the terms of (s + 1)⁴⁰ rise by eleven decades, and all are real.
@@ -132,13 +158,17 @@ def _leftovers(terms: FloatArray) -> int:
     )
 
 
-def by_falling_modulus(roots: Value) -> ComplexArray:
+def by_falling_modulus(roots: Iterable[complex]) -> ComplexArray:
     """Sort roots, the upper one of each pair first."""
     return np.array(sorted(roots, key=lambda s: (-abs(s), s.real, -s.imag)), dtype=complex)
 
 
-def on_imaginary_axis(polynomial: Value) -> tuple[list[Any], list[Any]]:
-    """Split M(jω) into U(ω²) + jω·V(ω²), and return the coefficients of U and V."""
+def on_imaginary_axis(polynomial: Iterable[Any]) -> tuple[list[Any], list[Any]]:
+    """Split M(jω) into U(ω²) + jω·V(ω²), and return the coefficients of U and V.
+
+    They are floats or fractions, as those given are.
+    """
     rising = list(polynomial)[::-1]
-    even, odd = ([a * (-1) ** k for k, a in enumerate(rising[start::2])] for start in (0, 1))
+    even = [a * (-1) ** k for k, a in enumerate(rising[0::2])]
+    odd = [a * (-1) ** k for k, a in enumerate(rising[1::2])]
     return even[::-1], odd[::-1] or [0]

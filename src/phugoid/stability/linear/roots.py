@@ -10,19 +10,33 @@ import numpy as np
 
 from phugoid.display import fields_repr
 from phugoid.errors import InputError, NoAnswerError
+from phugoid.math import FloatArray
+from phugoid.stability.arguments import positive
 from phugoid.stability.linear import sturm
 from phugoid.stability.linear.blocks import UNCERTAINTY, WAY_TO_AXIS, ComplexArray, eigensystem
 from phugoid.stability.linear.matrices import as_matrices
-from phugoid.stability.linear.polynomials import by_falling_modulus, characteristic, is_system
-from phugoid.stability.verdicts import Verdict, positive
+from phugoid.stability.linear.polynomials import by_falling_modulus, exact_polynomial, is_system
+from phugoid.stability.verdicts import Verdict
 
-# Rounding never leaves the copies of a repeated root further apart than this share of it.
+# Round-off never leaves the copies of a repeated root further apart than this fraction of it.
 _CLUSTER = 0.2
 
 
 @dataclass(frozen=True, repr=False)
 class RootVerdict(Verdict):
-    """``"stable"``, ``"unstable"`` or ``"critical"``, with the roots by falling modulus."""
+    """``"stable"``, ``"unstable"`` or ``"critical"``, with the roots by falling modulus.
+
+    Attributes
+    ----------
+    conclusion, basis, reason
+        As in `Verdict`. ``"critical"`` means that no root grows, but one is on the axis.
+    roots
+        In 1/s, the upper one of each pair first.
+    unstable_roots
+        How many lie in the right half-plane.
+    critical_roots
+        How many lie on the imaginary axis.
+    """
 
     roots: ComplexArray
     unstable_roots: int
@@ -34,38 +48,62 @@ def root_verdict(system: Any, *, tolerance: float = UNCERTAINTY) -> RootVerdict:
 
     Parameters
     ----------
+    system
+        Coefficients, highest power first; a square matrix; `Matrices` of one condition; or a
+        python-control system.
     tolerance
-        The share to which each coefficient or entry is known. A root is put on the imaginary axis
-        if so small a change, or rounding, can take it there. Each root has its own bound, so a
+        The fraction to which each coefficient or entry is known. A root is put on the imaginary
+        axis if so small a change, or rounding, can take it there. Each root has its own bound, so a
         slow one is not lost beside a fast one.
+
+    Returns
+    -------
+    RootVerdict
+        The conclusion, with the roots and their counts.
+
+    Examples
+    --------
+    >>> found = root_verdict([1, 1, -2])
+    >>> found.conclusion, found.roots.real.round(9)
+    ('unstable', array([-2.,  1.]))
     """
     tolerance = positive("tolerance", tolerance)
-    if not is_system(system):
-        found = _polynomial_roots(characteristic(system), tolerance)
-    elif (A := as_matrices(system).A).ndim == 2:
-        found = eigensystem(A[None], tolerance)[0][0]
+    if is_system(system):
+        A = as_matrices(system).A
+        if A.ndim != 2:
+            raise InputError("Give one condition, as in matrices.condition(0).")
+        roots = eigensystem(A[None], tolerance).roots[0]
     else:
-        raise InputError("Give one condition, as in matrices.condition(0).")
-    unstable, critical = int(np.sum(found.real > 0)), int(np.sum(found.real == 0))
-    conclusion = "unstable" if unstable else "critical" if critical else "stable"
+        roots = _polynomial_roots(exact_polynomial(system), tolerance)
+    unstable = int(np.sum(roots.real > 0))
+    critical = int(np.sum(roots.real == 0))
+    if unstable:
+        conclusion = "unstable"
+    elif critical:
+        conclusion = "critical"
+    else:
+        conclusion = "stable"
     reason = (
-        f"of {len(found)} roots, {unstable} in the right half-plane and {critical} on the "
+        f"of {len(roots)} roots, {unstable} in the right half-plane and {critical} on the "
         f"imaginary axis, if the coefficients are good to {tolerance:g} of their size."
     )
-    roots = by_falling_modulus(found)
+    roots = by_falling_modulus(roots)
     return RootVerdict(conclusion, "numerical", reason, roots, unstable, critical)
 
 
 def _polynomial_roots(exact: Sequence[Fraction], tolerance: float) -> ComplexArray:
     polynomial = np.array(exact, dtype=float)
-    roots: Any = np.roots(polynomial)
-    if np.sum(np.abs(roots[:, None] - roots) <= _CLUSTER * np.abs(roots)) > len(roots):
-        factors = sturm.simple_factors(sturm.whole(exact))
-        roots = np.concatenate([np.roots([a / x[0] for a in x]) for x in factors])
+    roots = np.asarray(np.roots(polynomial))
+    close_pairs = np.sum(np.abs(roots[:, None] - roots) <= _CLUSTER * np.abs(roots))
+    if close_pairs > len(roots):  # each root is close to itself
+        # Round-off scatters a repeated root, so the repetitions are divided out exactly.
+        factors = sturm.simple_factors(sturm.primitive(exact))
+        roots = np.concatenate([np.roots([a / factor[0] for a in factor]) for factor in factors])
 
-    def change(s: ComplexArray) -> Any:
-        """Return the least share by which the coefficients must change for a root to lie at s."""
-        return np.abs(np.polyval(polynomial, s)) / np.polyval(np.abs(polynomial), np.abs(s))
+    def change(s: ComplexArray) -> FloatArray:
+        """Return the least relative change of the coefficients that puts a root at s."""
+        sizes = np.polyval(np.abs(polynomial), np.abs(s))
+        return np.asarray(np.abs(np.polyval(polynomial, s)) / sizes)
 
     with np.errstate(all="ignore"):  # NaN, from a root at zero or a vast one, leaves it in place
         needed = change(roots - np.outer(WAY_TO_AXIS, roots.real)).max(axis=0)
@@ -80,11 +118,11 @@ class RootMargins:
     Attributes
     ----------
     modulus_margin
-        The least distance of a root from the origin, 1/s.
+        The least distance of a root from the origin, in 1/s.
     angle_margin
-        The least angle between a root and the imaginary axis, rad: asin of the least damping.
+        The least angle between a root and the imaginary axis, in rad: asin of the least damping.
     decay_rate
-        The least distance of a root from the imaginary axis, 1/s.
+        The least distance of a root from the imaginary axis, in 1/s.
     """
 
     modulus_margin: float
@@ -95,10 +133,36 @@ class RootMargins:
 
 
 def root_margins(system: Any) -> RootMargins:
-    """Return the margins of a stable polynomial, matrix or linear system."""
+    """Return the margins of a stable polynomial, matrix or linear system.
+
+    Parameters
+    ----------
+    system
+        Coefficients, highest power first; a square matrix; `Matrices` of one condition; or a
+        python-control system.
+
+    Returns
+    -------
+    RootMargins
+        The least modulus, angle from the axis and rate of decay among the roots.
+
+    Raises
+    ------
+    NoAnswerError
+        If the system is not stable.
+
+    Examples
+    --------
+    >>> root_margins([1, 6, 25])  # the roots are −3 ± 4j
+    RootMargins(modulus_margin=5, angle_margin=0.643501, decay_rate=3)
+    """
     verdict = root_verdict(system)
     if verdict.conclusion != "stable" or not verdict.roots.size:
         raise NoAnswerError(f"Only a stable system has root margins. This one is {verdict}")
     roots = verdict.roots
     angles = np.abs(np.angle(roots)) - math.pi / 2
-    return RootMargins(float(np.abs(roots).min()), float(angles.min()), float(-roots.real.max()))
+    return RootMargins(
+        modulus_margin=float(np.abs(roots).min()),
+        angle_margin=float(angles.min()),
+        decay_rate=float(-roots.real.max()),
+    )

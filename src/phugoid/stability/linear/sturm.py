@@ -10,90 +10,119 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
-Whole: TypeAlias = list[int]
+IntegerPolynomial: TypeAlias = list[int]
+
+# Roots are sought over the whole range of normal floats.
+_LEAST_ROOT = 2.0**-1022
+_GREATEST_ROOT = 2.0**1023
 
 
-def whole(polynomial: Sequence[Fraction | int]) -> Whole:
+def primitive(polynomial: Sequence[Fraction | int]) -> IntegerPolynomial:
     """Return the least positive multiple that has whole coefficients, without leading zeros."""
-    unit = math.lcm(*(a.denominator for a in polynomial))
-    numbers = [int(a * unit) for a in itertools.dropwhile(lambda a: a == 0, polynomial)]
+    scale = math.lcm(*(a.denominator for a in polynomial))
+    numbers = [int(a * scale) for a in itertools.dropwhile(lambda a: a == 0, polynomial)]
     common = math.gcd(*numbers)
     return [a // common for a in numbers]
 
 
-def _divided(above: Whole, below: Whole) -> tuple[Whole, Whole]:
+def _divided(
+    dividend: IntegerPolynomial, divisor: IntegerPolynomial
+) -> tuple[IntegerPolynomial, IntegerPolynomial]:
     """Return positive multiples of the quotient and of the remainder."""
-    steps = max(len(above) - len(below) + 1, 0)
-    scale = abs(below[0]) ** steps  # makes every division exact
-    left, quotient = [a * scale for a in above], []
+    steps = max(len(dividend) - len(divisor) + 1, 0)
+    scale = abs(divisor[0]) ** steps  # makes every division exact
+    remainder = [a * scale for a in dividend]
+    quotient = []
     for _ in range(steps):
-        quotient.append(left[0] // below[0])
-        pairs = itertools.zip_longest(left[1:], below[1:], fillvalue=0)
-        left = [a - quotient[-1] * b for a, b in pairs]
-    return whole(quotient), whole(left)
+        quotient.append(remainder[0] // divisor[0])
+        pairs = itertools.zip_longest(remainder[1:], divisor[1:], fillvalue=0)
+        remainder = [a - quotient[-1] * b for a, b in pairs]
+    return primitive(quotient), primitive(remainder)
 
 
-def chain(first: Whole, second: Whole) -> list[Whole]:
+def chain(first: IntegerPolynomial, second: IntegerPolynomial) -> list[IntegerPolynomial]:
     """Return Sturm's chain. It ends in the greatest common divisor."""
     members = [first, second]
     while members[-1]:
-        members.append([-a for a in _divided(*members[-2:])[1]])
+        _, remainder = _divided(members[-2], members[-1])
+        members.append([-a for a in remainder])
     return members[:-1]
 
 
-def _derivative(polynomial: Whole) -> Whole:
+def _derivative(polynomial: IntegerPolynomial) -> IntegerPolynomial:
     return [a * (len(polynomial) - k) for k, a in enumerate(polynomial[:-1], start=1)]
 
 
-def simple_factors(polynomial: Whole) -> Iterator[Whole]:
+def simple_factors(polynomial: IntegerPolynomial) -> Iterator[IntegerPolynomial]:
     """Yield factors without repeated roots. The first has every root, once."""
     while len(polynomial) > 1:
         repeated = chain(polynomial, _derivative(polynomial))[-1]
-        yield _divided(polynomial, repeated)[0]
+        quotient, _ = _divided(polynomial, repeated)
+        yield quotient
         polynomial = repeated
 
 
-def _sign(polynomial: Whole, x: float) -> int:
-    above, below = x.as_integer_ratio()
-    value, power = 0, 1
+def _sign_at(polynomial: IntegerPolynomial, x: float) -> int:
+    numerator, denominator = x.as_integer_ratio()
+    value = 0
+    power = 1
     for a in polynomial:
-        value, power = value * above + a * power, power * below
-    return (value > 0) - (value < 0)
+        value = value * numerator + a * power
+        power *= denominator
+    if value == 0:
+        return 0
+    return 1 if value > 0 else -1
 
 
-def _changes(values: Iterable[int]) -> int:
+def _sign_changes(values: Iterable[int]) -> int:
     return sum(a != b for a, b in itertools.pairwise(x > 0 for x in values if x))
 
 
-def cauchy_index(members: Sequence[Whole]) -> int:
+def cauchy_index(members: Sequence[IntegerPolynomial]) -> int:
     """Count the zeros of a chain's first member: 1 if it rises to the sign of the second, or −1."""
-    far_left = (x[0] if len(x) % 2 else -x[0] for x in members)
-    return _changes(far_left) - _changes(x[0] for x in members)
+    far_left = (member[0] if len(member) % 2 else -member[0] for member in members)
+    far_right = (member[0] for member in members)
+    return _sign_changes(far_left) - _sign_changes(far_right)
 
 
-def positive_roots(polynomial: Whole) -> list[float]:
+def positive_roots(polynomial: IntegerPolynomial) -> list[float]:
     """Return the distinct roots above zero, rising, each to the last digit."""
     simple = next(simple_factors(polynomial), [1])
-    members, found = chain(simple, _derivative(simple)), []
+    members = chain(simple, _derivative(simple))
 
-    def changes(x: float) -> int:
-        return _changes(_sign(member, x) for member in members)
+    def changes_at(x: float) -> int:
+        return _sign_changes(_sign_at(member, x) for member in members)
 
-    # Each stretch holds as many roots, past its start, as the count of changes falls along it.
-    waiting = [(x, changes(x)) for x in (2.0**1023, 2.0**-1022)]
-    while len(waiting) > 1:
-        (high, fewer), (low, more) = waiting[-2:]
-        if more - fewer > 1 and low < (middle := _between(low, high)) < high:
-            waiting.insert(-1, (middle, changes(middle)))
+    found: list[float] = []
+    low = _LEAST_ROOT
+    changes_at_low = changes_at(low)
+    upper_ends = [(_GREATEST_ROOT, changes_at(_GREATEST_ROOT))]  # the nearest last
+    while upper_ends:
+        high, changes_at_high = upper_ends[-1]
+        root_count = changes_at_low - changes_at_high  # above low, and up to high
+        middle = _between(low, high)
+        if root_count > 1 and low < middle < high:
+            upper_ends.append((middle, changes_at(middle)))
             continue
-        waiting.pop()
-        if more > fewer:
-            side = _sign(simple, high)
-            while side and low < (middle := _between(low, high)) < high:
-                low, high = (middle, high) if _sign(simple, middle) == -side else (low, middle)
-            found += [high] * (more - fewer)
+        if root_count > 0:
+            found += [_bisected(simple, low, high)] * root_count
+        low, changes_at_low = upper_ends.pop()
     return found
 
 
+def _bisected(polynomial: IntegerPolynomial, low: float, high: float) -> float:
+    """Return the first float at or above the root between two others."""
+    sign_at_high = _sign_at(polynomial, high)
+    if sign_at_high == 0:
+        return high
+    while low < (middle := _between(low, high)) < high:
+        if _sign_at(polynomial, middle) == -sign_at_high:
+            low = middle
+        else:
+            high = middle
+    return high
+
+
 def _between(low: float, high: float) -> float:
+    """Halve a stretch: by its exponent while it is wide, and then by its length."""
     return low + (high - low) / 2 if high < 4 * low else math.sqrt(low) * math.sqrt(high)

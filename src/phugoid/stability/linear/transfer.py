@@ -8,7 +8,7 @@ import numpy as np
 
 from phugoid.display import fields_repr
 from phugoid.errors import NoAnswerError
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray, Name
 from phugoid.stability.linear.blocks import ROUNDING
 from phugoid.stability.linear.polynomials import (
     NEGLIGIBLE,
@@ -16,19 +16,28 @@ from phugoid.stability.linear.polynomials import (
     transfer_polynomials,
 )
 
-# A pole and a zero this close, relatively, are one root that rounding has parted.
+# A pole and a zero this close, relatively, are one root that round-off has parted.
 _SAME_ROOT = 1e-7
 
 
 @dataclass(frozen=True)
 class Factor:
-    """Ts + 1, or with a ``damping`` ξ, T²s² + 2ξTs + 1. T or ξ is negative for an unstable root."""
+    """Ts + 1, or with a ``damping`` ξ, T²s² + 2ξTs + 1. T or ξ is negative for an unstable root.
+
+    Attributes
+    ----------
+    time_constant
+        T, in s.
+    damping
+        The damping ratio ξ of a complex pair; None for a real root.
+    """
 
     time_constant: float
     damping: float | None = None
 
     @property
     def polynomial(self) -> list[float]:
+        """Its coefficients, highest power first."""
         T = self.time_constant
         return [T, 1.0] if self.damping is None else [T * T, 2 * self.damping * T, 1.0]
 
@@ -48,8 +57,12 @@ class TimeConstantForm:
 
     Attributes
     ----------
-    gain, integrators
-        K, and ν: the poles less the zeros at the origin.
+    gain
+        K, in the unit of the output over that of the input, and per second for each integrator.
+    integrators
+        ν: the poles less the zeros at the origin.
+    numerator, denominator
+        A `Factor` for each other real root or complex pair.
     """
 
     gain: float
@@ -58,55 +71,87 @@ class TimeConstantForm:
     denominator: Sequence[Factor]
 
     def polynomials(self) -> tuple[FloatArray, FloatArray]:
-        """Return the numerator and denominator multiplied out, as `control.tf` takes them."""
-        above = self.gain * _product(self.numerator, -self.integrators)
-        return above, _product(self.denominator, self.integrators)
+        """Multiply the factors out, as `control.tf` takes them.
+
+        Returns
+        -------
+        numerator, denominator : ndarray
+            Their coefficients, highest power first.
+        """
+        numerator = self.gain * _product(self.numerator, max(-self.integrators, 0))
+        return numerator, _product(self.denominator, max(self.integrators, 0))
 
     def __repr__(self) -> str:
-        power = {0: "", 1: "s"}.get(abs(self.integrators), f"s^{abs(self.integrators)}")
-        above = power * (self.integrators < 0) + "".join(map(str, self.numerator))
-        below = power * (self.integrators > 0) + "".join(map(str, self.denominator))
-        below = f"[{below}]" if len(self.denominator) + (self.integrators > 0) > 1 else below
-        gain = f"{self.gain:.4g}".replace("-", "−", self.gain < 0)
-        return gain + f" {above}" * bool(above) + f" / {below}" * bool(below)
+        above = [str(factor) for factor in self.numerator]
+        below = [str(factor) for factor in self.denominator]
+        power = "s" if abs(self.integrators) == 1 else f"s^{abs(self.integrators)}"
+        if self.integrators < 0:
+            above.insert(0, power)
+        elif self.integrators > 0:
+            below.insert(0, power)
+        text = f"−{-self.gain:.4g}" if self.gain < 0 else f"{self.gain:.4g}"
+        if above:
+            text += f" {''.join(above)}"
+        if len(below) > 1:
+            text += f" / [{''.join(below)}]"
+        elif below:
+            text += f" / {below[0]}"
+        return text
 
 
-def _product(factors: Sequence[Factor], power: int) -> FloatArray:
-    product = np.array([1.0] + [0.0] * power)
+def _product(factors: Sequence[Factor], power_of_s: int) -> FloatArray:
+    product = np.array([1.0] + [0.0] * power_of_s)
     for factor in factors:
         product = np.convolve(product, factor.polynomial)
     return product
 
 
 def time_constant_form(
-    system: Any, *, input: str | None = None, output: str | None = None
+    system: Any, *, input: Name | None = None, output: Name | None = None
 ) -> TimeConstantForm:
     """Factor a transfer function into its gain and elementary links, cancelling common roots.
 
     Parameters
     ----------
     system
-        A linear system, or ``(numerator, denominator)``.
+        A linear system, or ``(numerator, denominator)`` with the highest powers first.
     input, output
-        The signals, if the system has several.
+        The names or symbols of the signals, if the system has several.
+
+    Returns
+    -------
+    TimeConstantForm
+        Without any pole and zero that agree to 1e-7, even unstable ones.
+
+    Examples
+    --------
+    >>> time_constant_form(([4], [1, 2, 0]))
+    2 / [s(0.5s + 1)]
     """
     numerator, denominator = transfer_polynomials(system, input, output)
     if not numerator.any():
         return TimeConstantForm(0.0, 0, [], [])
-    above, below = np.trim_zeros(numerator, "b"), np.trim_zeros(denominator, "b")
-    integrators = len(denominator) - len(below) - len(numerator) + len(above)
-    zeros, poles = _upper_roots(above), []
+    above = np.trim_zeros(numerator, "b")
+    below = np.trim_zeros(denominator, "b")
+    zeros_at_origin = len(numerator) - len(above)
+    poles_at_origin = len(denominator) - len(below)
+    zeros = _upper_roots(above)
+    poles = []
     for pole in _upper_roots(below):
-        twins = [zero for zero in zeros if abs(zero - pole) <= _SAME_ROOT * abs(pole)]
-        if twins:
-            zeros.remove(twins[0])
+        cancelling = [zero for zero in zeros if abs(zero - pole) <= _SAME_ROOT * abs(pole)]
+        if cancelling:
+            zeros.remove(cancelling[0])
         else:
             poles.append(pole)
-    factors = ([_factor(root) for root in roots] for roots in (zeros, poles))
-    return TimeConstantForm(float(above[-1] / below[-1]), integrators, *factors)
+    return TimeConstantForm(
+        gain=float(above[-1] / below[-1]),
+        integrators=poles_at_origin - zeros_at_origin,
+        numerator=[_factor(zero) for zero in zeros],
+        denominator=[_factor(pole) for pole in poles],
+    )
 
 
-def _upper_roots(polynomial: Value) -> list[complex]:
+def _upper_roots(polynomial: FloatArray) -> list[complex]:
     """Return real roots and the upper one of each pair. A double root counts as two real ones."""
     roots = by_falling_modulus(np.roots(polynomial)).tolist()
     roots = [complex(s.real) if abs(s.imag) <= _SAME_ROOT * abs(s) else s for s in roots]
@@ -117,7 +162,7 @@ def _factor(root: complex) -> Factor:
     return Factor(1 / abs(root), -root.real / abs(root)) if root.imag else Factor(-1 / root.real)
 
 
-def stable_form(system: Any, input: str | None, output: str | None) -> TimeConstantForm:
+def stable_form(system: Any, input: Name | None, output: Name | None) -> TimeConstantForm:
     """Return the form of a transfer function whose step response settles, or say why not."""
     form = time_constant_form(system, input=input, output=output)
     if any(x.time_constant < 0 or (x.damping or 0) < -NEGLIGIBLE for x in form.denominator):
@@ -131,7 +176,15 @@ def stable_form(system: Any, input: str | None, output: str | None) -> TimeConst
 
 @dataclass(frozen=True)
 class StaticError:
-    """The error that a unit step leaves. A loop is ``astatic`` to an input that leaves none."""
+    """The error that a unit step leaves. A loop is ``astatic`` to an input that leaves none.
+
+    Attributes
+    ----------
+    error
+        In the unit of the output, for one unit of the input.
+    astatic
+        Whether it is zero.
+    """
 
     error: float
     astatic: bool
@@ -143,11 +196,41 @@ def static_error(
     closed_loop: Any,
     *,
     disturbance: bool = False,
-    input: str | None = None,
-    output: str | None = None,
+    input: Name | None = None,
+    output: Name | None = None,
 ) -> StaticError:
-    """Return 1 − Y(0) of a stable closed loop for a command, or Y(0) for a ``disturbance``."""
+    """Return 1 − Y(0) of a stable closed loop for a command, or Y(0) for a ``disturbance``.
+
+    Parameters
+    ----------
+    closed_loop
+        Y(s): a linear system, or ``(numerator, denominator)`` with the highest powers first.
+    disturbance
+        Whether the output should ignore the input, and not follow it.
+    input, output
+        The names or symbols of the signals, if the system has several.
+
+    Returns
+    -------
+    StaticError
+        The error, and whether it is zero.
+
+    Raises
+    ------
+    NoAnswerError
+        If the step response has no final value.
+
+    Examples
+    --------
+    >>> static_error(([4], [1, 5]))  # the loop closed around 4 / (s + 1)
+    StaticError(error=0.2, astatic=False)
+    """
     form = stable_form(closed_loop, input, output)
-    final = form.gain if form.integrators == 0 else 0.0
-    error = final if disturbance else 0.0 if abs(1 - final) <= ROUNDING else 1 - final
-    return StaticError(error, error == 0)
+    final_value = form.gain if form.integrators == 0 else 0.0
+    if disturbance:
+        error = final_value
+    elif abs(1 - final_value) <= ROUNDING:
+        error = 0.0
+    else:
+        error = 1 - final_value
+    return StaticError(error, astatic=error == 0)

@@ -1,108 +1,63 @@
 """Krylov-Bogolyubov averaging: the slow drift of a motion that oscillates quickly."""
 
-import functools
 import math
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
-import casadi
 import numpy as np
 from casadi import SX
 
-from phugoid.display import described
 from phugoid.engine import Options, Run, simulate
 from phugoid.errors import InputError, NoAnswerError
-from phugoid.math import Expression, FloatArray, Value, array, atan2, cos, hypot, sin, sqrt
+from phugoid.math import Expression, FloatArray, Name, Numbers
 from phugoid.model import Model
-from phugoid.solve import Batched
-from phugoid.stability.linear.operating_point import Point, Where
+from phugoid.stability.arguments import finite, positive
+from phugoid.stability.linear.operating_point import OperatingPoint, Where
 from phugoid.stability.linear.polynomials import NEGLIGIBLE
-from phugoid.stability.nonlinear.equilibria import check_autonomous
-from phugoid.stability.nonlinear.periodic import check_period, power_terms, small_parameter
-from phugoid.stability.nonlinear.transition import TIGHT, TOLERANCE
-from phugoid.stability.verdicts import Verdict, finite, positive
+from phugoid.stability.nonlinear.expansion import FINE_GRID, PeriodicExpansion, small_parameter
+from phugoid.stability.nonlinear.periodic import check_period
+from phugoid.stability.nonlinear.transition import TIGHT, TOLERANCE, states_at
+from phugoid.stability.verdicts import Verdict
 
-# Points over one period. Each is a copy of the rates in the averaged model, and at order 2 every
-# one meets every other, so these are limited by the time to compile.
+# Points over one period, by order. Each is a copy of the rates in the averaged model, and at order
+# 2 every one meets every other, so these are limited by the time to compile.
 _GRIDS = {1: (8, 16, 32, 64, 128), 2: (8, 16, 32, 64)}
-_FINE_GRID = 512
-_CHECKED_STATES, _COMPARED_PER_PERIOD, _MOST_COMPARED = 9, 16, 200_000
+# The grid, and that the rates are slow, are checked at this many states along the motion.
+_CHECKED_STATES = 9
+# The times at which the error is measured.
+_COMPARED_PER_PERIOD = 16
+_MOST_COMPARED = 200_000
 _INVERSION_PASSES = 100
 
 
-class _Fields:
-    """X0, X1, X2 and ∂X1/∂x over one period, for rates X0 + μ·X1 + μ²·X2."""
+@dataclass(frozen=True)
+class _RippleMap:
+    """The change of variables x = y + μ·u1(y, t), between the original and the slow states."""
 
-    def __init__(self, point: Point, symbol: SX, period: float) -> None:
-        self.point, self.period = point, period
-        self.terms = power_terms(point.rates, symbol, 2)
-        slopes = casadi.jacobian(self.terms[1], point.states)
-        self._evaluate = Batched(point.symbols, *self.terms, slopes)
+    expansion: PeriodicExpansion
+    grid_points: int
+    mu: float  # zero at order 1, where x is y
 
-    def sampled(self, states: FloatArray, time: float, count: int) -> list[FloatArray]:
-        shift = np.tile(states - self.point.row[self.point.columns], (count, 1))
-        times = time + self.period * np.arange(count) / count
-        return self._evaluate(self.point.displaced(shift, times))
+    def original(self, run: Run, times: FloatArray) -> FloatArray:
+        """Return x along a run of the averaged model, with a row for each time."""
+        slow = states_at(run, self.expansion.point.equations.states, times)
+        if not self.mu:
+            return slow
+        return slow + self.mu * self.expansion.ripple(slow, times, self.grid_points)
 
-    def check_slow(self, visited: FloatArray, parameter: str) -> None:
-        for states in visited:
-            still, first = (np.abs(x).max() for x in self.sampled(states, 0.0, _FINE_GRID)[:2])
-            if not still <= NEGLIGIBLE * first:
-                raise InputError(
-                    f"The rates must vanish with {parameter!r}. Change to slow variables first: "
-                    "for an oscillator, average oscillator(model, parameter=...).model."
-                )
-
-    def antiderivative(self, count: int) -> FloatArray:
-        """Return the matrix that takes samples to the zero-mean integral of their varying part."""
-        turns = 2j * np.pi / self.period * np.fft.rfftfreq(count, 1 / count)
-        factors = np.concatenate([[0.0], 1 / turns[1:-1], [0.0]])
-        return np.fft.irfft(np.fft.rfft(np.eye(count), axis=0) * factors[:, None], axis=0)
-
-    def means(self, states: FloatArray, time: float, count: int) -> dict[str, FloatArray]:
-        _, first, second, slopes = self.sampled(states, time, count)
-        ripple = self.antiderivative(count) @ first[:, :, 0]
-        drift = (second + slopes @ ripple[:, :, None]).mean(axis=0)
-        return {"A1": first.mean(axis=0)[:, 0], "A2": drift[:, 0], "u1": ripple[0]}
-
-    def ripple(self, states: FloatArray, times: FloatArray, count: int) -> FloatArray:
-        """Return u1 for many states, each at its own time."""
-        shift, total = states - self.point.row[self.point.columns], np.zeros_like(states)
-        for k, weight in enumerate(self.antiderivative(count)[0]):
-            rows = self.point.displaced(shift, times + self.period * k / count)
-            total += weight * self._evaluate(rows)[1][:, :, 0]
-        return total
-
-    def grid(self, visited: FloatArray, order: int) -> tuple[int, float]:
-        """Return the coarsest grid that a far finer one confirms, and its relative error."""
-        names, error = ["A1", "A2", "u1"] if order == 2 else ["A1"], 0.0
-        fine = [self.means(states, 0.0, _FINE_GRID) for states in visited]
-        size = max(np.abs(self.sampled(states, 0.0, _FINE_GRID)[1]).max() for states in visited)
-        for count in _GRIDS[order]:
-            pairs = zip((self.means(states, 0.0, count) for states in visited), fine, strict=True)
-            error = max(np.abs(a[x] - b[x]).max() for a, b in pairs for x in names) / (size or 1.0)
-            if error <= NEGLIGIBLE:
-                break
-        return count, float(error)
-
-    def averaged(self, mu: SX, order: int, count: int) -> SX:
-        point, times = self.point, self.period * np.arange(count) / count
-        direction = SX.sym("direction", point.states.numel())
-        pushed = self.terms[2] + casadi.jtimes(self.terms[1], point.states, direction)
-        first = casadi.horzcat(
-            *(casadi.substitute(self.terms[1], point.time, SX(t)) for t in times)
+    def slow_start(self) -> FloatArray:
+        """Return y at the point, by fixed-point iteration."""
+        point = self.expansion.point
+        times = np.array([point.start_time])
+        slow = point.state_values
+        for _ in range(_INVERSION_PASSES):
+            before = slow
+            ripple = self.expansion.ripple(before[None], times, self.grid_points)[0]
+            slow = point.state_values - self.mu * ripple
+            if np.allclose(slow, before, rtol=TOLERANCE, atol=TOLERANCE):
+                return np.asarray(slow)
+        raise NoAnswerError(
+            "The ripple is as large as the motion. Averaging needs a smaller parameter."
         )
-        rates = mu * casadi.sum2(first) / count
-        if order == 2:
-            ripple = first @ casadi.DM(self.antiderivative(count).T)
-            given = casadi.vertcat(point.time, direction)
-            for k, time in enumerate(times):
-                rates += (
-                    mu**2
-                    / count
-                    * casadi.substitute(pushed, given, casadi.vertcat(time, ripple[:, k]))
-                )
-        return casadi.densify(rates)
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,6 +66,8 @@ class Averaging(Verdict):
 
     Attributes
     ----------
+    conclusion, basis, reason
+        As in `Verdict`. The conclusion states the greatest error, as in ``"within 0.002"``.
     model
         The averaged system, with the same names. It is an ordinary `Model`.
     run, direct
@@ -118,8 +75,10 @@ class Averaging(Verdict):
     error
         For each state, the greatest distance between `at` and the original. It is measured, and no
         bound: order k keeps within a multiple of μ^k for a time of the order of 1/μ.
-    grid_points, grid_error
-        The points over which a period is averaged, and the share by which a far finer grid differs.
+    grid_points
+        The number of points over which a period is averaged.
+    grid_error
+        The fraction by which a far finer grid differs.
     """
 
     model: Model
@@ -128,37 +87,49 @@ class Averaging(Verdict):
     error: dict[str, float]
     grid_points: int
     grid_error: float
-    _fields: _Fields
-    _ripple_size: float
+    _ripple_map: _RippleMap
 
-    def at(self, time: Value) -> dict[str, Value]:
-        """Return the approximation to the original states, at a time or an array of times."""
-        times, states = finite("time", time), self._fields.point.equations.states
-        values = _restored(
-            self._fields, self.run, times.ravel(), self._ripple_size, self.grid_points
-        )
+    def at(self, time: Numbers) -> dict[str, float | FloatArray]:
+        """Return the approximation to the original states, with the ripple at order 2.
+
+        Parameters
+        ----------
+        time
+            One time or an array of them, in s.
+
+        Returns
+        -------
+        dict
+            Each state by name, with the shape of ``time`` in front of its own.
+        """
+        times = finite("time", time)
+        values = self._ripple_map.original(self.run, times.ravel())
+        states = self._ripple_map.expansion.point.equations.states
         return states.unpack(values.reshape(*times.shape, -1))
 
-    def terms(self, states: Value, time: float = 0.0) -> dict[str, FloatArray]:
-        """Return ``"A1"``, ``"A2"`` and ``"u1"`` at a vector of states."""
-        return self._fields.means(finite("states", states), time, _FINE_GRID)
+    def terms(self, states: Numbers, time: float = 0.0) -> dict[str, FloatArray]:
+        """Return the terms of the averaged system at one value of the slow states.
 
+        Parameters
+        ----------
+        states
+            The vector y, with the states in the order declared.
+        time
+            At which u1 is taken, in s.
 
-def _flat(fields: _Fields, run: Run, times: FloatArray) -> FloatArray:
-    values = run.at(times)
-    return np.column_stack([values[label] for label in fields.point.equations.states.labels])
-
-
-def _restored(fields: _Fields, run: Run, times: FloatArray, mu: float, count: int) -> FloatArray:
-    slow = _flat(fields, run, times)
-    return slow + mu * fields.ripple(slow, times, count) if mu else slow
+        Returns
+        -------
+        dict
+            The vectors ``"A1"``, ``"A2"`` and ``"u1"``.
+        """
+        return self._ripple_map.expansion.means(finite("states", states), time, FINE_GRID)
 
 
 def average(
     model: Model,
     at: Where = None,
     *,
-    parameter: str,
+    parameter: Name,
     period: float,
     until: float,
     order: int = 1,
@@ -167,175 +138,157 @@ def average(
 
     Parameters
     ----------
+    model
+        Its rates vanish with μ and repeat in time, and it has no events. `oscillator` brings a
+        nearly linear oscillator into that form.
     at
-        The start, and the value of the small ``parameter`` μ; as for `linearize`.
+        The start, and the value of μ: a trim, or values by name. By default the declared ones.
+    parameter
+        The name or symbol of the small parameter μ.
+    period
+        After which the rates repeat, in s.
     until
-        Both systems are flown to this time and compared.
+        Both systems are simulated to this time and compared, in s.
+    order
+        1 or 2: the highest power of μ in the averaged rates.
+
+    Returns
+    -------
+    Averaging
+        The averaged model, its run, and its measured error.
+
+    Raises
+    ------
+    InputError
+        If the rates do not vanish with μ, or do not repeat after the period.
+    NoAnswerError
+        If μ is so large that the ripple cannot be told from the motion.
+
+    Examples
+    --------
+    The mean of 1 + cos t is 1, so the slow motion is exp(−μt):
+
+    >>> from phugoid import Model
+    >>> from phugoid.math import cos, pi
+    >>> model = Model()
+    >>> x, mu = model.state("x", 1.0), model.parameter("mu", 0.01)
+    >>> _ = model.phase("motion", {x: -mu * x * (1 + cos(model.time))})
+    >>> found = average(model, parameter=mu, period=2 * pi, until=100)
+    >>> round(found.at(100)["x"], 4), round(found.error["x"], 2)
+    (0.3679, 0.01)
     """
     if order not in _GRIDS:
         raise InputError("order must be 1 or 2.")
-    point = check_period(Point(model, at), positive("period", period))
-    symbol, mu = small_parameter(point, parameter)
-    fields, start, began = _Fields(point, symbol, period), point.row[point.columns], point.row[0]
-    fields.check_slow(start[None], parameter)
+    point = OperatingPoint(model, at)
+    states = point.equations.states
+    check_period(point, positive("period", period))
+    mu = small_parameter(point, parameter)
+    expansion = PeriodicExpansion(point, mu, period)
+    _check_slow(expansion, point.state_values[None])
+
     options = point.options | TIGHT
     direct = simulate(model, until=until, **options)
-    visited = _flat(fields, direct, np.linspace(began, until, _CHECKED_STATES))
-    fields.check_slow(visited, parameter)
-    count, grid_error = fields.grid(visited, order)
-    averaged = _model_with(point, fields.averaged(symbol, order, count))
-    ripple_size, states = mu * (order == 2), point.equations.states
-    slow = states.unpack(_slow_start(fields, ripple_size, count))
-    options |= Options(initial={**(options["initial"] or {}), **slow}, phase=None)
-    run = simulate(averaged, until=until, **options)
-    compared = min(
-        math.ceil(abs(until - began) / period + 8) * _COMPARED_PER_PERIOD, _MOST_COMPARED
+    visited = states_at(direct, states, np.linspace(point.start_time, until, _CHECKED_STATES))
+    _check_slow(expansion, visited)
+    grid_points, grid_error = _coarsest_grid(expansion, visited, order)
+
+    averaged = _model_with_rates(point, expansion.averaged_rates(order, grid_points))
+    ripple_map = _RippleMap(expansion, grid_points, mu.value if order == 2 else 0.0)
+    initial = {**(options["initial"] or {}), **states.unpack(ripple_map.slow_start())}
+    run = simulate(averaged, until=until, **(options | Options(initial=initial, phase=None)))
+
+    times = _times_to_compare(point.start_time, until, period)
+    errors = np.abs(ripple_map.original(run, times) - states_at(direct, states, times))
+    error = dict(zip(states.labels, errors.max(axis=0).tolist(), strict=True))
+    return Averaging(
+        conclusion=f"within {max(error.values()):.3g}",
+        basis="numerical",
+        reason=f"order {order} against direct integration, up to t = {until:g}. This is no bound.",
+        model=averaged,
+        run=run,
+        direct=direct,
+        error=error,
+        grid_points=grid_points,
+        grid_error=grid_error,
+        _ripple_map=ripple_map,
     )
-    times = began + (until - began) * np.append(np.arange(compared) * math.sqrt(2) % 1, 1.0)
-    misses = _restored(fields, run, times, ripple_size, count) - _flat(fields, direct, times)
-    error = dict(zip(states.labels, np.abs(misses).max(axis=0).tolist(), strict=True))
-    conclusion = f"within {max(error.values()):.3g}"
-    reason = f"order {order} against direct integration, up to t = {until:g}. This is no bound."
-    found = averaged, run, direct, error, count, grid_error, fields, ripple_size
-    return Averaging(conclusion, "numerical", reason, *found)
 
 
-def _model_with(point: Point, rates: SX) -> Model:
+def _check_slow(expansion: PeriodicExpansion, visited: FloatArray) -> None:
+    for states in visited:
+        terms = expansion.over_period(states, 0.0, FINE_GRID)
+        if not np.abs(terms.X0).max() <= NEGLIGIBLE * np.abs(terms.X1).max():
+            raise InputError(
+                f"The rates must vanish with {expansion.parameter.name!r}. Change to slow "
+                "variables first: for an oscillator, average "
+                "oscillator(model, parameter=...).model."
+            )
+
+
+def _coarsest_grid(
+    expansion: PeriodicExpansion, visited: FloatArray, order: int
+) -> tuple[int, float]:
+    """Return the coarsest grid that a far finer one confirms, and its relative error."""
+    names = ["A1", "A2", "u1"] if order == 2 else ["A1"]
+    fine = [expansion.means(states, 0.0, FINE_GRID) for states in visited]
+    size = max(np.abs(expansion.over_period(states, 0.0, FINE_GRID).X1).max() for states in visited)
+    for count in _GRIDS[order]:
+        coarse = [expansion.means(states, 0.0, count) for states in visited]
+        pairs = zip(coarse, fine, strict=True)
+        difference = max(np.abs(a[name] - b[name]).max() for a, b in pairs for name in names)
+        error = float(difference / (size or 1.0))
+        if error <= NEGLIGIBLE:
+            break
+    return count, error
+
+
+def _model_with_rates(point: OperatingPoint, rates: SX) -> Model:
     states = point.equations.states
-    kept = [q for q in point.model.quantities.values() if q.kind != "output"]
+    kept = [quantity for quantity in point.model.quantities.values() if quantity.kind != "output"]
     model = point.model.without_phases(f"{point.model.name}, averaged", kept)
-    model.phase("drift", {x: Expression(rates[states[x].span], states[x].shape) for x in states})
+    by_state = {name: Expression(rates[entry.span], entry.shape) for name, entry in states.items()}
+    model.phase("drift", by_state)
     return model
 
 
-def _slow_start(fields: _Fields, mu: float, count: int) -> FloatArray:
-    """Solve x = y + μ·u1(y, t) for y at the start."""
-    given, time = fields.point.row[fields.point.columns], fields.point.row[:1]
-    slow = given
-    for _ in range(_INVERSION_PASSES):
-        slow, before = given - mu * fields.ripple(slow[None], time, count)[0], slow
-        if np.allclose(slow, before, rtol=TOLERANCE, atol=TOLERANCE):
-            return np.asarray(slow)
-    raise NoAnswerError(
-        "The ripple is as large as the motion. Averaging needs a smaller parameter."
-    )
+def _times_to_compare(start: float, end: float, period: float) -> FloatArray:
+    """Spread times unevenly, so that they meet every part of a period, and add the end."""
+    count = min(math.ceil(abs(end - start) / period + 8) * _COMPARED_PER_PERIOD, _MOST_COMPARED)
+    fractions = np.append(np.arange(count) * math.sqrt(2) % 1, 1.0)
+    return np.asarray(start + (end - start) * fractions)
 
 
-@dataclass(frozen=True, repr=False)
-class LimitCycle(Verdict):
-    """A steady oscillation of the averaged system: the first state's amplitude, and rad/s."""
-
-    amplitude: float
-    frequency: float
-
-
-class Oscillator:
-    """A nearly linear oscillator, with its first state written as r·cos(λt + θ); see `oscillator`.
-
-    Attributes
-    ----------
-    frequency, period
-        λ and 2π/λ, of the linear part.
-    model
-        The same motion in the states ``amplitude`` and ``angle`` (r and θ), ready for `average`.
-    """
-
-    def __init__(self, point: Point, parameter: str) -> None:
-        symbol, self._mu = small_parameter(point, parameter)
-        if point.states.numel() != 2:
-            raise InputError("An oscillator has two states, such as a position and a velocity.")
-        linear = power_terms(point.rates, symbol, 0)[0]
-        probes = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [0.37, -1.93]])
-        rows = point.displaced(probes - point.row[point.columns], probes[:, 0])
-        rates = Batched(point.symbols, linear)(rows)[0][:, :, 0]
-        A = rates[1:3].T
-        misses = np.append(rates - probes @ A.T, np.trace(A))
-        if not (np.abs(misses).max() <= NEGLIGIBLE * np.abs(A).max() and np.linalg.det(A) > 0):
-            raise InputError(
-                f"With {parameter} = 0 the model must be a linear, undamped oscillator about zero. "
-                "Multiply the other terms by that parameter."
-            )
-        self.frequency = math.sqrt(np.linalg.det(A))
-        self.period = 2 * math.pi / self.frequency
-        self._point, self._parameter = point, parameter
-        # The states are this matrix times (r·cos ψ, r·sin ψ).
-        shape = np.array([[1.0, 0.0], [-A[0, 0] / A[0, 1], -self.frequency / A[0, 1]]])
-        self.model = self._in_polar_form(shape, point.rates - linear)
-
-    def _in_polar_form(self, shape: FloatArray, push: SX) -> Model:
-        point, inverse = self._point, np.linalg.inv(shape)
-        equations = point.equations
-        kept = []
-        for quantity in point.inputs.quantities:
-            if quantity.kind != "state":
-                value = point.inputs.pick(quantity.name, point.row[1:])
-                kept.append(replace(quantity, value=np.asarray(value)))
-        model = point.model.without_phases(point.model.name, kept)
-        along, across = inverse @ point.row[point.columns]
-        r = model.state("amplitude", hypot(along, across), unit=equations.states.quantities[0].unit)
-        theta = model.state(
-            "angle", atan2(across, along) - self.frequency * point.row[0], unit="rad"
-        )
-        psi = self.frequency * model.time + theta
-        states = shape @ (r * array([cos(psi), sin(psi)]))
-        a, b = inverse @ Expression(casadi.substitute(push, point.states, states.sx), (2,))
-        rates = {
-            "amplitude": a * cos(psi) + b * sin(psi),
-            "angle": (b * cos(psi) - a * sin(psi)) / r,
-        }
-        model.phase("drift", rates)
-        return model
-
-    @functools.cached_property
-    def _fields(self) -> _Fields:
-        check_autonomous(self._point)
-        point = Point(self.model)
-        return _Fields(point, small_parameter(point, self._parameter)[0], self.period)
-
-    def drift(self, amplitude: Value) -> tuple[Any, Any]:
-        """Return the mean rates of r and of θ at an amplitude, or an array of them, (2.135)."""
-        given = finite("amplitude", amplitude)
-        means = [self._fields.sampled(np.array([r, 0.0]), 0.0, _FINE_GRID)[1] for r in given.flat]
-        rates = self._mu * np.mean(means, axis=1)[:, :, 0]
-        return rates[:, 0].reshape(given.shape)[()], rates[:, 1].reshape(given.shape)[()]
-
-    def limit_cycles(self, largest: float) -> list[LimitCycle]:
-        """Return the steady oscillations up to an amplitude, to first order in the parameter."""
-        from scipy.optimize import brentq
-
-        top = positive("largest", largest)
-        sizes = np.union1d(np.geomspace(1e-4 * top, top, 100), np.linspace(0, top, 201)[1:])
-        growth, turning = self.drift(sizes)
-        clear = np.abs(growth) > NEGLIGIBLE * (np.abs(growth) + sizes * np.abs(turning))
-        sizes, grows, cycles = sizes[clear], growth[clear] > 0, []
-        for k in np.flatnonzero(grows[:-1] != grows[1:]):
-            size = brentq(lambda r: self.drift(r)[0], sizes[k], sizes[k + 1])
-            conclusion, side = ("stable", "towards") if grows[k] else ("unstable", "away from")
-            reason = f"amplitudes drift {side} {size:.6g}, to first order in {self._parameter}."
-            frequency = self.frequency + float(self.drift(size)[1])
-            cycles.append(LimitCycle(conclusion, "numerical", reason, size, frequency))
-        return cycles
-
-    def __repr__(self) -> str:
-        return described(self, frequency=self.frequency, period=self.period)
-
-
-def oscillator(model: Model, at: Where = None, *, parameter: str) -> Oscillator:
-    """Write a model of two states in amplitude and phase.
-
-    With ``parameter`` at zero it must be linear and undamped, as z̈ + λ²z = μ·Z is.
-    """
-    return Oscillator(Point(model, at), parameter)
-
-
-def low_thrust_spiral(thrust_ratio: float, angle: Value) -> Any:
+def low_thrust_spiral(thrust_ratio: float, angle: Numbers) -> float | FloatArray:
     """Return R0/R after a polar angle, under constant tangential thrust from a circular orbit.
 
-    This is the handbook's averaged solution (Example 9). ``thrust_ratio`` is the thrust
-    acceleration over gravity at the start. The orbit must stay nearly circular.
+    This is the handbook's averaged solution (Example 9). The orbit must stay nearly circular.
+
+    Parameters
+    ----------
+    thrust_ratio
+        The ratio of the thrust acceleration to gravity at the start.
+    angle
+        One polar angle or an array of them, in rad from the start.
+
+    Returns
+    -------
+    float or ndarray
+        The starting radius over that at each angle.
+
+    Raises
+    ------
+    InputError
+        For an angle at or past 1/(4·thrust_ratio), where the vehicle escapes.
+
+    Examples
+    --------
+    >>> from math import pi
+    >>> round(float(low_thrust_spiral(0.009 / pi, 10 * pi)), 6)  # √(1 − 0.36)
+    0.8
     """
-    mu, angles = float(finite("thrust_ratio", thrust_ratio)), finite("angle", angle)
-    left = 1 - 4 * mu * angles
-    if (left <= 0).any():
+    mu = float(finite("thrust_ratio", thrust_ratio))
+    angles = finite("angle", angle)
+    remaining = 1 - 4 * mu * angles
+    if (remaining <= 0).any():
         raise InputError(f"The averaged spiral ends at an angle of {1 / (4 * mu):g} rad: escape.")
-    return sqrt(left) + 2 * mu * left**0.75 * sin(angles)
+    return np.sqrt(remaining) + 2 * mu * remaining**0.75 * np.sin(angles)

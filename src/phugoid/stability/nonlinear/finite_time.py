@@ -4,29 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import casadi
 import numpy as np
 
+from phugoid.display import show_figure
+from phugoid.engine import Run
 from phugoid.errors import InputError, NoAnswerError
-from phugoid.math import FloatArray, Value
-from phugoid.model import Model
+from phugoid.math import FloatArray, Numbers
+from phugoid.model import STOP, Model
 from phugoid.solve import Batched
+from phugoid.stability.arguments import positive, positive_definite
 from phugoid.stability.linear.blocks import ComplexArray
-from phugoid.stability.linear.operating_point import Point, Where
+from phugoid.stability.linear.figures import FIGURE_SIZE
+from phugoid.stability.linear.operating_point import OperatingPoint, Where
 from phugoid.stability.linear.polynomials import NEGLIGIBLE
 from phugoid.stability.linear.roots import root_verdict
-from phugoid.stability.nonlinear.bounds import positive_definite
+from phugoid.stability.nonlinear.figures import draw_finite_time
 from phugoid.stability.nonlinear.transition import TOLERANCE, Transition
-from phugoid.stability.verdicts import Verdict, positive
+from phugoid.stability.verdicts import Verdict
 
 if TYPE_CHECKING:
+    import pandas
     from matplotlib.figure import Figure
 
 # Eigenvectors more nearly parallel than this give an ellipsoid that is all but flat.
 _WORST_CONDITION = 1e4
-_LEAST_SAMPLES, _SAMPLES_PER_STEP, _MOST_SAMPLES = 2000, 8, 200_000
+# The times that are searched: so many for each step of the integration, within these limits.
+_TIMES_PER_STEP = 8
+_LEAST_TIMES = 2000
+_MOST_TIMES = 200_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,14 +43,21 @@ class FiniteTime(Verdict):
 
     Attributes
     ----------
+    conclusion, basis, reason
+        As in `Verdict`: ``"stays inside"`` or ``"leaves"``.
+    P
+        The matrix of the ellipsoid, in the model's states.
+    limit
+        The factor by which a deviation was allowed to grow.
     tau_monotone
-        Until then, counted from the start, xᵀPx cannot grow. A lower bound, from a sampled search.
+        Until then xᵀPx cannot grow, in s from the start. A lower bound, from a sampled search.
     tau_exit
-        When ``growth`` first passes the limit. Each is None if not within the horizon.
+        When ``growth`` first passes the limit, in s from the start. Each of the two is None if not
+        within the horizon.
     times, growth
-        The most by which √(xᵀPx) can have grown at each time.
+        Times in s, and the most by which √(xᵀPx) can have grown at each.
     frozen_roots
-        The roots of A(t) at those times. They can stay stable while the motion diverges.
+        The roots of A(t) in 1/s, a row for each time. They can be stable while the motion diverges.
     """
 
     P: FloatArray
@@ -53,11 +68,32 @@ class FiniteTime(Verdict):
     growth: FloatArray
     frozen_roots: ComplexArray
 
-    def plot(self) -> Figure:
-        """Draw the growth beside the frozen roots."""
-        from phugoid.stability.linear.figures import draw_finite_time, plot
+    def to_frame(self) -> pandas.DataFrame:
+        """Return a table with a row for each of the ``times``.
 
-        return plot(draw_finite_time, self)
+        Returns
+        -------
+        pandas.DataFrame
+            With the columns ``time``, ``growth``, and ``frozen_roots[0]`` onwards.
+        """
+        import pandas
+
+        roots = {f"frozen_roots[{k}]": column for k, column in enumerate(self.frozen_roots.T)}
+        return pandas.DataFrame({"time": self.times, "growth": self.growth, **roots})
+
+    def plot(self) -> Figure:
+        """Draw the growth beside the frozen roots.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Notebooks show it, as does ``matplotlib.pyplot.show()``.
+        """
+
+        def draw(figure: Figure) -> None:
+            draw_finite_time(figure, self.times, self.growth, self.limit, self.frozen_roots)
+
+        return show_figure(draw, FIGURE_SIZE)
 
 
 def finite_time(
@@ -66,72 +102,118 @@ def finite_time(
     *,
     horizon: float,
     start: float | None = None,
-    P: Value = None,
+    P: Numbers | None = None,
     limit: float = 1.0,
 ) -> FiniteTime:
     """Follow small deviations from the motion that begins at a point, with its controls fixed.
 
     Parameters
     ----------
-    horizon, start
-        For how long, and from what time.
+    model
+        Its rates may depend on time. Its events must not change the phase.
+    at
+        The point: a trim, a run (with ``start``), or values by name. By default the declared ones.
+    horizon
+        For how long, in s.
+    start
+        From what time, in s. By default 0, or that of the trim.
     P
-        The ellipsoid. By default that of the eigenvectors at the start, in which no mode feeds
-        another. The durations depend on it.
+        The positive definite matrix of the ellipsoid. By default that of the eigenvectors at the
+        start, in which no mode feeds another. The durations depend on it.
     limit
-        The growth allowed; above 1 it gives practical stability.
+        The factor by which a deviation may grow; above 1 it gives practical stability.
+
+    Returns
+    -------
+    FiniteTime
+        For how long deviations cannot grow, and when the first one leaves.
+
+    Raises
+    ------
+    NoAnswerError
+        If no ``P`` is given, and the modes at the start set none.
+
+    Examples
+    --------
+    Here x grows as exp(t²/4 − t), which is least at 2 s and back at 1 after 4 s:
+
+    >>> from phugoid import Model
+    >>> model = Model()
+    >>> x = model.state("x")
+    >>> _ = model.phase("motion", {x: (model.time / 2 - 1) * x})
+    >>> found = finite_time(model, horizon=6)
+    >>> round(found.tau_monotone, 4), round(found.tau_exit, 4)
+    (2.0, 4.0)
     """
-    point = Point(model, at, time=start)
+    point = OperatingPoint(model, at, time=start)
     if positive("limit", limit) < 1:
         raise InputError("limit must be 1 or more: the growth is 1 at the start.")
     motion = Transition(point, point.options, positive("horizon", horizon))
-    run, slopes = motion.run, _slopes_along(point, motion)
-    count = min(max(_LEAST_SAMPLES, _SAMPLES_PER_STEP * run.steps), _MOST_SAMPLES)
-    times = np.union1d(np.linspace(motion.start, run.end_time, count), run.times)
-    A = slopes(times)
+    run = motion.run
+    jacobians_at = _jacobians_along(point, run)
+    count = min(max(_LEAST_TIMES, _TIMES_PER_STEP * run.steps), _MOST_TIMES)
+    times = np.union1d(np.linspace(motion.start_time, run.end_time, count), run.times)
+    A = jacobians_at(times)
     P = _modal_ellipsoid(A[0]) if P is None else positive_definite("P", P, len(A[0]))
-    U = np.linalg.cholesky(P).T
-    back = np.linalg.inv(U)
+    to_ball = np.linalg.cholesky(P).T
+    from_ball = np.linalg.inv(to_ball)
 
-    def spread(when: FloatArray) -> FloatArray:
-        turned = U @ slopes(when) @ back
-        fastest = np.linalg.eigvalsh(turned + turned.swapaxes(1, 2))[:, -1]
-        return np.asarray(fastest - NEGLIGIBLE * np.linalg.norm(turned, axis=(1, 2)))
+    def fastest_rise(when: FloatArray) -> FloatArray:
+        """Return the greatest relative rate of xᵀPx, less its round-off."""
+        in_ball = to_ball @ jacobians_at(when) @ from_ball
+        fastest = np.linalg.eigvalsh(in_ball + in_ball.swapaxes(1, 2))[:, -1]
+        return np.asarray(fastest - NEGLIGIBLE * np.linalg.norm(in_ball, axis=(1, 2)))
 
     def growth(when: FloatArray) -> FloatArray:
-        return np.asarray(np.linalg.norm(U @ motion.matrix(when) @ back, 2, axis=(1, 2)))
+        return np.asarray(np.linalg.norm(to_ball @ motion.matrix(when) @ from_ball, 2, axis=(1, 2)))
 
-    monotone = _first_positive(spread, times)
-    leaves = _first_positive(lambda when: growth(when) - limit * (1 + 10 * NEGLIGIBLE), times)
-    if leaves is not None:  # a reset can make deviations jump, which the rates do not show
-        monotone = leaves if monotone is None else min(monotone, leaves)
-    if leaves is None:
-        conclusion, reason = "stays inside", f"for the {run.end_time - motion.start:.6g} s followed"
+    tau_monotone = _first_positive(fastest_rise, times)
+    tau_exit = _first_positive(lambda when: growth(when) - limit * (1 + 10 * NEGLIGIBLE), times)
+    if tau_exit is None:
+        conclusion = "stays inside"
+        duration = f"for the {run.end_time - motion.start_time:.6g} s followed"
     else:
-        conclusion, reason = "leaves", f"after {leaves:.6g} s"
-    reason += f", in the linear model integrated to {TOLERANCE:g}."
-    histories = times, growth(times), np.linalg.eigvals(A).astype(complex)
-    return FiniteTime(conclusion, "numerical", reason, P, limit, monotone, leaves, *histories)
+        conclusion = "leaves"
+        duration = f"after {tau_exit:.6g} s"
+        # A reset can make deviations jump, which the rates do not show.
+        tau_monotone = tau_exit if tau_monotone is None else min(tau_monotone, tau_exit)
+    return FiniteTime(
+        conclusion,
+        "numerical",
+        f"{duration}, in the linear model integrated to {TOLERANCE:g}.",
+        P=P,
+        limit=limit,
+        tau_monotone=tau_monotone,
+        tau_exit=tau_exit,
+        times=times,
+        growth=growth(times),
+        frozen_roots=np.linalg.eigvals(A).astype(complex),
+    )
 
 
-def _slopes_along(point: Point, motion: Transition) -> Callable[[FloatArray], FloatArray]:
-    if any(event.then not in (None, "stop") for event in point.equations.events):
+def _jacobians_along(point: OperatingPoint, run: Run) -> Callable[[FloatArray], FloatArray]:
+    """Return A(t) along a run from the point, as a function of an array of times."""
+    equations = point.equations
+    if any(event.then not in (None, STOP) for event in equations.events):
         raise InputError("Take one phase at a time: copy the model without its changes of phase.")
     evaluate = Batched(point.symbols, casadi.jacobian(point.rates, point.states))
+    positions = dict(zip(equations.variables.labels, equations.variable_positions, strict=True))
 
-    def slopes(times: FloatArray) -> FloatArray:
-        values, rows = motion.run.at(times), point.displaced(np.zeros((len(times), 1)), times)
-        for label in [*point.equations.states.labels, *point.equations.modes.labels]:
-            rows[:, 1 + point.inputs[label].start] = values[label]
+    def jacobians_at(times: FloatArray) -> FloatArray:
+        values = run.at(times)
+        rows = point.displaced(np.zeros((len(times), 1)), times)
+        inputs = rows[:, 1:]
+        for label, position in positions.items():
+            inputs[:, position] = values[label]
         return evaluate(rows)[0]
 
-    return slopes
+    return jacobians_at
 
 
 def _modal_ellipsoid(A: FloatArray) -> FloatArray:
     from scipy.linalg import solve_continuous_lyapunov
 
-    vectors = np.linalg.eig(A)[1]
+    _, vectors = np.linalg.eig(A)
     if np.linalg.cond(vectors) < _WORST_CONDITION:
         P = np.linalg.inv(vectors @ vectors.conj().T).real
     elif root_verdict(A).conclusion == "stable":
@@ -141,12 +223,17 @@ def _modal_ellipsoid(A: FloatArray) -> FloatArray:
     return np.asarray((P + P.T) / 2)
 
 
-def _first_positive(function: Callable[[FloatArray], Any], times: FloatArray) -> float | None:
+def _first_positive(
+    function: Callable[[FloatArray], FloatArray], times: FloatArray
+) -> float | None:
     """Return how long after the first time a function first rises above zero."""
     from scipy.optimize import brentq
 
     above = np.flatnonzero(function(times) > 0)
-    if not above.size or above[0] == 0:
-        return 0.0 if above.size else None
-    bracket = times[above[0] - 1 : above[0] + 1]
-    return float(brentq(lambda time: function(np.array([time]))[0], *bracket) - times[0])
+    if not above.size:
+        return None
+    first = above[0]
+    if first == 0:
+        return 0.0
+    crossing = brentq(lambda time: function(np.array([time]))[0], times[first - 1], times[first])
+    return float(crossing - times[0])

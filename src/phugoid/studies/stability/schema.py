@@ -1,7 +1,7 @@
 """The keys of a stability scenario."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, create_model, model_serializer, model_validator
@@ -10,9 +10,14 @@ from phugoid.errors import InputError
 from phugoid.math import FloatArray
 from phugoid.schema import FaultyKeyError, Positive, Section, Vector2
 from phugoid.schema.units import read_quantity, unit_of_key
-from phugoid.stability.linear.handbook import LATERAL_COEFFICIENTS, LONGITUDINAL_COEFFICIENTS
-from phugoid.stability.linear.polynomials import MAX_DEGREE
-from phugoid.stability.linear.qualities import AircraftClass, Category
+from phugoid.stability import (
+    LATERAL_COEFFICIENTS,
+    LONGITUDINAL_COEFFICIENTS,
+    MAX_DEGREE,
+    AircraftClass,
+    Category,
+    MotionKind,
+)
 from phugoid.studies.common.aircraft import AircraftSections, VehicleSection
 from phugoid.studies.study import Scenario
 
@@ -21,31 +26,36 @@ MAX_SWEEP = 5000
 Coefficient = Annotated[float, Field(ge=-1e12, le=1e12)]
 Coefficients = Annotated[list[Coefficient], Field(min_length=1, max_length=MAX_DEGREE + 1)]
 Angle = Annotated[float, Field(gt=-90, lt=90)]
+_COEFFICIENT_KEYS = (*LONGITUDINAL_COEFFICIENTS, *LATERAL_COEFFICIENTS)
 
 
-class _Coefficients(Section):
+class _HandbookSection(Section):
+    """A table of the handbook's dynamic coefficients."""
+
     def coefficients(self) -> dict[str, float]:
-        return {key: x for key, x in self if key[1].isdigit() and x is not None}
+        """Return those that are given."""
+        return {key: x for key, x in self if key in _COEFFICIENT_KEYS and x is not None}
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
         if not any(self.coefficients().values()):
-            first = next(key for key, _ in self if key[1].isdigit())
+            first = next(key for key, _ in self if key in _COEFFICIENT_KEYS)
             raise InputError(f"give the dynamic coefficients, such as {first}.")
         return self
 
 
-class _Longitudinal(_Coefficients):
+class _Longitudinal(_HandbookSection):
     airspeed_m_s: Positive | None = None
     gravity_m_s2: Positive | None = None
 
 
-class _Lateral(_Coefficients):
+class _Lateral(_HandbookSection):
     alpha0_deg: Angle = 0.0
     path0_deg: Angle = 0.0
 
 
-def _with(base: type[Section], names: tuple[str, ...]) -> Any:
+def _with_coefficients(base: type[Section], names: tuple[str, ...]) -> type[Section]:
+    """Add an optional key for each of the coefficients to a table."""
     fields: dict[str, Any] = dict.fromkeys(names, (Coefficient | None, None))
     return create_model(base.__name__.lstrip("_"), __base__=base, **fields)
 
@@ -54,27 +64,33 @@ if TYPE_CHECKING:
     Longitudinal = _Longitudinal
     Lateral = _Lateral
 else:
-    Longitudinal = _with(_Longitudinal, LONGITUDINAL_COEFFICIENTS)
-    Lateral = _with(_Lateral, LATERAL_COEFFICIENTS)
+    Longitudinal = _with_coefficients(_Longitudinal, LONGITUDINAL_COEFFICIENTS)
+    Lateral = _with_coefficients(_Lateral, LATERAL_COEFFICIENTS)
 
 
-class Polynomial(Section):
+class PolynomialSection(Section):
+    """A characteristic polynomial, highest power first. Its ``motion`` names the modes."""
+
     coefficients: Coefficients
-    motion: Literal["longitudinal", "lateral"] | None = None
+    motion: MotionKind | None = None
 
 
-class Qualities(Section):
+class QualitiesSection(Section):
+    """What the aircraft is rated as, by MIL-F-8785C."""
+
     aircraft_class: AircraftClass
     category: Category
     combat: bool = False
 
 
-class Responses(Section):
+class ResponsesSection(Section):
+    """The band for settling, and the deflection for the manoeuvre limits."""
+
     band: Annotated[float, Field(ge=1e-6, lt=1)] = 0.05
     elevator_limit_deg: Positive | None = None
 
 
-class Sweep(Section):
+class ModeSweepSection(Section):
     """The values of one key: a list, or ``count`` of them from ``low`` to ``high``."""
 
     key: str = Field(max_length=200)
@@ -92,24 +108,27 @@ class Sweep(Section):
         unit = unit_of_key(str(key).partition("[")[0])
 
         def read(value: Any) -> Any:
-            if isinstance(value, list):
-                return [read_quantity(x, unit) if isinstance(x, str) else x for x in value]
-            return read([value])[0]
+            return read_quantity(value, unit) if isinstance(value, str) else value
 
-        numeric = ("values", "low", "high")
-        return {k: read(x) if str(k).lower() in numeric else x for k, x in given.items()}
+        converted = dict(given)
+        for name, value in given.items():
+            if str(name).lower() in ("values", "low", "high"):
+                converted[name] = list(map(read, value)) if isinstance(value, list) else read(value)
+        return converted
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        if [self.low, self.high].count(None) != (0 if self.values is None else 2):
+        given = {key for key in ("values", "low", "high") if getattr(self, key) is not None}
+        if given not in ({"values"}, {"low", "high"}):
             raise InputError("give either low and high, or values.")
         return self
 
     def numbers(self) -> FloatArray:
+        """Return the values, rising and each once."""
         return np.unique(self.values or np.linspace(self.low or 0, self.high or 0, self.count))
 
 
-class GainMap(Section):
+class GainMapSection(Section):
     """Two gains from ``outputs`` to an ``input``, or A·P + B·Q added to the ``[polynomial]``."""
 
     input: str | None = None
@@ -126,15 +145,17 @@ class GainMap(Section):
 
 
 class StabilityScenario(AircraftSections, Scenario):
+    """A trimmed vehicle, the handbook's coefficients or a polynomial, and what is asked of it."""
+
     vehicle: VehicleSection | None = None  # type: ignore[assignment]
     longitudinal: Longitudinal | None = None
     lateral: Lateral | None = None
-    polynomial: Polynomial | None = None
+    polynomial: PolynomialSection | None = None
     feedback: dict[str, dict[str, Coefficient]] | None = None
-    flying_qualities: Qualities | None = None
-    responses: Responses = Responses()
-    sweep: Sweep | None = None
-    gain_map: GainMap | None = None
+    flying_qualities: QualitiesSection | None = None
+    responses: ResponsesSection = ResponsesSection()
+    sweep: ModeSweepSection | None = None
+    gain_map: GainMapSection | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -145,19 +166,23 @@ class StabilityScenario(AircraftSections, Scenario):
                 "or a [polynomial]."
             )
         if self.vehicle is None:
-            for key in sorted(self.model_fields_set & AircraftSections.model_fields.keys()):
-                raise FaultyKeyError(key, "goes with a [vehicle]. Remove it.")
+            if unused := self.model_fields_set & AircraftSections.model_fields.keys():
+                raise FaultyKeyError(min(unused), "goes with a [vehicle]. Remove it.")
         elif self.trim is None:
             raise FaultyKeyError("trim", "this table is needed, with the airspeed. Add it.")
         elif self.motion != "rigid_body":
             raise FaultyKeyError("motion", "modes are those of a rigid body. Remove this key.")
-        for key in ("feedback", "flying_qualities") if self.polynomial else ():
-            if getattr(self, key) is not None:
+        return self
+
+    @model_validator(mode="after")
+    def _questions_suit_the_source(self) -> Self:
+        for key in ("feedback", "flying_qualities"):
+            if self.polynomial and getattr(self, key) is not None:
                 raise FaultyKeyError(key, "needs states, which a [polynomial] lacks. Remove it.")
         if self.gain_map is not None:
-            needed = {"P", "Q"} if self.polynomial else {"input", "outputs"}
-            if {key for key, x in self.gain_map if x is not None} != needed | {"ranges"}:
-                raise FaultyKeyError("gain_map", "takes {} and {} here.".format(*sorted(needed)))
+            first, second = ("P", "Q") if self.polynomial else ("input", "outputs")
+            if {key for key, x in self.gain_map if x is not None} != {first, second, "ranges"}:
+                raise FaultyKeyError("gain_map", f"takes {first} and {second} here.")
         return self
 
     @model_serializer(mode="wrap")
