@@ -1,5 +1,6 @@
 import json
 import math
+import pickle
 import subprocess
 import sys
 
@@ -8,6 +9,9 @@ import pytest
 import phugoid
 from phugoid import InputError, NoAnswerError, examples
 from phugoid.files.documents import read_document
+from phugoid.studies import load
+from phugoid.studies.stability import STUDY
+from phugoid.studies.study import Context
 
 
 def example(name, **changes):
@@ -121,3 +125,11 @@ def test_numbers_alone_import_no_heavy_library():
         "print(*{'control', 'matplotlib', 'sympy', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@pytest.mark.parametrize("name", ["handbook", "polynomial", "uav"])
+def test_findings_can_be_pickled_and_still_make_their_report(name):
+    findings = STUDY.answer(load(example(name)), Context())
+    loaded = pickle.loads(pickle.dumps(findings))
+    assert repr(loaded.details["modes"]) == repr(findings.details["modes"])
+    assert loaded.report().lead == findings.report().lead
