@@ -19,23 +19,35 @@ SPEEDS, DENSITIES = (
 
 def plain_equations(vehicle):
     """The 747 in eight states and scalar arithmetic, the quickest form that Python offers."""
-    c, mass, area = vehicle.coefficients, vehicle.mass_kg, vehicle.area_m2
-    chord, span, reference = vehicle.chord_m, vehicle.span_m, vehicle.reference_airspeed_m_s
+    c = vehicle.coefficients
+    mass = vehicle.mass_kg
+    area = vehicle.area_m2
+    chord = vehicle.chord_m
+    span = vehicle.span_m
+    reference = vehicle.reference_airspeed_m_s
     Ix, Iy, Iz, Ixz = vehicle.inertia_kg_m2
 
     def rates(time, states, controls, parameters):
         V, alpha, q, theta, beta, p, r, phi = states.tolist()
         de, da, dr = controls.tolist()
-        sin, cos, force = math.sin, math.cos, 0.5 * parameters["density"] * V * V * area
-        u, v, w = V * cos(alpha) * cos(beta), V * sin(beta), V * sin(alpha) * cos(beta)
-        change, long, wide, down = V / reference - 1, chord / (2 * V), span / (2 * V), cos(theta)
+        sin = math.sin
+        cos = math.cos
+        force = 0.5 * parameters["density"] * V * V * area
+        u = V * cos(alpha) * cos(beta)
+        v = V * sin(beta)
+        w = V * sin(alpha) * cos(beta)
+        change = V / reference - 1
+        long = chord / (2 * V)
+        wide = span / (2 * V)
+        down = cos(theta)
         CX = c["CX_u"] * change + c["CX_alpha"] * alpha + c["CX_de"] * de
         CY = c["CY_beta"] * beta + c["CY_dr"] * dr
         CZ = c["CZ_0"] + c["CZ_u"] * change + c["CZ_alpha"] * alpha + c["CZ_de"] * de
         du = r * v - q * w - GRAVITY * sin(theta) + force * CX / mass
         dv = p * w - r * u + GRAVITY * down * sin(phi) + force * CY / mass
         dw = q * u - p * v + GRAVITY * down * cos(phi) + force * (CZ + c["CZ_q"] * long * q) / mass
-        lag, square = force * c["CZ_alphadot"] * long / mass, u * u + w * w
+        lag = force * c["CZ_alphadot"] * long / mass
+        square = u * u + w * w
         dalpha = (u * dw - w * du) / (square - u * lag)
         dw += lag * dalpha
         dV = (u * du + v * dv + w * dw) / V
@@ -45,7 +57,8 @@ def plain_equations(vehicle):
         Cn = c["Cn_beta"] * beta + c["Cn_da"] * da + c["Cn_dr"] * dr
         L = force * span * (Cl + wide * (c["Cl_p"] * p + c["Cl_r"] * r))
         N = force * span * (Cn + wide * (c["Cn_p"] * p + c["Cn_r"] * r))
-        L, N = L + Ixz * p * q + (Iy - Iz) * q * r, N - Ixz * q * r + (Ix - Iy) * p * q
+        L = L + Ixz * p * q + (Iy - Iz) * q * r
+        N = N - Ixz * q * r + (Ix - Iy) * p * q
         return [
             dV,
             dalpha,
@@ -66,14 +79,15 @@ def by_python_control(system, guess, problem):
 
     roots = []
     for speed, density in zip(SPEEDS, DENSITIES, strict=True):
-        (states, outputs), given = guess(speed), {"params": {"density": density}}
+        states, outputs = guess(speed)
+        parameters = {"density": density}
         for method in ("hybr", "lm"):  # the first is its default and quicker, but sometimes fails
             point = control.find_operating_point(
-                system, states, [0.0] * 3, outputs, root_method=method, **problem, **given
+                system, states, [0.0] * 3, outputs, root_method=method, params=parameters, **problem
             )
             if point.states is not None:
                 break
-        roots.append(control.linearize(system, point, **given).poles())
+        roots.append(control.linearize(system, point, params=parameters).poles())
     return roots
 
 
@@ -82,23 +96,23 @@ def on_the_same_equations(model):
     import control
 
     equations = model.equations()
-    time, states, controls, parameters, others = trim_flight(
-        model, Steady(airspeed_m_s=230)
-    ).arguments
+    trim = trim_flight(model, Steady(airspeed_m_s=230))
+    time, states, controls, parameters, others = trim.arguments
     length = model["quaternion"] @ model["quaternion"]
     density = equations.parameters["atmosphere.density_kg_m3"].start
 
     def evaluator(formula):
         buffer, call = equations.function(formula).buffer()
         results = np.empty(formula.size)
-        for place, numbers in enumerate(
-            (np.atleast_1d(time), states, controls, parameters, others)
-        ):
-            buffer.set_arg(place, numbers.data)
+        arguments = np.atleast_1d(time), states, controls, parameters, others
+        for position, numbers in enumerate(arguments):
+            buffer.set_arg(position, numbers.data)
         buffer.set_res(0, results.data)
 
         def evaluate(t, x, u, given, keep_alive=buffer):
-            states[:], controls[:], parameters[density] = x, u, given["density"]
+            states[:] = x
+            controls[:] = u
+            parameters[density] = given["density"]
             call()
             return results.copy()
 
@@ -126,8 +140,18 @@ def on_plain_equations(vehicle):
     import control
 
     system = control.nlsys(plain_equations(vehicle), states=8, inputs=3, params={"density": 0.3})
-    problem = {"state_indices": [2, 4, 5, 6, 7], "input_indices": [1, 2], "output_indices": [0]}
-    return system, lambda speed: [[speed] + [0.0] * 7] * 2, problem | {"deriv_indices": [0, 1, 2]}
+    problem = {
+        "state_indices": [2, 4, 5, 6, 7],
+        "input_indices": [1, 2],
+        "output_indices": [0],
+        "deriv_indices": [0, 1, 2],
+    }
+
+    def guess(speed):
+        states = [speed] + [0.0] * 7
+        return states, states  # the outputs are the states
+
+    return system, guess, problem
 
 
 def by_phugoid(model):
@@ -136,11 +160,14 @@ def by_phugoid(model):
 
 
 def main() -> None:
-    vehicle, air = boeing_747(), ConstantAtmosphere(density_kg_m3=0.3045)
-    earth, start = Earth(shape="flat", gravity_m_s2=GRAVITY), Start(altitude_m=12192)
+    vehicle = boeing_747()
+    air = ConstantAtmosphere(density_kg_m3=0.3045)
+    earth = Earth(shape="flat", gravity_m_s2=GRAVITY)
+    start = Start(altitude_m=12192)
     model = rigid_body(vehicle, earth=earth, atmosphere=air, start=start)
     first = seconds(lambda: by_phugoid(model), repeats=1)
-    ours, found = seconds(lambda: by_phugoid(model)), by_phugoid(model)
+    ours = seconds(lambda: by_phugoid(model))
+    found = by_phugoid(model)
     what = f"747, trim and modes at {len(SPEEDS)} conditions"
     show(what, duration(ours), f"preparation {duration(first - ours)}")
     peers = {
