@@ -1,0 +1,363 @@
+"""`linearize`: the exact linear model of any `Model`, in any coordinates."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import casadi
+import numpy as np
+from casadi import SX
+
+from phugoid.errors import InputError, NoAnswerError
+from phugoid.math import ByName, FloatArray, Name, Numbers, by_name, names_of
+from phugoid.model import Model
+from phugoid.solve import Batched
+from phugoid.stability.linear.blocks import inverse
+from phugoid.stability.linear.matrices import Matrices
+from phugoid.stability.linear.operating_point import Feedback, FormulaOrName, OperatingPoint, Where
+
+Signals: TypeAlias = Name | Sequence[Name] | ByName[FormulaOrName]
+"""What ``states=`` and ``outputs=`` take."""
+
+_NamedSignals: TypeAlias = tuple[str, ...] | dict[str, FormulaOrName]
+
+# A gradient that adds less than this fraction of its length to those before it is no new direction.
+_NEW_DIRECTION = 1e-6
+# An entry this far below the terms that it is summed from is left over from their round-off.
+_CANCELLATION = 2e-15
+# Work arrays for this many conditions stay in the processor's cache, and need no fresh memory.
+_ROWS_AT_ONCE = 256
+
+
+def linearize(
+    model: Model,
+    at: Where = None,
+    *,
+    time: Numbers | None = None,
+    states: Signals | None = None,
+    inputs: Name | Sequence[Name] | None = None,
+    outputs: Signals | None = None,
+    feedback: Feedback = None,
+    phase: str | None = None,
+) -> Any:
+    """Linearise a model, with exact derivatives.
+
+    Parameters
+    ----------
+    model
+        Any model.
+    at
+        A trim, many trims, a run (with ``time``), or values by name. By default the declared ones.
+    time
+        One time or several, in s. Along a run, its control laws are not part of the result.
+    states
+        The coordinates: names or symbols of states or outputs, or formulas by name. What they leave
+        free is held, except that an aircraft's actuators then act at once. By default the model's
+        states; for an aircraft airspeed, alpha, q, theta, beta, p, r and phi, the altitude if air
+        or gravity change with it, and any further states.
+    inputs
+        Names or symbols of controls or parameters. By default the controls.
+    outputs
+        As ``states``; by default the same.
+    feedback
+        Formulas to add to controls, by name. They close loops; the controls remain inputs.
+    phase
+        The phase whose rates are taken. By default that of the trim or the run, or else the first.
+
+    Returns
+    -------
+    control.StateSpace
+        In deviations from the point, with named signals. A list for many trims or times.
+
+    Raises
+    ------
+    InputError
+        If the states are not independent at the point, or a trim has failed.
+    NoAnswerError
+        If a derivative is not finite there.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> model = Model()
+    >>> speed, push = model.state("speed"), model.control("push")
+    >>> _ = model.phase("motion", {speed: push - speed**2})
+    >>> system = linearize(model, {speed: 3.0})
+    >>> system.A, system.B, system.input_labels
+    (array([[-6.]]), array([[1.]]), ['push'])
+    """
+    matrices = jacobians(
+        model,
+        at,
+        time=time,
+        states=states,
+        inputs=inputs,
+        outputs=outputs,
+        feedback=feedback,
+        phase=phase,
+    )
+    return matrices.system()
+
+
+def jacobians(
+    model: Model,
+    at: Where = None,
+    *,
+    time: Numbers | None = None,
+    states: Signals | None = None,
+    inputs: Name | Sequence[Name] | None = None,
+    outputs: Signals | None = None,
+    feedback: Feedback = None,
+    phase: str | None = None,
+) -> Matrices:
+    """As `linearize`, but return plain `Matrices`: far quicker for many conditions.
+
+    Parameters
+    ----------
+    model
+        Any model.
+    at
+        A trim, many trims, a run (with ``time``), or values by name. By default the declared ones.
+    time
+        One time or several, in s.
+    states, outputs
+        Names or symbols of states or outputs, or formulas by name. See `linearize` for defaults.
+    inputs
+        Names or symbols of controls or parameters. By default the controls.
+    feedback
+        Formulas to add to controls, by name.
+    phase
+        The phase whose rates are taken. By default that of the trim or the run, or else the first.
+
+    Returns
+    -------
+    Matrices
+        In deviations from the point. For many trims or times, each matrix has a first axis.
+
+    Examples
+    --------
+    >>> from phugoid import Model
+    >>> model = Model()
+    >>> speed, push = model.state("speed"), model.control("push")
+    >>> _ = model.phase("motion", {speed: push - speed**2})
+    >>> jacobians(model, {speed: 3.0}, feedback={push: -4 * speed}).A
+    array([[-10.]])
+    """
+    point = OperatingPoint(model, at, time=time, phase=phase, feedback=feedback)
+    named_states = _named(states)
+    named_outputs = _named(outputs)
+    input_names = None if inputs is None else tuple(names_of(inputs))
+    if feedback or isinstance(named_states, dict) or isinstance(named_outputs, dict):
+        # Formulas make no key, so nothing is kept for them.
+        linearizer = _Linearizer(point, named_states, input_names, named_outputs)
+    else:
+        signals = named_states, input_names, named_outputs
+        linearizer = point.equations.cache.fetch(
+            "linearizer",
+            (signals, point.phase, tuple(model.coordinates), len(model.held)),
+            lambda: _Linearizer(point, named_states, input_names, named_outputs, recurring=True),
+        )
+    matrices = linearizer.at(point.rows).matrices
+    return matrices if point.many else matrices.condition(0)
+
+
+class LinearizedRows(NamedTuple):
+    """Linear models. The first axis of each array runs over the rows that they were taken at."""
+
+    matrices: Matrices
+    values: FloatArray  # of the linear model's states
+    rates: FloatArray  # of the same
+
+
+def linearize_rows(point: OperatingPoint, rows: FloatArray) -> LinearizedRows:
+    """Return the linear model at each row, in the default states and without inputs."""
+    return _Linearizer(point, states=None, inputs=(), outputs=None).at(rows)
+
+
+def _named(signals: Signals | None) -> _NamedSignals | None:
+    if signals is None:
+        return None
+    if isinstance(signals, Mapping):
+        return by_name(signals)
+    return tuple(names_of(signals))
+
+
+class _SignalVector(NamedTuple):
+    labels: list[str]  # one for each entry
+    sx: SX  # the formulas, as a column
+
+
+def _signal_vector(point: OperatingPoint, signals: _NamedSignals, role: str) -> _SignalVector:
+    formulas = signals if isinstance(signals, dict) else {name: name for name in signals}
+    labels = []
+    parts = [SX(0, 1)]
+    for name, formula in formulas.items():
+        part = point.formula(formula, f"The {role} {name!r}")
+        parts.append(part)
+        if part.numel() == 1:
+            labels.append(name)
+        elif isinstance(formula, str) and formula == name:
+            labels += point.quantities[name].quantity.labels
+        else:
+            labels += [f"{name}[{k}]" for k in range(part.numel())]
+    return _SignalVector(labels, casadi.vertcat(*parts))
+
+
+class _Linearizer:
+    """Linearises a model of states x in coordinates z, with inputs u and outputs y.
+
+    There may be fewer coordinates than states. Then a derivative by z is defined only once it is
+    said what is held meanwhile. The candidates are, in this order: the model's ``held`` formulas,
+    its usual coordinates, and its states. Each that adds a direction completes the basis.
+    """
+
+    def __init__(
+        self,
+        point: OperatingPoint,
+        states: _NamedSignals | None,
+        inputs: Sequence[str] | None,
+        outputs: _NamedSignals | None,
+        *,
+        recurring: bool = False,
+    ) -> None:
+        model = point.model
+        equations = point.equations
+        self._has_usual_coordinates = bool(model.coordinates)
+        self._in_usual_coordinates = states is None and self._has_usual_coordinates
+        self._model_labels = equations.states.labels
+
+        x = point.states
+        default_states = tuple(model.coordinates or equations.states)
+        z = _signal_vector(point, default_states if states is None else states, "state")
+        y = _signal_vector(point, outputs or (), "output")
+        u = _input_vector(point, list(equations.controls) if inputs is None else inputs)
+        if not z.labels or casadi.depends_on(z.sx, u.sx):
+            raise InputError("Give one or more states, none of which jumps when an input does.")
+        self._coordinate_labels = z.labels
+        self._input_labels = u.labels
+        self._output_labels = None if outputs is None else y.labels
+
+        held = [point.formula(formula) for formula in model.held]
+        usual = _signal_vector(point, () if states is None else tuple(model.coordinates), "state")
+        gradients = casadi.jacobian(casadi.vertcat(z.sx, *held, usual.sx, x), x)
+        own_slopes = casadi.jacobian(casadi.vertcat(point.rates, y.sx), casadi.vertcat(x, u.sx))
+        # With H = ∂z/∂x, the derivative of ż is H·∂ẋ/∂x + Ḣ.
+        H = gradients[: len(z.labels), :]
+        coordinate_slopes = H @ own_slopes[: x.numel(), :]
+        coordinate_slopes[:, : x.numel()] += casadi.reshape(point.rate_of(casadi.vec(H)), H.shape)
+        # Rows: ż, ẋ, y. Columns: x, u.
+        slopes = casadi.vertcat(coordinate_slopes, own_slopes)
+        # Rows: z, x. Columns: the value, the rate.
+        values = casadi.horzcat(
+            casadi.vertcat(z.sx, x), casadi.vertcat(point.rate_of(z.sx), point.rates)
+        )
+        self._evaluate = Batched(point.symbols, gradients, slopes, values, recurring=recurring)
+
+    def at(self, rows: FloatArray) -> LinearizedRows:
+        """Return the linear model at each row."""
+        gradients, slopes, values = self._evaluate(rows)
+        coordinate_count = len(self._coordinate_labels)
+        state_count = len(self._model_labels)
+        basis = self._basis(gradients[0])
+
+        # States that a model's usual coordinates do not account for, such as those of actuators.
+        first_state = gradients.shape[1] - state_count
+        extra_states = []
+        if self._has_usual_coordinates:
+            extra_states = [k - first_state for k in basis if k >= first_state]
+        labels = self._coordinate_labels + [self._model_labels[k] for k in extra_states]
+        columns = [*range(coordinate_count), *(basis.index(first_state + k) for k in extra_states)]
+        state_rows = [*range(coordinate_count), *(coordinate_count + k for k in extra_states)]
+        wanted_rows = [*state_rows, *range(coordinate_count + state_count, slopes.shape[1])]
+
+        by_state = _slopes_in_basis(slopes, wanted_rows, gradients, basis, columns)
+        by_input = slopes[:, wanted_rows, state_count:]
+        A, C = np.split(by_state, [len(labels)], axis=1)
+        B, D = np.split(by_input, [len(labels)], axis=1)
+        if self._output_labels is None:
+            identity = np.broadcast_to(np.eye(len(labels)), A.shape)
+            full = Matrices(A, B, identity, np.zeros_like(B), labels, self._input_labels, labels)
+        else:
+            full = Matrices(A, B, C, D, labels, self._input_labels, self._output_labels)
+
+        reduced = self._reduced(full, by_state)
+        kept_rows = [
+            row
+            for row, label in zip(state_rows, labels, strict=True)
+            if label in reduced.state_labels
+        ]
+        return LinearizedRows(reduced, values[:, kept_rows, 0], values[:, kept_rows, 1])
+
+    def _reduced(self, full: Matrices, by_state: FloatArray) -> Matrices:
+        """Remove the states that were not asked for, and an altitude that has no effect."""
+        if self._in_usual_coordinates:
+            kept = list(full.state_labels)
+            if "altitude" in kept:
+                # If nothing depends on the height, it would only add a root at zero.
+                effect = np.abs(by_state[:, :, kept.index("altitude")]).max()
+                if effect <= _CANCELLATION * np.abs(full.A).max():
+                    kept.remove("altitude")
+        else:
+            kept = self._coordinate_labels
+            extra = range(len(kept), len(full.state_labels))
+            lags = [full.state_labels[k] for k in extra if full.A[:, k, k].max() < 0]
+            full = full.settled(lags)
+        return full.part(states=kept, outputs=kept if self._output_labels is None else None)
+
+    def _basis(self, gradients: FloatArray) -> list[int]:
+        """Choose the coordinates, then each later row that adds a direction."""
+        coordinate_count = len(self._coordinate_labels)
+        chosen = []
+        axes = np.zeros((0, gradients.shape[1]))  # orthonormal, and spanning the rows chosen
+        for k, gradient in enumerate(gradients):
+            new = gradient - axes.T @ (axes @ gradient)
+            if np.linalg.norm(new) > _NEW_DIRECTION * np.linalg.norm(gradient):
+                chosen.append(k)
+                new -= axes.T @ (axes @ new)
+                axes = np.vstack([axes, new / np.linalg.norm(new)])
+            elif k < coordinate_count:
+                raise InputError(
+                    f"At this point {self._coordinate_labels[k]!r} is singular, or is fixed by the "
+                    "states named before it. Choose other states=."
+                )
+            if len(chosen) == len(gradient) and k + 1 >= coordinate_count:
+                break
+        return chosen
+
+
+def _input_vector(point: OperatingPoint, names: Sequence[str]) -> _SignalVector:
+    positions = [k for name in names for k in point.input_positions(name)]
+    has_state = any(k < point.states.numel() for k in positions)
+    if has_state or len(set(positions)) < len(positions):
+        raise InputError("inputs= takes controls and parameters, each once.")
+    return _SignalVector([point.inputs.labels[k] for k in positions], point.inputs.sx[positions, 0])
+
+
+def _slopes_in_basis(
+    slopes: FloatArray, rows: list[int], gradients: FloatArray, basis: list[int], columns: list[int]
+) -> FloatArray:
+    """Turn derivatives by the model's states into derivatives by some members of a basis.
+
+    ``rows`` picks from the ``slopes``, ``basis`` from the ``gradients``, and ``columns`` from the
+    basis. The first axis of each array runs over the conditions.
+    """
+    state_count = gradients.shape[2]
+    result = np.empty((len(slopes), len(rows), len(columns)))
+    for first in range(0, len(slopes), _ROWS_AT_ONCE):
+        part = slice(first, first + _ROWS_AT_ONCE)
+        part_slopes = slopes[part, rows]
+        tangents = _checked_inverse(gradients[part, basis], part_slopes).take(columns, axis=2)
+        by_model_state = part_slopes[:, :, :state_count]
+        found = np.matmul(by_model_state, tangents, out=result[part])
+        found[np.abs(found) <= _CANCELLATION * (np.abs(by_model_state) @ np.abs(tangents))] = 0
+    return result
+
+
+def _checked_inverse(gradients: FloatArray, slopes: FloatArray) -> FloatArray:
+    if np.isfinite(slopes).all() and np.isfinite(gradients).all():
+        with contextlib.suppress(np.linalg.LinAlgError):
+            return inverse(gradients)
+    raise NoAnswerError(
+        "A derivative is not finite at this point, so it has no linear model. Look for a root, a "
+        "division or an angle that is singular there."
+    )
