@@ -416,3 +416,15 @@ def test_a_sounding_as_a_frame_also_after_pickling(read):
 def test_locations_that_are_no_forecasts_are_refused(read):
     with pytest.raises(InputError, match="no location near"):
         read('["hourly_units"]', latitude_deg=47, longitude_deg=8)
+
+
+def test_unwritten_and_invalid_values_of_a_grid_are_no_winds(tmp_path):
+    file = write_grid(tmp_path / "grid", "old ERA5")
+    netCDF4 = pytest.importorskip("netCDF4")
+    with netCDF4.Dataset(file, "a") as dataset:
+        dataset.set_auto_maskandscale(False)
+        dataset["u"][:, 0] = netCDF4.default_fillvals["i2"]
+        dataset["v"].valid_range = np.int16([-20_000, 20_000])
+        dataset["v"][:, 1] = 30_000
+    sounding = read_sounding(file, time="2024-06-01", **SITE | {"ground_elevation_m": 0})
+    assert_allclose(sounding.wind_height_m, geometric([1900]), atol=0.05)
