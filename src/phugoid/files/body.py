@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.errors import InputError
-from phugoid.files.headings import Column, without_unit
+from phugoid.files.headings import TableColumn, without_unit
 from phugoid.files.layout import COMMENT_SIGNS, TableLayout, TextRow, is_comment, split_rows
 from phugoid.files.text import MEGABYTE, FileName
 from phugoid.math import FloatArray
@@ -33,7 +33,7 @@ class ParsedRows(NamedTuple):
     """The numbers in some columns of a table."""
 
     lines: NDArray[np.int32]  # each row's line in the file
-    values: dict[Column, FloatArray]  # with NaN for no value
+    values: dict[TableColumn, FloatArray]  # with NaN for no value
 
 
 class _TextBlock(NamedTuple):
@@ -57,16 +57,16 @@ class TableBody:
         """Return the text above the body."""
         return self._text[: self._start]
 
-    def cells(self, column: Column) -> Iterator[str]:
+    def cells(self, column: TableColumn) -> Iterator[str]:
         """Yield a column's cells as text."""
         for block in self._blocks():
             for row in self._rows(block):
                 yield row.cells[column.index]
 
-    def numbers(self, origins: Mapping[Column, int]) -> ParsedRows:
+    def numbers(self, origins: Mapping[TableColumn, int]) -> ParsedRows:
         """Read several columns in one pass, and subtract each one's origin without round-off."""
         style = self._layout.style
-        readers: dict[Column, CellReader] = {
+        readers: dict[TableColumn, CellReader] = {
             column: functools.partial(style.number_minus, origin) if origin else style.number
             for column, origin in origins.items()
         }
@@ -78,7 +78,7 @@ class TableBody:
             parts.append(parsed)
         return self._joined(parts)
 
-    def interpreted(self, column: Column, read: CellReader) -> FloatArray:
+    def interpreted(self, column: TableColumn, read: CellReader) -> FloatArray:
         """Read a column whose cells are not plain numbers."""
         parts = [self._read_by_cell(block, {column: read}) for block in self._blocks()]
         return self._joined(parts).values[column]
@@ -149,7 +149,9 @@ class TableBody:
             f"{remedy}"
         )
 
-    def _read_by_cell(self, block: _TextBlock, readers: Mapping[Column, CellReader]) -> ParsedRows:
+    def _read_by_cell(
+        self, block: _TextBlock, readers: Mapping[TableColumn, CellReader]
+    ) -> ParsedRows:
         rows = list(self._rows(block))
         values = {}
         for column, read in readers.items():
@@ -163,7 +165,9 @@ class TableBody:
             values[column] = np.array(numbers, float)
         return ParsedRows(np.array([row.line for row in rows], np.int32), values)
 
-    def _read_at_once(self, block: _TextBlock, origins: Mapping[Column, int]) -> ParsedRows | None:
+    def _read_at_once(
+        self, block: _TextBlock, origins: Mapping[TableColumn, int]
+    ) -> ParsedRows | None:
         """Read a block at NumPy's speed. Return None unless its rows are plain and regular."""
         if block.near_the_end or not origins:
             return None

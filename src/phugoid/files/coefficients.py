@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from phugoid.aircraft import SURFACES, CoefficientTable, read_term
 from phugoid.errors import InputError
-from phugoid.files.table import Column, DelimitedTable, read_table
+from phugoid.files.table import DelimitedTable, TableColumn, read_table
 from phugoid.files.text import MEGABYTE, FileName
 from phugoid.math import FloatArray
 from phugoid.schema.units import convert, unit_of_key
@@ -106,8 +106,8 @@ def read_coefficients(
 
 
 def _meanings(
-    table: DelimitedTable, columns: list[Column], *, has_lateral_axis: bool
-) -> dict[Column, _ColumnMeaning]:
+    table: DelimitedTable, columns: list[TableColumn], *, has_lateral_axis: bool
+) -> dict[TableColumn, _ColumnMeaning]:
     is_lateral = has_lateral_axis or any(column.is_called("CY", "Cn") for column in columns)
     meanings = {}
     for column in columns:
@@ -126,7 +126,7 @@ def _meanings(
     return meanings
 
 
-def _as_thrust(column: Column) -> _ColumnMeaning | None:
+def _as_thrust(column: TableColumn) -> _ColumnMeaning | None:
     heading = _THRUST.fullmatch(column.heading)
     if heading is None:
         return None
@@ -138,7 +138,7 @@ def _as_thrust(column: Column) -> _ColumnMeaning | None:
     return _ColumnMeaning("idle_thrust_N" if is_idle else "max_thrust_N", factor)
 
 
-def _as_term(column: Column, is_lateral: bool) -> _ColumnMeaning:
+def _as_term(column: TableColumn, is_lateral: bool) -> _ColumnMeaning:
     # Letter case tells CL from Cl, so the heading is read and not the column's name.
     name, *after = _START_OF_UNIT.split(column.heading, maxsplit=1)
     unit = after[0].strip(" )]").replace("_", " ") if after else column.unit

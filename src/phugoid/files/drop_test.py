@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 import numpy as np
 
 from phugoid.errors import InputError
-from phugoid.files.table import Column, DelimitedTable, read_table
+from phugoid.files.table import DelimitedTable, TableColumn, read_table
 from phugoid.files.text import MEGABYTE, FileName
 from phugoid.math import FloatArray
 
@@ -142,7 +142,9 @@ def _height_names() -> list[str]:
     return names
 
 
-def _column(table: DelimitedTable, role: str, chosen: str | None, usual: Sequence[str]) -> Column:
+def _column(
+    table: DelimitedTable, role: str, chosen: str | None, usual: Sequence[str]
+) -> TableColumn:
     if chosen is not None:
         return table.column(chosen)
     found = [column for column in table.columns if column.is_called(*usual)]
@@ -154,7 +156,7 @@ def _column(table: DelimitedTable, role: str, chosen: str | None, usual: Sequenc
     return found[0]
 
 
-def _datum(column: Column) -> Literal["agl", "msl"] | None:
+def _datum(column: TableColumn) -> Literal["agl", "msl"] | None:
     if "msl" in column.qualifiers:
         return "msl"
     if "agl" in column.qualifiers:

@@ -8,7 +8,7 @@ import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.files.cells import NumberStyle
-from phugoid.files.table import Column, DelimitedTable
+from phugoid.files.table import DelimitedTable, TableColumn
 from phugoid.files.text import MEGABYTE, FileName, read_text
 from phugoid.math import FloatArray
 from phugoid.schema.units import convert
@@ -139,7 +139,7 @@ def _read_points(table: DelimitedTable, unit: str | None) -> ElevationGrid:
     return ElevationGrid(x, y, z, coordinates)
 
 
-def _point_columns(table: DelimitedTable) -> tuple[Column, ...]:
+def _point_columns(table: DelimitedTable) -> tuple[TableColumn, ...]:
     """Return the columns of x, y and z."""
     if not table.has_header and len(table.columns) == 3:
         return table.columns
@@ -150,7 +150,9 @@ def _point_columns(table: DelimitedTable) -> tuple[Column, ...]:
     )
 
 
-def _stated_coordinates(table: DelimitedTable, x: Column, y: Column) -> Coordinates | None:
+def _stated_coordinates(
+    table: DelimitedTable, x: TableColumn, y: TableColumn
+) -> Coordinates | None:
     of_x = _coordinates_of(x)
     of_y = _coordinates_of(y)
     if of_x and of_y and of_x != of_y:
@@ -158,7 +160,7 @@ def _stated_coordinates(table: DelimitedTable, x: Column, y: Column) -> Coordina
     return of_x or of_y
 
 
-def _coordinates_of(column: Column) -> Coordinates | None:
+def _coordinates_of(column: TableColumn) -> Coordinates | None:
     if column.unit == "deg" or column.name.startswith("l"):  # latitude, lng and the like
         return "degrees"
     if column.unit or column.name.startswith(("e", "n")):  # east or north
@@ -166,7 +168,7 @@ def _coordinates_of(column: Column) -> Coordinates | None:
     return None
 
 
-def _positions(table: DelimitedTable, column: Column) -> FloatArray:
+def _positions(table: DelimitedTable, column: TableColumn) -> FloatArray:
     if column.unit and _coordinates_of(column) == "metres":
         return table.numbers(column, "m")
     return table.numbers(column)

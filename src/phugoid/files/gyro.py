@@ -12,7 +12,7 @@ from phugoid.attitude import SampleError, as_times, as_vectors, median_step
 from phugoid.errors import InputError, unknown_name
 from phugoid.files.gyro_formats import XSENS_QUATERNIONS, GyroFormat, Kind, recognise
 from phugoid.files.headings import known_unit
-from phugoid.files.table import Column, DelimitedTable, MissingUnitError, read_table
+from phugoid.files.table import DelimitedTable, MissingUnitError, TableColumn, read_table
 from phugoid.files.text import FileName
 from phugoid.math import FloatArray
 
@@ -189,7 +189,7 @@ def read_gyro_log(
     return GyroLog(str(file), log_format.name, times, values, kind, corrected, table.lines, notes)
 
 
-def _implied_unit(table: DelimitedTable, column: Column, log_format: GyroFormat) -> str | None:
+def _implied_unit(table: DelimitedTable, column: TableColumn, log_format: GyroFormat) -> str | None:
     """Return the unit that the format fixes, unless the heading states one."""
     if column.unit:
         return None
@@ -199,7 +199,7 @@ def _implied_unit(table: DelimitedTable, column: Column, log_format: GyroFormat)
     return log_format.unit
 
 
-def _kind_by_unit(table: DelimitedTable, column: Column, unit: str | None) -> Kind:
+def _kind_by_unit(table: DelimitedTable, column: TableColumn, unit: str | None) -> Kind:
     stated = column.unit or unit
     if stated and known_unit(stated) in ("rad", "deg"):
         raise InputError(
@@ -209,7 +209,9 @@ def _kind_by_unit(table: DelimitedTable, column: Column, unit: str | None) -> Ki
     return "rates"
 
 
-def _values(table: DelimitedTable, axes: list[Column], kind: Kind, unit: str | None) -> FloatArray:
+def _values(
+    table: DelimitedTable, axes: list[TableColumn], kind: Kind, unit: str | None
+) -> FloatArray:
     wanted = "rad" if kind == "increments" else "rad/s"
     if not (unit or all(column.unit for column in axes)):
         raise InputError(
@@ -222,7 +224,7 @@ def _values(table: DelimitedTable, axes: list[Column], kind: Kind, unit: str | N
     return values
 
 
-def _rotation_vectors(table: DelimitedTable, axes: list[Column]) -> FloatArray:
+def _rotation_vectors(table: DelimitedTable, axes: list[TableColumn]) -> FloatArray:
     from scipy.spatial.transform import Rotation
 
     quaternions = np.column_stack([table.numbers(column) for column in axes])
@@ -233,7 +235,7 @@ def _rotation_vectors(table: DelimitedTable, axes: list[Column]) -> FloatArray:
 
 
 def _times(
-    table: DelimitedTable, axes: list[Column], log_format: GyroFormat, options: _ClockOptions
+    table: DelimitedTable, axes: list[TableColumn], log_format: GyroFormat, options: _ClockOptions
 ) -> FloatArray:
     """Return the seconds, and load the gyro's columns in the same pass."""
     if options.tick_s:
@@ -270,7 +272,7 @@ def _stated_rate(table: DelimitedTable) -> float | None:
     return float(stated[1].replace(",", ".")) if stated else None
 
 
-def _clock_column(table: DelimitedTable, heading: str | None) -> Column:
+def _clock_column(table: DelimitedTable, heading: str | None) -> TableColumn:
     if heading:
         return table.column(heading)
     if clock := table.find(*_SAMPLE_TIME_NAMES) or table.find(*_TIME_NAMES):

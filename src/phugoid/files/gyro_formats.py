@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from phugoid.errors import InputError
-from phugoid.files.table import Column, DelimitedTable
+from phugoid.files.table import DelimitedTable, TableColumn
 
 Kind: TypeAlias = Literal["rates", "mean_rates", "increments"]
 """Rates at the stamps; or, over the step that ends at each stamp, their mean or their integral."""
@@ -62,7 +62,7 @@ _FORMATS = (
 
 def recognise(
     table: DelimitedTable, headings: Sequence[str] | None
-) -> tuple[GyroFormat, list[Column]]:
+) -> tuple[GyroFormat, list[TableColumn]]:
     """Return a log's format and its gyro's columns, which are ``headings`` if those are given."""
     if headings is None:
         for log_format in _FORMATS:
@@ -81,7 +81,7 @@ def recognise(
     return GyroFormat("CSV", patterns=()), chosen
 
 
-def _columns_of(log_format: GyroFormat, table: DelimitedTable) -> list[Column]:
+def _columns_of(log_format: GyroFormat, table: DelimitedTable) -> list[TableColumn]:
     """Return a format's columns, or nothing if the table lacks any of them."""
     columns = []
     for axis in log_format.axes:

@@ -29,7 +29,7 @@ _LONGEST_HEADING = 200
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     """A column of a table.
 
     Attributes
@@ -86,7 +86,7 @@ def known_unit(text: str) -> str | None:
     return unit_of_words(_without_qualifiers(text))
 
 
-def read_heading(index: int, heading: str, below: str = "") -> Column:
+def read_heading(index: int, heading: str, below: str = "") -> TableColumn:
     """Interpret a heading, and the cell ``below`` it in a row of units."""
     heading = " ".join(in_ascii(heading[:_LONGEST_HEADING]).split())
     every_word = _heading_words(f"{heading} {below}")
@@ -103,7 +103,7 @@ def read_heading(index: int, heading: str, below: str = "") -> Column:
     unit = _unit(stated)
     if unit and len(name) > 1 and name[-1] == "in":  # as in "height in m"
         name.pop()
-    return Column(index, heading, " ".join(name or sorted(qualifiers)), unit, qualifiers)
+    return TableColumn(index, heading, " ".join(name or sorted(qualifiers)), unit, qualifiers)
 
 
 def _start_of_unit(name: list[str]) -> int | None:

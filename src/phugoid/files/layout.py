@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from phugoid.errors import InputError
 from phugoid.files.cells import MISSING, NumberStyle
-from phugoid.files.headings import Column, known_unit, read_heading
+from phugoid.files.headings import TableColumn, known_unit, read_heading
 from phugoid.files.text import FileName
 
 MAX_TITLE_LINES = 1000
@@ -44,7 +44,7 @@ class TableLayout:
     """Where a file's data start, and how they are written."""
 
     separator: str | None  # None for runs of spaces
-    columns: tuple[Column, ...]
+    columns: tuple[TableColumn, ...]
     has_header: bool
     title_lines: int  # the number of lines above the header
     head_lines: int  # the number of lines above the data: title, header and row of units
@@ -144,7 +144,7 @@ def _without_header(rows: list[TextRow], separator: str | None) -> TableLayout |
     return None
 
 
-def _columns(header: _HeaderCandidate) -> tuple[Column, ...]:
+def _columns(header: _HeaderCandidate) -> tuple[TableColumn, ...]:
     units = dict(enumerate(header.units.cells)) if header.units else {}
     return tuple(
         read_heading(index, header.headings[index], units.get(index, ""))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from phugoid.errors import InputError
 from phugoid.files.body import TableBody
-from phugoid.files.headings import Column, known_unit
+from phugoid.files.headings import TableColumn, known_unit
 from phugoid.files.layout import find_layout
 from phugoid.files.text import MEGABYTE, FileName, read_text
 from phugoid.files.times import seconds_between
@@ -20,7 +20,7 @@ from phugoid.schema.units import convert
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["Column", "DelimitedTable", "read_table"]
+__all__ = ["DelimitedTable", "TableColumn", "read_table"]
 
 MAX_BYTES = 2048 * MEGABYTE
 
@@ -80,7 +80,7 @@ class DelimitedTable:
     Attributes
     ----------
     columns
-        Each `Column`, in the order of the file.
+        Each `TableColumn`, in the order of the file.
     has_header
         Whether the file has a row of headings. Without one, the columns are called 1, 2, ...
     title
@@ -103,8 +103,8 @@ class DelimitedTable:
         self._body = TableBody(text, layout, file)
         self.title = self._body.head().split("\n")[: layout.title_lines]
         # What `load` has read, until it is asked for: a large log is not to be held twice.
-        self._loaded: dict[Column, FloatArray] = {}
-        self._loaded_stamps: dict[Column, FloatArray] = {}
+        self._loaded: dict[TableColumn, FloatArray] = {}
+        self._loaded_stamps: dict[TableColumn, FloatArray] = {}
         self._lines: NDArray[np.int32] | None = None
 
     def __len__(self) -> int:
@@ -117,7 +117,7 @@ class DelimitedTable:
             self._lines = self._body.numbers({}).lines
         return self._lines
 
-    def find(self, *names: str) -> Column | None:
+    def find(self, *names: str) -> TableColumn | None:
         """Look for a column that the file may lack.
 
         Parameters
@@ -128,7 +128,7 @@ class DelimitedTable:
 
         Returns
         -------
-        Column or None
+        TableColumn or None
             None if no column has one of the names.
 
         Raises
@@ -146,7 +146,7 @@ class DelimitedTable:
             )
         return found[0] if found else None
 
-    def column(self, *names: str) -> Column:
+    def column(self, *names: str) -> TableColumn:
         """Return a column that the file must have.
 
         Parameters
@@ -156,7 +156,7 @@ class DelimitedTable:
 
         Returns
         -------
-        Column
+        TableColumn
             To give to `numbers`, `elapsed` or `texts`.
 
         Raises
@@ -170,7 +170,7 @@ class DelimitedTable:
 
     def numbers(
         self,
-        column: Column,
+        column: TableColumn,
         unit: str | None = None,
         *,
         given: str | None = None,
@@ -207,7 +207,7 @@ class DelimitedTable:
             return values
         return self._converted(column, values, unit, given)
 
-    def elapsed(self, column: Column, *, given: str | None = None) -> FloatArray:
+    def elapsed(self, column: TableColumn, *, given: str | None = None) -> FloatArray:
         """Return the time since the first row.
 
         Parameters
@@ -233,7 +233,7 @@ class DelimitedTable:
         stamps -= stamps[0]
         return self._converted(column, stamps, "s", given)
 
-    def texts(self, column: Column) -> list[str]:
+    def texts(self, column: TableColumn) -> list[str]:
         """Return a column's cells as text.
 
         Parameters
@@ -248,7 +248,7 @@ class DelimitedTable:
         """
         return list(self._body.cells(column))
 
-    def load(self, columns: Sequence[Column], *, stamps: Column | None = None) -> None:
+    def load(self, columns: Sequence[TableColumn], *, stamps: TableColumn | None = None) -> None:
         """Read several columns in one pass, which is faster on a large file than one by one.
 
         Parameters
@@ -322,17 +322,17 @@ class DelimitedTable:
         """
         return InputError(f"{self.file}, line {self.lines[row]}: {problem}")
 
-    def _first_cell(self, column: Column) -> str:
+    def _first_cell(self, column: TableColumn) -> str:
         return next(self._body.cells(column), "")
 
-    def _require_values(self, column: Column, values: FloatArray) -> None:
+    def _require_values(self, column: TableColumn, values: FloatArray) -> None:
         absent = np.isnan(values)
         if absent.any():
             problem = f"{column.heading!r} has no value. Fill it in or delete the row."
             raise self.error(int(absent.argmax()), problem)
 
     def _converted(
-        self, column: Column, values: FloatArray, unit: str, given: str | None
+        self, column: TableColumn, values: FloatArray, unit: str, given: str | None
     ) -> FloatArray:
         if given:
             given = known_unit(given) or given

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.errors import InputError
-from phugoid.files.table import Column, DelimitedTable
+from phugoid.files.table import DelimitedTable, TableColumn
 from phugoid.files.times import read_time, with_zone
 from phugoid.files.weather.levels import (
     NO_POSITION,
@@ -94,7 +94,7 @@ def read(text: str, request: SoundingRequest) -> RawLevels:
 
 
 def _numbers(
-    table: DelimitedTable, column: Column | None, quantity: str, request: SoundingRequest
+    table: DelimitedTable, column: TableColumn | None, quantity: str, request: SoundingRequest
 ) -> FloatArray:
     """Return a column in the wanted unit; for one that is absent, NaN."""
     if column is None:
@@ -108,7 +108,7 @@ def _numbers(
 
 def _choice(
     table: DelimitedTable,
-    column: Column,
+    column: TableColumn,
     key: str,
     choices: tuple[_Choice, _Choice],
     given: _Choice | None,
@@ -146,13 +146,13 @@ def _wind(
     )
 
 
-def _direction_column(table: DelimitedTable) -> Column | None:
+def _direction_column(table: DelimitedTable) -> TableColumn | None:
     # "wind from" and "wind" have the same name, and differ only by a qualifier.
     qualified = (x for x in table.columns if x.name in ("wind", *_SENSES) and x.qualifiers)
     return table.find(*_DIRECTION) or next(qualified, None)
 
 
-def _speed_column(table: DelimitedTable) -> Column | None:
+def _speed_column(table: DelimitedTable) -> TableColumn | None:
     if column := table.find(*_SPEED):
         return column
     unqualified = [x for x in table.columns if x.name == "wind" and not x.qualifiers]
@@ -161,8 +161,8 @@ def _speed_column(table: DelimitedTable) -> Column | None:
 
 def _wind_by_direction(
     table: DelimitedTable,
-    speed: Column,
-    direction: Column,
+    speed: TableColumn,
+    direction: TableColumn,
     request: SoundingRequest,
     sense: str | None,
 ) -> tuple[FloatArray, FloatArray]:
