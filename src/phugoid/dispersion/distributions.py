@@ -137,7 +137,8 @@ class Uniform(BuiltInDistribution):
     high: float
 
     def __init__(self, low: float, high: float, distribution: str = "uniform") -> None:
-        super().__init__(**{"low": low, "high": high, "distribution": distribution})
+        keys: dict[str, Any] = {"low": low, "high": high}
+        super().__init__(**keys | {"distribution": distribution})
 
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
@@ -171,7 +172,8 @@ class Triangular(BuiltInDistribution):
     def __init__(
         self, low: float, high: float, mode: float | None = None, distribution: str = "triangular"
     ) -> None:
-        super().__init__(**{"low": low, "high": high, "mode": mode, "distribution": distribution})
+        keys: dict[str, Any] = {"low": low, "high": high, "mode": mode}
+        super().__init__(**keys | {"distribution": distribution})
 
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 

@@ -53,7 +53,7 @@ def flattened(
     table: Mapping[str, Any], is_one_value: Callable[[Mapping[str, Any]], bool]
 ) -> dict[str, Any]:
     """Join again the dotted paths that TOML split into tables because they were not quoted."""
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in table.items():
         if isinstance(value, Mapping) and value and not is_one_value(value):
             inner = flattened(value, is_one_value)

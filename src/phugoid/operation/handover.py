@@ -38,7 +38,7 @@ def descent_after(flight: FlightSetup, ends: FlightEnds) -> Descent:
 
 def own_inputs(flight: FlightSetup, descent_inputs: Mapping[str, Input]) -> dict[str, Input]:
     """Return a descent's inputs that do not come from its flight, by the flight's paths."""
-    hidden = _SHARED + _FROM_THE_FLIGHT
+    hidden: tuple[str, ...] = _SHARED + _FROM_THE_FLIGHT
     if not _has_own_mass(flight):
         hidden += ("mass_kg",)
     return {PREFIX + path: x for path, x in descent_inputs.items() if not path.startswith(hidden)}

@@ -208,7 +208,7 @@ def draw_timeline(landing: Landing, figure: Figure) -> None:
             activity = _ACTIVITY_AFTER.get(step, "reefed" if step.endswith("_full") else "filling")
             if end > start and step != "cut_away":
                 colour = _ACTIVITY_COLOURS[activity]
-                bars[activity] = axes.barh(row, end - start, 0.55, start, color=colour)
+                bars[activity] = axes.barh(row, end - start, 0.55, start, color=colour)[0]
     names = [canopy.name for canopy in landing.descent.canopies]
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="time, s", xlim=(first, max(last, first + 1e-3)), ylim=(len(names) - 0.4, -0.6))

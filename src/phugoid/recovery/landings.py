@@ -16,7 +16,7 @@ from phugoid.engine import Run, Runs
 from phugoid.errors import InputError, NoAnswerError, PhugoidWarning
 from phugoid.math import FloatArray, Numbers
 from phugoid.model import Model
-from phugoid.recovery.sequence import MARK, NOT_YET
+from phugoid.recovery.sequence import EVENT_RECORD, NOT_YET
 from phugoid.recovery.setup import DescentSetup
 from phugoid.world.extent import beyond_the_data
 from phugoid.world.geodesy import bearing
@@ -150,7 +150,9 @@ class Landings(paths.PathAccess):
                 if name in self.runs.final:
                     record = self.runs.final[name].T
                     happened = record[0] < NOT_YET
-                    events[name] = dict(zip(MARK, np.where(happened, record, np.nan), strict=True))
+                    events[name] = dict(
+                        zip(EVENT_RECORD, np.where(happened, record, np.nan), strict=True)
+                    )
                 elif not name.endswith(".cut_away"):  # no time can pass since the one before
                     events[name] = next(reversed(events.values()))
         return events
@@ -273,8 +275,9 @@ class Landings(paths.PathAccess):
 
         columns: dict[str, Any] = {"landed": self.landed}
         for path, values in self._samples.items():
-            if np.ndim(values) == 1:
-                columns[f"input.{path}"] = np.asarray(values)
+            column = np.asarray(values)
+            if column.ndim == 1:
+                columns[f"input.{path}"] = column
         return pandas.DataFrame(columns | dict(paths.leaves(self.values))).rename_axis("sample")
 
     def __repr__(self) -> str:

@@ -28,7 +28,7 @@ _NO_PARAMETERS = ("time_limit_s", "overshoot_factor")
 def with_parameters(descent: DescentSetup, model: Model, varied: Iterable[str]) -> DescentSetup:
     """Return a copy that holds the model's symbols in place of numbers; see `Descent.model`."""
     declarer = _Declarer(model, varied)
-    zeros = {}
+    zeros: dict[str, float] = {}
     for vector, keys in START_FORMS.items():
         if getattr(descent, vector) is None:
             zeros |= {key: getattr(descent, key) or 0.0 for key in keys}

@@ -51,7 +51,7 @@ from phugoid.recovery.canopy import (
 
 NOT_YET = math.inf
 """The time of an event that has not fired."""
-MARK = ("time_s", "altitude_msl_m", "airspeed_m_s")
+EVENT_RECORD = ("time_s", "altitude_msl_m", "airspeed_m_s")
 """What the mode that is named after an event records of it."""
 # Keeps the root of an area differentiable at zero, and is lost in round-off beyond.
 _AREA_FLOOR = 1e-100
@@ -112,7 +112,7 @@ class Rig:
     Attributes
     ----------
     records
-        For each event by full name, the mode that holds its `MARK`.
+        For each event by full name, the mode that holds its `EVENT_RECORD`.
     area
         The present drag area.
     stage

@@ -222,7 +222,7 @@ def _replay(replay: Replay) -> Chapter:
     plan = replay.planned.plan
     nominal = {path: x.valid.nominal for path, x in plan.draws.marginals.items()} | plan.nominal
     numbers = {path: x for path, x in replay.drawn.items() if isinstance(x, float)} | replay.results
-    columns = {
+    columns: dict[str, Sequence[object]] = {
         "Input or result": list(numbers),
         "This sample": list(numbers.values()),
         "Nominal": [nominal.get(path) for path in numbers],

@@ -1,5 +1,6 @@
 """`trim` and `Trimmer`: steady motion of any model."""
 
+import pickle
 import warnings
 from collections.abc import Mapping
 
@@ -108,7 +109,7 @@ def trim(
         return trimmer, required
 
     formulas = tuple((name, id(formula)) for name, formula in required.items())
-    key = (repr(free_names), repr(steady_names), phase, formulas)
+    key = (pickle.dumps([free_names, steady_names]), phase, formulas)  # a repr would round arrays
     trimmer, _ = model.equations().cache.fetch("trimmer", key, prepare)
     return trimmer(hold=hold, guess=guess, time=time, tolerance=tolerance)
 

@@ -9,8 +9,7 @@ from phugoid import paths
 from phugoid.errors import InputError
 from phugoid.files.documents import read_document
 from phugoid.files.text import FileName
-from phugoid.schema import validated
-from phugoid.schema.values import plain
+from phugoid.schema import plain, validated
 from phugoid.studies.study import FORMAT_VERSION, STUDIES, Scenario, find_study
 
 

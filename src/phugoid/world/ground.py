@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray, Numbers, Value
 from phugoid.model import Model, Table
 from phugoid.schema import Distance, RowsOfNumbers, Section, Vector2
 from phugoid.world.geodesy import to_lat_lon
@@ -177,7 +177,7 @@ class Ground(Section):
         rise_east, rise_north = self.ground_slope
         return self.ground_elevation_m + rise_east * east + rise_north * north
 
-    def place(self, east: Value, north: Value) -> dict[str, Value]:
+    def place(self, east: Numbers, north: Numbers) -> dict[str, FloatArray]:
         """Return the latitude and longitude of points.
 
         Parameters

@@ -14,7 +14,9 @@ from phugoid.aircraft import (
 )
 from phugoid.errors import unknown_name
 from phugoid.schema import FaultyKeyError, File, Positive, Section, plain, validated
-from phugoid.studies.common.weather import Weather
+from phugoid.studies.common.weather import AtmosphereFile, Weather, WindFile
+from phugoid.world.atmosphere import Atmosphere, StandardAtmosphere
+from phugoid.world.wind import CALM, Wind
 
 
 class _TableFile(Section):
@@ -107,6 +109,8 @@ def _merged(
 class AircraftSections(Weather, AircraftSetup):
     """Inherit from this beside `Scenario`. Call `with_files_read` before `aircraft`."""
 
+    atmosphere: Atmosphere | AtmosphereFile = StandardAtmosphere()  # type: ignore[assignment]
+    wind: Wind | WindFile = CALM  # type: ignore[assignment]
     vehicle: VehicleSection
 
     def _built_vehicle(self) -> Vehicle:

@@ -89,8 +89,8 @@ class RecoveryScenario(Weather, Start, RecoverySystem, LandingQuestions):
     def descent(self) -> Descent:
         """Return what is to be flown, once files are read."""
         given = {key: x for key, x in self if key in Descent.model_fields and x is not None}
-        terrain, _ = self._terrain()
-        return Descent(**given | {"terrain": terrain})
+        given["terrain"], _ = self._terrain()
+        return Descent(**given)
 
 
 def recovery_findings(scenario: RecoveryScenario, context: Context) -> Findings:
