@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.measuring import duration, seconds, show, show_target
 from phugoid.optimal import Collocation
-from phugoid.optimal.answer import Task
+from phugoid.optimal.solvers.answer import Task
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from optimal import cases

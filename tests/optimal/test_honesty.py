@@ -159,7 +159,7 @@ def test_an_abnormal_problem_is_refused():
 
 
 def test_the_work_of_a_search_is_bounded(monkeypatch):
-    monkeypatch.setattr("phugoid.optimal.collocation.solver._SPARE_STEPS", 0)
-    monkeypatch.setattr("phugoid.optimal.collocation.solver._USUAL_STEPS", 2)
+    monkeypatch.setattr("phugoid.optimal.solvers.collocation.solver._SPARE_STEPS", 0)
+    monkeypatch.setattr("phugoid.optimal.solvers.collocation.solver._USUAL_STEPS", 2)
     with pytest.raises(NotConvergedError, match="Maximum_Iterations_Exceeded"):
         cases.brachistochrone().solve()

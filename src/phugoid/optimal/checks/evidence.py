@@ -12,13 +12,13 @@ from casadi import SX
 
 from phugoid.display import fields_repr
 from phugoid.math import FloatArray, Value
-from phugoid.optimal.activity import active_rows, near_state_junctions
-from phugoid.optimal.answer import Answer
-from phugoid.optimal.arcs import stretches_of
-from phugoid.optimal.canonical import constraint_chain
-from phugoid.optimal.formulas import Mask, column, largest
-from phugoid.optimal.path import Piece, Stretch, within
-from phugoid.optimal.scales import Scales
+from phugoid.optimal.extremals.arcs import stretches_of
+from phugoid.optimal.extremals.canonical import constraint_chain
+from phugoid.optimal.problem.formulas import Mask, column, largest
+from phugoid.optimal.solvers.answer import Answer
+from phugoid.optimal.trajectories.activity import active_rows, near_state_junctions
+from phugoid.optimal.trajectories.path import Piece, Stretch, within
+from phugoid.optimal.trajectories.scales import Scales
 
 
 class Verdict(enum.StrEnum):

@@ -5,8 +5,8 @@ import numpy as np
 from phugoid.engine import sweep
 from phugoid.math import FloatArray
 from phugoid.optimal.checks.evidence import Evidence, Finding, Leg, worse
-from phugoid.optimal.formulas import column, largest
-from phugoid.optimal.integrating import Derived, accurately, programme
+from phugoid.optimal.extremals.derived_model import Derived, accurately, programme
+from phugoid.optimal.problem.formulas import column, largest
 
 _SAMPLES = 3
 # The flight is this much more accurate than the limit that it is judged by.

@@ -3,11 +3,11 @@
 import numpy as np
 
 from phugoid.math import FloatArray, Value
-from phugoid.optimal.activity import hamiltonian_history
-from phugoid.optimal.canonical import end_balance
 from phugoid.optimal.checks.evidence import Evidence, Finding, Leg, Verdict, worse
-from phugoid.optimal.formulas import gradient, largest
-from phugoid.optimal.polynomials import radau
+from phugoid.optimal.extremals.canonical import end_balance
+from phugoid.optimal.problem.formulas import gradient, largest
+from phugoid.optimal.trajectories.activity import hamiltonian_history
+from phugoid.optimal.trajectories.polynomials import radau
 
 
 def costate_misses(leg: Leg) -> FloatArray:

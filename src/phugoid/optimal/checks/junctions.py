@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from phugoid.math import FloatArray
-from phugoid.optimal.activity import runs_of
-from phugoid.optimal.arcs import SPIKE_REACH, end_of_contact
-from phugoid.optimal.canonical import ArcSystem, UndeterminedError, constraint_chain
 from phugoid.optimal.checks.evidence import Contact, Evidence, Finding, Leg, Verdict, worse
 from phugoid.optimal.checks.first_order import costate_misses
-from phugoid.optimal.formulas import gradient, largest
-from phugoid.optimal.path import Stretch
-from phugoid.optimal.statement import Points
+from phugoid.optimal.extremals.arcs import SPIKE_REACH, end_of_contact
+from phugoid.optimal.extremals.canonical import ArcSystem, UndeterminedError, constraint_chain
+from phugoid.optimal.problem.formulas import gradient, largest
+from phugoid.optimal.problem.statement import Points
+from phugoid.optimal.trajectories.activity import runs_of
+from phugoid.optimal.trajectories.path import Stretch
 
 _NO_SINGULAR_ARC = Finding(Verdict.NOT_APPLICABLE, "There is no singular arc.")
 # J hardly feels a singular control, nor the highest rate on a boundary arc, so a direct method

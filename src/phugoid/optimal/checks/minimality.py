@@ -6,8 +6,8 @@ import numpy as np
 
 from phugoid.math import FloatArray
 from phugoid.optimal.checks.evidence import Evidence, Finding, Leg, Verdict
-from phugoid.optimal.formulas import Mask, largest
-from phugoid.optimal.minimum import least_hamiltonian
+from phugoid.optimal.extremals.minimum import least_hamiltonian
+from phugoid.optimal.problem.formulas import Mask, largest
 
 _NO_CONTROLS = Finding(Verdict.NOT_APPLICABLE, "There is no control to choose.")
 # A rival this far away, as a share of the control's size, lies in another valley of H.

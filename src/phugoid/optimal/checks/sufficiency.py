@@ -6,9 +6,9 @@ from casadi import SX
 
 from phugoid.math import FloatArray
 from phugoid.optimal.checks.evidence import Evidence, Finding, Leg, Verdict
-from phugoid.optimal.formulas import column, gradient, is_affine, is_quadratic, pick, uses
-from phugoid.optimal.linearised import MOST_STATES, Linearised, is_regular
-from phugoid.optimal.path import within
+from phugoid.optimal.extremals.linearised import MOST_STATES, Linearised, is_regular
+from phugoid.optimal.problem.formulas import column, gradient, is_affine, is_quadratic, pick, uses
+from phugoid.optimal.trajectories.path import within
 
 _INTERVALS, _DEGREE = 50, 4
 # Neighbouring extremals this near to dependent say nothing; they are so just before a fixed end.

@@ -9,8 +9,14 @@ from matplotlib.figure import Figure
 from phugoid.display import BLUE, INK, MUTED, Chapter, Chart, DataTable, Headline, Report
 from phugoid.math import FloatArray
 from phugoid.optimal import OptimalityReport, Solution
-from phugoid.optimal.figures import Panel, arcs_table, chart_of, curve_times, evidence_section
-from phugoid.studies.optimal_flight.running import in_keys
+from phugoid.optimal.results.figures import (
+    Panel,
+    arcs_table,
+    chart_of,
+    curve_times,
+    evidence_section,
+)
+from phugoid.studies.optimal_flight.answer import in_keys
 from phugoid.studies.optimal_flight.schema import OptimalFlightScenario
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 

@@ -1,0 +1,1 @@
+"""The conditions of optimality as equations, which solvers and checks share."""

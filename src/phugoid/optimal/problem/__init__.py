@@ -1,0 +1,1 @@
+"""A problem as it is declared, and the canonical statement that solvers and checks read."""

@@ -1,0 +1,1 @@
+"""What a user gets back: the solution, its optimality report and their figures."""

@@ -1,0 +1,1 @@
+"""The solvers: collocation, and the handbook's classical methods."""

@@ -1,0 +1,1 @@
+"""Paths as piecewise polynomials: their guesses, their scales and their active constraints."""
