@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.measuring import duration, seconds, show, show_target
 from phugoid.optimal import Collocation
-from phugoid.optimal.solvers.answer import Task
+from phugoid.optimal.solvers.answer import PreparedProblem
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from optimal import cases
@@ -107,16 +107,23 @@ def dymos_climb(intervals):
 
 def by_hand(problem, intervals, state_sizes):
     """The usual CasADi transcription: scaled by hand, one mapped node function, plain bounds."""
-    task = Task(problem)  # only for the formulas, bounds and guess; made outside the timing
-    statement, stage, guess = task.statement, task.statement.stages[0], task.guess.pieces[0]
-    symbols, at, sizes = statement.symbols, statement.places[0], np.array(state_sizes, float)
-    general = stage.path.sx[np.flatnonzero(stage.path.variable < 0).tolist(), 0]
+    # Only for the formulas, bounds and guess; made outside the timing.
+    prepared = PreparedProblem(problem._declaration)
+    statement = prepared.statement
+    stage = statement.stages[0]
+    guess = prepared.guess.pieces[0]
+    symbols = statement.symbols
+    at = statement.places[0]
+    sizes = np.array(state_sizes, float)
+    general = stage.rows.sx[np.flatnonzero(stage.rows.variable < 0).tolist(), 0]
     node = symbols.numeric(casadi.vertcat(stage.rates / sizes, general))
     node = casadi.Function("node", [symbols.states, stage.controls], [node])
     final = statement.boundary.sx[np.flatnonzero(statement.boundary.variable < 0).tolist(), 0]
     final = casadi.Function("final", [statement.ends[at.last]], [symbols.numeric(final)])
-    n, count = len(sizes), 3 * intervals
-    start, box = guess.at(np.linspace(0, 1, count + 1)), stage.path.box(1 + n)
+    n = len(sizes)
+    count = 3 * intervals
+    start = guess.at(np.linspace(0, 1, count + 1))
+    box = stage.rows.box(1 + n)
 
     def layout(states, controls, time):
         return np.concatenate(
@@ -126,17 +133,15 @@ def by_hand(problem, intervals, state_sizes):
     limits = []
     for path, ends in zip(box, statement.end_box, strict=True):
         states = np.tile(path[1:], (count + 1, 1))
-        states[0], states[-1] = ends[at.first], np.where(statement.fixed, ends, 0)[at.last]
-        states[-1] = np.where(statement.fixed[at.last], states[-1], path[1:])
+        states[0] = ends[at.first]
+        states[-1] = np.where(statement.fixed[at.last], ends[at.last], path[1:])
         limits.append(layout(states, np.full(count, path[0]), ends[at.duration]))
 
     def solve(expand):
         slopes = casadi.collocation_coeff(casadi.collocation_points(3, "radau"))[0]
-        x, u, time = (
-            casadi.MX.sym("x", n, count + 1),
-            casadi.MX.sym("u", 1, count),
-            casadi.MX.sym("T"),
-        )
+        x = casadi.MX.sym("x", n, count + 1)
+        u = casadi.MX.sym("u", 1, count)
+        time = casadi.MX.sym("T")
         values = node.map(count)(casadi.diag(sizes) @ x[:, 1:], u)
         rises = casadi.horzcat(*(x[:, k : k + 4] @ slopes for k in range(0, count, 3)))
         equal = casadi.veccat(

@@ -13,17 +13,19 @@ from phugoid.optimal import Problem, Solution
 
 def spoiled(solution, *, ends=None, **changes):
     """Apply functions to fields of the first piece, and to the end multipliers."""
-    path, piece = solution.path, solution.path.pieces[0]
+    path = solution._path
+    piece = path.pieces[0]
     piece = replace(piece, **{key: change(getattr(piece, key)) for key, change in changes.items()})
     multipliers = path.end_multipliers + [
         (ends or {}).get(label, 0.0) for label in path.statement.boundary.labels
     ]
     path = replace(path, pieces=[piece], end_multipliers=multipliers)
-    return Solution(solution.problem, replace(solution.answer, path=path)).report()
+    return Solution(solution._problem, replace(solution._answer, path=path)).report()
 
 
 def held_still(problem, control=0.0):
-    run = simulate(problem.model, until=problem.phases[0].span[0], controls={"u": control})
+    duration = problem._declaration.phases[0].span.low
+    run = simulate(problem.model, until=duration, controls={"u": control})
     return problem.assess(run).report()
 
 
@@ -32,7 +34,7 @@ def slide():
     return cases.brachistochrone().solve()
 
 
-def test_1_a_path_that_the_controls_do_not_fly(slide):
+def test_1_a_path_that_the_controls_do_not_follow(slide):
     assert "1" in spoiled(slide, controls=lambda u: u + 0.01).failed
 
 
@@ -44,14 +46,14 @@ def test_2_and_8_costates_that_drift(slide):
     assert "8" in spoiled(slide, costates=lambda x: bent(x.reshape(-1, 3)).reshape(x.shape)).failed
 
 
-def test_3_a_flight_that_is_feasible_but_not_optimal():
+def test_3_a_run_that_is_feasible_but_not_optimal():
     report = held_still(cases.scalar_lq(), -0.3)
     assert "3" in report.failed
     assert not {"1", "2", "5"} & set(report.failed)
     assert "not shown to be optimal" in report.conclusion
 
 
-def test_costates_are_fitted_to_an_optimal_flight():
+def test_costates_are_fitted_to_an_optimal_run():
     problem = cases.scalar_lq()
     x, time = problem.model["x"], problem.model.time
     candidate = problem.assess(

@@ -112,14 +112,14 @@ def test_sensitivities_and_multipliers_follow_the_closed_form():
     assert cases.parameter().solve().parameters["p"] == pytest.approx(0.5)
 
 
-def test_a_programme_is_flown_swept_and_used_as_a_guess():
+def test_a_programme_is_simulated_swept_and_used_as_a_guess():
     problem = cases.brachistochrone()
     solution = problem.solve()
     run = simulate(problem.model, until=solution.end_time, controls=solution.controls)
     assert (run.final["x"], run.final["y"]) == pytest.approx((10.0, 5.0), abs=1e-5)
     runs = sweep(samples={"g": 9.80665 * np.array([1.0, 1.1])}, **solution.flight())
     assert runs.final["x"] == pytest.approx([10.0, 11.0], abs=1e-5)
-    problem.guesses.clear()
+    problem._declaration.guesses.clear()
     problem.guess(run)
     assert problem.solve().duration == pytest.approx(solution.duration)
 

@@ -1,5 +1,7 @@
 """The optimal-flight study."""
 
+import pickle
+
 import pytest
 
 import phugoid
@@ -26,6 +28,18 @@ def test_a_glide_covers_height_times_the_best_lift_to_drag():
     assert result["optimality.passed"]
 
 
+def test_a_pickled_result_still_writes_its_report(tmp_path):
+    result = pickle.loads(pickle.dumps(phugoid.run(GLIDER)))
+    assert result.details["solution"].at(0.0)["altitude"] == pytest.approx(100)
+    result.save(tmp_path / "glide")
+    assert "Is it optimal?" in (tmp_path / "glide" / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_fuel_on_board_limits_a_climb():
+    with pytest.raises(phugoid.NoAnswerError, match="fuel ≤ 500 kg"):
+        phugoid.run(examples.path("fastest-climb"), settings={"vehicle.fuel_kg": 500})
+
+
 def test_the_shipped_climb_matches_the_published_aeroplane():
     result = phugoid.run(examples.path("fastest-climb"))
     assert result["duration_s"] == pytest.approx(323.917, rel=2e-4)  # with this kind of spline
@@ -36,8 +50,8 @@ def test_the_shipped_climb_matches_the_published_aeroplane():
 
 
 def test_a_node_caught_on_the_tropopause_is_moved_off_it():
-    def climb(share):
-        settings = {"vehicle.area_m2": 49.2386 * share}
+    def climb(factor):
+        settings = {"vehicle.area_m2": 49.2386 * factor}
         return phugoid.run(examples.path("fastest-climb"), settings=settings)
 
     result, larger = climb(1.0), climb(1.01)  # its first mesh has such a node

@@ -7,7 +7,15 @@ from phugoid.errors import InputError, NoAnswerError
 
 
 class OutOfReachError(InputError):
-    """A solver cannot take this kind of problem. The message gives the reason."""
+    """A solver cannot take this kind of problem. The message gives the reason.
+
+    Parameters
+    ----------
+    solver
+        The solver's name, as it starts a sentence.
+    reason
+        What the problem has that the solver cannot take.
+    """
 
     def __init__(self, solver: str, reason: str) -> None:
         super().__init__(
@@ -17,16 +25,42 @@ class OutOfReachError(InputError):
 
 
 class NotConvergedError(NoAnswerError):
-    """A solver stopped short. ``last``, if any, is its last attempt, with ``status`` saying why."""
+    """A solver stopped short. ``best``, if any, is its last attempt, with ``status`` saying why.
 
-    def __init__(self, message: str, *, status: str = "not converged", last: Any = None) -> None:
-        super().__init__(message)
-        self.status, self.last = status, last
+    Parameters
+    ----------
+    message
+        What failed, and what to try.
+    status
+        Why the solver stopped: ``"not converged"``, ``"inaccurate"``, ``"no extremal"``,
+        ``"abnormal"``, ``"event"``, ``"outside table"`` or a reason of that solver's own.
+    best
+        The last attempt, as a `Solution` that `Problem.guess` takes; None if there was none.
+    """
+
+    def __init__(self, message: str, *, status: str = "not converged", best: Any = None) -> None:
+        super().__init__(message, best=best)
+        self.status = status
+
+    @property
+    def last(self) -> Any:
+        """The last attempt: another name for ``best``."""
+        return self.best
 
 
 class InfeasibleError(NotConvergedError):
-    """No path meets all conditions. ``conflicts`` holds the labels of those that clash."""
+    """No path meets all conditions. ``conflicts`` holds the labels of those that clash.
 
-    def __init__(self, message: str, conflicts: Sequence[str], *, last: Any = None) -> None:
-        super().__init__(message, status="infeasible", last=last)
+    Parameters
+    ----------
+    message
+        Which conditions clash, and by how much.
+    conflicts
+        The labels of those conditions, the one that is missed most first.
+    best
+        The `Solution` that misses least; None if the clash was plain without a search.
+    """
+
+    def __init__(self, message: str, conflicts: Sequence[str], *, best: Any = None) -> None:
+        super().__init__(message, status="infeasible", best=best)
         self.conflicts = list(conflicts)

@@ -2,7 +2,7 @@
 
 import enum
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,18 +11,31 @@ import numpy as np
 from casadi import SX
 
 from phugoid.display import fields_repr
-from phugoid.math import FloatArray, Value
-from phugoid.optimal.extremals.arcs import stretches_of
+from phugoid.math import FloatArray
+from phugoid.optimal.extremals.arcs import arcs_of
 from phugoid.optimal.extremals.canonical import constraint_chain
-from phugoid.optimal.problem.formulas import Mask, column, largest
-from phugoid.optimal.solvers.answer import Answer
+from phugoid.optimal.problem.formulas import Mask, column, largest_along
+from phugoid.optimal.problem.statement import ProblemStage
 from phugoid.optimal.trajectories.activity import active_rows, near_state_junctions
-from phugoid.optimal.trajectories.path import Piece, Stretch, within
+from phugoid.optimal.trajectories.path import ArcSpan, Path, Piece
 from phugoid.optimal.trajectories.scales import Scales
+
+# A phase shorter than this fraction of the whole has shrunk to nothing, and is not checked.
+_VANISHED = 1e-7
 
 
 class Verdict(enum.StrEnum):
-    """The outcome of one check of optimality."""
+    """The outcome of one check of optimality. Each equals its text, such as ``"pass"``.
+
+    Attributes
+    ----------
+    PASS, FAIL
+        The condition holds, or does not.
+    NOT_APPLICABLE
+        The path has nothing that the check is about.
+    NOT_EVALUATED
+        The condition applies, but the check cannot test it on this path.
+    """
 
     PASS = "pass"
     FAIL = "fail"
@@ -31,6 +44,8 @@ class Verdict(enum.StrEnum):
 
 
 class Finding(NamedTuple):
+    """The part of a `Check` that depends on the path."""
+
     verdict: Verdict
     note: str = ""
     residual: float | None = None
@@ -40,15 +55,23 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Check:
-    """One line of the report.
+    """One line of an `OptimalityReport`.
 
     Attributes
     ----------
-    residual, worst, time
-        The scaled residual that is judged, which along a path is its root mean square; its
-        greatest value; and when that occurs. None where there is nothing to measure.
+    number, name
+        Such as ``"9a"`` and ``"Minimum principle"``.
     source
         The handbook's equations.
+    verdict
+        A `Verdict`.
+    note
+        What was found, in a sentence; it may be empty.
+    residual, worst
+        The residual that is judged, which along a path is its root mean square, and its greatest
+        value. Both are relative to the problem's own sizes; None if there is nothing to measure.
+    time
+        When the greatest occurs, in the model's unit of time; None if at no one time.
     """
 
     number: str
@@ -69,10 +92,15 @@ class Contact:
 
     Attributes
     ----------
+    label
+        Of the constraint.
     order
         How often the constraint is differentiated before a control appears; 0 if none does.
+    entry, exit
+        When the contact starts and ends, in the model's unit of time.
     entry_jump, exit_jump
-        The costates drop by these times the constraint's gradient.
+        The costates drop by these times the constraint's gradient. Their unit is that of J over
+        that of the constraint.
     """
 
     label: str
@@ -86,12 +114,16 @@ class Contact:
 
 
 @dataclass(frozen=True, eq=False)
-class Leg:
-    """A piece with its scales and its arcs."""
+class CheckedPiece:
+    """A piece of a path, with what several checks read from it."""
 
     piece: Piece
     scales: Scales
-    index: int
+    index: int  # of the piece in its path
+
+    @property
+    def stage(self) -> ProblemStage:
+        return self.piece.stage
 
     @property
     def control_sizes(self) -> FloatArray:
@@ -99,11 +131,11 @@ class Leg:
 
     @property
     def row_sizes(self) -> FloatArray:
-        return self.scales.path[self.index]
+        return self.scales.rows[self.index]
 
     @cached_property
-    def stretches(self) -> Sequence[Stretch]:
-        return stretches_of(self.piece, self.scales, self.index)
+    def arcs(self) -> Sequence[ArcSpan]:
+        return arcs_of(self.piece, self.scales, self.index)
 
     @cached_property
     def active(self) -> Mask:
@@ -112,16 +144,17 @@ class Leg:
     @cached_property
     def smooth(self) -> Mask:
         """The intervals in which the polynomials can follow the costates."""
-        if self.piece.stretches:
-            return np.ones(len(self.piece.states), dtype=bool)
+        if self.piece.arcs:  # every junction is then an edge
+            return np.ones(self.piece.intervals, dtype=bool)
         return ~near_state_junctions(self.piece, self.active)
 
     @cached_property
     def controlled_rows(self) -> tuple[SX, FloatArray]:
         """The path rows, state constraints replaced by the rate that holds a control, and sizes."""
-        stage, used = self.piece.stage, np.asarray(self.active.any(axis=(0, 1)))
+        ever_active = np.asarray(self.active.any(axis=(0, 1)))
         chains = [
-            constraint_chain(stage, k) if on else [stage.path.sx[k]] for k, on in enumerate(used)
+            constraint_chain(self.stage, row) if is_active else [self.stage.rows.sx[row]]
+            for row, is_active in enumerate(ever_active)
         ]
         orders = np.array([len(chain) - 1 for chain in chains])
         return column(chain[-1] for chain in chains), self.row_sizes / self.scales.time**orders
@@ -129,54 +162,80 @@ class Leg:
     @cached_property
     def on_boundary(self) -> Mask:
         """For each node and row, whether it lies on a boundary arc of that state constraint."""
-        marked = np.zeros(self.active.shape, dtype=bool)
-        for stretch in self.stretches:
-            marked[..., list(stretch.regime.rows)] |= self.during(stretch)[..., None]
-        return np.asarray(marked & self.piece.stage.on_states)
+        resting = np.zeros(self.active.shape, dtype=bool)
+        for arc in self.arcs:
+            resting[..., list(arc.regime.rows)] |= self.during(arc)[..., None]
+        return np.asarray(resting & self.stage.on_states)
 
-    def during(self, stretch: Stretch) -> Mask:
-        shares = within(self.piece.edges, self.piece.rule.nodes) - 1e-13
-        return (shares > stretch.first) & (shares <= stretch.last)
+    def during(self, arc: ArcSpan) -> Mask:
+        """Mark the nodes of an arc. One at its very end, but for round-off, belongs to it."""
+        fractions = self.piece.node_fractions - 1e-13
+        return (fractions > arc.first) & (fractions <= arc.last)
 
-    def time(self, share: float) -> float:
-        return self.piece.start + self.piece.duration * share
+    def time(self, fraction: float) -> float:
+        return self.piece.start + self.piece.duration * fraction
 
 
 class Evidence:
-    """A solution under test. ``value`` is the cost-to-go, if the user knows it."""
+    """A path under test.
 
-    def __init__(self, answer: Answer, scales: Scales, value: SX | None = None) -> None:
-        self.answer, self.path, self.statement = answer, answer.path, answer.path.statement
-        self.scales, self.limit, self.value = scales, answer.limit, value
-        self.legs = [Leg(piece, scales, index) for index, piece in enumerate(self.path.pieces)]
+    Attributes
+    ----------
+    limit
+        The greatest scaled residual that passes.
+    convex
+        Whether collocation's reduced Hessian was positive definite; None if that is not known.
+    value
+        The cost-to-go, if the user knows it.
+    parts
+        The pieces that have not shrunk to nothing.
+    """
 
-    def __iter__(self) -> Iterator[Leg]:
-        """Go through the legs that have not shrunk to nothing."""
-        return (leg for leg in self.legs if leg.piece.duration > 1e-7 * self.scales.time)
+    def __init__(
+        self, path: Path, scales: Scales, *, limit: float, convex: bool | None, value: SX | None
+    ) -> None:
+        self.path = path
+        self.statement = path.statement
+        self.scales = scales
+        self.limit = limit
+        self.convex = convex
+        self.value = value
+        self.parts = [
+            CheckedPiece(piece, scales, index)
+            for index, piece in enumerate(path.pieces)
+            if piece.duration > _VANISHED * scales.time
+        ]
 
     def along(
-        self, residuals: Iterable[tuple[Leg, Value]], note: str = "", *, smooth: bool = False
+        self,
+        residuals: Iterable[tuple[CheckedPiece, FloatArray]],
+        note: str = "",
+        *,
+        only_smooth: bool = False,
     ) -> Finding:
-        """Judge scaled residuals at the nodes, if ``smooth`` only in the smooth intervals."""
-        squares, worst, time = 0.0, -1.0, math.nan
-        for leg, values in residuals:
-            piece = leg.piece
-            sizes = largest(np.reshape(values, (*piece.shares.shape, -1)), -1)
+        """Judge the root mean square of scaled residuals at the nodes, the greatest at each."""
+        squares = 0.0
+        worst = -1.0
+        time = math.nan
+        for part, values in residuals:
+            piece = part.piece
+            sizes = largest_along(np.reshape(values, (*piece.weights.shape, -1)), -1)
             sizes = np.nan_to_num(sizes, nan=np.inf, posinf=np.inf)
-            counted = np.where(leg.smooth[:, None] | (not smooth), sizes, 0.0)
-            squares += piece.integral(counted**2) / self.scales.time
+            counted = np.where(part.smooth[:, None], sizes, 0.0) if only_smooth else sizes
+            squares += float(piece.integral(counted**2)) / self.scales.time
             if sizes.max() > worst:
-                worst, time = float(sizes.max()), float(piece.nodes.time.flat[sizes.argmax()])
-        return self.judged(math.sqrt(squares), max(worst, 0.0), time, note)
+                worst = float(sizes.max())
+                time = float(piece.nodes.time.flat[sizes.argmax()])
+        return self.judged(math.sqrt(squares), time, note)._replace(worst=max(worst, 0.0))
 
     def judged(
-        self, residual: float, worst: float, time: float | None, note: str = "", *, fault: str = ""
+        self, residual: float, time: float | None, note: str = "", *, fault: str = ""
     ) -> Finding:
-        """``fault`` replaces the note if the residual is too large."""
-        verdict, note = (
-            (Verdict.PASS, note) if residual <= self.limit else (Verdict.FAIL, fault or note)
-        )
-        return Finding(verdict, note, float(residual), float(worst), time)
+        """Judge one scaled residual. ``fault`` replaces the note if it is too large."""
+        residual = float(residual)
+        if residual <= self.limit:
+            return Finding(Verdict.PASS, note, residual, residual, time)
+        return Finding(Verdict.FAIL, fault or note, residual, residual, time)
 
 
 def worse(*findings: Finding) -> Finding:

@@ -1,70 +1,81 @@
-"""Check 1: the programme, flown by the engine, gives the path and meets every condition."""
+"""Check 1: the programme, integrated by the engine, gives the path and meets every condition."""
 
 import numpy as np
 
 from phugoid.engine import sweep
-from phugoid.math import FloatArray
-from phugoid.optimal.checks.evidence import Evidence, Finding, Leg, worse
-from phugoid.optimal.extremals.derived_model import Derived, accurately, programme
-from phugoid.optimal.problem.formulas import column, largest
+from phugoid.optimal.checks.evidence import Evidence, Finding, worse
+from phugoid.optimal.extremals.derived_model import (
+    DerivedModel,
+    accurate_options,
+    declare_programme,
+)
+from phugoid.optimal.problem.formulas import column, largest, largest_along
+from phugoid.optimal.trajectories.path import Piece
 
-_SAMPLES = 3
-# The flight is this much more accurate than the limit that it is judged by.
+# Path rows are tested at this many places for each node.
+_TESTS_A_NODE = 3
+# The integration is this much more accurate than the limit that it is judged by, within a range.
 _HEADROOM = 1e-5
-_MOST_STEPS = 200
+_TOLERANCES = (1e-13, 1e-8)
+# The engine may take this many steps for each interval, and that many besides.
+_STEPS_AN_INTERVAL = 200
+_FURTHER_STEPS = 10_000
 
 
 def feasibility(evidence: Evidence) -> Finding:
-    path, boundary = evidence.path, evidence.statement.boundary
-    misses = boundary.violation(path.at_ends(boundary.sx)[:, 0]) / evidence.scales.boundary
+    boundary = evidence.statement.boundary
+    misses = boundary.violation(evidence.path.boundary_values) / evidence.scales.boundary
     fault = f"It misses {boundary.labels[misses.argmax()]}."
-    findings = [evidence.judged(misses.max(), misses.max(), None, fault=fault)]
-    for leg in evidence:
-        findings.append(_flown(evidence, leg))
-        piece, rows = leg.piece, leg.piece.stage.path
-        between = piece.inside(np.linspace(0, 1, _SAMPLES * piece.degree + 1)[1:])
-        if (excess := rows.violation(between.vector(rows.sx)) / leg.row_sizes).size:
-            *place, row = np.unravel_index(excess.argmax(), excess.shape)
+    findings = [evidence.judged(misses.max(), None, fault=fault)]
+    for part in evidence.parts:
+        piece = part.piece
+        rows = part.stage.rows
+        findings.append(_drift(evidence, piece))
+        if len(rows):
+            between = piece.inside(np.linspace(0, 1, _TESTS_A_NODE * piece.degree + 1)[1:])
+            excess = rows.violation(between.vector(rows.sx)) / part.row_sizes
+            interval, place, row = np.unravel_index(excess.argmax(), excess.shape)
+            time = float(between.time[interval, place])
             fault = f"It breaks {rows.labels[row]}."
-            findings.append(
-                evidence.judged(
-                    excess.max(), excess.max(), float(between.time[*place]), fault=fault
-                )
-            )
+            findings.append(evidence.judged(excess.max(), time, fault=fault))
     return worse(*findings)
 
 
-def _flown(evidence: Evidence, leg: Leg) -> Finding:
-    piece, stage, scales = leg.piece, leg.piece.stage, evidence.scales
-    symbols, sizes = stage.symbols, np.append(scales.states, scales.cost)
-    derived = Derived("check of a programme", symbols)
-    derived.let(symbols.time, derived.model.time.sx)
+def _drift(evidence: Evidence, piece: Piece) -> Finding:
+    """Judge how far the engine's states and cost end from those of the piece."""
+    stage = piece.stage
+    symbols = stage.symbols
+    sizes = np.append(evidence.scales.states, evidence.scales.cost)
+    derived = DerivedModel("check of a programme", symbols)
+    derived.let(symbols.time, derived.time)
     derived.let(symbols.design, derived.parameter("design", piece.design))
-    derived.let(symbols.states, derived.state("motion", 0 * sizes)[:-1])
-    derived.let(stage.controls, programme(derived.model, "programme", piece))
+    derived.let(symbols.states, derived.state("motion", np.zeros_like(sizes))[:-1])
+    derived.let(stage.controls, declare_programme(derived.model, "programme", piece))
     model = derived.finish(motion=column([stage.rates, stage.running_cost]))
+
     costs = piece.running_integral(piece.nodes.vector(stage.running_cost))
-    motion, times = np.concatenate([piece.states, costs], axis=-1), piece.edge_times
-    options = accurately({"motion": sizes}, float(np.clip(_HEADROOM * evidence.limit, 1e-13, 1e-8)))
-    options["max_steps"] = _MOST_STEPS * len(times) + 10_000
+    motion = np.concatenate([piece.states, costs], axis=-1)
+    times = piece.edge_times
+    tolerance = float(np.clip(_HEADROOM * evidence.limit, *_TOLERANCES))
+    options = accurate_options({"motion": sizes}, tolerance)
+    options["max_steps"] = _STEPS_AN_INTERVAL * len(times) + _FURTHER_STEPS
+    # The first sample covers the whole piece, and each of the others one interval.
     samples = {
         "motion": np.vstack([motion[0, 0], motion[:, 0]]),
         "start": np.append(times[0], times[:-1]),
         "until": np.append(times[-1], times[1:]),
     }
-    # The first sample flies the whole piece, and each of the others one interval.
     runs = sweep(model, samples, until=times[-1], workers=1, warn=False, **options)
-    drift: FloatArray = (
-        np.abs(runs.final["motion"] - np.vstack([motion[-1, -1], motion[:, -1]])) / sizes
-    )
+    drift = np.abs(runs.final["motion"] - np.vstack([motion[-1, -1], motion[:, -1]])) / sizes
     drift[runs.failed] = np.inf
-    whole, local = largest(drift[0]), largest(drift[1:].sum(axis=0))
-    time = float(times[1 + largest(drift[1:], 1).argmax()])
-    if whole > evidence.limit >= local:
+
+    whole = largest(drift[0])
+    summed = largest(drift[1:].sum(axis=0))
+    time = float(times[1 + largest_along(drift[1:], 1).argmax()])
+    if whole > evidence.limit >= summed:
         note = (
             f"Flown an interval at a time: in one go small errors grow to {whole:.2g} of the "
             "states' size, so the programme needs feedback."
         )
-        return evidence.judged(local, local, time, note)
-    worst = max(whole, largest(drift[1:]))
-    return evidence.judged(worst, worst, time, fault="The flown path drifts off.")
+        return evidence.judged(summed, time, note)
+    return evidence.judged(max(whole, largest(drift[1:])), time, fault="The flown path drifts off.")

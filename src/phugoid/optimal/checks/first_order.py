@@ -2,100 +2,110 @@
 
 import numpy as np
 
-from phugoid.math import FloatArray, Value
-from phugoid.optimal.checks.evidence import Evidence, Finding, Leg, Verdict, worse
-from phugoid.optimal.extremals.canonical import end_balance
-from phugoid.optimal.problem.formulas import gradient, largest
+from phugoid.math import FloatArray
+from phugoid.optimal.checks.evidence import CheckedPiece, Evidence, Finding, Verdict, worse
+from phugoid.optimal.extremals.transversality import end_balance
+from phugoid.optimal.problem.formulas import Mask, gradient, largest
 from phugoid.optimal.trajectories.activity import hamiltonian_history
 from phugoid.optimal.trajectories.polynomials import radau
 
 
-def costate_misses(leg: Leg) -> FloatArray:
-    """Return by how much each interval misses the costate equations, as a share of their size."""
-    piece, stage, finer = leg.piece, leg.piece.stage, radau(leg.piece.degree + 1)
-    states, widths = stage.symbols.states, np.diff(piece.edge_times)[:, None]
+def costate_misses(part: CheckedPiece) -> FloatArray:
+    """Return by how much each interval misses the costate equations, relative to their size."""
+    piece = part.piece
+    stage = part.stage
+    states = stage.symbols.states
+    widths = np.diff(piece.edge_times)[:, None]
     # Points other than the solver's own, so that the test is not one that it passes by design.
+    finer = radau(piece.degree + 1)
     drift = finer.weights @ piece.inside(finer.nodes).vector(gradient(stage.hamiltonian, states))
     masses = piece.multipliers * (widths * piece.rule.weights)[..., None]
     masses[:, -1] += piece.impulses
-    kicks = np.einsum("kir,kirn->kn", masses, piece.nodes.jacobian(stage.path.sx, states))
-    return np.asarray(
-        (np.diff(piece.edge_costates, axis=0) + widths * drift + kicks) / leg.scales.costates
-    )
+    by_rows = np.einsum("kir,kirn->kn", masses, piece.nodes.jacobian(stage.rows.sx, states))
+    misses = np.diff(piece.edge_costates, axis=0) + widths * drift + by_rows
+    return np.asarray(misses / part.scales.costates)
 
 
 def costates(evidence: Evidence) -> Finding:
     """The misses are summed along the path, so the residual does not shrink with the intervals."""
-    sums = ((leg, np.cumsum(costate_misses(leg), axis=0)) for leg in evidence)
-    return evidence.along((leg, np.repeat(x[:, None], leg.piece.degree, 1)) for leg, x in sums)
+
+    def residuals(part: CheckedPiece) -> FloatArray:
+        sums = np.cumsum(costate_misses(part), axis=0)
+        return np.repeat(sums[:, None], part.piece.degree, axis=1)
+
+    return evidence.along((part, residuals(part)) for part in evidence.parts)
 
 
 def stationarity(evidence: Evidence) -> Finding:
-    def residuals(leg: Leg) -> FloatArray:
-        stage = leg.piece.stage
-        slopes = leg.piece.nodes.vector(gradient(stage.lagrangian, stage.controls))
-        return slopes * stage.continuous * leg.control_sizes / leg.scales.hamiltonian
+    def residuals(part: CheckedPiece) -> FloatArray:
+        stage = part.stage
+        slopes = part.piece.nodes.vector(gradient(stage.lagrangian, stage.controls))
+        return np.where(
+            stage.continuous, slopes * part.control_sizes / part.scales.hamiltonian, 0.0
+        )
 
-    if not any(leg.piece.stage.continuous.any() for leg in evidence):
+    if not any(part.stage.continuous.any() for part in evidence.parts):
         return Finding(Verdict.NOT_APPLICABLE, "No control varies continuously.")
-    return evidence.along((leg, residuals(leg)) for leg in evidence)
+    return evidence.along((part, residuals(part)) for part in evidence.parts)
 
 
-def _wrongness(multipliers: FloatArray, rows: FloatArray, equality: Value) -> FloatArray:
-    return np.where(equality, 0.0, np.maximum(-multipliers, np.abs(multipliers * rows)))
+def _complementarity(multipliers: FloatArray, values: FloatArray, equality: Mask) -> FloatArray:
+    """Return how far an inequality's multiplier is negative, or acts while the row is slack."""
+    return np.where(equality, 0.0, np.maximum(-multipliers, np.abs(multipliers * values)))
 
 
 def signs(evidence: Evidence) -> Finding:
-    path, boundary, scales = evidence.path, evidence.statement.boundary, evidence.scales
-    if boundary.equality.all() and all(leg.piece.stage.path.equality.all() for leg in evidence):
+    path = evidence.path
+    boundary = evidence.statement.boundary
+    scales = evidence.scales
+    if boundary.equality.all() and all(part.stage.rows.equality.all() for part in evidence.parts):
         return Finding(Verdict.NOT_APPLICABLE, "There are no inequalities.")
 
-    def residuals(leg: Leg) -> FloatArray:
-        piece, rows = leg.piece, leg.piece.stage.path
-        pressure = piece.multipliers.copy()
-        pressure[:, -1] += piece.impulses / scales.time
-        pressure *= leg.row_sizes / scales.hamiltonian
-        return _wrongness(pressure, piece.rows / leg.row_sizes, rows.equality)
+    def residuals(part: CheckedPiece) -> FloatArray:
+        multipliers = part.piece.multipliers.copy()
+        multipliers[:, -1] += part.piece.impulses / scales.time
+        multipliers *= part.row_sizes / scales.hamiltonian
+        values = part.piece.row_values / part.row_sizes
+        return _complementarity(multipliers, values, part.stage.rows.equality)
 
-    values = path.at_ends(boundary.sx)[:, 0] / scales.boundary
-    wrong = _wrongness(
-        path.end_multipliers * scales.boundary / scales.cost, values, boundary.equality
-    )
-    fault = f"At {boundary.labels[wrong.argmax()]}."
-    at_ends = evidence.judged(wrong.max(), wrong.max(), None, fault=fault)
-    return worse(evidence.along((leg, residuals(leg)) for leg in evidence), at_ends)
+    multipliers = path.known_end_multipliers * scales.boundary / scales.cost
+    wrong = _complementarity(multipliers, path.boundary_values / scales.boundary, boundary.equality)
+    at_ends = evidence.judged(wrong.max(), None, fault=f"At {boundary.labels[wrong.argmax()]}.")
+    return worse(evidence.along((part, residuals(part)) for part in evidence.parts), at_ends)
 
 
 def transversality(evidence: Evidence) -> tuple[Finding, Finding, Finding]:
     """Return the findings on the states, the times and the design parameters."""
-    path, statement, scales = evidence.path, evidence.statement, evidence.scales
+    path = evidence.path
+    statement = evidence.statement
+    scales = evidence.scales
     slopes = path.at_ends(gradient(statement.end_lagrangian, statement.ends))[:, 0]
-    misses = np.nan_to_num(
-        np.abs(slopes + end_balance(path, scales)) * scales.ends / scales.cost, nan=np.inf
-    )
+    misses = np.abs(slopes + end_balance(path, scales)) * scales.ends / scales.cost
+    misses = np.nan_to_num(misses, nan=np.inf)
 
-    def judged(where: Value, time: float | None, labels: list[str]) -> Finding:
-        part = np.atleast_1d(misses[where])
-        fault = f"At {labels[part.argmax()]}."
-        return evidence.judged(largest(part), largest(part), time, fault=fault)
+    def judged(where: int | slice, time: float | None, labels: list[str]) -> Finding:
+        chosen = np.atleast_1d(misses[where])
+        return evidence.judged(largest(chosen), time, fault=f"At {labels[chosen.argmax()]}.")
 
-    states, times, labels = [], [], statement.symbols.state_labels
+    states = []
+    times = []
     for piece, at in zip(path.pieces, statement.places, strict=True):
-        states += [judged(at.first, piece.start, labels), judged(at.last, piece.end, labels)]
-        times += [
-            judged(at.start, piece.start, ["the start"]),
-            judged(at.duration, piece.end, ["the end"]),
-        ]
-    design = Finding(Verdict.NOT_APPLICABLE, "No parameter is free.")
+        states.append(judged(at.first, piece.start, statement.symbols.state_labels))
+        states.append(judged(at.last, piece.end, statement.symbols.state_labels))
+        times.append(judged(at.start, piece.start, ["the start"]))
+        times.append(judged(at.duration, piece.end, ["the end"]))
     if len(path.design):
         design = judged(slice(len(path.design)), None, statement.symbols.design_labels)
+    else:
+        design = Finding(Verdict.NOT_APPLICABLE, "No parameter is free.")
     return worse(*states), worse(*times), design
 
 
 def hamiltonian(evidence: Evidence) -> Finding:
-    size = evidence.scales.hamiltonian
-    strays = ((leg, hamiltonian_history(leg.piece, leg.smooth)[0] / size) for leg in evidence)
-    finding = evidence.along(strays, smooth=True)
-    if all(leg.piece.stage.autonomous for leg in evidence):
+    def residuals(part: CheckedPiece) -> FloatArray:
+        return hamiltonian_history(part.piece, part.smooth).deviations / part.scales.hamiltonian
+
+    finding = evidence.along(((part, residuals(part)) for part in evidence.parts), only_smooth=True)
+    if all(part.stage.autonomous for part in evidence.parts):
         return finding
     return finding._replace(note="H follows its partial derivative by time.")

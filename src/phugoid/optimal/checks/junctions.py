@@ -5,45 +5,50 @@ from collections.abc import Iterator
 import numpy as np
 
 from phugoid.math import FloatArray
-from phugoid.optimal.checks.evidence import Contact, Evidence, Finding, Leg, Verdict, worse
+from phugoid.optimal.checks.evidence import CheckedPiece, Contact, Evidence, Finding, Verdict, worse
 from phugoid.optimal.checks.first_order import costate_misses
 from phugoid.optimal.extremals.arcs import SPIKE_REACH, end_of_contact
 from phugoid.optimal.extremals.canonical import ArcSystem, UndeterminedError, constraint_chain
-from phugoid.optimal.problem.formulas import gradient, largest
-from phugoid.optimal.problem.statement import Points
-from phugoid.optimal.trajectories.activity import runs_of
-from phugoid.optimal.trajectories.path import Stretch
+from phugoid.optimal.problem.formulas import gradient, largest_along
+from phugoid.optimal.problem.statement import StagePoints
+from phugoid.optimal.trajectories.activity import equal_spans
+from phugoid.optimal.trajectories.path import ArcSpan, Piece
 
-_NO_SINGULAR_ARC = Finding(Verdict.NOT_APPLICABLE, "There is no singular arc.")
 # J hardly feels a singular control, nor the highest rate on a boundary arc, so a direct method
 # finds them less sharply than all else. Their residuals count this much.
 _LOOSE = 0.1
+_MOST_DESCRIBED = 4
 
 
 def singular_arcs(evidence: Evidence) -> tuple[Finding, Finding]:
     """Return the findings on the singular arcs and on their entries."""
-    on_arcs, entries = [], []
-    for leg in evidence:
-        for before, stretch in zip([None, *leg.stretches], leg.stretches, strict=False):
-            if not stretch.regime.singular:
+    on_arcs = []
+    entries = []
+    for part in evidence.parts:
+        for k, arc in enumerate(part.arcs):
+            if not arc.regime.singular:
                 continue
             try:
-                system = ArcSystem(leg.piece, stretch.regime, leg.scales, leg.index)
+                system = ArcSystem(part.piece, arc.regime, part.scales, part.index)
             except UndeterminedError as reason:
-                unknown = Finding(
-                    Verdict.NOT_EVALUATED, f"From t = {leg.time(stretch.first):.6g}, {reason}."
-                )
-                on_arcs.append(unknown)
-                entries.append(unknown)
+                note = f"From t = {part.time(arc.first):.6g}, {reason}."
+                on_arcs.append(Finding(Verdict.NOT_EVALUATED, note))
+                entries.append(Finding(Verdict.NOT_EVALUATED, note))
                 continue
-            on_arcs.append(_on_arc(evidence, leg, stretch, system))
-            if before and not before.regime.singular:
-                entries.append(_entry(evidence, leg, before, system))
-    never_entered = Finding(Verdict.NOT_APPLICABLE, "No singular arc is entered from a limit.")
-    return worse(*on_arcs, _NO_SINGULAR_ARC), worse(*entries, never_entered)
+            on_arcs.append(_on_arc(evidence, part, arc, system))
+            if k > 0 and not part.arcs[k - 1].regime.singular:
+                entries.append(_entry(evidence, part, part.arcs[k - 1], system))
+    on_arcs.append(Finding(Verdict.NOT_APPLICABLE, "There is no singular arc."))
+    entries.append(Finding(Verdict.NOT_APPLICABLE, "No singular arc is entered from a limit."))
+    return worse(*on_arcs), worse(*entries)
 
 
-def _law(points: Points, system: ArcSystem) -> tuple[FloatArray, FloatArray]:
+def _singular_order(system: ArcSystem) -> int:
+    """Return half the number of derivatives of the switching function that bring in the control."""
+    return len(system.switching) // 2
+
+
+def _singular_law(points: StagePoints, system: ArcSystem) -> tuple[FloatArray, FloatArray]:
     """Return the singular control, and its effect on the last rate of the switching function."""
     (control,) = system.regime.singular
     effect = points.scalar(gradient(system.switching[-1], system.stage.controls[control]))
@@ -51,26 +56,27 @@ def _law(points: Points, system: ArcSystem) -> tuple[FloatArray, FloatArray]:
         return points.controls[..., control] - points.scalar(system.switching[-1]) / effect, effect
 
 
-def _on_arc(evidence: Evidence, leg: Leg, stretch: Stretch, system: ArcSystem) -> Finding:
-    (control,), nodes, scales = stretch.regime.singular, leg.piece.nodes, leg.scales
-    inside = leg.during(stretch)
-    order = len(system.switching) // 2
-    size = leg.control_sizes[control]
-    span = leg.piece.duration * (stretch.last - stretch.first)
+def _on_arc(evidence: Evidence, part: CheckedPiece, arc: ArcSpan, system: ArcSystem) -> Finding:
+    """Test the switching function and its rates, the control's law, and Kelley's condition."""
+    (control,) = arc.regime.singular
+    nodes = part.piece.nodes
+    inside = part.during(arc)
+    order = _singular_order(system)
+    size = part.control_sizes[control]
+    length = part.piece.duration * (arc.last - arc.first)
     misses = [
-        nodes.scalar(formula) * size * span**k / scales.hamiltonian
+        nodes.scalar(formula) * size * length**k / part.scales.hamiltonian
         for k, formula in enumerate(system.switching[:-1])
     ]
-    wanted, effect = _law(nodes, system)
-    low, high = (limit[control] for limit in leg.piece.stage.control_box)
-    misses += [_LOOSE * (wanted - nodes.controls[..., control]) / size]
-    misses += [_LOOSE * (wanted - np.clip(wanted, low, high)) / size]
-    label = leg.piece.stage.control_labels[control]
+    wanted, effect = _singular_law(nodes, system)
+    low, high = part.stage.control_box
+    misses.append(_LOOSE * (wanted - nodes.controls[..., control]) / size)
+    misses.append(_LOOSE * (wanted - np.clip(wanted, low[control], high[control])) / size)
     note = (
-        f"{label} is singular, of order {order}, from t = {leg.time(stretch.first):.6g} to "
-        f"{leg.time(stretch.last):.6g}."
+        f"{part.stage.control_labels[control]} is singular, of order {order}, from "
+        f"t = {part.time(arc.first):.6g} to {part.time(arc.last):.6g}."
     )
-    finding = evidence.along([(leg, np.where(inside[..., None], np.stack(misses, -1), 0.0))], note)
+    finding = evidence.along([(part, np.where(inside[..., None], np.stack(misses, -1), 0.0))])
     if np.median((-1) ** order * effect[inside]) < 0:
         return finding._replace(
             verdict=Verdict.FAIL, note=f"{note} Kelley's condition fails: the arc is no minimum."
@@ -80,100 +86,110 @@ def _on_arc(evidence: Evidence, leg: Leg, stretch: Stretch, system: ArcSystem) -
     return finding._replace(note=f"{note} Kelley's condition holds.")
 
 
-def _entry(evidence: Evidence, leg: Leg, before: Stretch, system: ArcSystem) -> Finding:
+def _entry(evidence: Evidence, part: CheckedPiece, before: ArcSpan, system: ArcSystem) -> Finding:
     """The switching function's last rate must be negative at an upper limit, else positive."""
-    (control,), piece, time = system.regime.singular, leg.piece, leg.time(before.last)
-    after = piece.at(before.last + 1e-9)
-    wanted, effect = _law(after, system)
-    held = piece.nodes[leg.during(before)][-1]
-    rows = [row for row in before.regime.rows if piece.stage.row_controls[row, control]]
-    if not rows:
+    (control,) = system.regime.singular
+    stage = part.stage
+    limits = [row for row in before.regime.rows if stage.row_controls[row, control]]
+    if not limits:
         return Finding(Verdict.NOT_APPLICABLE, "The singular arc follows a boundary arc.")
-    side = np.sign(
-        held.scalar(gradient(piece.stage.path.sx[rows[0]], piece.stage.controls[control]))
-    )
-    wrong = (
-        max(float(side * np.sign(effect) * (held.controls[control] - wanted)), 0.0)
-        / leg.control_sizes[control]
-    )
-    note = f"Entered from {piece.stage.path.labels[rows[0]]}."
-    if not len(system.switching) // 2 % 2:
+    just_before = part.piece.nodes[part.during(before)][-1]
+    just_after = part.piece.at(before.last + 1e-9)
+    wanted, effect = _singular_law(just_after, system)
+    side = np.sign(just_before.scalar(gradient(stage.rows.sx[limits[0]], stage.controls[control])))
+    wrong = float(side * np.sign(effect) * (just_before.controls[control] - wanted))
+    note = f"Entered from {stage.rows.labels[limits[0]]}."
+    if _singular_order(system) % 2 == 0:
         note += " The order is even, so the true optimum chatters ever faster into the arc."
-    return evidence.judged(wrong, wrong, time, note)
+    residual = max(wrong, 0.0) / part.control_sizes[control]
+    return evidence.judged(residual, part.time(before.last), note)
 
 
-def contacts_of(leg: Leg) -> Iterator[Contact]:
-    stage, stretches = leg.piece.stage, leg.stretches
-    for row in np.flatnonzero(stage.on_states & leg.active.any(axis=(0, 1))).tolist():
+def contacts_of(part: CheckedPiece) -> Iterator[Contact]:
+    """Yield the touches and boundary arcs of each state constraint."""
+    stage = part.stage
+    arcs = part.arcs
+    for row in np.flatnonzero(stage.on_states & part.active.any(axis=(0, 1))).tolist():
         order = len(constraint_chain(stage, row)) - 1
-        spans = [(x.last, x.last) for x in stretches if row in x.touches]
-        resting = np.array([row in x.regime.rows for x in stretches])
-        spans += [
-            (stretches[a].first, stretches[b - 1].last) for a, b in runs_of(resting) if resting[a]
-        ]
+        spans = [(arc.last, arc.last) for arc in arcs if row in arc.touches]
+        resting = np.array([row in arc.regime.rows for arc in arcs])
+        for begin, end in equal_spans(resting):
+            if resting[begin]:
+                spans.append((arcs[begin].first, arcs[end - 1].last))
         for first, last in sorted(spans):
-            jumps = _jumps(leg, row, first, last)
-            yield Contact(stage.path.labels[row], order, leg.time(first), leg.time(last), *jumps)
+            entry_jump, exit_jump = _jumps(part.piece, row, first, last)
+            label = stage.rows.labels[row]
+            yield Contact(label, order, part.time(first), part.time(last), entry_jump, exit_jump)
 
 
-def _jumps(leg: Leg, row: int, first: float, last: float) -> tuple[float, float]:
+def _jumps(piece: Piece, row: int, first: float, last: float) -> tuple[float, float]:
     """Find the impulses at a contact's ends. Collocation shows them as spikes of the multiplier."""
-    piece = leg.piece
-    if piece.stretches:
-        entry, leaving = (
-            piece.impulses[np.abs(piece.edges[1:] - x).argmin(), row] for x in (first, last)
-        )
-        return float(entry) * (first > 0), float(leaving) * (last > first)
+    if piece.arcs:
+
+        def impulse_at(fraction: float) -> float:
+            return float(piece.impulses[np.abs(piece.edges[1:] - fraction).argmin(), row])
+
+        return impulse_at(first) if first > 0 else 0.0, impulse_at(last) if last > first else 0.0
     if first == last:
         at, low, high = np.searchsorted(piece.edges, first + SPIKE_REACH * np.array([0, -1, 1]))
         near = slice(max(min(at - 2, low), 0), max(at + 1, high))
-        masses = piece.duration * piece.shares * piece.multipliers[..., row]
+        masses = piece.duration * piece.weights * piece.multipliers[..., row]
         return float(masses[near].sum()), 0.0
-    return end_of_contact(piece, row, first, last)[1], end_of_contact(piece, row, last, first)[1]
+    entry = end_of_contact(piece, row, first, last)
+    leaving = end_of_contact(piece, row, last, first)
+    return entry.impulse, leaving.impulse
 
 
 def state_constraints(evidence: Evidence) -> Finding:
-    findings, described = [], []
-    for leg in evidence:
-        contacts = list(contacts_of(leg))
-        if not contacts:
+    findings = []
+    contacts: list[Contact] = []
+    for part in evidence.parts:
+        own = list(contacts_of(part))
+        if not own:
             continue
-        piece, stage = leg.piece, leg.piece.stage
-        misses = []
-        for row in np.flatnonzero(leg.on_boundary.any(axis=(0, 1))).tolist():
-            for order, formula in enumerate(constraint_chain(stage, row)):
-                inside = leg.on_boundary[..., row]
-                span = piece.integral(inside.astype(float))
-                rates = piece.nodes.scalar(formula) * span**order / leg.row_sizes[row]
-                misses.append(np.where(inside, rates * _LOOSE**order, 0.0))
-        if misses:
-            findings.append(evidence.along([(leg, np.stack(misses, -1))], smooth=True))
-        touching = np.asarray(leg.active[..., stage.on_states].any(axis=(1, 2)))
-        jumps = largest(np.cumsum(costate_misses(leg) * touching[:, None], axis=0), 1)
-        masses = np.cumsum(
-            piece.impulses
-            + (piece.multipliers * piece.shares[..., None]).sum(axis=1) * piece.duration,
-            axis=0,
-        )
-        masses = (masses * leg.row_sizes / leg.scales.cost)[
-            :, stage.on_states & ~stage.path.equality
-        ]
-        falls = largest(np.maximum.accumulate(np.maximum(masses, 0.0)) - masses, 1)
-        wrong = np.maximum(jumps, falls)
-        findings.append(
-            evidence.judged(wrong.max(), wrong.max(), float(piece.edge_times[1 + wrong.argmax()]))
-        )
-        described += [
-            f"{x.label} (order {x.order}) "
-            + (
-                f"is touched at t = {x.entry:.5g}"
-                if x.entry == x.exit
-                else f"from t = {x.entry:.5g} to {x.exit:.5g}"
-            )
-            for x in contacts
-        ]
+        contacts += own
+        if part.on_boundary.any():
+            findings.append(evidence.along([(part, _tangency_misses(part))], only_smooth=True))
+        wrong = _jump_misses(part)
+        time = float(part.piece.edge_times[1 + wrong.argmax()])
+        findings.append(evidence.judged(wrong.max(), time))
     if not findings:
         return Finding(Verdict.NOT_APPLICABLE, "No state constraint is met along the path.")
-    return worse(*findings)._replace(
-        note="; ".join(described[:4]) + "; ..." * (len(described) > 4) + "."
-    )
+    texts = [_described(contact) for contact in contacts[:_MOST_DESCRIBED]]
+    if len(contacts) > _MOST_DESCRIBED:
+        texts.append("...")
+    return worse(*findings)._replace(note="; ".join(texts) + ".")
+
+
+def _tangency_misses(part: CheckedPiece) -> FloatArray:
+    """Return, at the nodes of boundary arcs, each constraint and its rates, which should vanish."""
+    piece = part.piece
+    misses = []
+    for row in np.flatnonzero(part.on_boundary.any(axis=(0, 1))).tolist():
+        inside = part.on_boundary[..., row]
+        length = piece.integral(inside.astype(float))
+        for order, formula in enumerate(constraint_chain(part.stage, row)):
+            rates = piece.nodes.scalar(formula) * length**order / part.row_sizes[row]
+            misses.append(np.where(inside, rates * _LOOSE**order, 0.0))
+    return np.stack(misses, -1)
+
+
+def _jump_misses(part: CheckedPiece) -> FloatArray:
+    """Return, by interval, how far costates jump without a multiplier, or one is negative."""
+    piece = part.piece
+    stage = part.stage
+    touching = np.asarray(part.active[..., stage.on_states].any(axis=(1, 2)))
+    unexplained = np.cumsum(np.where(touching[:, None], costate_misses(part), 0.0), axis=0)
+    masses = (piece.multipliers * piece.weights[..., None]).sum(axis=1) * piece.duration
+    totals = np.cumsum(piece.impulses + masses, axis=0) * part.row_sizes / part.scales.cost
+    totals = totals[:, stage.on_states & ~stage.rows.equality]
+    # The running total of a multiplier that is nowhere negative never falls.
+    falls = np.maximum.accumulate(np.maximum(totals, 0.0)) - totals
+    return np.maximum(largest_along(unexplained, 1), largest_along(falls, 1))
+
+
+def _described(contact: Contact) -> str:
+    constraint = f"{contact.label} (order {contact.order})"
+    if contact.entry == contact.exit:
+        return f"{constraint} is touched at t = {contact.entry:.5g}"
+    return f"{constraint} from t = {contact.entry:.5g} to {contact.exit:.5g}"

@@ -1,7 +1,7 @@
 """CasADi formulas: evaluating them on arrays, and reading their structure."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import casadi
 import numpy as np
@@ -9,36 +9,56 @@ from casadi import SX
 from numpy.typing import NDArray
 
 from phugoid.engine import column as column
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray, Numbers
 from phugoid.solve import Batched
 
-Mask = NDArray[np.bool_]
-Indices = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Indices: TypeAlias = NDArray[np.intp]
 
-_STEPS = {
+_STEP_OPERATIONS = {
     casadi.OP_LT, casadi.OP_LE, casadi.OP_EQ, casadi.OP_NE, casadi.OP_SIGN, casadi.OP_FLOOR,
     casadi.OP_CEIL, casadi.OP_FMOD,
 }  # fmt: skip
-_BRANCH_DEPTH, _MOST_BRANCHES = 8, 16
+# Branches multiply with depth, and each becomes a condition at every node.
+_BRANCH_DEPTH = 8
+_MOST_BRANCHES = 16
 # A pass of the default solver evaluates about half this many formulas.
-_KEPT = 32
+_MOST_KEPT = 32
 
 
-def pick(formulas: SX, which: Value) -> SX:
+def constant(values: Numbers | Mask) -> SX:
+    """Return numbers as a column of formulas."""
+    return SX(casadi.DM(values))
+
+
+def pick(formulas: SX, which: Mask | Indices | list[int]) -> SX:
     """Take entries of a column, by their indices or by a mask."""
     return formulas[np.arange(formulas.numel())[which].tolist(), 0]
 
 
 def gradient(formula: SX, symbols: SX) -> SX:
+    """Return the gradient as a dense column."""
     return casadi.densify(casadi.gradient(formula, symbols))
 
 
-def along(formulas: SX, symbols: SX, rates: SX) -> SX:
+def with_jacobian(formulas: SX, symbols: SX) -> SX:
+    """Return a matrix whose first column is the formulas, and whose others are their Jacobian."""
+    return casadi.horzcat(formulas, casadi.jacobian(formulas, symbols))
+
+
+def first_and_second_derivatives(formula: SX, symbols: SX) -> SX:
+    """Return the first and the second derivative by each symbol, as two columns."""
+    slopes = gradient(formula, symbols)
+    return casadi.horzcat(slopes, casadi.diag(casadi.jacobian(slopes, symbols)))
+
+
+def rate_along(formulas: SX, symbols: SX, rates: SX) -> SX:
     """Return the rate of formulas while the symbols change at the given rates."""
     return casadi.densify(casadi.jtimes(formulas, symbols, rates))
 
 
 def uses(formulas: SX, symbols: SX) -> bool:
+    """Say whether any of the symbols appears in any of the formulas."""
     return bool(symbols.numel() and formulas.nnz() and casadi.depends_on(formulas, symbols))
 
 
@@ -46,7 +66,8 @@ def usage(formulas: SX, symbols: SX) -> Mask:
     """Return, for each formula and symbol, whether one appears in the other."""
     table = np.zeros((formulas.numel(), symbols.numel()), dtype=bool)
     if table.size:
-        table[tuple(casadi.jacobian_sparsity(formulas, symbols).get_triplet())] = True
+        rows, columns = casadi.jacobian_sparsity(formulas, symbols).get_triplet()
+        table[rows, columns] = True
     return table
 
 
@@ -55,7 +76,8 @@ def has_steps(formulas: SX, symbols: SX) -> bool:
     if not uses(formulas, symbols):
         return False
     function = casadi.Function("formulas", [symbols], [formulas], {"allow_free": True})
-    steps = [k for k in range(function.n_instructions()) if function.instruction_id(k) in _STEPS]
+    instructions = range(function.n_instructions())
+    steps = [k for k in instructions if function.instruction_id(k) in _STEP_OPERATIONS]
     return bool(steps) and uses(function.instructions_sx()[steps], symbols)
 
 
@@ -69,69 +91,88 @@ def is_quadratic(formula: SX, symbols: SX) -> bool:
 
 def branches(formula: SX, sense: int = 1, depth: int = _BRANCH_DEPTH) -> list[SX]:
     """Return formulas of which this one is the greatest, or with a ``sense`` of -1 the least."""
-    operation = formula.op() if depth else None
+    if depth == 0:
+        return [formula]
+    operation = formula.op()
     if operation == casadi.OP_NEG:
         return [-x for x in branches(formula.dep(0), -sense, depth - 1)]
     if operation == casadi.OP_TWICE:
         return [2 * x for x in branches(formula.dep(0), sense, depth - 1)]
     if operation == casadi.OP_FABS and sense > 0:
         return branches(casadi.fmax(formula.dep(0), -formula.dep(0)), sense, depth)
-    if operation is None or formula.n_dep() != 2:
-        return [formula]
-    left, right = formula.dep(0), formula.dep(1)
+    if formula.n_dep() == 2:
+        found = _branches_of_binary(formula, sense, depth - 1)
+        if 1 < len(found) <= _MOST_BRANCHES:
+            return found
+    return [formula]
+
+
+def _branches_of_binary(formula: SX, sense: int, depth: int) -> list[SX]:
+    operation = formula.op()
+    left = formula.dep(0)
+    right = formula.dep(1)
     if operation == casadi.OP_MUL and left.is_constant():
         left, right = right, left
-    found = [formula]
     if operation == (casadi.OP_FMAX if sense > 0 else casadi.OP_FMIN):
-        found = branches(left, sense, depth - 1) + branches(right, sense, depth - 1)
-    elif operation in (casadi.OP_ADD, casadi.OP_SUB):
-        others = branches(right if operation == casadi.OP_ADD else -right, sense, depth - 1)
-        found = [x + y for x in branches(left, sense, depth - 1) for y in others]
-    elif operation in (casadi.OP_MUL, casadi.OP_DIV) and right.is_constant():
-        inner = branches(left, sense if float(right) > 0 else -sense, depth - 1)
-        found = [SX.binary(operation, x, right) for x in inner]
-    return found if 1 < len(found) <= _MOST_BRANCHES else [formula]
+        return branches(left, sense, depth) + branches(right, sense, depth)
+    if operation in (casadi.OP_ADD, casadi.OP_SUB):
+        others = branches(right if operation == casadi.OP_ADD else -right, sense, depth)
+        return [x + y for x in branches(left, sense, depth) for y in others]
+    if operation in (casadi.OP_MUL, casadi.OP_DIV) and right.is_constant():
+        inner = branches(left, sense if float(right) > 0 else -sense, depth)
+        return [SX.binary(operation, x, right) for x in inner]
+    return [formula]
 
 
 class Evaluator:
-    """Evaluates matrices of formulas of some inputs, and keeps what it made for the latest ones."""
+    """Evaluates matrices of formulas of some inputs, and keeps its functions for the latest ones.
+
+    A copy or a pickle starts with none kept.
+    """
 
     def __init__(self, inputs: Sequence[SX]) -> None:
         self._inputs = column(inputs)
-        self._ends = np.cumsum([0, *(symbols.numel() for symbols in inputs)]).tolist()
-        self._made: dict[tuple[int, int], tuple[Batched, SX, SX | None]] = {}
+        self._cuts = np.cumsum([0, *(symbols.numel() for symbols in inputs)]).tolist()
+        self._kept: dict[tuple[int, int], tuple[Batched, SX, SX | None]] = {}
 
-    def __call__(self, formulas: SX, values: Sequence[Value], by: SX | None = None) -> FloatArray:
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_kept": {}}
+
+    def __call__(self, formulas: SX, values: Sequence[Numbers], by: SX | None = None) -> FloatArray:
         """Each value ends in its input's length; the rest broadcast. ``by`` asks for a Jacobian."""
-        shape, ends = np.broadcast_shapes(*(np.shape(value)[:-1] for value in values)), self._ends
+        shape = np.broadcast_shapes(*(np.shape(value)[:-1] for value in values))
         if formulas.is_zero() or (by is not None and not by.numel()):
             rows, columns = formulas.shape if by is None else (formulas.numel(), by.numel())
             return np.zeros((*shape, rows, columns))
-        given = np.empty((*shape, ends[-1]))
-        for first, last, value in zip(ends, ends[1:], values, strict=False):
+        cuts = self._cuts
+        given = np.empty((*shape, cuts[-1]))
+        for first, last, value in zip(cuts, cuts[1:], values, strict=False):
             given[..., first:last] = value
-        (result,) = self._batched(formulas, by)(given.reshape(-1, ends[-1]))
+        (result,) = self._function(formulas, by)(given.reshape(-1, cuts[-1]))
         return result.reshape(*shape, *result.shape[1:])
 
-    def _batched(self, formulas: SX, by: SX | None) -> Batched:
+    def _function(self, formulas: SX, by: SX | None) -> Batched:
         key = id(formulas), id(by)  # the entry keeps both alive, so nothing else takes their ids
-        if not (entry := self._made.pop(key, None)):
+        entry = self._kept.pop(key, None)
+        if entry is None:
             wanted = formulas if by is None else casadi.jacobian(formulas, by)
             entry = Batched(self._inputs, wanted, merge=False), formulas, by
-        self._made = dict([*self._made.items(), (key, entry)][-_KEPT:])
+        latest = [*self._kept.items(), (key, entry)]
+        self._kept = dict(latest[-_MOST_KEPT:])
         return entry[0]
 
 
-def evaluate(inputs: Sequence[SX], formulas: SX, values: Sequence[Value]) -> FloatArray:
+def evaluate(inputs: Sequence[SX], formulas: SX, values: Sequence[Numbers]) -> FloatArray:
+    """Evaluate a matrix of formulas once; see `Evaluator`."""
     return Evaluator(inputs)(formulas, values)
 
 
-def slopes_and_bends(formula: SX, symbols: SX) -> SX:
-    """Return the first and the second derivative by each symbol, side by side."""
-    slopes = gradient(formula, symbols)
-    return casadi.horzcat(slopes, casadi.diag(casadi.jacobian(slopes, symbols)))
-
-
-def largest(values: Value, axis: Any = None) -> Any:
+def largest(values: Numbers) -> float:
     """Return the greatest magnitude, which is zero if there are no values."""
-    return np.abs(values).max(axis=axis, initial=0.0)
+    magnitude: float = np.abs(np.asarray(values)).max(initial=0.0)
+    return magnitude
+
+
+def largest_along(values: FloatArray, axis: int | tuple[int, ...]) -> FloatArray:
+    """Return the greatest magnitudes along axes, which are zero if there are no values."""
+    return np.asarray(np.abs(values).max(axis=axis, initial=0.0))

@@ -3,79 +3,89 @@
 from typing import Any
 
 import casadi
-from casadi import SX
 
 from phugoid.errors import InputError
-from phugoid.math import Expression, Value, where
-from phugoid.model import Model
-from phugoid.optimal.extremals.derived_model import programme
-from phugoid.optimal.problem.declaration import Problem
+from phugoid.math import Expression, ValueLike, as_expression, where
+from phugoid.model import Direction, Model
+from phugoid.optimal.extremals.derived_model import declare_programme
+from phugoid.optimal.problem.declaration import ProblemDeclaration
+from phugoid.optimal.problem.formulas import constant
+from phugoid.optimal.problem.phases import DeclaredPhase
 from phugoid.optimal.solvers.answer import Answer
 from phugoid.optimal.trajectories.path import Path
 
+# The mode that counts the problem's phases, several of which may be the same phase of the model.
+_PHASE_COUNTER = "optimal.leg"
 
-def flight(
-    problem: Problem, answer: Answer, parameters: dict[str, Value], feedback: bool
+
+def simulation_arguments(
+    problem: ProblemDeclaration, answer: Answer, *, feedback: bool
 ) -> dict[str, Any]:
-    path, model = answer.path, problem.model.copy()
-    equations = problem.equations()
-    if feedback and answer.law is None:
+    """Return the keyword arguments with which `simulate` follows an answer."""
+    if feedback and answer.feedback is None:
         raise InputError(
             f"The method {answer.method!r} gives a programme, not a feedback law. Dynamic "
             "programming and linear-quadratic synthesis give laws."
         )
-    leg = model.mode("optimal.leg") if len(path.pieces) > 1 else 0
-    first, count = equations.states.size + equations.modes.size, equations.controls.size
-    laws: Value = None
+    path = answer.path
+    symbols = path.statement.symbols
+    equations = problem.equations()
+    controls = equations.controls
+    model = problem.model.copy()
+    if len(path.pieces) > 1:
+        model.mode(_PHASE_COUNTER)
+    first = equations.states.size + equations.modes.size
     for index, piece in enumerate(path.pieces):
-        stage = piece.stage
-        if feedback:
-            chosen = answer.law.formulas(model)
+        if feedback and answer.feedback is not None:
+            chosen = answer.feedback.declare_law(model)
         else:
-            chosen = programme(model, f"optimal.programme {index + 1}", piece)
-        every = casadi.substitute(stage.visible[first : first + count, 0], stage.controls, chosen)
-        controls = Expression(every, (count,))
-        laws = where(leg >= index, controls, laws) if index else controls
-        if index:
-            _link(model, problem, path, index)
-    starts = zip(equations.states.labels, path.pieces[0].states[0, 0].tolist(), strict=False)
+            chosen = declare_programme(model, f"optimal.programme {index + 1}", piece)
+        all_controls = piece.stage.visible[first : first + controls.size, 0]
+        formulas = casadi.substitute(all_controls, piece.stage.controls, chosen)
+        own = Expression(formulas, (controls.size,))
+        if index == 0:
+            laws = own
+        else:
+            laws = as_expression(where(model[_PHASE_COUNTER] >= index, own, laws))
+            _add_phase_change(model, problem.phases[index], path, index)
+    design = dict(zip(symbols.design_labels, path.design.tolist(), strict=True))
+    starts = zip(symbols.state_labels, path.pieces[0].states[0, 0].tolist(), strict=True)
     return {
         "model": model,
         "start": path.pieces[0].start,
         "until": path.pieces[-1].end,
         "phase": problem.phases[0].name,
-        "parameters": parameters,
+        "parameters": problem.parameter_values | design,
         "initial": problem.initial_values | {x: value for x, value in starts if x in problem.freed},
-        "controls": {
-            name: laws[equations.controls[name].span].reshape(equations.controls[name].shape)
-            for name in equations.controls
-        },
+        "controls": {x: laws[controls[x].span].reshape(controls[x].shape) for x in controls},
     }
 
 
-def _link(model: Model, problem: Problem, path: Path, index: int) -> None:
+def _add_phase_change(model: Model, phase: DeclaredPhase, path: Path, index: int) -> None:
     """Enter a phase at its event, or else on time. End values in a jump stay as planned."""
-    phase, statement = problem.phases[index], path.statement
     count = len(path.design)
-    ends, values = statement.ends[count:, 0], SX(casadi.DM(path.ends[count:]))
-    reset: dict[str, Value] = {"optimal.leg": index}
+    ends = path.statement.ends[count:, 0]
+    planned = constant(path.ends[count:])
+    reset: dict[str, ValueLike] = {_PHASE_COUNTER: index}
     for name, jump in phase.link.jump.items():
-        reset[name] = Expression(casadi.substitute(jump.sx, ends, values), jump.shape)
-    due = model["optimal.leg"] == index - 1
-    if cause := phase.link.event:
-        model.replace_events(event for event in model.events if event is not cause)
-        guard, direction = cause.guard, cause.direction
+        reset[name] = Expression(casadi.substitute(jump.sx, ends, planned), jump.shape)
+    cause = phase.link.event
+    direction: Direction
+    if cause is None:
+        start = model.parameter(f"optimal.start of phase {index + 1}", path.pieces[index].start)
+        guard = model.time - start
+        direction = "rising"
     else:
-        moment = model.parameter(f"optimal.start of phase {index + 1}", path.pieces[index].start)
-        guard, direction = model.time - moment, "rising"
-    name = f"phase {index + 1}"
+        model.replace_events(event for event in model.events if event is not cause)
+        guard = cause.guard
+        direction = cause.direction
     model.event(
-        name,
+        f"phase {index + 1}",
         guard,
         direction=direction,
         reset=reset,
         then=phase.name,
-        when=due,
+        when=model[_PHASE_COUNTER] == index - 1,
         once=True,
-        at_start=not cause,
+        at_start=cause is None,
     )

@@ -1,35 +1,40 @@
-"""Where a path's constraints are active, and the arcs and junctions that follow from that."""
+"""Where a path's constraints are active, and how its Hamiltonian runs between their junctions."""
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
 from phugoid.math import FloatArray
-from phugoid.optimal.problem.formulas import Mask
+from phugoid.optimal.problem.formulas import Indices, Mask
 from phugoid.optimal.trajectories.path import Piece
 from phugoid.optimal.trajectories.scales import Scales
 
-# A row within this share of its size from zero is active, whatever its multiplier.
+# A row within this fraction of its size from zero is active, whatever its multiplier.
 _TOUCHING = 1e-7
 # One further off than this is not, whatever its multiplier.
 _CLEAR = 1e-3
-# This share of a multiplier's total within that share of the duration is an impulse.
-_SPIKE_MASS, _SPIKE_WIDTH = 0.05, 1e-4
+# This fraction of a multiplier's total, within that fraction of the duration, is an impulse.
+_SPIKE_MASS = 0.05
+_SPIKE_WIDTH = 1e-4
 
 
-def runs_of(values: np.ndarray) -> list[tuple[int, int]]:
-    """Return the first index, and the one past the last, of each stretch of equal entries."""
+def equal_spans(values: Mask | Indices | FloatArray) -> list[tuple[int, int]]:
+    """Return the first index, and the one past the last, of each series of equal entries."""
     changes = (values[1:] != values[:-1]).reshape(len(values) - 1, values[0].size).any(axis=1)
     cuts = [0, *(np.flatnonzero(changes) + 1).tolist(), len(values)]
     return list(itertools.pairwise(cuts))
 
 
 def active_rows(piece: Piece, scales: Scales, index: int) -> Mask:
-    """Mark, at each node, the rows whose multiplier outweighs their distance from zero."""
-    sizes, path = scales.path[index], piece.stage.path
-    slack = -piece.rows / sizes
-    pressure = np.abs(piece.multipliers) * sizes / scales.hamiltonian
-    return np.asarray(path.equality | (slack < np.clip(pressure, _TOUCHING, _CLEAR)))
+    """Mark, at each node, the rows whose multiplier outweighs their distance from zero.
+
+    Here and throughout the package, ``index`` is the position of the piece in its path.
+    """
+    sizes = scales.rows[index]
+    slack = -piece.row_values / sizes
+    multipliers = np.abs(piece.multipliers) * sizes / scales.hamiltonian
+    return np.asarray(piece.stage.rows.equality | (slack < np.clip(multipliers, _TOUCHING, _CLEAR)))
 
 
 def near_state_junctions(piece: Piece, active: Mask) -> Mask:
@@ -37,35 +42,42 @@ def near_state_junctions(piece: Piece, active: Mask) -> Mask:
 
     Costates may jump there, which a polynomial cannot follow.
     """
-    acting = active[..., piece.stage.on_states].reshape(piece.shares.size, -1)
-    marked = np.zeros(len(piece.states) + 2, dtype=bool)
+    on_states = piece.stage.on_states
+    acting = active[..., on_states].reshape(piece.weights.size, -1)
+    near = np.zeros(piece.intervals + 2, dtype=bool)  # with a spare interval at each end
     if acting.size:
-        padded = np.vstack([np.zeros_like(acting[:1]), acting, np.zeros_like(acting[:1])])
+        padded = np.pad(acting, ((1, 1), (0, 0)))
         for node in np.flatnonzero((padded[1:] != padded[:-1]).any(axis=1)).tolist():
-            marked[max(node - 1, 0) // piece.degree :][:3] = True
-        masses = np.abs(piece.multipliers * piece.shares[..., None])[..., piece.stage.on_states]
+            interval = max(node - 1, 0) // piece.degree
+            near[interval : interval + 3] = True
+        masses = np.abs(piece.multipliers * piece.weights[..., None])[..., on_states]
         heavy = (masses.sum(axis=1) > _SPIKE_MASS * masses.sum(axis=(0, 1))).any(axis=1)
-        spikes = (
-            heavy & (np.diff(piece.edges) < _SPIKE_WIDTH) & acting.reshape(len(heavy), -1).any(1)
-        )
-        marked |= np.convolve(spikes, np.ones(3)) > 0
-    return marked[1:-1]
+        narrow = np.diff(piece.edges) < _SPIKE_WIDTH
+        spikes = heavy & narrow & acting.reshape(piece.intervals, -1).any(axis=1)
+        near |= np.convolve(spikes, np.ones(3)) > 0
+    return near[1:-1]
 
 
-def hamiltonian_history(piece: Piece, smooth: Mask) -> tuple[FloatArray, float, float]:
-    """Return how far H strays from its law at each node, and its values at the two ends.
+class HamiltonianHistory(NamedTuple):
+    """H against its law, which is that dH/dt equals its partial derivative by time."""
 
-    The law is dH/dt = partial derivative by time. The ends are fitted to the ``smooth`` intervals.
-    """
-    stage, nodes = piece.stage, piece.nodes
-    gained = np.zeros(piece.shares.shape)
+    deviations: FloatArray  # from the law, at each node
+    first: float  # at the start, by the law
+    last: float  # at the end, by the law
+
+
+def hamiltonian_history(piece: Piece, smooth: Mask) -> HamiltonianHistory:
+    """Fit the law of H to the ``smooth`` intervals, or to all if none is."""
+    stage = piece.stage
+    gained: FloatArray = np.zeros(piece.weights.shape)
     if not stage.autonomous:
-        rates = nodes.jacobian(stage.lagrangian, stage.symbols.time)[..., 0]
+        rates = piece.nodes.jacobian(stage.lagrangian, stage.symbols.time)[..., 0]
         gained = piece.running_integral(rates)[:, 1:, 0]
     if piece.impulses.any():
-        slopes = nodes[:, -1].jacobian(stage.path.sx, stage.symbols.time)[..., 0]
-        kicks = (piece.impulses * slopes).sum(-1)
-        gained += (np.cumsum(kicks) - kicks)[:, None]
+        slopes = piece.nodes[:, -1].jacobian(stage.rows.sx, stage.symbols.time)[..., 0]
+        jumps = (piece.impulses * slopes).sum(-1)
+        gained += (np.cumsum(jumps) - jumps)[:, None]
     level = piece.hamiltonians - gained
-    first = float(np.average(level, weights=piece.shares * (smooth | ~smooth.any())[:, None]))
-    return level - first, first, first + float(gained[-1, -1])
+    counted = smooth | ~smooth.any()
+    first = float(np.average(level, weights=piece.weights * counted[:, None]))
+    return HamiltonianHistory(level - first, first, first + float(gained[-1, -1]))

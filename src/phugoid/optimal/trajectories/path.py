@@ -1,4 +1,7 @@
-"""`Path`: a guess or an answer as piecewise polynomials, the same for every solver."""
+"""`Path`: a guess or an answer as piecewise polynomials, the same for every solver.
+
+A path has one `Piece` for each stage. Within a piece, time is a fraction of its duration.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,11 +9,15 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from casadi import SX
 
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray
 from phugoid.optimal.problem.formulas import Indices
-from phugoid.optimal.problem.statement import Points, Stage, Statement
+from phugoid.optimal.problem.statement import ProblemStage, StagePoints, Statement
 from phugoid.optimal.trajectories.polynomials import Radau, basis, radau
+
+# A node that is an edge but for this much round-off belongs to the interval that it ends.
+_EDGE_ROUND_OFF = 1e-14
 
 
 def within(edges: FloatArray, local: FloatArray) -> FloatArray:
@@ -18,81 +25,86 @@ def within(edges: FloatArray, local: FloatArray) -> FloatArray:
     return edges[:-1, None] + np.diff(edges)[:, None] * local
 
 
+def at_edges(on_support: FloatArray) -> FloatArray:
+    """From values on the support of each interval, take those at its start, and the very last."""
+    return np.vstack([on_support[:, 0], on_support[-1, -1]])
+
+
 @dataclass(frozen=True)
 class Regime:
-    """What determines the controls: active path rows, singularity, or a value out of a few."""
+    """What determines the controls on an arc."""
 
-    rows: tuple[int, ...] = ()
-    singular: tuple[int, ...] = ()
-    held: tuple[tuple[int, float], ...] = ()
+    rows: tuple[int, ...] = ()  # the active path rows
+    singular: tuple[int, ...] = ()  # the singular controls
+    held: tuple[tuple[int, float], ...] = ()  # each control that has a few values, with its value
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """A regime between two shares of a stage, and the state constraints touched at its end."""
+class ArcSpan:
+    """A part of a piece with one regime."""
 
-    first: float
-    last: float
+    first: float  # where it starts, as a fraction of the duration
+    last: float  # where it ends
     regime: Regime
-    touches: tuple[int, ...] = ()
+    touches: tuple[int, ...] = ()  # the state constraints that the path touches at its end
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """The history of one stage. Arrays run over intervals, then points, then entries.
+    """The history of one stage. Arrays run over intervals, then points, then entries."""
 
-    Attributes
-    ----------
-    edges
-        Of the intervals, as shares of the duration.
-    states
-        At each interval's start and at its Radau nodes.
-    controls, costates, multipliers
-        At the nodes. The multipliers of the path rows are densities in time.
-    edge_costates
-        Just after each edge, and at the end. These are the most accurate values.
-    impulses
-        Multipliers concentrated at the end of each interval, where costates jump.
-    stretches
-        The arcs, if the solver knows them exactly.
-    """
-
-    stage: Stage
+    stage: ProblemStage
     design: FloatArray
     start: float
     duration: float
-    edges: FloatArray
-    states: FloatArray
-    controls: FloatArray
-    costates: FloatArray
-    multipliers: FloatArray
-    edge_costates: FloatArray
-    impulses: FloatArray
-    stretches: Sequence[Stretch] = ()
+    edges: FloatArray  # of the intervals, as fractions of the duration
+    states: FloatArray  # on the support: at each interval's start and at its Radau nodes
+    controls: FloatArray  # at the nodes
+    costates: FloatArray  # at the nodes
+    multipliers: FloatArray  # of the path rows at the nodes, as densities in time
+    edge_costates: FloatArray  # just after each edge, and at the end: the most accurate values
+    impulses: FloatArray  # multipliers concentrated at each interval's end, where costates jump
+    arcs: Sequence[ArcSpan] = ()  # if the solver knows them exactly
 
     @classmethod
     def sampled(
         cls,
-        history: Callable[[FloatArray], Points],
+        history: Callable[[FloatArray], StagePoints],
         start: float,
         duration: float,
         edges: FloatArray,
         degree: int,
     ) -> Self:
-        """Sample a function of the share of the duration."""
-        points = history(within(edges, radau(degree).support))
-        stage, shape = points.stage, (len(edges) - 1, degree + 1)
+        """Sample a function of the fraction of the duration."""
+        return cls.through(history(within(edges, radau(degree).support)), start, duration, edges)
+
+    @classmethod
+    def through(cls, points: StagePoints, start: float, duration: float, edges: FloatArray) -> Self:
+        """Make a piece from its values on the support of each interval."""
         costates = np.broadcast_to(points.costates, points.states.shape)
-        multipliers = np.broadcast_to(points.multipliers, (*shape, len(stage.conditions)))
+        shape = (*points.states.shape[:2], len(points.stage.conditions))
+        multipliers = np.broadcast_to(points.multipliers, shape)
         return cls(
-            stage, points.design, start, duration, edges, points.states, points.controls[:, 1:],
-            costates[:, 1:], multipliers[:, 1:], np.vstack([costates[:, 0], costates[-1, -1]]),
-            np.zeros_like(multipliers[:, 0]),
-        )  # fmt: skip
+            stage=points.stage,
+            design=points.design,
+            start=start,
+            duration=duration,
+            edges=edges,
+            states=points.states,
+            controls=points.controls[:, 1:],
+            costates=costates[:, 1:],
+            multipliers=multipliers[:, 1:],
+            edge_costates=at_edges(costates),
+            impulses=np.zeros_like(multipliers[:, 0]),
+        )
 
     @property
     def degree(self) -> int:
         return int(self.controls.shape[1])
+
+    @property
+    def intervals(self) -> int:
+        return len(self.states)
 
     @property
     def rule(self) -> Radau:
@@ -106,16 +118,27 @@ class Piece:
     def edge_times(self) -> FloatArray:
         return self.start + self.duration * self.edges
 
+    @property
+    def node_fractions(self) -> FloatArray:
+        """Where each node lies, as a fraction of the duration."""
+        return within(self.edges, self.rule.nodes)
+
     @cached_property
-    def shares(self) -> FloatArray:
-        """The quadrature weight of each node, as a share of the duration."""
+    def weights(self) -> FloatArray:
+        """The quadrature weight of each node, as a fraction of the duration."""
         return np.diff(self.edges)[:, None] * self.rule.weights
 
     @cached_property
-    def nodes(self) -> Points:
-        time = within(self.edge_times, self.rule.nodes)
-        values = (self.states[:, 1:], self.controls, self.design, self.costates, self.multipliers)
-        return Points(self.stage, time, *values)
+    def nodes(self) -> StagePoints:
+        return StagePoints(
+            self.stage,
+            time=within(self.edge_times, self.rule.nodes),
+            states=self.states[:, 1:],
+            controls=self.controls,
+            design=self.design,
+            costates=self.costates,
+            multipliers=self.multipliers,
+        )
 
     @cached_property
     def rates(self) -> FloatArray:
@@ -126,75 +149,82 @@ class Piece:
         return self.nodes.scalar(self.stage.running_cost)
 
     @cached_property
-    def rows(self) -> FloatArray:
+    def row_values(self) -> FloatArray:
         """The values of the path rows at the nodes."""
-        return self.nodes.vector(self.stage.path.sx)
+        return self.nodes.vector(self.stage.rows.sx)
 
     @property
     def hamiltonians(self) -> FloatArray:
         return np.asarray(self.running_costs + (self.costates * self.rates).sum(axis=-1))
 
-    def mean(self, values: FloatArray) -> Value:
-        """Average values at the nodes over the duration."""
-        return np.tensordot(self.shares, values, 2)
+    def masses(self, row: int) -> FloatArray:
+        """Return each node's part in the integral of a row's multiplier over time."""
+        return self.multipliers[..., row] * self.weights * self.duration
 
-    def integral(self, values: FloatArray) -> Value:
+    def mean(self, values: FloatArray) -> FloatArray:
+        """Average values at the nodes over the duration."""
+        return np.tensordot(self.weights, values, 2)
+
+    def integral(self, values: FloatArray) -> FloatArray:
+        """Integrate values at the nodes over time."""
         return self.duration * self.mean(values)
 
     def running_integral(self, values: FloatArray) -> FloatArray:
-        """Integrate vectors at the nodes from the start to each point of the states' support."""
+        """Integrate vectors at the nodes from the start to each point of the support."""
         gains = np.diff(self.edge_times)[:, None, None] * (self.rule.integrals @ values)
         before = (np.cumsum(gains[:, -1], axis=0) - gains[:, -1])[:, None]
         return np.concatenate([before, before + gains], axis=1)
 
-    def inside(self, local: FloatArray, intervals: Indices | None = None) -> Points:
+    def inside(self, local: FloatArray, intervals: Indices | None = None) -> StagePoints:
         """Return the values at ``local`` (0 to 1) of the given intervals, or of every one."""
-        chosen = np.arange(len(self.states))[:, None] if intervals is None else intervals
-        on_support, on_nodes = basis(self.rule.support, local), basis(self.rule.nodes, local)
+        chosen = np.arange(self.intervals)[:, None] if intervals is None else intervals
+        on_support = basis(self.rule.support, local)
+        on_nodes = basis(self.rule.nodes, local)
 
-        def blend(weights: FloatArray, values: FloatArray) -> FloatArray:
+        def interpolated(weights: FloatArray, values: FloatArray) -> FloatArray:
             return np.asarray((weights[..., None, :] @ values[chosen])[..., 0, :])
 
         times = self.edge_times
-        multipliers = blend(on_nodes, self.multipliers)
-        return Points(
+        multipliers = interpolated(on_nodes, self.multipliers)
+        multipliers = np.where(self.stage.rows.equality, multipliers, np.maximum(multipliers, 0.0))
+        return StagePoints(
             self.stage,
-            times[chosen] + np.diff(times)[chosen] * local,
-            blend(on_support, self.states),
-            np.clip(blend(on_nodes, self.controls), *self.stage.control_box),
-            self.design,
-            blend(on_nodes, self.costates),
-            np.where(self.stage.path.equality, multipliers, np.maximum(multipliers, 0.0)),
+            time=times[chosen] + np.diff(times)[chosen] * local,
+            states=interpolated(on_support, self.states),
+            controls=np.clip(interpolated(on_nodes, self.controls), *self.stage.control_box),
+            design=self.design,
+            costates=interpolated(on_nodes, self.costates),
+            multipliers=multipliers,
         )
 
-    def at(self, share: Value) -> Points:
-        """Return the values at shares of the duration; at an edge, those just before it."""
-        shares = np.clip(share, 0.0, 1.0)
-        # A node that is an edge but for rounding belongs to the interval that it ends.
-        intervals = np.searchsorted(self.edges[1:-1], shares - 1e-14)
+    def at(self, fraction: float | FloatArray) -> StagePoints:
+        """Return the values at fractions of the duration; at an edge, those just before it."""
+        fractions = np.clip(fraction, 0.0, 1.0)
+        intervals = np.searchsorted(self.edges[1:-1], fractions - _EDGE_ROUND_OFF)
         widths = np.maximum(np.diff(self.edges)[intervals], np.finfo(float).tiny)
-        return self.inside(np.minimum((shares - self.edges[intervals]) / widths, 1.0), intervals)
+        local = np.minimum((fractions - self.edges[intervals]) / widths, 1.0)
+        return self.inside(local, intervals)
 
     @property
-    def first(self) -> Points:
+    def first(self) -> StagePoints:
         return replace(self.at(0.0), costates=self.edge_costates[0])
 
     @property
-    def last(self) -> Points:
+    def last(self) -> StagePoints:
         return replace(self.at(1.0), costates=self.edge_costates[-1])
 
-    def on(self, edges: FloatArray, degree: int) -> "Piece":
+    def resampled(self, edges: FloatArray, degree: int) -> "Piece":
         """Return the same history on other intervals."""
         return self.sampled(self.at, self.start, self.duration, edges, degree)
 
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """All stages of a statement. Without ``end_multipliers``, the costates are unknown too."""
+    """The histories of all stages of a statement."""
 
     statement: Statement
     pieces: Sequence[Piece]
-    end_multipliers: FloatArray | None = None
+    end_multipliers: FloatArray | None = None  # if None, the costates are unknown too
 
     @property
     def design(self) -> FloatArray:
@@ -206,12 +236,31 @@ class Path:
 
     @property
     def ends(self) -> FloatArray:
+        """The values of e."""
         parts = [[x.start, x.duration, *x.states[0, 0], *x.states[-1, -1]] for x in self.pieces]
         return np.concatenate([self.design, *parts])
 
-    def at_ends(self, formulas: Value, by: Value = None) -> FloatArray:
-        multipliers = 0.0 if self.end_multipliers is None else self.end_multipliers
-        return self.statement.at_ends(formulas, self.ends, multipliers, by)
+    @property
+    def known_end_multipliers(self) -> FloatArray:
+        """The multipliers of the end rows, which count as zero if they are unknown."""
+        if self.end_multipliers is None:
+            return np.zeros(len(self.statement.conditions))
+        return self.end_multipliers
+
+    @property
+    def boundary_values(self) -> FloatArray:
+        """The values of the end rows."""
+        return self.at_ends(self.statement.boundary.sx)[:, 0]
+
+    @property
+    def cost(self) -> float:
+        """J."""
+        running = [piece.integral(piece.running_costs) for piece in self.pieces]
+        return float(self.at_ends(self.statement.end_cost)[0, 0] + sum(running))
+
+    def at_ends(self, formulas: SX, by: SX | None = None) -> FloatArray:
+        """Evaluate a matrix of formulas of e and the end multipliers, or their Jacobian."""
+        return self.statement.at_ends(formulas, self.ends, self.known_end_multipliers, by)
 
     def moved(self, statement: Statement, design: FloatArray) -> "Path":
         """Return the same states, controls and costates as a start for a like statement."""
@@ -219,12 +268,7 @@ class Path:
         for piece, stage in zip(self.pieces, statement.stages, strict=True):
             piece = replace(piece, stage=stage, design=design)
             if piece.multipliers.shape[-1] != len(stage.conditions):
-                none = np.zeros((*piece.shares.shape, len(stage.conditions)))
-                piece = replace(piece, multipliers=none, impulses=none[:, 0], stretches=())
+                zeros = np.zeros((*piece.weights.shape, len(stage.conditions)))
+                piece = replace(piece, multipliers=zeros, impulses=zeros[:, 0], arcs=())
             pieces.append(piece)
         return Path(statement, pieces)
-
-    @property
-    def cost(self) -> float:
-        running = [x.integral(x.running_costs) for x in self.pieces]
-        return float(self.at_ends(self.statement.end_cost)[0, 0] + sum(running))

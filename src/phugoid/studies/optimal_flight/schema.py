@@ -10,7 +10,7 @@ from phugoid.studies.common.aircraft import AircraftSections
 from phugoid.studies.study import Scenario
 
 
-class End(Section):
+class PathEnd(Section):
     """Where the flight must end. By default it ends level, at the airspeed at which it began."""
 
     altitude_m: float
@@ -26,7 +26,7 @@ class End(Section):
         return self
 
 
-class Limits(Section):
+class PathLimits(Section):
     """The least and the greatest values all along the path, beside the vehicle's own limits."""
 
     altitude_m: Vector2 | None = None
@@ -52,8 +52,8 @@ class OptimalFlightScenario(AircraftSections, Scenario):
     motion: Literal["vertical_plane"] = "vertical_plane"
     goal: Literal["least_time", "least_fuel", "greatest_glide_range"]
     throttle: float | None = Field(None, ge=0, le=1)
-    end: End
-    limits: Limits = Field(default_factory=Limits)
+    end: PathEnd
+    limits: PathLimits = Field(default_factory=PathLimits)
     tolerance: float = Field(1e-5, ge=1e-9, le=1e-2)
 
     @model_validator(mode="after")

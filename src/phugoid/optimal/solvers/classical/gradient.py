@@ -2,29 +2,47 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray
 from phugoid.optimal.errors import NotConvergedError
-from phugoid.optimal.extremals.canonical import with_end_multipliers
-from phugoid.optimal.problem.formulas import gradient, largest
-from phugoid.optimal.solvers.answer import Answer, Iteration, Task, check_options
-from phugoid.optimal.solvers.classical.penalised_cost import NAME, Descent, Pass, Weights
+from phugoid.optimal.extremals.transversality import with_end_multipliers
+from phugoid.optimal.problem.formulas import gradient, largest, largest_along
+from phugoid.optimal.solvers.answer import (
+    Answer,
+    Iteration,
+    PreparedProblem,
+    check_count,
+    check_number,
+)
+from phugoid.optimal.solvers.classical.penalised_cost import (
+    NAME,
+    GradientPass,
+    PenalisedCost,
+    PenaltyWeights,
+)
 from phugoid.optimal.trajectories.path import Path
 from phugoid.optimal.trajectories.scales import guessed_scales, settled_scales
 
-Rule = Literal["conjugate", "steepest", "clipped"]
+Rule: TypeAlias = Literal["conjugate", "steepest", "clipped"]
 
-_FIRST_WEIGHT, _ROUNDS = 10.0, 9
+# By default the scaled penalties start at this weight, and rise for at most that many rounds.
+_FIRST_WEIGHT = 10.0
+_ROUNDS = 9
+# The first step of a line search, as a multiple of the scaled gradient.
+_FIRST_STEP = 0.1
 # Steps tried at once, as multiples of the last one; then as multiples of the best of those.
-_COARSE, _FINE = 2.0 ** np.arange(-5, 3), 2.0 ** np.linspace(-0.75, 0.75, 4)
+_COARSE = 2.0 ** np.arange(-5, 3)
+_FINE = 2.0 ** np.linspace(-0.75, 0.75, 4)
+# How often the coarse steps are shifted up or down to bracket the best.
 _SEARCHES = 5
-# The clipped rule moves each control by no less and no more than these shares of its size.
-_LEAST_MOVE, _MOST_MOVE = 1e-3, 0.2
-# When J no longer falls, rounding hides the rest; a gradient this many tolerances is then accepted.
+# The clipped rule moves each control by no less and no more than these fractions of its size.
+_LEAST_MOVE = 1e-3
+_MOST_MOVE = 0.2
+# When J no longer falls, round-off hides the rest; a gradient this many tolerances is accepted.
 _FLAT = 10.0
 # Heavy penalties along the path stall the descent, so it may be exceeded by this many tolerances.
 _PATH_SLACK = 10.0
@@ -32,28 +50,46 @@ _PATH_SLACK = 10.0
 
 @dataclass(frozen=True, kw_only=True)
 class Gradient:
-    """Improves a programme by flying it, and its costates back. Convergence is only linear.
+    """Improves a programme along its functional gradient. Convergence is only linear.
 
-    It takes one phase with a fixed start. One final equality stops the flight; the other conditions
-    are penalised, and controls are clipped to their bounds.
+    Pass it to `Problem.solve`. It takes one phase with a fixed start, and integrates the states
+    forward and the costates back. One final equality stops the run; the other conditions are
+    penalised, and controls are clipped to their bounds.
 
-    Attributes
+    Parameters
     ----------
     stop
-        The label of the equality that stops the flight: by default the duration, else the first.
+        The label of the equality that stops the run: by default the duration, else the first.
     penalties
         Weights w of the squared misses, one for each round, in the problem's own units. By default
         they are scaled and rise tenfold until the misses are within the tolerance.
     barrier_width
-        Penalise a path inequality by exp(excess / width), with the width as a share of its size,
-        which also repels feasible paths. By default only the squared excess counts.
+        Penalise a path inequality by exp(excess / width), with the width as a fraction of its
+        size, which also repels feasible paths. By default only the squared excess counts.
     rule
         ``"conjugate"`` or ``"steepest"`` directions with a line search, or ``"clipped"`` steps.
     tolerance
-        For the scaled gradient, the last changes of J and of the controls, and the misses.
+        For the gradient, the last changes of J and of the controls, and the misses, each relative
+        to its size.
+    iterations
+        The most steps, in all rounds together.
     points
         The controls run straight between this many values. If they are too few for the
         tolerance, the solution's ``status`` is ``"unrefined"``.
+
+    Examples
+    --------
+    The least cost is tanh(1).
+
+    >>> from phugoid import Model
+    >>> from phugoid.optimal import Problem
+    >>> model = Model()
+    >>> x, u = model.state("x", 1.0), model.control("u")
+    >>> _ = model.phase("motion", {"x": u})
+    >>> problem = Problem(model, duration=1.0)
+    >>> problem.minimize(problem.integral(x**2 + u**2))
+    >>> round(problem.solve(Gradient(points=51)).objective, 4)
+    0.7616
     """
 
     stop: str | None = None
@@ -65,187 +101,254 @@ class Gradient:
     points: int = 101
 
     def __post_init__(self) -> None:
-        check_options(self, tolerance=(1e-9, 1.0), iterations=(0, 1_000_000), points=(3, 10_000))
+        check_number("tolerance", self.tolerance, 1e-9, 1.0)
+        check_count("iterations", self.iterations, 0, 1_000_000)
+        check_count("points", self.points, 3, 10_000)
         if self.barrier_width is not None:
-            check_options(self, barrier_width=(1e-6, 1.0))
+            check_number("barrier_width", self.barrier_width, 1e-6, 1.0)
         if self.rule not in get_args(Rule):
             raise unknown_name("rule", self.rule, get_args(Rule))
-        if self.penalties is not None and not (
-            np.ndim(self.penalties) == 1 and len(self.penalties) and min(self.penalties) > 0
+        weights = self.penalties
+        if weights is not None and not (
+            np.ndim(weights) == 1 and len(weights) and min(weights) > 0
         ):
             raise InputError(
                 "penalties must be a list of weights above zero, such as [1, 10, 100]."
             )
 
-    def run(self, task: Task) -> Answer:
-        task.require_finite(NAME)
-        task.require_continuous(NAME)
-        task.require_one_plain_phase(NAME)
-        return _Rounds(self, task.guess).answer()
+
+def solve_by_gradient(problem: PreparedProblem, options: Gradient) -> Answer:
+    problem.require_finite(NAME)
+    problem.require_continuous(NAME)
+    problem.require_one_plain_phase(NAME)
+    rounds = _PenaltyRounds(options, problem.guess)
+    if options.penalties is None:
+        return rounds.with_rising_weights()
+    return rounds.with_given_weights(options.penalties)
 
 
-class _Rounds:
+class _LineStep(NamedTuple):
+    programme: FloatArray
+    step: float  # its length, from which the next line search starts
+    cost: float
+
+
+class _PenaltyRounds:
+    """Each round descends to the least penalised cost, from the programme of the round before."""
+
     def __init__(self, options: Gradient, guess: Path) -> None:
-        self.options, self.statement, self.scales = options, guess.statement, guessed_scales(guess)
-        self.descent = Descent(
+        self.options = options
+        self.statement = guess.statement
+        self.scales = guessed_scales(guess)
+        self.penalised = PenalisedCost(
             guess, self.scales, options.points, options.stop, options.barrier_width
         )
-        self.programme, self.box = self.descent.guess, guess.pieces[0].stage.control_box
+        self.programme = self.penalised.guess
+        self.box = guess.pieces[0].stage.control_box
         self.iterations: list[Iteration] = []
         self.details: dict[str, Any] = {"rounds": []}
 
-    def answer(self) -> Answer:
-        options = self.options
-        descent = self.descent
+    def with_given_weights(self, penalties: Sequence[float]) -> Answer:
+        for weight in penalties:
+            weights = PenaltyWeights(
+                ends=np.where(self.penalised.penalised_ends, float(weight), 0.0),
+                rows=np.where(self.penalised.penalised_rows, float(weight), 0.0),
+                shifts=np.zeros(len(self.statement.boundary)),
+            )
+            found = self._descend(weights)
+            worst = self._note_misses(found, weight)
+        return self._answer(found, self._status(found, worst))
+
+    def with_rising_weights(self) -> Answer:
         scales = self.scales
         boundary = self.statement.boundary
-        given = options.penalties is not None
-        ends = descent.penalised_ends * (1.0 if given else scales.cost / scales.boundary**2)
-        path = descent.penalised_path * (1.0 if given else scales.hamiltonian / scales.path[0] ** 2)
-        weights = Weights(0 * ends, 0 * path, 0 * ends)
-        on_ends = _FIRST_WEIGHT
-        rising = _FIRST_WEIGHT * 10.0 ** np.arange(_ROUNDS)
-        for weight in rising if options.penalties is None else options.penalties:
-            weights = Weights(ends * (weight if given else on_ends), path * weight, weights.shifts)
-            found = self._descend(weights)
-            piece, values = found.path.pieces[0], found.path.at_ends(boundary.sx)[:, 0]
-            misses = boundary.violation(values) * descent.penalised_ends
-            excess = piece.stage.path.violation(piece.rows)
-            labels = boundary.labels + piece.stage.path.labels
-            labelled = zip(labels, [*misses, *largest(excess, (0, 1))], strict=True)
-            self.details["misses"] = {label: float(miss) for label, miss in labelled if miss}
-            self.details["rounds"].append(
-                {"weight": weight, "penalised_cost": found.cost, "misses": self.details["misses"]}
-            )
-            worst = max(
-                largest(misses / scales.boundary), largest(excess / scales.path[0]) / _PATH_SLACK
-            )
-            exact = worst <= options.tolerance and not piece.multipliers.any()
-            status = "solved" if exact else "penalised"
-            if not given and worst <= options.tolerance:
-                return self._answer(found, status)
-            if not given:
-                # 2 w times the miss estimates the multiplier. Keeping that pull as a shift lets the
-                # misses fall with weights that rise slowly, which keeps the descent quick.
-                moved = np.maximum(weights.shifts + values, np.where(boundary.equality, -np.inf, 0))
-                weights.shifts, on_ends = moved * descent.penalised_ends / 2, 2 * on_ends
-        if given:
-            return self._answer(found, status)
+        penalised_ends = self.penalised.penalised_ends
+        ends = np.where(penalised_ends, scales.cost / scales.boundary**2, 0.0)
+        rows = np.where(
+            self.penalised.penalised_rows, scales.hamiltonian / scales.rows[0] ** 2, 0.0
+        )
+        shifts: FloatArray = np.zeros(len(boundary))
+        end_weight = _FIRST_WEIGHT
+        for weight in _FIRST_WEIGHT * 10.0 ** np.arange(_ROUNDS):
+            found = self._descend(PenaltyWeights(ends * end_weight, rows * weight, shifts))
+            worst = self._note_misses(found, weight)
+            if worst <= self.options.tolerance:
+                return self._answer(found, self._status(found, worst))
+            # 2 w times the miss estimates the multiplier. Keeping that as a shift lets the misses
+            # fall with end weights that only double, which keeps the descent quick.
+            floors = np.where(boundary.equality, -np.inf, 0.0)
+            moved = np.maximum(shifts + found.path.boundary_values, floors)
+            shifts = np.where(penalised_ends, moved / 2, 0.0)
+            end_weight *= 2
         raise NotConvergedError(
             f"{NAME} still misses {', '.join(self.details['misses'])} by {worst:.2g} of their "
             "size with the heaviest penalties. The conditions may be in conflict; collocation "
             "would say so.",
-            last=self._answer(found, "not converged"),
+            best=self._answer(found, "not converged"),
         )
 
-    def _descend(self, weights: Weights) -> Pass:
-        options, sizes, (low, high) = self.options, self.scales.controls[0], self.box
-        direction, before, step, fall, move = 0 * self.programme, None, 0.1, np.inf, np.inf
+    def _note_misses(self, found: GradientPass, weight: float) -> float:
+        """Add a round to the details, and return its worst scaled miss."""
+        boundary = self.statement.boundary
+        piece = found.path.pieces[0]
+        at_ends = boundary.violation(found.path.boundary_values)
+        at_ends = np.where(self.penalised.penalised_ends, at_ends, 0.0)
+        on_path = largest_along(piece.stage.rows.violation(piece.row_values), (0, 1))
+        labelled = zip(boundary.labels + piece.stage.rows.labels, [*at_ends, *on_path], strict=True)
+        misses = {label: float(miss) for label, miss in labelled if miss}
+        self.details["misses"] = misses
+        self.details["rounds"].append(
+            {"weight": weight, "penalised_cost": found.cost, "misses": misses}
+        )
+        return max(
+            largest(at_ends / self.scales.boundary),
+            largest(on_path / self.scales.rows[0]) / _PATH_SLACK,
+        )
+
+    def _status(self, found: GradientPass, worst: float) -> str:
+        exact = worst <= self.options.tolerance and not found.path.pieces[0].multipliers.any()
+        return "solved" if exact else "penalised"
+
+    def _descend(self, weights: PenaltyWeights) -> GradientPass:
+        options = self.options
+        sizes = self.scales.controls[0]
+        direction = np.zeros_like(self.programme)
+        last_slopes = None  # after a step that lowered the cost
+        step = _FIRST_STEP
+        last_change = np.inf  # the greater of the scaled fall of J and the squared scaled move
         while True:  # bounded by the count of iterations
-            found = self.descent.full_pass(self.programme, weights)
+            found = self.penalised.full_pass(self.programme, weights)
             self.details.setdefault("first_pass", _summary(found))
-            slopes = found.slopes * sizes / self.scales.hamiltonian
-            slopes[np.where(slopes > 0, self.programme <= low, self.programme >= high)] = 0.0
+            slopes = self._projected_slopes(found)
             spans = found.spans[:, None] / self.scales.time
             size = float(np.sqrt((spans * slopes**2).sum()))
             self.iterations.append(Iteration(self.statement.sense * found.cost, size))
-            if size <= options.tolerance and max(fall, move**2) <= options.tolerance:
+            if size <= options.tolerance and last_change <= options.tolerance:
                 return found
             if len(self.iterations) > options.iterations:
                 break
-            share = 0.0
-            if options.rule == "conjugate" and before is not None:  # Polak and Ribière
-                share = max(
-                    (spans * slopes * (slopes - before)).sum() / (spans * before**2).sum(), 0.0
-                )
-            direction = np.where(slopes, share * direction - slopes, 0.0)
+            momentum = 0.0
+            if options.rule == "conjugate" and last_slopes is not None:  # Polak and Ribière
+                turn = (spans * slopes * (slopes - last_slopes)).sum()
+                momentum = max(turn / (spans * last_slopes**2).sum(), 0.0)
             if options.rule == "clipped":
-                peaks = np.maximum(largest(slopes, 0), np.finfo(float).tiny)
-                direction, step = -slopes * np.clip(peaks, _LEAST_MOVE, _MOST_MOVE) / peaks, 1.0
-            programme, step, cost = self._search(direction * sizes, step, found.cost, weights)
-            if cost >= found.cost and not share:
+                peaks = np.maximum(largest_along(slopes, 0), np.finfo(float).tiny)
+                direction = -slopes * np.clip(peaks, _LEAST_MOVE, _MOST_MOVE) / peaks
+                taken = self._clipped_step(direction * sizes, found.cost, weights)
+            else:
+                direction = np.where(slopes == 0, 0.0, momentum * direction - slopes)
+                taken = self._line_search(direction * sizes, step, found.cost, weights)
+            if taken.cost >= found.cost and not momentum:
                 if size <= _FLAT * options.tolerance:
                     return found
                 break
-            before = slopes if cost < found.cost else None
-            fall = (found.cost - cost) / self.scales.cost
-            move = largest((programme - self.programme) / sizes)
-            self.programme = programme
+            last_slopes = slopes if taken.cost < found.cost else None
+            fall = (found.cost - taken.cost) / self.scales.cost
+            last_change = max(fall, largest((taken.programme - self.programme) / sizes) ** 2)
+            step = taken.step
+            self.programme = taken.programme
         raise NotConvergedError(
             f"{NAME} stopped after {len(self.iterations) - 1} steps with a scaled gradient "
             f"of {size:.2g}. It serves to improve a poor guess: pass the error's .last to "
             "problem.guess and use collocation.",
-            last=self._answer(found, "not converged"),
+            best=self._answer(found, "not converged"),
         )
 
-    def _search(
-        self, direction: FloatArray, step: float, cost: float, weights: Weights
-    ) -> tuple[FloatArray, float, float]:
-        """Return the best programme along a direction, its step and its cost."""
+    def _projected_slopes(self, found: GradientPass) -> FloatArray:
+        """Return the scaled gradient, which is zero where it presses a control onto its bound."""
+        slopes = found.slopes * self.scales.controls[0] / self.scales.hamiltonian
+        at_low = self.programme <= self.box.low
+        at_high = self.programme >= self.box.high
+        slopes[np.where(slopes > 0, at_low, at_high)] = 0.0
+        return slopes
 
-        def moved(steps: FloatArray) -> FloatArray:
-            return np.asarray(np.clip(self.programme + steps[:, None, None] * direction, *self.box))
+    def _moved(self, direction: FloatArray, steps: FloatArray) -> FloatArray:
+        """Return a programme for each step along a direction."""
+        return np.asarray(np.clip(self.programme + steps[:, None, None] * direction, *self.box))
 
-        clipped = self.options.rule == "clipped"
+    def _clipped_step(
+        self, direction: FloatArray, cost: float, weights: PenaltyWeights
+    ) -> _LineStep:
+        """Take the longest of the whole step, its half, its quarter and so on that lowers J."""
+        longest = 1.0
         for _ in range(_SEARCHES):
-            steps = step * (_COARSE / _COARSE[-1] if clipped else _COARSE)
-            costs = self.descent.costs(moved(steps), weights)
+            steps = longest * (_COARSE / _COARSE[-1])
+            programmes = self._moved(direction, steps)
+            costs = self.penalised.costs(programmes, weights)
+            lower = np.flatnonzero(costs < cost)
+            if lower.size:
+                return _LineStep(programmes[lower[-1]], steps[lower[-1]], costs[lower[-1]])
+            longest = steps[0] / 4
+        return _LineStep(self.programme, _FIRST_STEP, cost)
+
+    def _line_search(
+        self, direction: FloatArray, step: float, cost: float, weights: PenaltyWeights
+    ) -> _LineStep:
+        """Bracket the best step, try finer ones about it, and then the vertex of their parabola."""
+
+        def costs_at(steps: FloatArray) -> FloatArray:
+            return self.penalised.costs(self._moved(direction, steps), weights)
+
+        for _ in range(_SEARCHES):
+            steps = step * _COARSE
+            costs = costs_at(steps)
             best = int(costs.argmin())
-            if costs[best] < cost and clipped:  # the longest step that lowers J
-                best = int(np.flatnonzero(costs < cost)[-1])
-                return moved(steps)[best], 1.0, costs[best]
             if costs[best] < cost and best < len(steps) - 1:
                 break
             step = steps[-1] * 16 if costs[best] < cost else steps[0] / 4
         if costs[best] >= cost:
-            return self.programme, 0.1, cost
-        near = np.append(steps[best] * _FINE, steps[best])
-        costs = np.append(self.descent.costs(moved(near[:-1]), weights), costs[best])
+            return _LineStep(self.programme, _FIRST_STEP, cost)
+        middle = steps[best]
+        steps = np.append(middle * _FINE, middle)
+        costs = np.append(costs_at(steps[:-1]), costs[best])
         if np.isfinite(costs).all():
-            bend, slope, _ = np.polyfit(near / near[-1], costs - cost, 2)
-            if bend > 0 and slope < 0:
-                near = np.append(near, near[-1] * min(-slope / bend / 2, 2.0))
-                costs = np.append(costs, self.descent.costs(moved(near[-1:]), weights))
-        return moved(near)[costs.argmin()], float(near[costs.argmin()]), float(costs.min())
+            curvature, slope, _ = np.polyfit(steps / middle, costs - cost, 2)
+            if curvature > 0 and slope < 0:
+                steps = np.append(steps, middle * min(-slope / curvature / 2, 2.0))
+                costs = np.append(costs, costs_at(steps[-1:]))
+        best = int(costs.argmin())
+        return _LineStep(
+            self._moved(direction, steps)[best], float(steps[best]), float(costs[best])
+        )
 
-    def _answer(self, found: Pass, status: str) -> Answer:
-        """Give the controls' bounds the multipliers that H's gradient asks of them."""
-        piece, boundary = found.path.pieces[0], self.statement.boundary
-        stage, rows, multipliers = piece.stage, piece.stage.path, piece.multipliers.copy()
-        slopes = piece.nodes.vector(gradient(stage.lagrangian, stage.controls))
-        touching = piece.rows > -1e-9 * self.scales.path[0]
-        for row in np.flatnonzero(~self.descent.penalised_path):
-            pull = -slopes[..., rows.variable[row]] / rows.slope[row]
-            multipliers[..., row] = np.where(touching[..., row], np.maximum(pull, 0.0), 0.0)
-        path = Path(self.statement, [replace(piece, multipliers=multipliers)])
-        near = path.at_ends(boundary.sx)[:, 0] > -self.options.tolerance * self.scales.boundary
-        path = with_end_multipliers(path, self.scales, boundary.equality | near)
+    def _answer(self, found: GradientPass, status: str) -> Answer:
+        path = self._with_multipliers(found.path)
         if status == "solved" and self._is_too_coarse(path):
             status = "unrefined"
-        limit = max(1e-3, _FLAT * self.options.tolerance)
         return Answer(
             "gradient",
             path,
             self.iterations,
             status,
-            limit=limit,
+            limit=max(1e-3, _FLAT * self.options.tolerance),
             scales=self.scales,
             details=self.details,
         )
 
+    def _with_multipliers(self, path: Path) -> Path:
+        """Give the controls' bounds and the end rows the multipliers that the costates ask for."""
+        piece = path.pieces[0]
+        stage = piece.stage
+        multipliers = piece.multipliers.copy()
+        slopes = piece.nodes.vector(gradient(stage.lagrangian, stage.controls))
+        touching = piece.row_values > -1e-9 * self.scales.rows[0]
+        for row in np.flatnonzero(~self.penalised.penalised_rows):
+            needed = -slopes[..., stage.rows.variable[row]] / stage.rows.slope[row]
+            multipliers[..., row] = np.where(touching[..., row], np.maximum(needed, 0.0), 0.0)
+        path = Path(self.statement, [replace(piece, multipliers=multipliers)])
+        near = path.boundary_values > -self.options.tolerance * self.scales.boundary
+        return with_end_multipliers(path, self.scales, self.statement.boundary.equality | near)
+
     def _is_too_coarse(self, path: Path) -> bool:
         """Say if H's gradient, which J feels by its square, is left large between the points."""
-        piece, stage, scales = (
-            path.pieces[0],
-            path.pieces[0].stage,
-            settled_scales(path, self.scales),
-        )
-        slopes = piece.nodes.vector(gradient(stage.lagrangian, stage.controls))
+        piece = path.pieces[0]
+        scales = settled_scales(path, self.scales)
+        slopes = piece.nodes.vector(gradient(piece.stage.lagrangian, piece.stage.controls))
         squares = ((slopes * scales.controls[0] / scales.hamiltonian) ** 2).sum(axis=-1)
         return bool(piece.mean(squares) > _FLAT * self.options.tolerance)
 
 
-def _summary(found: Pass) -> dict[str, Any]:
+def _summary(found: GradientPass) -> dict[str, float | FloatArray]:
     """Return the duration, the stop's multiplier, and dJ for a uniform shift of each control."""
     return {
         "duration": found.path.duration,

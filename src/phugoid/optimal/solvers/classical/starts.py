@@ -1,142 +1,116 @@
 """What the solvers of the canonical equations share: where they start, and how they end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Protocol, TypeAlias
 
 import numpy as np
-from casadi import SX
 
 from phugoid.errors import InputError, unknown_name
-from phugoid.math import FloatArray, Value
+from phugoid.math import ByName, FloatArray, Numbers, by_name
 from phugoid.model import as_numbers
 from phugoid.optimal.extremals.minimum import least_hamiltonian
-from phugoid.optimal.problem.formulas import Mask, column, gradient, pick
-from phugoid.optimal.problem.statement import Statement
-from phugoid.optimal.solvers.answer import Task
-from phugoid.optimal.trajectories.guess import spread
-from phugoid.optimal.trajectories.path import Path, Piece
+from phugoid.optimal.problem.formulas import Mask
+from phugoid.optimal.problem.statement import ConditionRows, Statement
+from phugoid.optimal.solvers.answer import PreparedProblem
+from phugoid.optimal.trajectories.guess import interpolate_evenly
+from phugoid.optimal.trajectories.path import Path, Piece, at_edges
 from phugoid.optimal.trajectories.scales import Scales, guessed_scales
 
-# An end row within this share of its size from zero is active.
+# An end row within this fraction of its size from zero is active.
 _ACTIVE = 1e-7
-# An answer may exceed a row, or give a multiplier the wrong sign, by this share of its size.
+# An answer may exceed a row, or give a multiplier the wrong sign, by this fraction of its size.
 _SLIP = 1e-7
 
 
-def starting_path(task: Task, start: Any) -> Path:
+class NeighbouringSolution(Protocol):
+    """A `Solution`, as far as a solver reads it."""
+
+    @property
+    def _path(self) -> Path: ...
+
+
+CostateStart: TypeAlias = NeighbouringSolution | ByName[Numbers]
+"""A solution of a neighbouring problem, or guesses of the costates by state."""
+
+
+def starting_path(problem: PreparedProblem, start: CostateStart) -> Path:
     """Return the path of a neighbouring solution, or the guess with guessed costates."""
-    if hasattr(start, "path"):
-        mine, theirs = task.statement, start.path.statement
-        if _shape(mine) != _shape(theirs):
-            raise InputError(
-                "start= must solve a problem with the same phases, states and controls."
-            )
-        return start.path.moved(mine, start.path.design)  # type: ignore[no-any-return]
-    if not isinstance(start, Mapping):
+    if isinstance(start, Mapping):
+        return _with_guessed_costates(problem.guess, by_name(start))
+    if not hasattr(start, "_path"):
         raise InputError("start= takes a Solution, or costates by state name: start={'x': 1.0}.")
-    guess, labels = task.guess, task.statement.symbols.state_labels
-    for name in start.keys() - set(labels):
-        raise unknown_name("state", name, labels)
-    scales, pieces = guessed_scales(guess), []
+    path = start._path
+    if _unknown_labels(problem.statement) != _unknown_labels(path.statement):
+        raise InputError("start= must solve a problem with the same phases, states and controls.")
+    return path.moved(problem.statement, path.design)
+
+
+def _unknown_labels(statement: Statement) -> list[list[str]]:
+    controls = [stage.control_labels for stage in statement.stages]
+    return [statement.symbols.state_labels, statement.symbols.design_labels, *controls]
+
+
+def _with_guessed_costates(guess: Path, given: Mapping[str, Numbers]) -> Path:
+    labels = guess.statement.symbols.state_labels
+    for name in given:
+        if name not in labels:
+            raise unknown_name("state", name, labels)
+    values = [as_numbers(label, given.get(label, 0.0)).reshape(-1, 1) for label in labels]
+    scales = guessed_scales(guess)
+    pieces = []
     for index, piece in enumerate(guess.pieces):
         times = piece.inside(piece.rule.support).time
-        shares = (times - guess.pieces[0].start) / guess.duration
-        values = [as_numbers(label, start.get(label, 0.0)).reshape(-1, 1) for label in labels]
-        costates = np.concatenate([spread(each, shares) for each in values], axis=-1)
-        edges = np.vstack([costates[:, 0], costates[-1, -1]])
-        pieces.append(
-            with_best_controls(
-                replace(piece, costates=costates[:, 1:], edge_costates=edges), scales, index
-            )
-        )
-    return Path(task.statement, pieces)
-
-
-def _shape(statement: Statement) -> list[Any]:
-    symbols = statement.symbols
-    return [
-        symbols.state_labels,
-        symbols.design_labels,
-        *(x.control_labels for x in statement.stages),
-    ]
+        fractions = (times - guess.pieces[0].start) / guess.duration
+        costates = np.concatenate([interpolate_evenly(x, fractions) for x in values], axis=-1)
+        piece = replace(piece, costates=costates[:, 1:], edge_costates=at_edges(costates))
+        pieces.append(with_best_controls(piece, scales, index))
+    return Path(guess.statement, pieces)
 
 
 def with_best_controls(piece: Piece, scales: Scales, index: int) -> Piece:
     """Replace the controls with those that minimise H, which may have several valleys."""
     if not piece.controls.size:
         return piece
-    stage, nodes = piece.stage, piece.nodes[np.ones(piece.shares.shape, dtype=bool)]
-    binding = np.tile(~stage.on_states, (piece.shares.size, 1))
+    stage = piece.stage
+    nodes = piece.nodes[np.ones(piece.weights.shape, dtype=bool)]
+    binding = np.tile(~stage.on_states, (piece.weights.size, 1))
     best, least = least_hamiltonian(
-        nodes, scales.controls[index], stage.path.sx, scales.path[index], binding
+        nodes, scales.controls[index], stage.rows.sx, scales.rows[index], binding
     )
-    better = (least < nodes.scalar(stage.hamiltonian)) | ~stage.continuous.all()
-    return replace(
-        piece,
-        controls=np.where(better[:, None], best, nodes.controls).reshape(piece.controls.shape),
-    )
+    if stage.continuous.all():  # else the present controls may not be among the values on offer
+        better = least < nodes.scalar(stage.hamiltonian)
+        best = np.where(better[:, None], best, nodes.controls)
+    return replace(piece, controls=best.reshape(piece.controls.shape))
 
 
 def active_ends(path: Path, scales: Scales) -> Mask:
-    boundary = path.statement.boundary
-    near = np.abs(path.at_ends(boundary.sx)[:, 0]) < _ACTIVE * scales.boundary
+    """Mark the end rows that a path rests on, the equalities among them."""
+    near = np.abs(path.boundary_values) < _ACTIVE * scales.boundary
     if path.end_multipliers is not None:
         near &= path.end_multipliers * scales.boundary > _ACTIVE * scales.cost
-    return np.asarray(boundary.equality | near)
-
-
-class StageEnds(NamedTuple):
-    """Formulas for a stage's costates and Hamiltonian at its two ends."""
-
-    first_costates: SX
-    last_costates: SX
-    first_level: SX
-    last_level: SX
-
-
-def end_equations(
-    statement: Statement,
-    scales: Scales,
-    active: Mask,
-    multipliers: SX,
-    ends: Sequence[StageEnds],
-    pull: SX,
-) -> SX:
-    """Return the scaled active end rows and the transversality conditions.
-
-    ``pull`` is the integral of the Lagrangian's gradient by the design parameters.
-    """
-    rows = pick(statement.boundary.sx, active)
-    slopes = gradient(statement.end_cost + rows.T @ multipliers, statement.ends)
-    parts = [
-        [x.last_level - x.first_level, x.last_level, x.first_costates, -x.last_costates]
-        for x in ends
-    ]
-    balance = column([pull, *(entry for part in parts for entry in part)])
-    return column(
-        [rows / scales.boundary[active], (slopes + balance) * (scales.ends / scales.cost)]
-    )
+    return np.asarray(path.statement.boundary.equality | near)
 
 
 def broken_condition(path: Path, scales: Scales) -> str | None:
     """Name an inequality that an answer breaks, or holds although it would rather leave it."""
-    boundary = path.statement.boundary
-    groups: list[tuple[Any, FloatArray, Value]] = [
-        (
-            boundary,
-            path.at_ends(boundary.sx).T / scales.boundary,
-            path.end_multipliers * scales.boundary / scales.cost,
-        )
-    ]
-    for piece, sizes in zip(path.pieces, scales.path, strict=True):
-        rows = piece.stage.path
-        pressure = np.vstack(
-            [*piece.multipliers / scales.hamiltonian, piece.impulses / scales.cost]
-        )
-        groups.append((rows, np.vstack([*piece.rows]) / sizes, pressure * sizes))
-    for rows, values, pressure in groups:
-        for wrong, verb in ((values, "breaks"), (-np.atleast_2d(pressure), "needlessly holds")):
-            if (faults := np.flatnonzero((wrong.max(axis=0) > _SLIP) & ~rows.equality)).size:
-                return f"{verb} {rows.labels[faults[0]]}"
+    values = path.boundary_values / scales.boundary
+    multipliers = path.known_end_multipliers * scales.boundary / scales.cost
+    if fault := _broken_row(path.statement.boundary, values[None], multipliers[None]):
+        return fault
+    for piece, sizes in zip(path.pieces, scales.rows, strict=True):
+        values = np.concatenate(piece.row_values) / sizes
+        densities = np.concatenate(piece.multipliers) / scales.hamiltonian
+        multipliers = np.vstack([densities, piece.impulses / scales.cost]) * sizes
+        if fault := _broken_row(piece.stage.rows, values, multipliers):
+            return fault
+    return None
+
+
+def _broken_row(rows: ConditionRows, values: FloatArray, multipliers: FloatArray) -> str | None:
+    """Values and multipliers are scaled, with one line for each point."""
+    for wrong, verb in ((values, "breaks"), (-multipliers, "needlessly holds")):
+        faults = (wrong.max(axis=0) > _SLIP) & ~rows.equality
+        if faults.any():
+            return f"{verb} {rows.labels[faults.argmax()]}"
     return None

@@ -1,1 +1,1 @@
-"""The default solver: Radau collocation, with IPOPT on the resulting sparse programme."""
+"""The default solver: Radau collocation, with IPOPT on the sparse nonlinear programme (NLP)."""

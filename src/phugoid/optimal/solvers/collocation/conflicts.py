@@ -1,7 +1,12 @@
-"""Names the conditions that make a problem infeasible, by finding the path that misses least."""
+"""Names the conditions that make a problem infeasible, by finding the path that misses least.
+
+That path solves the elastic problem: each demand may be missed by a slack variable times its size,
+and the cost is the sum of the slacks. They count as further design parameters.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
 import casadi
 import numpy as np
@@ -15,17 +20,23 @@ from phugoid.optimal.trajectories.path import Path
 from phugoid.optimal.trajectories.scales import Scales
 
 LOCAL_SEARCH = " or, as the search is local, try quite another guess"
+"""The advice that ends the message, which is of no use where the guess is not the user's."""
 
-# A miss below this share of a row's size is the solver's own error.
+# A miss below this fraction of a row's size is the solver's own error.
 _MISSED = 1e-6
-# A row takes part in a conflict if its multiplier is above this share of the greatest.
+# A row takes part in a conflict if its multiplier is above this fraction of the greatest.
 _INVOLVED = 1e-3
 _MOST_NAMED = 10
 # Keeps what the misses do not determine, such as an idle control, from wandering.
-_CALM = 1e-7
+_REGULARISATION = 1e-7
+
+_Solve: TypeAlias = Callable[[Path, Scales], Path | None]
 
 
-_Solve = Callable[[Path, Scales], Path | None]
+class _Slack(NamedTuple):
+    label: str  # of the row that it eases
+    size: float  # of that row
+    symbol: SX
 
 
 def least_infeasible(guess: Path, scales: Scales, solve: _Solve) -> Path | None:
@@ -40,101 +51,120 @@ def least_infeasible(guess: Path, scales: Scales, solve: _Solve) -> Path | None:
         If the path that misses least still misses.
     """
     found = _nearest(guess, scales, solve, ease_path=False)
-    if found or all(row.given for x in guess.statement.stages for row in x.conditions):
+    if found or all(row.given for stage in guess.statement.stages for row in stage.conditions):
         return found
     return _nearest(guess, scales, solve, ease_path=True)
 
 
 def _nearest(guess: Path, scales: Scales, solve: _Solve, *, ease_path: bool) -> Path | None:
-    statement, count = guess.statement, len(guess.design)
-    misses: list[tuple[str, float, SX]] = []
-    ends, end_sizes = _elastic(statement.conditions, scales.boundary, misses)
-    paths = [
-        _elastic(x.conditions, sizes, misses) if ease_path else (list(x.conditions), sizes)
-        for x, sizes in zip(statement.stages, scales.path, strict=True)
-    ]
-    if not misses:
+    elastic = _ElasticProblem(guess, scales, ease_path=ease_path)
+    slacks = elastic.slacks
+    if not slacks:
         return None
-    slacks = column(slack for _, _, slack in misses)
-    old, ones = statement.symbols, np.ones(len(misses))
-    labels = old.design_labels + [label for label, _, _ in misses]
-    symbols = replace(
-        old,
-        design=column([old.design, slacks]),
-        design_labels=labels,
-        declared=(old.declared[0], np.append(guess.design, ones)),
-    )
-    stages = [
-        replace(
-            x,
-            symbols=symbols,
-            conditions=rows,
-            running_cost=_CALM * casadi.sumsqr(x.controls / sizes) / scales.time,
-        )
-        for x, (rows, _), sizes in zip(statement.stages, paths, scales.controls, strict=True)
-    ]
-    floors = [Row("", -slack, False) for slack in slacks.nonzeros()]
-    unknowns = column([symbols.design, statement.ends[count:, 0]])
-    elastic = Statement(symbols, stages, unknowns, casadi.sum1(slacks), ends + floors)
-    sizes = replace(
-        scales,
-        design=np.append(scales.design, ones),
-        cost=1.0,
-        path=tuple(sizes for _, sizes in paths),
-        boundary=np.append(end_sizes, ones),
-    )
-    found = solve(guess.moved(elastic, np.append(guess.design, ones)), sizes)
+    found = solve(guess.moved(elastic.statement(), elastic.design), elastic.scales)
     if found is None:
         return None
-    nearest = found.moved(statement, found.design[:count])
-    if (missed := found.design[count:]).max() < _MISSED:
+    design, missed = np.split(found.design, [len(guess.design)])
+    nearest = found.moved(guess.statement, design)
+    if missed.max() < _MISSED:
         return nearest
     order = [k for k in np.argsort(-missed) if missed[k] >= _MISSED]
-    conflicts = list(dict.fromkeys([*(misses[k][0] for k in order), *_involved(found, sizes)]))
-    named = "; ".join(conflicts[:_MOST_NAMED]) + "; and more" * (len(conflicts) > _MOST_NAMED)
-    worst = " and ".join(f"{misses[k][0]} by {missed[k] * misses[k][1]:.4g}" for k in order[:3])
+    labels = [slacks[k].label for k in order] + _involved(found, elastic.scales)
+    conflicts = list(dict.fromkeys(labels))
+    named = "; ".join(conflicts[:_MOST_NAMED])
+    if len(conflicts) > _MOST_NAMED:
+        named += "; and more"
+    worst = " and ".join(
+        f"{slacks[k].label} by {missed[k] * slacks[k].size:.4g}" for k in order[:3]
+    )
     raise InfeasibleError(
         f"No path meets all conditions. These are in conflict: {named}. The nearest path misses "
         f"{worst}. Relax one of them{LOCAL_SEARCH}.",
         conflicts,
-        last=nearest,
+        best=nearest,
     )
 
 
-def _elastic(
-    rows: Sequence[Row], sizes: FloatArray, misses: list[tuple[str, float, SX]]
-) -> tuple[list[Row], FloatArray]:
-    """Let each demand be missed by a new variable times its size."""
-    loosened: list[tuple[Row, float]] = []
-    for row, size in zip(rows, sizes.tolist(), strict=True):
-        if row.given:
-            loosened.append((row, size))
-            continue
-        slack = SX.sym("miss")
-        misses.append((row.label, size, slack))
-        for sign in (1, -1)[: 1 + row.equality]:
-            loosened.append((Row(row.label, sign * row.formula - size * slack, False), size))
-    return [row for row, _ in loosened], np.array([size for _, size in loosened])
+class _ElasticProblem:
+    """A problem with its end conditions eased, and with ``ease_path`` its path conditions too."""
+
+    def __init__(self, guess: Path, scales: Scales, *, ease_path: bool) -> None:
+        self._original = guess.statement
+        self.slacks: list[_Slack] = []
+        self._end_rows, end_sizes = self._eased(guess.statement.conditions, scales.boundary)
+        self._path_rows = []
+        path_sizes = []
+        for stage, sizes in zip(guess.statement.stages, scales.rows, strict=True):
+            rows = list(stage.conditions)
+            if ease_path:
+                rows, sizes = self._eased(rows, sizes)
+            self._path_rows.append(rows)
+            path_sizes.append(sizes)
+        ones = np.ones(len(self.slacks))
+        self.design = np.append(guess.design, ones)
+        self.scales = replace(
+            scales,
+            design=np.append(scales.design, ones),
+            cost=1.0,
+            rows=tuple(path_sizes),
+            boundary=np.append(end_sizes, ones),
+        )
+
+    def _eased(self, rows: Sequence[Row], sizes: FloatArray) -> tuple[list[Row], FloatArray]:
+        """Give each demand a slack, and return the rows that result, with their sizes."""
+        eased = []
+        eased_sizes = []
+        for row, size in zip(rows, sizes.tolist(), strict=True):
+            if row.given:
+                eased.append(row)
+                eased_sizes.append(size)
+                continue
+            slack = SX.sym("miss")
+            self.slacks.append(_Slack(row.label, size, slack))
+            for side in [row.formula, -row.formula] if row.equality else [row.formula]:
+                eased.append(Row(row.label, side - size * slack, equality=False))
+                eased_sizes.append(size)
+        return eased, np.array(eased_sizes)
+
+    def statement(self) -> Statement:
+        old = self._original
+        slacks = column(slack.symbol for slack in self.slacks)
+        symbols = replace(
+            old.symbols,
+            design=column([old.symbols.design, slacks]),
+            design_labels=old.symbols.design_labels + [slack.label for slack in self.slacks],
+            declared_design=self.design,
+        )
+        stages = []
+        for stage, rows, sizes in zip(
+            old.stages, self._path_rows, self.scales.controls, strict=True
+        ):
+            cost = _REGULARISATION * casadi.sumsqr(stage.controls / sizes) / self.scales.time
+            stages.append(replace(stage, symbols=symbols, conditions=rows, running_cost=cost))
+        floors = [Row("", -slack.symbol, equality=False) for slack in self.slacks]
+        ends = column([symbols.design, old.ends[old.symbols.design.numel() :, 0]])
+        return Statement(symbols, stages, ends, casadi.sum1(slacks), self._end_rows + floors)
 
 
 def _involved(path: Path, scales: Scales) -> list[str]:
     """List the rows whose easing would lessen the miss: demands first, the weightiest first."""
-    weighed = list(
-        zip(path.statement.conditions, path.end_multipliers * scales.boundary, strict=True)
-    )
-    for piece, sizes in zip(path.pieces, scales.path, strict=True):
-        weighed += zip(
-            piece.stage.conditions, piece.integral(np.abs(piece.multipliers)) * sizes, strict=True
-        )
-    # Time and states that carry over, and time that runs forward, are nobody's demands.
-    plain = ("start", "entering phase")
-    weighed = [
-        (row, abs(weight))
-        for row, weight in weighed
-        if row.label
-        and not (row.given and any(x in row.label for x in plain))
-        and not (row.label.startswith("duration") and row.label.endswith(">= 0"))
-    ]
+    rows = list(path.statement.conditions)
+    weights = list(np.abs(path.known_end_multipliers * scales.boundary))
+    for piece, sizes in zip(path.pieces, scales.rows, strict=True):
+        rows += piece.stage.conditions
+        weights += list(piece.integral(np.abs(piece.multipliers)) * sizes)
+    weighed = [pair for pair in zip(rows, weights, strict=True) if not _goes_unsaid(pair[0])]
     least = _INVOLVED * max((weight for _, weight in weighed), default=0.0)
-    weighed.sort(key=lambda pair: (pair[0].given, pair[0].equality and pair[0].given, -pair[1]))
-    return [row.label for row, weight in weighed if weight > least]
+
+    def rank(pair: tuple[Row, float]) -> tuple[bool, bool, float]:
+        row, weight = pair
+        return row.given, row.given and row.equality, -weight
+
+    return [row.label for row, weight in sorted(weighed, key=rank) if weight > least]
+
+
+def _goes_unsaid(row: Row) -> bool:
+    """Time and states that carry over, and time that runs forward, are nobody's demands."""
+    carries_over = row.given and ("start" in row.label or "entering phase" in row.label)
+    runs_forward = row.label.startswith("duration") and row.label.endswith(">= 0")
+    return not row.label or carries_over or runs_forward

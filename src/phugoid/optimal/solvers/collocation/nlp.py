@@ -1,7 +1,7 @@
-"""A sparse nonlinear programme made of small formulas that are repeated at many nodes.
+"""A sparse nonlinear programme (NLP) made of small formulas that are repeated at many nodes.
 
-Each formula is differentiated once. The programme's Jacobian and Hessian are its values at the
-nodes, scattered by index, so neither setting up nor evaluating costs more than it must.
+Each formula is differentiated once. The NLP's Jacobian and Hessian are its values at the nodes,
+scattered by index, so neither setting up nor evaluating costs more than it must.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,20 +15,33 @@ from casadi import DM, MX, SX, Sparsity
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
 from phugoid.optimal.problem.formulas import Indices
+from phugoid.optimal.problem.statement import Box
 
 STALLED = "Stalled"
 """IPOPT was told to stop once the cost stands still, and did so short of the optimum."""
 
-_ACCEPTABLE, _NEARLY = "Solved_To_Acceptable_Level", 1e-7
+_ACCEPTABLE = "Solved_To_Acceptable_Level"
 _SOLVED = ("Solve_Succeeded", _ACCEPTABLE)
 _INTERRUPTED = ("NonIpopt_Exception_Thrown", "User_Requested_Stop")
+# An acceptable point is an optimum only if its dual infeasibility and barrier are below this.
+_NEARLY_OPTIMAL = 1e-7
 
 
-class Element:
-    """Formulas of a few ``variables`` and of one number that differs from node to node."""
+class NodeFunction:
+    """Formulas of a few ``variables`` and of one number that differs from node to node.
+
+    Attributes
+    ----------
+    values, jacobian, hessian
+        Functions that give the nonzero entries. The Hessian is the upper triangle of that of the
+        formulas' weighted sum, and takes the weights as a third argument.
+    jacobian_entries, hessian_entries
+        The row of each such entry, and its column.
+    """
 
     def __init__(self, variables: SX, place: SX, formulas: SX) -> None:
-        formulas, weights = casadi.densify(formulas), SX.sym("weight", formulas.numel())
+        formulas = casadi.densify(formulas)
+        weights = SX.sym("weight", formulas.numel())
         jacobian = casadi.jacobian(formulas, variables)
         hessian = casadi.triu(casadi.hessian(casadi.dot(weights, formulas), variables)[0])
         self.jacobian_entries = np.array(jacobian.sparsity().get_triplet(), dtype=np.intp)
@@ -42,20 +55,17 @@ class Element:
         self.hessian = function([variables, place, weights], hessian)
 
 
-class Term(NamedTuple):
-    """An element at many nodes, each a row of every array.
+class NlpTerm(NamedTuple):
+    """A function at many nodes. Every array has a row for each node."""
 
-    It reads the variables in ``columns``, and adds its values times ``weights`` to ``rows``.
-    """
-
-    element: Element
-    columns: Indices
-    places: FloatArray
-    rows: Indices
-    weights: FloatArray
+    function: NodeFunction
+    columns: Indices  # the variables that it reads
+    places: FloatArray  # the number that it reads besides
+    rows: Indices  # the rows that its values are added to; for a cost, row zero
+    weights: FloatArray  # the factors of those values
 
 
-class Entries(NamedTuple):
+class SparseEntries(NamedTuple):
     """Entries of a sparse matrix: ``weights`` times ``values``, or just ``weights``."""
 
     rows: Indices
@@ -64,23 +74,29 @@ class Entries(NamedTuple):
     values: MX | None = None
 
 
-def _assembled(shape: tuple[int, int], parts: Sequence[Entries], dense: bool = False) -> MX:
-    keys = [(part.columns * shape[0] + part.rows).ravel() for part in parts]
-    places = np.arange(shape[0] * shape[1]) if dense else np.unique(np.concatenate([[], *keys]))
+def _assembled(shape: tuple[int, int], parts: Sequence[SparseEntries], dense: bool = False) -> MX:
+    """Add entries up to a matrix."""
+    height, width = shape
+    keys = [(part.columns * height + part.rows).ravel() for part in parts]  # column by column
+    places = np.arange(height * width) if dense else np.unique(np.concatenate([[], *keys]))
     places = places.astype(np.intp)
-    constant, total = np.zeros(len(places)), MX(len(places), 1)
+    count = len(places)
+    if count == 0:
+        return MX(height, width)
+    constant = np.zeros(count)
+    total = MX(count, 1)
     for part, key in zip(parts, keys, strict=True):
-        targets, weights = np.searchsorted(places, key), part.weights.ravel()
+        targets = np.searchsorted(places, key)
+        weights = part.weights.ravel()
         if part.values is None:
             np.add.at(constant, targets, weights)
         elif len(key):
-            pattern = Sparsity(len(places), len(key), list(range(len(key) + 1)), targets.tolist())
-            total += casadi.mac(
-                DM(pattern, _column(weights)), casadi.vec(part.values), MX.zeros(len(places))
-            )
-    starts = np.searchsorted(places, np.arange(shape[1] + 1) * shape[0])
-    pattern = Sparsity(*shape, starts.tolist(), (places % max(shape[0], 1)).tolist())
-    return MX(pattern, casadi.densify(total + _column(constant))) if len(places) else MX(*shape)
+            pattern = Sparsity(count, len(key), list(range(len(key) + 1)), targets.tolist())
+            scatter = DM(pattern, _column(weights))
+            total += casadi.mac(scatter, casadi.vec(part.values), MX.zeros(count))
+    column_starts = np.searchsorted(places, np.arange(width + 1) * height)
+    pattern = Sparsity(height, width, column_starts.tolist(), (places % height).tolist())
+    return MX(pattern, casadi.densify(total + _column(constant)))
 
 
 def _column(values: FloatArray) -> DM:
@@ -88,7 +104,7 @@ def _column(values: FloatArray) -> DM:
 
 
 @dataclass(frozen=True)
-class Point:
+class NlpPoint:
     """Variables, and the multipliers of their bounds and of the rows, none of them scaled."""
 
     variables: FloatArray
@@ -97,41 +113,49 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """``convex`` says if the reduced Hessian was positive definite at the last step, if any."""
+class NlpOutcome:
+    """How a call of IPOPT ended."""
 
-    point: Point
-    status: str
+    point: NlpPoint
+    status: str  # IPOPT's own, or STALLED
     iterations: int
-    convex: bool | None
+    convex: bool | None  # whether the reduced Hessian was positive definite at the last step
 
     @property
     def solved(self) -> bool:
         return self.status in _SOLVED
 
 
-class Program:
+class SparseNlp:
     """Minimise the sum of ``costs`` while the rows, ``terms`` plus ``linear``, stay in bounds.
 
-    IPOPT sees variables, rows and cost divided by their scales.
+    IPOPT sees variables, rows and cost divided by their sizes.
     """
 
     def __init__(
         self,
-        costs: Sequence[Term],
-        terms: Sequence[Term],
-        linear: Sequence[Entries],
-        scales: tuple[FloatArray, FloatArray, float],
+        costs: Sequence[NlpTerm],
+        terms: Sequence[NlpTerm],
+        linear: Sequence[SparseEntries],
+        *,
+        sizes: FloatArray,
+        row_sizes: FloatArray,
+        cost_size: float,
     ) -> None:
-        self._sizes, self._row_sizes, self._cost_size = scales
-        count, rows = len(self._sizes), len(self._row_sizes)
-        self._scaled, self._hessian = MX.sym("variables", count), list[Entries]()
-        self._variables = self._scaled * _column(self._sizes)
-        cost_weight, multipliers = MX.sym("cost_weight"), MX.sym("multipliers", rows)
-        cost, slopes = self._sum(costs, [], np.array([self._cost_size]), cost_weight)
-        values, jacobian = self._sum(terms, linear, self._row_sizes, multipliers)
-        inputs = [self._scaled, MX.sym("nothing", 0)]
+        self._sizes = sizes
+        self._row_sizes = row_sizes
+        self._cost_size = cost_size
+        count = len(sizes)
+        rows = len(row_sizes)
+        self._scaled = MX.sym("variables", count)
+        self._variables = self._scaled * _column(sizes)
+        self._hessian_entries: list[SparseEntries] = []
+        cost_weight = MX.sym("cost_weight")
+        multipliers = MX.sym("multipliers", rows)
+        cost, slopes = self._sum(costs, [], np.array([cost_size]), cost_weight)
+        values, jacobian = self._sum(terms, linear, row_sizes, multipliers)
         self._problem = {"x": self._scaled, "f": cost, "g": values}
+        inputs = [self._scaled, MX.sym("nothing", 0)]
         # IPOPT asks for values and derivatives apart, so the first results are never read.
         self._gradient = casadi.Function(
             "gradient", inputs, [MX.zeros(1), _assembled((1, count), slopes, dense=True).T]
@@ -139,79 +163,105 @@ class Program:
         self._jacobian = casadi.Function(
             "jacobian", inputs, [MX.zeros(rows), _assembled((rows, count), jacobian)]
         )
-        self._curvature = casadi.Function(
-            "hessian",
-            [*inputs, cost_weight, multipliers],
-            [_assembled((count, count), self._hessian)],
-        )
+        hessian = _assembled((count, count), self._hessian_entries)
+        self._hessian = casadi.Function("hessian", [*inputs, cost_weight, multipliers], [hessian])
 
     def _sum(
-        self, terms: Sequence[Term], linear: Sequence[Entries], row_sizes: FloatArray, duals: MX
-    ) -> tuple[MX, list[Entries]]:
-        sizes, values, jacobian = self._sizes, [], []
+        self,
+        terms: Sequence[NlpTerm],
+        linear: Sequence[SparseEntries],
+        row_sizes: FloatArray,
+        multipliers: MX,
+    ) -> tuple[MX, list[SparseEntries]]:
+        """Return scaled rows and their Jacobian, and note their part of the Hessian."""
+        sizes = self._sizes
+        values = []
+        jacobian = []
         for rows, columns, weights, _ in linear:
-            jacobian.append(Entries(rows, columns, weights * sizes[columns] / row_sizes[rows]))
+            weights = weights * sizes[columns] / row_sizes[rows]
             picked = self._scaled[columns.ravel().tolist()]
-            values.append(Entries(rows, 0 * rows, jacobian[-1].weights, picked))
-        for element, columns, places, rows, weights in terms:
-            count, weights = len(columns), weights / row_sizes[rows]
+            jacobian.append(SparseEntries(rows, columns, weights))
+            values.append(SparseEntries(rows, np.zeros_like(rows), weights, picked))
+        for function, columns, places, rows, weights in terms:
             if not rows.size:
                 continue
-            inputs = [self._variables[columns.ravel().tolist()].reshape((-1, count))]
-            inputs.append(_column(places).T)
-            values.append(Entries(rows, 0 * rows, weights, element.values.map(count)(*inputs)))
-            output, variable = element.jacobian_entries
+            nodes = len(columns)
+            weights = weights / row_sizes[rows]
+            variables = self._variables[columns.ravel().tolist()].reshape((-1, nodes))
+            inputs = [variables, _column(places).T]
+            found = function.values.map(nodes)(*inputs)
+            values.append(SparseEntries(rows, np.zeros_like(rows), weights, found))
+
+            output, variable = function.jacobian_entries
             factors = weights[:, output] * sizes[columns[:, variable]]
-            slopes = element.jacobian.map(count)(*inputs)
-            jacobian.append(Entries(rows[:, output], columns[:, variable], factors, slopes))
-            one, other = (columns[:, index] for index in element.hessian_entries)
-            weighted = casadi.vec(duals[rows.ravel().tolist()]) * _column(weights.ravel())
-            bends = element.hessian.map(count)(*inputs, weighted.reshape((-1, count)))
-            upper = np.minimum(one, other), np.maximum(one, other)
-            self._hessian.append(Entries(*upper, sizes[one] * sizes[other], bends))
+            slopes = function.jacobian.map(nodes)(*inputs)
+            jacobian.append(SparseEntries(rows[:, output], columns[:, variable], factors, slopes))
+
+            one = columns[:, function.hessian_entries[0]]
+            other = columns[:, function.hessian_entries[1]]
+            weighted = casadi.vec(multipliers[rows.ravel().tolist()]) * _column(weights.ravel())
+            curvatures = function.hessian.map(nodes)(*inputs, weighted.reshape((-1, nodes)))
+            upper_triangle = SparseEntries(
+                np.minimum(one, other),
+                np.maximum(one, other),
+                sizes[one] * sizes[other],
+                curvatures,
+            )
+            self._hessian_entries.append(upper_triangle)
         return _assembled((len(row_sizes), 1), values, dense=True), jacobian
 
     def solve(
-        self,
-        start: Point,
-        bounds: tuple[FloatArray, FloatArray],
-        row_bounds: tuple[FloatArray, FloatArray],
-        options: Mapping[str, Any],
-    ) -> Outcome:
+        self, start: NlpPoint, bounds: Box, row_bounds: Box, options: Mapping[str, Any]
+    ) -> NlpOutcome:
+        """Call IPOPT, with options by its own names."""
+        solver = self._ipopt(options)
+        sizes = self._sizes
+        row_sizes = self._row_sizes
+        cost_size = self._cost_size
+        found = solver(
+            x0=_column(start.variables / sizes),
+            lam_x0=_column(start.bound_multipliers * sizes / cost_size),
+            lam_g0=_column(start.row_multipliers * row_sizes / cost_size),
+            lbx=_column(bounds.low / sizes),
+            ubx=_column(bounds.high / sizes),
+            lbg=_column(row_bounds.low / row_sizes),
+            ubg=_column(row_bounds.high / row_sizes),
+        )
+        statistics = solver.stats()
+        status = statistics["return_status"]
+        if status in _INTERRUPTED:
+            raise KeyboardInterrupt
+        point = NlpPoint(
+            np.clip(np.array(found["x"].nonzeros()) * sizes, *bounds),
+            np.array(found["lam_x"].nonzeros()) * cost_size / sizes,
+            np.array(found["lam_g"].nonzeros()) * cost_size / row_sizes,
+        )
+        steps = statistics.get("iterations", {})
+        stopped_early = status == _ACCEPTABLE and options.get("acceptable_tol", 0) > _NEARLY_OPTIMAL
+        if stopped_early and max(steps["inf_du"][-1], steps["mu"][-1]) > _NEARLY_OPTIMAL:
+            status = STALLED
+        regularisations = steps.get("regularization_size", [])[1:]
+        convex = regularisations[-1] == 0 if regularisations else None
+        return NlpOutcome(point, status, statistics["iter_count"], convex)
+
+    def _ipopt(self, options: Mapping[str, Any]) -> casadi.Function:
         settings = {
-            "grad_f": self._gradient, "jac_g": self._jacobian, "hess_lag": self._curvature,
-            "no_nlp_grad": True, "calc_lam_p": False, "print_time": False,
-            "show_eval_warnings": False, "inputs_check": False, "ipopt": dict(options),
-        }  # fmt: skip
+            "grad_f": self._gradient,
+            "jac_g": self._jacobian,
+            "hess_lag": self._hessian,
+            "no_nlp_grad": True,
+            "calc_lam_p": False,
+            "print_time": False,
+            "show_eval_warnings": False,
+            "inputs_check": False,
+            "ipopt": dict(options),
+        }
         try:
-            solver = casadi.nlpsol("collocation", "ipopt", self._problem, settings)
+            return casadi.nlpsol("collocation", "ipopt", self._problem, settings)
         except RuntimeError as error:
             raise InputError(f"ipopt= is refused: {str(error).splitlines()[-1]}") from None
-        sizes, row_sizes, cost_size = self._sizes, self._row_sizes, self._cost_size
-        given = {
-            "x0": start.variables / sizes,
-            "lam_x0": start.bound_multipliers * sizes / cost_size,
-            "lam_g0": start.row_multipliers * row_sizes / cost_size,
-            "lbx": bounds[0] / sizes, "ubx": bounds[1] / sizes,
-            "lbg": row_bounds[0] / row_sizes, "ubg": row_bounds[1] / row_sizes,
-        }  # fmt: skip
-        found = solver(**{name: _column(values) for name, values in given.items()})
-        statistics = solver.stats()
-        if statistics["return_status"] in _INTERRUPTED:
-            raise KeyboardInterrupt
-        x, on_bounds, on_rows = (np.array(found[key].nonzeros()) for key in ("x", "lam_x", "lam_g"))
-        point = Point(
-            np.clip(x * sizes, *bounds),
-            on_bounds * cost_size / sizes,
-            on_rows * cost_size / row_sizes,
-        )
-        status, steps = statistics["return_status"], statistics.get("iterations", {})
-        shifts = steps.get("regularization_size", [])[1:]
-        if status == _ACCEPTABLE and options.get("acceptable_tol", 0.0) > _NEARLY:
-            status = STALLED if max(steps["inf_du"][-1], steps["mu"][-1]) > _NEARLY else status
-        return Outcome(point, status, statistics["iter_count"], shifts[-1] == 0 if shifts else None)
 
-    def fitted(self, variables: FloatArray, weights: FloatArray, active_rows: Indices) -> Point:
+    def fitted(self, variables: FloatArray, weights: FloatArray, active_rows: Indices) -> NlpPoint:
         """Return the multipliers that come nearest to making a point stationary.
 
         ``weights`` say how much each variable counts; zero leaves the rest to its bound.
@@ -232,6 +282,6 @@ class Program:
         found = splu(sparse.block_array(blocks, format="csc")).solve(right)[len(weights) :]
         on_rows = np.zeros(len(self._row_sizes))
         on_rows[active_rows] = found
-        on_bounds = np.where(weights, 0.0, -slope - jacobian.T @ found)
+        on_bounds = np.where(weights == 0, -slope - jacobian.T @ found, 0.0)
         cost = self._cost_size
-        return Point(variables, on_bounds * cost / self._sizes, on_rows * cost / self._row_sizes)
+        return NlpPoint(variables, on_bounds * cost / self._sizes, on_rows * cost / self._row_sizes)

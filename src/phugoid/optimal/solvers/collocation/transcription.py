@@ -1,135 +1,198 @@
-"""`Transcription`: a statement on a mesh as a sparse programme, and its answer as a path."""
+"""`Transcription`: a statement on a mesh as a sparse NLP, and the NLP's answer as a path."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import casadi
 import numpy as np
 from casadi import SX
+from numpy.typing import ArrayLike, NDArray
 
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray
 from phugoid.optimal.errors import InfeasibleError
-from phugoid.optimal.problem.formulas import Indices, column, pick
-from phugoid.optimal.problem.statement import Rows, Stage, Statement
+from phugoid.optimal.problem.formulas import Indices, Mask, column, pick
+from phugoid.optimal.problem.statement import Box, ConditionRows, ProblemStage, Statement
 from phugoid.optimal.solvers.collocation.mesh import SINGULAR, STEPS, Mesh
-from phugoid.optimal.solvers.collocation.nlp import Element, Entries, Outcome, Point, Program, Term
+from phugoid.optimal.solvers.collocation.nlp import (
+    NlpOutcome,
+    NlpPoint,
+    NlpTerm,
+    NodeFunction,
+    SparseEntries,
+    SparseNlp,
+)
 from phugoid.optimal.trajectories.path import Path, Piece
 from phugoid.optimal.trajectories.polynomials import basis, beyond_degree, radau
-from phugoid.optimal.trajectories.scales import Scales
+from phugoid.optimal.trajectories.scales import Scales, guessed_scales
 
-# Bounds that cross by less than this share of the variable's size differ only by rounding.
-_ROUNDING = 1e-12
+# Bounds that cross by less than this fraction of the variable's size differ only by round-off.
+_ROUND_OFF = 1e-12
 # Multipliers are divided by the duration, which may shrink to nothing.
 _LEAST_DURATION = 1e-9
-# When multipliers are fitted: the share of its size within which a row counts as active, and how
-# much more the costate equations count than the controls' stationarity.
-_ACTIVE, _COSTATE_WEIGHT = 1e-6, 1e3
+# When multipliers are fitted, a row counts as active within this fraction of its size,
+_ACTIVE = 1e-6
+# and the costate equations count this much more than the controls' stationarity.
+_COSTATE_WEIGHT = 1e3
 
 
-def _general(rows: Rows, count: int) -> Value:
-    """Mark the rows that are not plain bounds on the first ``count`` variables."""
-    return (rows.variable < 0) | (rows.variable >= count)
+def _general_rows(stage: ProblemStage) -> Mask:
+    """Mark the path rows that are not plain bounds on a control or a state."""
+    return ~stage.rows.bounds_on(stage.controls.numel() + stage.symbols.states.numel())
 
 
-def _node_count(stage: Stage) -> int:
-    return int(stage.controls.numel() + stage.symbols.states.numel())
+class StatementFunctions:
+    """A statement's formulas with their derivatives, made once for all meshes.
 
-
-class Elements:
-    """A statement's formulas with their derivatives, made once for all meshes."""
+    Attributes
+    ----------
+    costs, nodes
+        For each stage: its running cost; and its rates, then its general path rows. Cost and rates
+        are by the fraction of an arc, and so are multiplied by its duration.
+    end_cost, ends
+        The end cost, and the end rows that are not plain bounds.
+    """
 
     def __init__(self, statement: Statement) -> None:
-        self.statement, symbols = statement, statement.symbols
-        start, duration, share = SX.sym("start"), SX.sym("duration"), SX.sym("share")
+        self.statement = statement
+        symbols = statement.symbols
+        start = SX.sym("start")
+        duration = SX.sym("duration")
+        fraction = SX.sym("fraction")
 
-        def at_node(stage: Stage, formulas: SX) -> Element:
+        def at_node(stage: ProblemStage, formulas: SX) -> NodeFunction:
             variables = column([stage.controls, symbols.states, symbols.design, start, duration])
-            timed = casadi.substitute(formulas, symbols.time, start + share * duration)
-            return Element(variables, share, symbols.numeric(timed))
+            timed = casadi.substitute(formulas, symbols.time, start + fraction * duration)
+            return NodeFunction(variables, fraction, symbols.numeric(timed))
 
-        self.costs = [at_node(x, duration * x.running_cost) for x in statement.stages]
-        self.nodes = [
-            at_node(
-                x, column([duration * x.rates, pick(x.path.sx, _general(x.path, _node_count(x)))])
-            )
-            for x in statement.stages
-        ]
+        self.costs = [at_node(stage, duration * stage.running_cost) for stage in statement.stages]
+        self.nodes = []
+        for stage in statement.stages:
+            general = pick(stage.rows.sx, _general_rows(stage))
+            self.nodes.append(at_node(stage, column([duration * stage.rates, general])))
         general = pick(statement.boundary.sx, statement.boundary.variable < 0)
-        self.end_cost = Element(statement.ends, share, symbols.numeric(statement.end_cost))
-        self.ends = Element(statement.ends, share, symbols.numeric(general))
+        self.end_cost = NodeFunction(statement.ends, fraction, symbols.numeric(statement.end_cost))
+        self.ends = NodeFunction(statement.ends, fraction, symbols.numeric(general))
 
 
-class _Ledger:
+class _Numbering:
     """Hands out the numbers of variables or of rows, and keeps their sizes."""
 
     def __init__(self) -> None:
         self._sizes: list[FloatArray] = []
         self.count = 0
 
-    def take(self, shape: tuple[int, ...], sizes: Value) -> Indices:
-        self._sizes.append(np.broadcast_to(sizes, shape).ravel())
-        self.count += self._sizes[-1].size
-        return np.arange(self.count - self._sizes[-1].size, self.count).reshape(shape)
+    def take(self, shape: tuple[int, ...], sizes: float | FloatArray) -> Indices:
+        flat = np.broadcast_to(sizes, shape).ravel()
+        numbers = np.arange(self.count, self.count + flat.size).reshape(shape)
+        self._sizes.append(flat)
+        self.count += flat.size
+        return numbers
 
     @property
     def sizes(self) -> FloatArray:
         return np.concatenate(self._sizes).astype(float)
 
 
-@dataclass
-class _Places:
-    """Where a stage lies in the programme. ``times`` and ``arcs`` hold a start and a duration."""
+@dataclass(frozen=True)
+class _StageNumbers:
+    """Where a stage lies in the NLP. The last four run over intervals, points and entries."""
 
-    times: Indices
-    arcs: Indices
-    states: Indices
-    controls: Indices
-    defects: Indices
-    path_rows: Indices
+    times: Indices  # variables: the start and the duration
+    arcs: Indices  # variables: the start and the duration of each arc
+    states: Indices  # variables, on the support; neighbouring intervals have a point in common
+    controls: Indices  # variables, at the nodes
+    defects: Indices  # rows: the collocation equations
+    path_rows: Indices  # rows: the general path rows
 
     @property
     def at_nodes(self) -> Indices:
         return np.concatenate([self.controls, self.states[:, 1:]], axis=-1)
 
 
+class _ConditionSlots(NamedTuple):
+    """Each condition at each point where it holds, as a bound on one slot of the NLP.
+
+    The slots are the variables, then the rows. A plain bound uses its variable's slot.
+    """
+
+    slots: Indices
+    equality: Mask
+    slopes: FloatArray  # the condition is slope * (slot - limit) <= 0
+    limits: FloatArray
+    labels: NDArray[np.object_]
+
+
+def _slots_of(rows: ConditionRows, slots: Indices, equality: Mask, plain: Mask) -> _ConditionSlots:
+    """Repeat what rows say for each of their slots. The last axis runs over the rows."""
+    return _ConditionSlots(
+        slots=slots,
+        equality=equality,
+        slopes=np.broadcast_to(np.where(plain, rows.slope, 1.0), slots.shape),
+        limits=np.broadcast_to(np.where(plain, rows.limit, 0.0), slots.shape),
+        labels=np.broadcast_to(np.array(rows.labels, dtype=object), slots.shape),
+    )
+
+
 class Transcription:
-    """Every condition has a slot at each point where it holds: a row, or a variable's bound."""
+    """Numbers the variables and rows of the NLP, and converts between its points and paths."""
 
     def __init__(
-        self, elements: Elements, meshes: Sequence[Mesh], degree: int, scales: Scales
+        self, functions: StatementFunctions, meshes: Sequence[Mesh], degree: int, scales: Scales
     ) -> None:
-        self.statement, self._meshes, self._rule = elements.statement, meshes, radau(degree)
-        self._scales, self._variables, self._rows = scales, _Ledger(), _Ledger()
-        self._linear: list[Entries] = []
-        costs: list[Term] = []
-        terms: list[Term] = []
+        self.statement = functions.statement
+        self._meshes = meshes
+        self._degree = degree
+        self._rule = radau(degree)
+        self._scales = scales
+        self._variables = _Numbering()
+        self._rows = _Numbering()
+        self._linear: list[SparseEntries] = []
         self._design = self._variables.take(scales.design.shape, scales.design)
-        self._places = [self._lay_out(index) for index in range(len(meshes))]
-        for index, (mesh, places) in enumerate(zip(meshes, self._places, strict=True)):
-            cost, dynamics = self._terms(mesh, places)
-            costs.append(Term(elements.costs[index], *cost))
-            terms.append(Term(elements.nodes[index], *dynamics))
+        self._stages = [self._lay_out(index) for index in range(len(meshes))]
+        costs = []
+        terms = []
+        for index in range(len(meshes)):
+            cost, dynamics = self._stage_terms(functions, index)
+            costs.append(cost)
+            terms.append(dynamics)
             self._limit_degrees(index)
-        ends = [[*x.times, *x.states[0, 0], *x.states[-1, -1]] for x in self._places]
+
+        ends = [[*x.times, *x.states[0, 0], *x.states[-1, -1]] for x in self._stages]
         self._ends = np.concatenate([self._design, *ends])
         general = scales.boundary[self.statement.boundary.variable < 0]
         self._end_rows = self._rows.take(general.shape, general)
-        once, rows = (self._ends[None], np.zeros(1)), self._end_rows[None]
-        costs.append(Term(elements.end_cost, *once, np.zeros((1, 1), np.intp), np.ones((1, 1))))
-        terms.append(Term(elements.ends, *once, rows, np.ones(rows.shape)))
+        costs.append(self._end_term(functions.end_cost, np.zeros(1, np.intp)))
+        terms.append(self._end_term(functions.ends, self._end_rows))
         # With J counted once for each interval, multipliers keep their size as the mesh is refined.
-        cost_size = scales.cost / sum(len(mesh.arcs) for mesh in meshes)
-        sizes = self._variables.sizes, self._rows.sizes, cost_size
-        self._program = Program(costs, terms, self._linear, sizes)
+        cost_size = scales.cost / sum(mesh.intervals for mesh in meshes)
+        self._nlp = SparseNlp(
+            costs,
+            terms,
+            self._linear,
+            sizes=self._variables.sizes,
+            row_sizes=self._rows.sizes,
+            cost_size=cost_size,
+        )
+
+        groups = [self._end_slots(), *map(self._path_slots, range(len(meshes)))]
+        self._group_shapes = [group.slots.shape for group in groups]
+        flat = (np.concatenate(field, axis=None) for field in zip(*groups, strict=True))
+        self._conditions = _ConditionSlots._make(flat)
         self._set_bounds()
 
-    def _lay_out(self, index: int) -> _Places:
-        stage, mesh, scales = self.statement.stages[index], self._meshes[index], self._scales
-        take, degree, count = self._variables.take, len(self._rule.nodes), len(mesh.arcs)
+    def _lay_out(self, index: int) -> _StageNumbers:
+        """Number a stage's variables and rows, and add the linear part of those rows."""
+        mesh = self._meshes[index]
+        scales = self._scales
+        degree = self._degree
+        count = mesh.intervals
+        take = self._variables.take
         times = take((2,), scales.time)
-        arcs = times[None] if len(mesh.kinds) == 1 else take((len(mesh.kinds), 2), scales.time)
-        if len(arcs) > 1:  # each starts where the last ends, and together they fill the stage
+        if mesh.arc_count == 1:
+            arcs = times[None]
+        else:  # each starts where the last ends, and together they fill the stage
+            arcs = take((mesh.arc_count, 2), scales.time)
             self._equate(np.array([[times[0], arcs[0, 0]]]), [1, -1], scales.time)
             self._equate(np.column_stack([arcs[:-1], arcs[1:, 0]]), [1, 1, -1], scales.time)
             self._equate(np.array([[*arcs[-1], *times]]), [1, 1, -1, -1], scales.time)
@@ -138,164 +201,191 @@ class Transcription:
         controls = take((count, degree, len(scales.controls[index])), scales.controls[index])
         by_state = np.moveaxis(states, 1, -1)[:, None]
         defects = self._equate(by_state, -self._rule.slopes[:, None], scales.states)
-        general = scales.path[index][_general(stage.path, _node_count(stage))]
+        general = scales.rows[index][_general_rows(self.statement.stages[index])]
         path_rows = self._rows.take((count, degree, len(general)), general)
-        return _Places(times, arcs, states, controls, defects, path_rows)
+        return _StageNumbers(times, arcs, states, controls, defects, path_rows)
 
-    def _equate(self, columns: Indices, weights: Value, sizes: Value) -> Indices:
-        """Add rows that sum weighted variables along the last axis."""
-        columns, weights = np.broadcast_arrays(columns, np.asarray(weights, dtype=float))
+    def _equate(self, columns: Indices, weights: ArrayLike, sizes: float | FloatArray) -> Indices:
+        """Add rows that sum weighted variables along the last axis, and return their numbers."""
+        columns, factors = np.broadcast_arrays(columns, np.asarray(weights, dtype=float))
         rows = self._rows.take(columns.shape[:-1], sizes)
         if rows.size:
-            self._linear.append(
-                Entries(np.broadcast_to(rows[..., None], columns.shape), columns, weights)
-            )
+            repeated = np.broadcast_to(rows[..., None], columns.shape)
+            self._linear.append(SparseEntries(repeated, columns, factors))
         return rows
 
-    def _terms(self, mesh: Mesh, places: _Places) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-        starts, widths = (x[:, None] for x in mesh.local_edges)
-        shape = places.controls.shape[:2]
+    def _stage_terms(self, functions: StatementFunctions, index: int) -> tuple[NlpTerm, NlpTerm]:
+        """Return a stage's part of the cost, and of the defects and the path rows."""
+        mesh = self._meshes[index]
+        numbers = self._stages[index]
+        widths = mesh.widths_in_arc[:, None]
+        shape = (mesh.intervals, self._degree)
 
-        def flat(*parts: Value) -> Value:
-            spread = [np.broadcast_to(x, (*shape, np.shape(x)[-1])) for x in parts]
-            return np.concatenate(spread, axis=-1).reshape(shape[0] * shape[1], -1)
+        def by_node(*parts: NDArray[Any]) -> NDArray[Any]:
+            full = [np.broadcast_to(part, (*shape, part.shape[-1])) for part in parts]
+            return np.concatenate(full, axis=-1).reshape(shape[0] * shape[1], -1)
 
-        where = flat(places.at_nodes, self._design, places.arcs[mesh.arcs][:, None])
-        shares = (starts + widths * self._rule.nodes).ravel()
+        columns = by_node(numbers.at_nodes, self._design, numbers.arcs[mesh.arcs][:, None])
+        fractions = (mesh.starts_in_arc[:, None] + widths * self._rule.nodes).ravel()
         quadrature = (widths * self._rule.weights).reshape(-1, 1)
-        weights = flat(widths[..., None] + 0 * places.defects, np.ones(places.path_rows.shape))
+        cost_row = np.zeros(quadrature.shape, np.intp)
+        rows = by_node(numbers.defects, numbers.path_rows)
+        defect_weights = np.broadcast_to(widths[..., None], numbers.defects.shape)
+        weights = by_node(defect_weights, np.ones(numbers.path_rows.shape))
         return (
-            (where, shares, np.zeros(quadrature.shape, np.intp), quadrature),
-            (where, shares, flat(places.defects, places.path_rows), weights),
+            NlpTerm(functions.costs[index], columns, fractions, cost_row, quadrature),
+            NlpTerm(functions.nodes[index], columns, fractions, rows, weights),
         )
+
+    def _end_term(self, function: NodeFunction, rows: Indices) -> NlpTerm:
+        return NlpTerm(function, self._ends[None], np.zeros(1), rows[None], np.ones((1, len(rows))))
 
     def _limit_degrees(self, index: int) -> None:
-        mesh, controls, nodes = self._meshes[index], self._places[index].controls, self._rule.nodes
-        for kind, degree in ((STEPS, 0), (SINGULAR, max(len(nodes) - 2, 0))):
-            intervals, which = np.nonzero(mesh.kinds[mesh.arcs] == kind)
-            sizes = self._scales.controls[index][which, None]
-            self._equate(
-                controls[intervals, :, which][:, None], beyond_degree(nodes, degree), sizes
-            )
+        """Add rows that lower the degree of the controls that are steps or singular."""
+        mesh = self._meshes[index]
+        for kind, degree in ((STEPS, 0), (SINGULAR, max(self._degree - 2, 0))):
+            intervals, controls = np.nonzero(mesh.kinds[mesh.arcs] == kind)
+            columns = self._stages[index].controls[intervals, :, controls][:, None]
+            sizes = self._scales.controls[index][controls, None]
+            self._equate(columns, beyond_degree(self._rule.nodes, degree), sizes)
+
+    def _end_slots(self) -> _ConditionSlots:
+        boundary = self.statement.boundary
+        plain = boundary.variable >= 0
+        slots = self._ends[boundary.variable]
+        slots[~plain] = self._variables.count + self._end_rows
+        return _slots_of(boundary, slots, boundary.equality, plain)
+
+    def _path_slots(self, index: int) -> _ConditionSlots:
+        stage = self.statement.stages[index]
+        mesh = self._meshes[index]
+        numbers = self._stages[index]
+        general = _general_rows(stage)
+        slots = numbers.at_nodes[..., np.where(general, 0, stage.rows.variable)]
+        slots[..., general] = self._variables.count + numbers.path_rows
+        held = (mesh.kinds[mesh.arcs][..., None] == np.arange(len(general))).any(axis=1)
+        equality = np.repeat((stage.rows.equality | held)[:, None], self._degree, axis=1)
+        equality[:-1, -1] |= held[1:] & stage.on_states  # a boundary arc starts on its boundary
+        return _slots_of(stage.rows, slots, equality, ~general)
 
     def _set_bounds(self) -> None:
-        """Give each variable its tightest bounds, and remember which slot owns each."""
-        count, boundary = self._variables.count, self.statement.boundary
-        end_slots = self._ends[boundary.variable]
-        end_slots[boundary.variable < 0] = count + self._end_rows
-        groups = [(boundary, end_slots, boundary.equality, boundary.variable >= 0)]
-        for stage, mesh, places in zip(
-            self.statement.stages, self._meshes, self._places, strict=True
-        ):
-            general = _general(stage.path, _node_count(stage))
-            slots = places.at_nodes[..., np.where(general, 0, stage.path.variable)]
-            slots[..., general] = count + places.path_rows
-            held = (mesh.kinds[mesh.arcs][..., None] == np.arange(len(general))).any(axis=1)
-            equal = np.repeat((stage.path.equality | held)[:, None], slots.shape[1], axis=1)
-            equal[:-1, -1] |= held[1:] & stage.on_states  # a boundary arc starts on its boundary
-            groups.append((stage.path, slots, equal, ~general))
-        self._shapes = [slots.shape for _, slots, _, _ in groups]
-        fields = [
-            np.broadcast_arrays(
-                slots,
-                equal,
-                np.where(plain, rows.slope, 1.0),
-                np.where(plain, rows.limit, 0.0),
-                np.array(rows.labels, dtype=object),
-            )
-            for rows, slots, equal, plain in groups
-        ]
-        self._slots, equal, self._slopes, limits, labels = (
-            np.concatenate([np.ravel(x) for x in each]) for each in zip(*fields, strict=True)
-        )
-        self._low, self._high = (np.zeros(count + self._rows.count) for _ in range(2))
-        self._low[:count], self._high[:count] = -np.inf, np.inf
-        self._low[self._slots[self._slots >= count]] = -np.inf
-        self._low[np.concatenate([places.arcs[:, 1] for places in self._places])] = 0.0
-        self._owners = np.full((2, len(self._low)), -1)
-        for owners, bounds, sense in zip(
-            self._owners, (self._low, self._high), (-1, 1), strict=True
-        ):
-            mine = np.flatnonzero(equal | (sense * self._slopes > 0))
-            # The last to be written wins: the tightest, then an equality, then an end condition.
-            mine = mine[np.lexsort((-mine, equal[mine], -sense * limits[mine]))]
-            owners[self._slots[mine]], bounds[self._slots[mine]] = mine, limits[mine]
-        sizes = np.concatenate([self._variables.sizes, self._rows.sizes])
-        for slot in np.flatnonzero(self._low - self._high > _ROUNDING * sizes)[:1]:
-            clash = labels[self._owners[:, slot]].tolist()
-            raise InfeasibleError(f"No path exists: {' contradicts '.join(clash)}.", clash)
-        self._low = np.minimum(self._low, self._high)
-
-    def solve(self, start: Path, options: Mapping[str, Any]) -> tuple[Path, Outcome]:
+        """Give each slot its tightest bounds, and remember which condition owns each."""
+        slots, equality, slopes, limits, labels = self._conditions
         count = self._variables.count
-        bounds, rows = ((self._low[part], self._high[part]) for part in np.s_[:count, count:])
-        outcome = self._program.solve(self._point(start), bounds, rows, options)
+        # Variables start free, defects and the other linear rows at zero, durations not below it.
+        low = np.zeros(count + self._rows.count)
+        high = np.zeros(count + self._rows.count)
+        low[:count] = -np.inf
+        high[:count] = np.inf
+        low[slots[slots >= count]] = -np.inf
+        low[np.concatenate([numbers.arcs[:, 1] for numbers in self._stages])] = 0.0
+        self._owners = np.full((2, len(low)), -1)  # of the lower bounds, and of the upper
+        for owners, bounds, sense in ((self._owners[0], low, -1), (self._owners[1], high, 1)):
+            mine = np.flatnonzero(equality | (sense * slopes > 0))
+            # The last to be written wins: the tightest, then an equality, then an end condition.
+            mine = mine[np.lexsort((-mine, equality[mine], -sense * limits[mine]))]
+            owners[slots[mine]] = mine
+            bounds[slots[mine]] = limits[mine]
+        sizes = np.concatenate([self._variables.sizes, self._rows.sizes])
+        crossed = low - high > _ROUND_OFF * sizes
+        if crossed.any():
+            clash = labels[self._owners[:, crossed.argmax()]].tolist()
+            raise InfeasibleError(f"No path exists: {' contradicts '.join(clash)}.", clash)
+        low = np.minimum(low, high)
+        self._bounds = Box(low[:count], high[:count])
+        self._row_bounds = Box(low[count:], high[count:])
+
+    def solve(self, start: Path, options: Mapping[str, Any]) -> tuple[Path, NlpOutcome]:
+        outcome = self._nlp.solve(self._point(start), self._bounds, self._row_bounds, options)
         return self._path(outcome.point), outcome
 
     def fit(self, path: Path) -> Path:
         """Give a path that has no costates those that come nearest to proving it optimal."""
-        values, count = self._point(path).variables, self._variables.count
-        slack = np.minimum(values - self._low[:count], self._high[:count] - values)
-        weights = np.full(count, _COSTATE_WEIGHT)
-        active = self._low[count:] == self._high[count:]
-        boundary = path.at_ends(self.statement.boundary.sx)[:, 0] / self._scales.boundary
+        values = self._point(path).variables
+        weights = np.full(len(values), _COSTATE_WEIGHT)
+        active = self._row_bounds.low == self._row_bounds.high
+        boundary = path.boundary_values / self._scales.boundary
         active[self._end_rows] |= boundary[self.statement.boundary.variable < 0] > -_ACTIVE
-        for piece, places, sizes in zip(path.pieces, self._places, self._scales.path, strict=True):
-            stage = piece.stage
-            weights[places.controls] = 1 / np.sqrt(piece.shares * piece.shares.size)[..., None]
-            weights[places.times] = 1.0
-            rows = piece.rows / sizes
-            active[places.path_rows] |= (
-                rows[..., _general(stage.path, _node_count(stage))] > -_ACTIVE
-            )
+        for piece, numbers, sizes in zip(path.pieces, self._stages, self._scales.rows, strict=True):
+            weights[numbers.controls] = 1 / np.sqrt(piece.weights * piece.weights.size)[..., None]
+            weights[numbers.times] = 1.0
+            rows = piece.row_values / sizes
+            active[numbers.path_rows] |= rows[..., _general_rows(piece.stage)] > -_ACTIVE
         weights[self._design] = 1.0
+        slack = np.minimum(values - self._bounds.low, self._bounds.high - values)
         weights[slack < _ACTIVE * self._variables.sizes] = 0.0
-        return self._path(self._program.fitted(values, weights, np.flatnonzero(active)))
+        return self._path(self._nlp.fitted(values, weights, np.flatnonzero(active)))
 
-    def _point(self, path: Path) -> Point:
-        count, degree = self._variables.count, len(self._rule.nodes)
-        values, duals = np.zeros(count), np.zeros(len(self._low))
+    def _point(self, path: Path) -> NlpPoint:
+        count = self._variables.count
+        values = np.zeros(count)
+        duals = np.zeros(count + self._rows.count)
         values[self._design] = path.design
-        known = path.end_multipliers
-        multipliers = [np.zeros(self._shapes[0]) if known is None else known]
-        for given, mesh, places in zip(path.pieces, self._meshes, self._places, strict=True):
-            piece, ends = given.on(mesh.edges, degree), given.duration * mesh.arc_ends
-            values[places.arcs] = np.column_stack([piece.start + ends[:-1], np.diff(ends)])
-            values[places.times] = piece.start, piece.duration
-            values[places.states], values[places.controls] = piece.states, piece.controls
-            duals[count + places.defects] = piece.costates * self._rule.weights[:, None]
-            multipliers.append(
-                (piece.multipliers * piece.shares[..., None]).ravel() * piece.duration
-            )
-        np.add.at(duals, self._slots, np.concatenate(multipliers) * self._slopes)
-        return Point(values, duals[:count], duals[count:])
+        multipliers = [path.known_end_multipliers]
+        for given, mesh, numbers in zip(path.pieces, self._meshes, self._stages, strict=True):
+            piece = given.resampled(mesh.edges, self._degree)
+            ends = piece.duration * mesh.arc_ends
+            values[numbers.arcs] = np.column_stack([piece.start + ends[:-1], np.diff(ends)])
+            values[numbers.times] = [piece.start, piece.duration]
+            values[numbers.states] = piece.states
+            values[numbers.controls] = piece.controls
+            duals[count + numbers.defects] = piece.costates * self._rule.weights[:, None]
+            masses = (piece.multipliers * piece.weights[..., None]).ravel() * piece.duration
+            multipliers.append(masses)
+        conditions = self._conditions
+        np.add.at(duals, conditions.slots, np.concatenate(multipliers) * conditions.slopes)
+        return NlpPoint(values, duals[:count], duals[count:])
 
-    def _path(self, point: Point) -> Path:
-        duals = np.concatenate([point.bound_multipliers, point.row_multipliers])[self._slots]
-        owners = self._owners[(duals > 0).astype(int), self._slots]
-        owned = np.where(owners == np.arange(len(owners)), duals / self._slopes, 0.0)
-        ends, *masses = np.split(owned, np.cumsum([np.prod(x) for x in self._shapes[:-1]]))
+    def _path(self, point: NlpPoint) -> Path:
+        # A slot's multiplier goes to the condition that owns the bound on which it presses.
+        slots = self._conditions.slots
+        duals = np.concatenate([point.bound_multipliers, point.row_multipliers])[slots]
+        owners = self._owners[(duals > 0).astype(int), slots]
+        owned = np.where(owners == np.arange(len(owners)), duals / self._conditions.slopes, 0.0)
+        cuts = np.cumsum([np.prod(shape) for shape in self._group_shapes[:-1]])
+        end_multipliers, *stage_masses = np.split(owned, cuts)
         pieces = [
-            self._piece(index, point, mass.reshape(self._shapes[index + 1]))
-            for index, mass in enumerate(masses)
+            self._piece(index, point, masses.reshape(self._group_shapes[index + 1]))
+            for index, masses in enumerate(stage_masses)
         ]
-        return Path(self.statement, pieces, ends)
+        return Path(self.statement, pieces, end_multipliers)
 
-    def _piece(self, index: int, point: Point, masses: FloatArray) -> Piece:
-        stage, mesh, places = self.statement.stages[index], self._meshes[index], self._places[index]
-        values, rule = point.variables, self._rule
-        start, duration = values[places.times].tolist()
-        lengths = np.maximum(values[places.arcs[:, 1]], _LEAST_DURATION * self._scales.time)
-        widths = mesh.local_edges[1] * lengths[mesh.arcs]
+    def _piece(self, index: int, point: NlpPoint, masses: FloatArray) -> Piece:
+        """``masses`` are the NLP's multipliers of the path rows: densities times weights."""
+        stage = self.statement.stages[index]
+        mesh = self._meshes[index]
+        numbers = self._stages[index]
+        values = point.variables
+        rule = self._rule
+        start, duration = values[numbers.times].tolist()
+        lengths = np.maximum(values[numbers.arcs[:, 1]], _LEAST_DURATION * self._scales.time)
+        widths = mesh.widths_in_arc * lengths[mesh.arcs]
         edges = np.concatenate([[0.0], np.cumsum(widths)[:-1] / widths.sum(), [1.0]])
-        costates = point.row_multipliers[places.defects] / rule.weights[:, None]
+        costates = point.row_multipliers[numbers.defects] / rule.weights[:, None]
         edge_costates = np.zeros((len(edges), costates.shape[-1]))
-        piece = Piece(
-            stage, values[self._design], start, duration, edges, values[places.states],
-            values[places.controls], costates, masses / (widths[:, None] * rule.weights)[..., None],
-            edge_costates, np.zeros_like(masses[:, 0]),
-        )  # fmt: skip
         edge_costates[:-1] = basis(rule.nodes, 0.0) @ costates
+        piece = Piece(
+            stage=stage,
+            design=values[self._design],
+            start=start,
+            duration=duration,
+            edges=edges,
+            states=values[numbers.states],
+            controls=values[numbers.controls],
+            costates=costates,
+            multipliers=masses / (widths[:, None] * rule.weights)[..., None],
+            edge_costates=edge_costates,
+            impulses=np.zeros_like(masses[:, 0]),
+        )
+        # The very last costates follow from integrating their equations over the last interval.
         slopes = piece.nodes[-1].jacobian(stage.lagrangian, stage.symbols.states)[:, 0]
-        edge_costates[-1] = edge_costates[-2] - widths[-1] * rule.weights @ slopes
+        piece.edge_costates[-1] = edge_costates[-2] - widths[-1] * rule.weights @ slopes
         return piece
+
+
+def with_fitted_costates(path: Path) -> Path:
+    """Give a path the costates and multipliers that come nearest to proving it optimal."""
+    meshes = [Mesh.plain(piece.stage, piece.edges, steps=False) for piece in path.pieces]
+    scales = guessed_scales(path)
+    functions = StatementFunctions(path.statement)
+    return Transcription(functions, meshes, path.pieces[0].degree, scales).fit(path)
