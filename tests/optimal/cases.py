@@ -17,14 +17,16 @@ CASES = {case["id"]: case for case in _REFERENCE["examples"] + _REFERENCE["bench
 
 def integrator(start=1.0, bounds=None, rate=lambda x, u: u):
     model = Model("integrator")
-    x, u = model.state("x", start), model.control("u", bounds=bounds)
+    x = model.state("x", start)
+    u = model.control("u", bounds=bounds)
     model.phase("motion", {"x": rate(x, u)})
     return model, x, u
 
 
 def double_integrator(start, bounds=None):
     model = Model("double integrator")
-    x, v = model.state("x", start[0]), model.state("v", start[1])
+    x = model.state("x", start[0])
+    v = model.state("v", start[1])
     u = model.control("u", bounds=bounds)
     model.phase("motion", {"x": v, "v": u})
     return model, x, v, u
@@ -32,7 +34,9 @@ def double_integrator(start, bounds=None):
 
 def bead(metre=1.0, second=1.0):
     model = Model("bead")
-    x, y, v = model.state("x", 0.0), model.state("y", 10.0 * metre), model.state("v", 0.0)
+    x = model.state("x", 0.0)
+    y = model.state("y", 10.0 * metre)
+    v = model.state("v", 0.0)
     theta = model.control("theta", bounds=(0.0, np.pi))
     g = model.parameter("g", 9.80665 * metre / second**2)
     model.phase("slide", {"x": v * sin(theta), "y": -v * cos(theta), "v": g * cos(theta)})
@@ -63,8 +67,10 @@ def winged_ascent():
     v, theta, h, _, m = map(model.state, data["states"], data["initial"])
     alpha = model.control("alpha", bounds=data["alpha_bounds"])
     w = model.control("w", bounds=data["w_bounds"])
-    radius, slope = data["R"], data["c_alpha"]
-    force, thrust = 0.5 * 1.225 * exp(-h / 7200) * v**2 * data["S"], data["u_e"] * w
+    radius = data["R"]
+    slope = data["c_alpha"]
+    force = 0.5 * 1.225 * exp(-h / 7200) * v**2 * data["S"]
+    thrust = data["u_e"] * w
     g = data["g0"] * (radius / (radius + h)) ** 2
     drag = force * (data["c_x0"] + 2 * data["B"] * slope**2 * (1 - cos(alpha)))
     turning = (thrust + force * slope) * sin(alpha) / (m * v)
@@ -90,7 +96,8 @@ def lq_general(constrained=False):
         np.array(data[key]) for key in ("A", "B", "Q", "N", "P", "R1", "l1", "l2", "l3")
     )
     model = Model("forced oscillator")
-    x, u = model.state("x", data["x0"]), model.control("u", [0.0])
+    x = model.state("x", data["x0"])
+    u = model.control("u", [0.0])
     model.phase("motion", {"x": A @ x + B @ u + [0.0, sin(model.time)]})
     problem = Problem(model, duration=2.0)
     running = l2 @ x + l3 @ u + (x @ Q @ x + 2 * x @ N @ u + u @ P @ u) / 2
@@ -102,7 +109,8 @@ def lq_general(constrained=False):
 
 def roll_autopilot(duration=np.inf):
     model = Model("roll")
-    omega, gamma = model.state("omega", 0.2), model.state("gamma", 0.5)
+    omega = model.state("omega", 0.2)
+    gamma = model.state("gamma", 0.5)
     delta = model.control("delta")
     model.phase("roll", {"omega": -2 * omega + 10 * delta, "gamma": omega})
     problem = Problem(model, duration=duration)
@@ -128,7 +136,8 @@ def mixed_arc():
 
 def parameter():
     model = Model("geared")
-    x, u = model.state("x", 0.0), model.control("u")
+    x = model.state("x", 0.0)
+    u = model.control("u")
     p = model.parameter("p", 1.0, bounds=(0.0, None))
     model.phase("motion", {"x": p * u})
     problem = Problem(model, duration=1.0)
@@ -148,7 +157,8 @@ def bang_bang():
 
 def staging():
     model = Model("two stages")
-    v, m = model.state("v", 0.0), model.state("m", 1.0, bounds=(0.01, None))
+    v = model.state("v", 0.0)
+    m = model.state("m", 1.0, bounds=(0.01, None))
     model.phase("burn", {"v": 1 / m, "m": -1.0})
     problem = Problem(model, duration=(0.0, 1.0))
     used = problem.initial(m) - m
@@ -220,7 +230,8 @@ def hang_glider():
     core = (x / data["R"] - 2.5) ** 2
     rise = v_y - data["u_M"] * (1 - core) * exp(-core)
     per_speed = 0.5 * data["rho"] * data["S"] * sqrt(v_x**2 + rise**2) / data["m"]
-    lift, drag = per_speed * c_l, per_speed * (data["C_0"] + data["k"] * c_l**2)
+    lift = per_speed * c_l
+    drag = per_speed * (data["C_0"] + data["k"] * c_l**2)
     rates = {"v_x": -lift * rise - drag * v_x, "v_y": lift * v_x - drag * rise - data["g"]}
     model.phase("glide", {"x": v_x, "y": v_y} | rates)
     problem = Problem(model, duration=data["tf_bounds"])
@@ -232,7 +243,9 @@ def hang_glider():
 
 def _air(altitude):
     """Density and speed of sound in the two lowest layers of the 1976 standard atmosphere."""
-    g, gas, lapse = 9.80665, 287.05287, -0.0065
+    g = 9.80665
+    gas = 287.05287
+    lapse = -0.0065
     height = 6_356_766 * altitude / (6_356_766 + altitude)
     temperature = 288.15 + lapse * minimum(height, 11_000)
     thinning = -g / (gas * lapse) * log(temperature / 288.15)
@@ -258,8 +271,10 @@ def _aeroplane(data, air_and_engine):
     )
     alpha = model.control("alpha", bounds=bounds["alpha"])
     density, thrust, slope, least_drag, kappa = air_and_engine(model, h, v)
-    force, g = 0.5 * density * v**2 * data["S"], data["g"]
-    lift, drag = force * slope * alpha, force * (least_drag + kappa * slope * alpha**2)
+    force = 0.5 * density * v**2 * data["S"]
+    g = data["g"]
+    lift = force * slope * alpha
+    drag = force * (least_drag + kappa * slope * alpha**2)
     rates = {
         "h": v * sin(gamma),
         "v": (thrust * cos(alpha) - drag) / m - g * sin(gamma),
@@ -275,7 +290,8 @@ def _aeroplane(data, air_and_engine):
 def climb_smooth(spline="natural"):
     data = CASES["climb_smooth"]["data"]
     table = data["thrust"]
-    axes, pounds = [table["mach"], table["altitude_ft"]], np.array(table["lbf_row_per_mach"])
+    axes = [table["mach"], table["altitude_ft"]]
+    pounds = np.array(table["lbf_row_per_mach"])
 
     def air_and_engine(model, h, v):
         density, sound = _air(h)
@@ -285,7 +301,8 @@ def climb_smooth(spline="natural"):
             thrust = _cubic(bases[0], mach) @ pounds @ _cubic(bases[1], h / 0.3048)
         else:
             thrust = model.table("thrust", axes, pounds, interpolation="smooth")(mach, h / 0.3048)
-        below, above = minimum(mach, 1.15), maximum(mach - 1.15, 0.0)
+        below = minimum(mach, 1.15)
+        above = maximum(mach - 1.15, 0.0)
         least_drag = 0.013 + 0.0144 * (1 + tanh((below - 0.98) / 0.06)) - 0.011 * above
         slope = 3.44 + cosh((below - 1) / 0.06) ** -2 - 0.96 / 0.63 * above
         kappa = 0.54 + 0.15 * (1 + tanh((below - 0.9) / 0.06)) + 0.14 * above
@@ -301,10 +318,12 @@ def climb_smooth(spline="natural"):
 
 def climb_tables():
     data = CASES["climb_tables"]["data"]
-    aero, table = data["aerodynamics"], data["thrust"]
+    aero = data["aerodynamics"]
+    table = data["thrust"]
     values = np.array(table["klbf_row_per_mach"], dtype=float)
     grid = np.stack(np.meshgrid(table["mach"], table["altitude_ft"], indexing="ij"), -1)
-    centres, known = grid[~np.isnan(values)] / [1.8, 70_000], values[~np.isnan(values)]
+    centres = grid[~np.isnan(values)] / [1.8, 70_000]
+    known = values[~np.isnan(values)]
     plane = np.column_stack([np.ones(len(known)), centres])
     cubes = np.linalg.norm(centres[:, None] - centres, axis=-1) ** 3
     system = np.block([[cubes, plane], [plane.T, np.zeros((3, 3))]])
@@ -313,7 +332,8 @@ def climb_tables():
     def air_and_engine(model, h, v):
         density, sound = _air(h * 0.3048)
         mach = model.output("mach", v * 0.3048 / sound)
-        across, up = mach / 1.8, h / 70_000
+        across = mach / 1.8
+        up = h / 70_000
         squares = (across - centres[:, 0]) ** 2 + (up - centres[:, 1]) ** 2 + 1e-20
         thrust = weights[:-3] @ (squares * sqrt(squares)) + weights[-3:] @ array([1.0, across, up])
         columns = np.column_stack([aero["C_L_alpha"], aero["C_D0"], aero["kappa"]])
@@ -330,7 +350,8 @@ def climb_tables():
 def thrust_direction():
     """Least time to a point, with the direction of travel held to the unit circle."""
     model = Model("walker")
-    place, heading = model.state("place", [0.0, 0.0]), model.control("heading", [1.0, 0.0])
+    place = model.state("place", [0.0, 0.0])
+    heading = model.control("heading", [1.0, 0.0])
     model.phase("walk", {"place": heading})
     problem = Problem(model, duration=(0.0, None))
     problem.require(heading @ heading == 1.0, problem.final(place) == [3.0, 4.0])
@@ -377,7 +398,9 @@ def singular_regulator(sign=1.0):
 def catalyst_mixing():
     """Gunn and Thomas, 1965: J = -0.048055685, singular from 0.136299 to 0.725230."""
     model = Model("reactor")
-    a, b, u = model.state("a", 1.0), model.state("b", 0.0), model.control("u", bounds=(0.0, 1.0))
+    a = model.state("a", 1.0)
+    b = model.state("b", 0.0)
+    u = model.control("u", bounds=(0.0, 1.0))
     model.phase("flow", {"a": u * (10 * b - a), "b": u * (a - 10 * b) - (1 - u) * b})
     problem = Problem(model, duration=1.0)
     problem.minimize(problem.final(a + b - 1))
@@ -395,7 +418,9 @@ def fuller():
 def two_stage_rocket():
     """The stage is dropped at an event of the model; the payload then coasts to its apogee."""
     model = Model("rocket")
-    h, v, m = model.state("h", 0.0), model.state("v", 0.0), model.state("m", 2.0)
+    h = model.state("h", 0.0)
+    v = model.state("v", 0.0)
+    m = model.state("m", 2.0)
     thrust = model.control("thrust", 40.0, bounds=(0.0, 60.0))
     burn = model.phase("burn", {"h": v, "v": thrust / m - 10.0, "m": -thrust / 200.0})
     burn.event("empty", m - 1.0, direction="falling", reset={"m": m - 0.3}, then="coast")
@@ -409,8 +434,11 @@ def two_stage_rocket():
 def orbit_raising():
     """Bryson and Ho, section 2.5. The thrust angle has no bounds, and turns through 180°."""
     model = Model("spacecraft")
-    r, u, v = model.state("r", 1.0), model.state("u", 0.0), model.state("v", 1.0)
-    angle, push = model.control("angle", 0.5), 0.1405 / (1 - 0.0749 * model.time)
+    r = model.state("r", 1.0)
+    u = model.state("u", 0.0)
+    v = model.state("v", 1.0)
+    angle = model.control("angle", 0.5)
+    push = 0.1405 / (1 - 0.0749 * model.time)
     rates = {"u": v**2 / r - 1 / r**2 + push * sin(angle), "v": push * cos(angle) - u * v / r}
     model.phase("transfer", {"r": u} | rates)
     problem = Problem(model, duration=3.32)

@@ -55,7 +55,8 @@ def test_3_a_run_that_is_feasible_but_not_optimal():
 
 def test_costates_are_fitted_to_an_optimal_run():
     problem = cases.scalar_lq()
-    x, time = problem.model["x"], problem.model.time
+    x = problem.model["x"]
+    time = problem.model.time
     candidate = problem.assess(
         simulate(problem.model, until=1.0, controls={"u": -tanh(1 - time) * x})
     )
@@ -126,7 +127,8 @@ def test_13_conjugate_points(duration, fixed_end, reach):
 
 def test_13_sees_two_directions_that_vanish_together():
     model = Model("plane")
-    x, u = model.state("x", [0.0, 0.0]), model.control("u", [0.0, 0.0])
+    x = model.state("x", [0.0, 0.0])
+    u = model.control("u", [0.0, 0.0])
     model.phase("motion", {"x": u})
     problem = Problem(model, duration=2.0)
     problem.minimize(problem.integral(u @ u - x @ x))
@@ -135,7 +137,9 @@ def test_13_sees_two_directions_that_vanish_together():
 
 def test_14_costates_against_the_cost_to_go(slide):
     problem = cases.scalar_lq()
-    solution, x, time = problem.solve(), problem.model["x"], problem.model.time
+    solution = problem.solve()
+    x = problem.model["x"]
+    time = problem.model.time
     assert solution.report(value=tanh(1 - time) * x**2 / 2).passed
     assert solution.report(value=tanh(1 - time) * x**2).failed == ["14"]
     assert solution.report().is_global

@@ -24,7 +24,8 @@ def expected(name):
 
 
 def test_shooting_finds_goddards_junctions():
-    solution, wanted = cases.goddard().solve("shooting"), expected("goddard")
+    solution = cases.goddard().solve("shooting")
+    wanted = expected("goddard")
     arc = solution.arcs[1]
     assert solution.objective == pytest.approx(wanted["h_final"], rel=1e-9)
     assert arc.start == pytest.approx(wanted["singular_entry_time"], rel=1e-6)
@@ -62,7 +63,8 @@ def test_shooting_with_a_few_values_from_guessed_costates():
 
 
 def test_gradient_with_a_stop_condition():
-    solution, wanted = cases.gradient_stop().solve("gradient"), expected("gradient_stop")
+    solution = cases.gradient_stop().solve("gradient")
+    wanted = expected("gradient_stop")
     first = solution.details["first_pass"]
     found = first["duration"], first["stop_multiplier"], first["gradient_integral"][0]
     assert found == pytest.approx(list(wanted["first_pass"].values()), rel=1e-7)
@@ -78,7 +80,8 @@ def test_gradient_with_a_stop_condition():
 
 
 def test_gradient_with_penalties():
-    solution, wanted = cases.penalty().solve(Gradient(penalties=[1, 10, 100])), expected("penalty")
+    solution = cases.penalty().solve(Gradient(penalties=[1, 10, 100]))
+    wanted = expected("penalty")
     rounds = solution.details["rounds"]
     assert solution.status == "penalised"
     assert [x["penalised_cost"] for x in rounds] == pytest.approx(wanted["total_cost"], rel=1e-7)
@@ -95,7 +98,8 @@ def test_gradient_with_penalties():
 
 
 def test_newton_kantorovich_converges_quadratically():
-    solution, case = cases.quasilinear().solve("newton-kantorovich"), CASES["quasilinear"]
+    solution = cases.quasilinear().solve("newton-kantorovich")
+    case = CASES["quasilinear"]
     assert solution.details["changes"] == pytest.approx(case["rho_by_iteration"], rel=0.01)
     wanted = case["expected"]["costate_initial_by_iteration"]
     assert np.ravel(solution.details["initial_costates"]) == pytest.approx(wanted, rel=1e-7)
@@ -115,7 +119,8 @@ def test_newton_kantorovich_with_a_free_duration():
 
 
 def test_riccati_sweep_with_every_term():
-    solution, wanted = cases.lq_general().solve("linear-quadratic"), expected("lq_general")
+    solution = cases.lq_general().solve("linear-quadratic")
+    wanted = expected("lq_general")
     for found, key in zip(solution.law.cost_terms(0.0), ("R_t0", "q_t0", "r_t0"), strict=True):
         np.testing.assert_allclose(found, wanted[key], rtol=1e-7)
     assert solution.objective == pytest.approx(wanted["J"], rel=1e-9)
@@ -132,7 +137,8 @@ def test_feedback_meets_a_final_condition_from_any_start():
 
 
 def test_steady_regulator():
-    solution, wanted = cases.roll_autopilot().solve("linear-quadratic"), expected("roll_autopilot")
+    solution = cases.roll_autopilot().solve("linear-quadratic")
+    wanted = expected("roll_autopilot")
     np.testing.assert_allclose(solution.law.gain(), [[0.5, 1.0]], rtol=1e-10)
     np.testing.assert_allclose(solution.law.cost_terms()[0], wanted["R"], rtol=1e-10)
     assert repr(solution.law) == "<LinearLaw on omega, gamma: gain [[0.5 1. ]]>"
@@ -152,7 +158,9 @@ def test_four_solvers_agree_on_tracking():
 
 def test_unreachable_linear_problems():
     model = Model("deaf")
-    x, y, u = model.state("x", 1.0), model.state("y", 1.0), model.control("u")
+    x = model.state("x", 1.0)
+    y = model.state("y", 1.0)
+    u = model.control("u")
     model.phase("motion", {"x": u, "y": y})
     for duration, error in ((np.inf, OutOfReachError), (1.0, InfeasibleError)):
         problem = Problem(model, duration=duration)

@@ -96,7 +96,8 @@ def test_a_phase_does_not_end_at_a_guard_that_would_not_fire():
 
 def in_a_plane(start):
     model = Model("plane")
-    place, velocity = model.state("place", start), model.control("velocity", [0.0, 0.0])
+    place = model.state("place", start)
+    velocity = model.control("velocity", [0.0, 0.0])
     model.phase("motion", {"place": velocity})
     return Problem(model, duration=1.0), place, velocity
 

@@ -58,7 +58,8 @@ def test_end_values_and_integrals_take_names():
 
 def test_solvers_take_symbols():
     problem = cases.scalar_lq()
-    x, u = problem.model["x"], problem.model["u"]
+    x = problem.model["x"]
+    u = problem.model["u"]
     shot = problem.solve(Shooting(start={x: (0.7, 0.0)}))
     grid = problem.solve(DynamicProgramming(grid={x: (0, 1, 41), u: (-1, 0, 21)}, step=0.1))
     assert shot.objective == pytest.approx(np.tanh(1) / 2, rel=1e-9)
@@ -66,7 +67,8 @@ def test_solvers_take_symbols():
 
 
 def test_a_solution_is_read_by_name_or_symbol(slide):
-    v, theta = slide.model["v"], slide.model["theta"]
+    v = slide.model["v"]
+    theta = slide.model["theta"]
     assert slide[v].tolist() == slide["v"].tolist() == slide.get(v).tolist()
     assert slide["v[0]"] == 0.0
     assert (v in slide, "v" in slide, "w" in slide) == (True, True, False)

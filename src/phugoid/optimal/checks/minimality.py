@@ -41,7 +41,9 @@ def minimum_principle(evidence: Evidence) -> Finding:
         apart = largest_along((best - nodes.controls) / part.control_sizes, 1) > _DISTINCT
         halfway = replace(nodes, controls=(best + nodes.controls) / 2).scalar(stage.hamiltonian)
         tie = apart & (np.abs(own - least) < margin) & (halfway > own + margin)
-        tied += float(part.piece.integral(tie.reshape(everywhere.shape))) / scales.time
+        tied += (
+            float(part.piece.integral(tie.reshape(everywhere.shape).astype(float))) / scales.time
+        )
     finding = evidence.along(gains, only_smooth=True)
     if finding.verdict == Verdict.FAIL:
         return finding._replace(note="Another admissible control gives a lower H.")

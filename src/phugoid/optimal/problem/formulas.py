@@ -138,7 +138,9 @@ class Evaluator:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_kept": {}}
 
-    def __call__(self, formulas: SX, values: Sequence[Numbers], by: SX | None = None) -> FloatArray:
+    def __call__(
+        self, formulas: SX, values: Sequence[float | FloatArray], by: SX | None = None
+    ) -> FloatArray:
         """Each value ends in its input's length; the rest broadcast. ``by`` asks for a Jacobian."""
         shape = np.broadcast_shapes(*(np.shape(value)[:-1] for value in values))
         if formulas.is_zero() or (by is not None and not by.numel()):
@@ -162,7 +164,9 @@ class Evaluator:
         return entry[0]
 
 
-def evaluate(inputs: Sequence[SX], formulas: SX, values: Sequence[Numbers]) -> FloatArray:
+def evaluate(
+    inputs: Sequence[SX], formulas: SX, values: Sequence[float | FloatArray]
+) -> FloatArray:
     """Evaluate a matrix of formulas once; see `Evaluator`."""
     return Evaluator(inputs)(formulas, values)
 

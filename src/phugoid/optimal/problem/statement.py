@@ -261,7 +261,9 @@ class ProblemStage:
 NO_DESIGN: FloatArray = np.zeros(0)
 """The design parameters of a problem that has none."""
 
-_UNKNOWN: FloatArray = np.zeros(())  # broadcasts to any shape
+
+def _unknown() -> FloatArray:
+    return np.zeros(())  # broadcasts to any shape
 
 
 @dataclass(frozen=True)
@@ -277,8 +279,8 @@ class StagePoints:
     states: FloatArray
     controls: FloatArray
     design: FloatArray
-    costates: FloatArray = field(default_factory=_UNKNOWN.copy)
-    multipliers: FloatArray = field(default_factory=_UNKNOWN.copy)
+    costates: FloatArray = field(default_factory=_unknown)
+    multipliers: FloatArray = field(default_factory=_unknown)
 
     def matrix(self, formulas: SX, by: SX | None = None) -> FloatArray:
         """Evaluate a matrix of formulas at each point, or their Jacobian ``by`` symbols."""

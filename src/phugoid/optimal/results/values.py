@@ -90,7 +90,7 @@ class Values(Named):
     ) -> PathDict:
         """Evaluate each stage's labelled formulas. A stage that lacks a label gives ``absent``."""
         path = self._path.with_costates
-        found = {}
+        found: dict[str, FloatArray] = {}
         for stage in path.statement.stages:
             labels, _ = labelled(stage)
             found |= {label: np.full(np.shape(self.time), absent) for label in labels}
