@@ -96,7 +96,8 @@ def test_a_phase_does_not_end_at_a_guard_that_would_not_fire():
 
 def in_a_plane(start):
     model = Model("plane")
-    place, velocity = model.state("place", start), model.control("velocity", [0.0, 0.0])
+    place = model.state("place", start)
+    velocity = model.control("velocity", [0.0, 0.0])
     model.phase("motion", {"place": velocity})
     return Problem(model, duration=1.0), place, velocity
 
@@ -159,7 +160,7 @@ def test_an_abnormal_problem_is_refused():
 
 
 def test_the_work_of_a_search_is_bounded(monkeypatch):
-    monkeypatch.setattr("phugoid.optimal.collocation.solver._SPARE_STEPS", 0)
-    monkeypatch.setattr("phugoid.optimal.collocation.solver._USUAL_STEPS", 2)
+    monkeypatch.setattr("phugoid.optimal.solvers.collocation.solver._SPARE_STEPS", 0)
+    monkeypatch.setattr("phugoid.optimal.solvers.collocation.solver._USUAL_STEPS", 2)
     with pytest.raises(NotConvergedError, match="Maximum_Iterations_Exceeded"):
         cases.brachistochrone().solve()

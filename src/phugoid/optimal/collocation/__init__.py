@@ -1,1 +1,0 @@
-"""The default solver: Radau collocation, with IPOPT on the resulting sparse programme."""
