@@ -35,7 +35,7 @@ def is_law(setting: ControlSetting) -> bool:
     return isinstance(setting, Table) or is_symbolic(setting) or _is_schedule(setting)
 
 
-def _is_schedule(setting: ControlSetting) -> bool:
+def _is_schedule(setting: object) -> bool:
     """Say whether a control is given as ``(times, values)``."""
     return isinstance(setting, tuple) and len(setting) == 2 and np.ndim(setting[0]) == 1
 

@@ -1,24 +1,30 @@
-"""Runs the driver on a block of samples."""
+"""Runs the driver on a block of samples. Much of a short run's time is spent here."""
 
 import time
 
 import numpy as np
 
-from phugoid.engine.driver import records as r
-from phugoid.engine.driver.build import driver, entry_point
-from phugoid.engine.layout import Positions, padded, sample_fields
+from phugoid.engine.driver import codes, records
+from phugoid.engine.driver.build import driver, linear_solver
+from phugoid.engine.driver.records import POOL_SIZE, SCAN_POINTS, WORD_BYTES
+from phugoid.engine.layout import padded, sample_fields
 from phugoid.engine.program import address
 from phugoid.engine.task import IntegrationTask, StepLimits
 from phugoid.engine.threads import check_cancelled
 from phugoid.math import FloatArray
 
-# The driver comes back to Python about this often, so that Ctrl-C is answered.
+# The driver comes back to Python about this often, so that Ctrl-C is answered (event rule 9).
 _SLICE_SECONDS = 0.05
+# Its budget of kernel calls starts at this, and is doubled or halved to meet that time.
 _FIRST_BUDGET = 1024
+# The history and the event log start with room for this many lines, and double when full.
 _FIRST_LINES = 256
 
-_WORD = {name: r.word(r.JOB, name) for name in r.JOB.names or ()}
-_LIMITS = np.array([_WORD[name] for name in StepLimits._fields])
+# A job's memory is its record, a word for the driver's answer, and then all that the record points
+# to. Setting a word by its position is much quicker than setting a field of a NumPy record.
+_FIELD = {name: records.word(records.JOB, name) for name in records.JOB.names or ()}
+_LIMITS = np.array([_FIELD[name] for name in StepLimits._fields])
+_ANSWER = records.words(records.JOB)
 
 
 def empty_lines(count: int, width: int) -> FloatArray:
@@ -29,90 +35,118 @@ def empty_lines(count: int, width: int) -> FloatArray:
 def integrate(
     task: IntegrationTask, results: FloatArray, *, recording: bool = False
 ) -> tuple[FloatArray, FloatArray]:
-    """Fill ``results`` with a line for each sample. Return the history and the event log."""
-    program, count = task.program, len(task.inputs)
-    logs = [program.history_columns, program.event_columns]
-    lines = [np.empty((_FIRST_LINES * recording, len(columns))) for columns in logs]
-    rows = min(count, r.POOL)
-    regions = {
-        "queues": program.queues.view(np.int64),
-        "lookups": _lookups(task),
-        "template": task.template.view(np.int64),
-        "sheets": np.array(
-            [
-                *_sheet(task.input_positions, task.inputs),
-                *_sheet(program.result_positions, results),
-                *_sheet(logs[0], lines[0]),
-                *_sheet(logs[1], lines[1]),
-            ]
-        ),
-    }
-    spaces = {"waiting": len(program.queues) * r.POOL, "batch": r.POOL, "work": r.SAMPLES}
-    memory, views = _allocate(program.job, regions, spaces | {"rows": rows * program.layout.size})
-    memory[_WORD["row_count"]], memory[_WORD["sample_count"]] = rows, count
-    memory.view(float)[_LIMITS] = task.limits
-    memory[_WORD["evaluating"]] = task.outputs_only
-    if program.layout.solves_numerically:
-        views["template"][sample_fields("solver")] = entry_point("elimination", "eliminate")
-    sheets = views["sheets"].view(r.SHEET)
-    base, budget, call = address(memory), _FIRST_BUDGET, driver()
-    outcome = _WORD["wanted"] + 1
+    """Fill ``results`` with a line for each sample. Return the history and the event log.
+
+    Those two are empty unless ``recording``, which the task's template must say too.
+    """
+    program = task.program
+    lines = _FIRST_LINES if recording else 0
+    history = np.empty((lines, len(program.history_positions)))
+    event_log = np.empty((lines, len(program.event_positions)))
+    memory, views = _job_memory(task, results, history, event_log)
+    buffers = views["buffers"].view(records.BUFFER)
+
+    run_job = driver()
+    job_address = address(memory)
+    budget = _FIRST_BUDGET
     while True:
-        memory[_WORD["budget"]], began = budget, time.perf_counter()
-        call(base + 8 * outcome, 0, base)
-        if memory[outcome] == r.FINISHED:
+        memory[_FIELD["budget"]] = budget
+        began = time.perf_counter()
+        run_job(job_address + WORD_BYTES * _ANSWER, 0, job_address)
+        answer = memory[_ANSWER]
+        if answer == codes.FINISHED:
             break
-        if memory[outcome] == r.NEEDS_KERNEL:
-            number = int(memory[_WORD["wanted"]])
-            views["queues"].view(r.QUEUE)["code"][number] = program.compile(number)
-        elif memory[outcome] == r.NEEDS_ROOM:
-            _make_room(sheets[r.HISTORY :], lines, 2 * len(program.system.events) + 2)
+        if answer == codes.NEEDS_KERNEL:
+            number = int(memory[_FIELD["missing_kernel"]])
+            views["queues"].view(records.QUEUE)["address"][number] = program.compile(number)
+        elif answer == codes.NEEDS_ROOM:
+            spare = 2 * len(program.system.events) + 2  # as `scheduler._lacks_room` counts
+            history = _with_room(history, buffers[codes.HISTORY], spare)
+            event_log = _with_room(event_log, buffers[codes.EVENT_LOG], spare)
         else:
             check_cancelled()
-            taken = time.perf_counter() - began
-            budget = 2 * budget if taken < _SLICE_SECONDS else max(1, budget // 2)
-    _, _, steps, events = sheets["count"].tolist()
-    return lines[0][:steps], lines[1][:events]
+            was_quick = time.perf_counter() - began < _SLICE_SECONDS
+            budget = 2 * budget if was_quick else max(1, budget // 2)
+    filled = buffers["filled"].tolist()
+    return history[: filled[codes.HISTORY]], event_log[: filled[codes.EVENT_LOG]]
 
 
-def _sheet(columns: Positions, data: FloatArray) -> tuple[int, ...]:
-    line, column = data.strides
-    return address(columns), len(columns), address(data), line // 8, column // 8, 0, len(data)
+def _job_memory(
+    task: IntegrationTask, results: FloatArray, history: FloatArray, event_log: FloatArray
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Return a job's words, and views of those that were copied in, by their field of the job."""
+    program = task.program
+    samples = len(task.inputs)
+    rows = min(samples, POOL_SIZE)
+    result_positions, history_positions, event_positions = program.position_addresses
+    buffers = [  # in the order of their codes
+        *_buffer_words(address(task.input_positions), task.inputs),
+        *_buffer_words(result_positions, results),
+        *_buffer_words(history_positions, history),
+        *_buffer_words(event_positions, event_log),
+    ]
+    copied = {
+        "queues": program.queues.view(np.int64),
+        "lookups": _lookups(task).view(np.int64),
+        "template": task.template.view(np.int64),
+        "buffers": np.array(buffers, np.int64),
+    }
+    sizes = {name: len(words) for name, words in copied.items()}
+    sizes["waiting"] = len(program.queues) * POOL_SIZE
+    sizes["batch"] = POOL_SIZE
+    sizes["scratch"] = SCAN_POINTS
+    sizes["rows"] = rows * program.layout.size
+
+    start = _ANSWER + 1
+    memory = np.empty(start + sum(sizes.values()), np.int64)
+    memory[:_ANSWER] = program.job
+    base = address(memory)
+    views = {}
+    for name, size in sizes.items():
+        memory[_FIELD[name]] = base + WORD_BYTES * start
+        if name in copied:
+            views[name] = memory[start : start + size]
+            views[name][:] = copied[name]
+        start += size
+
+    memory.view(float)[_LIMITS] = task.limits
+    memory[_FIELD["row_count"]] = rows
+    memory[_FIELD["sample_count"]] = samples
+    if task.outputs_only:
+        memory[_FIELD["outputs_only"]] = 1
+    if program.layout.solves_numerically:
+        views["template"][sample_fields("linear_solver")] = linear_solver()
+    return memory, views
 
 
-def _make_room(sheets: np.ndarray, lines: list[FloatArray], spare: int) -> None:
-    for index, sheet in enumerate(sheets):
-        if sheet["count"] + spare > sheet["capacity"]:
-            old = lines[index]
-            lines[index] = np.empty((2 * len(old) + spare, old.shape[1]))
-            lines[index][: len(old)] = old
-            sheet["data"], sheet["capacity"] = address(lines[index]), len(lines[index])
+def _buffer_words(positions: int, data: FloatArray) -> tuple[int, ...]:
+    """Return the fields of the `records.BufferRecord` of a matrix with no line filled."""
+    capacity, width = data.shape
+    line_bytes, column_bytes = data.strides
+    line_stride = line_bytes // WORD_BYTES
+    column_stride = column_bytes // WORD_BYTES
+    return positions, width, address(data), line_stride, column_stride, 0, capacity
+
+
+def _with_room(lines: FloatArray, buffer: np.void, spare: int) -> FloatArray:
+    """Return a buffer's lines with room for ``spare`` more, and point its record at them."""
+    if buffer["filled"] + spare <= buffer["capacity"]:
+        return lines
+    larger = np.empty((2 * len(lines) + spare, lines.shape[1]))
+    larger[: len(lines)] = lines
+    buffer["data"] = address(larger)
+    buffer["capacity"] = len(larger)
+    return larger
 
 
 def _lookups(task: IntegrationTask) -> np.ndarray:
-    records = task.program.lookups
-    if task.tables:
-        records = records.copy()
-        for record, lookup in zip(records, task.program.system.lookups, strict=True):
-            if (data := task.tables.get(lookup.table.name)) is not None:
-                record["data"] = address(data)
-                record["sample_bytes"] = data.strides[0] if data.ndim > 1 else 0
-    return records.view(np.int64)
-
-
-def _allocate(
-    job: np.ndarray, regions: dict[str, np.ndarray], spaces: dict[str, int]
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Lay out a job's memory: its record, a word for the outcome, then what its fields point to."""
-    sizes = {name: len(region) for name, region in regions.items()} | spaces
-    start = r.words(r.JOB) + 1
-    memory = np.empty(start + sum(sizes.values()), np.int64)
-    memory[: start - 1] = job.view(np.int64)
-    base, views = address(memory), {}
-    for name, size in sizes.items():
-        memory[_WORD[name]] = base + 8 * start
-        if name in regions:
-            views[name] = memory[start : start + size]
-            views[name][:] = regions[name]
-        start += size
-    return memory, views
+    """Return the program's look-ups, pointed at the data of any tables that the task replaces."""
+    if not task.tables:
+        return task.program.lookups
+    lookups = task.program.lookups.copy()
+    for record, lookup in zip(lookups, task.system.lookups, strict=True):
+        data = task.tables.get(lookup.table.name)
+        if data is not None:
+            record["data"] = address(data)
+            record["sample_bytes"] = data.strides[0] if data.ndim > 1 else 0
+    return lookups

@@ -9,7 +9,8 @@ from typing import TypedDict
 import numpy as np
 
 from phugoid.engine.control_laws import ControlSetting, is_law, system_for
-from phugoid.engine.driver import records as r
+from phugoid.engine.driver import codes
+from phugoid.engine.driver.records import FAR
 from phugoid.engine.job import empty_lines
 from phugoid.engine.layout import Positions, sample_fields
 from phugoid.engine.methods import Method, choose
@@ -26,7 +27,7 @@ _LEAST_RTOL = 1e-15
 # A fixed step that needs more is taken as a slip, unless max_steps bounds the work.
 _MOST_FIXED_STEPS = 1e9
 
-_CONTROLLERS = {"continuous": r.CONTINUOUS, "halve_double": r.HALVE_DOUBLE}
+_CONTROLLERS = {"continuous": codes.CONTINUOUS, "halve_double": codes.HALVE_DOUBLE}
 _STEPPING_OPTIONS = (
     "method", "step", "controller", "first_step", "rtol", "atol", "max_step", "max_steps",
 )  # fmt: skip
@@ -243,7 +244,7 @@ def _template(
     template[program.layout.atol], guard_atol = _absolute_tolerances(atol, equations.states)
     start = options.get("start", 0.0)
     rtol = options.get("rtol", DEFAULT_TOLERANCE)
-    error_limit = 1.0 if options.get("step") is None else r.FAR
+    error_limit = 1.0 if options.get("step") is None else FAR
     template[_COMMON_FIELDS] = start, until, phase, rtol, guard_atol, error_limit, recording
     return template
 
@@ -263,7 +264,7 @@ def _set_controller(template: FloatArray, method: Method, options: Options) -> N
         template[sample_fields("controller")] = _CONTROLLERS[name or "halve_double"]
     if first_step is not None:
         _check_number("first_step", first_step, above=0.0)
-        template[sample_fields("proposal")] = first_step
+        template[sample_fields("proposed_step")] = first_step
 
 
 def _assign(

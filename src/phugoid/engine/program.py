@@ -1,6 +1,7 @@
 """`KernelProgram`: a system and its methods, laid out for the driver."""
 
 import functools
+import itertools
 import logging
 import uuid
 from collections.abc import Callable, Sequence
@@ -13,30 +14,41 @@ import numpy as np
 from phugoid.engine import kernels
 from phugoid.engine.codegen import machine
 from phugoid.engine.codegen.emit import Kernel, emit
-from phugoid.engine.driver import records as r
-from phugoid.engine.layout import RowLayout, sample_fields
+from phugoid.engine.driver import codes, records
+from phugoid.engine.layout import Positions, RowLayout, sample_fields
 from phugoid.engine.methods import Method
 from phugoid.engine.methods.base import Variant
 from phugoid.engine.system import System, column
+from phugoid.math import FloatArray
 
 _log = logging.getLogger("phugoid")
 
+# With fewer operations in a stage of a step, one register's lanes do not fill the processor.
 _SMALL_MODEL = 300
+_OPERATIONS_PER_STATE = 8
 
-STEP_FIELDS = ("start_time", "step", "time", "phase")
-EVENT_FIELDS = ("time", "firing", "phase")
+# The fields of a sample's record with which a line of the history, or of the event log, starts.
+STEP_FIELDS = ("step_start", "step", "time", "phase")
+EVENT_FIELDS = ("time", "last_fired", "phase")
+# The fields of an extreme's record that go into the results.
 EXTREME_FIELDS = ("maximum", "maximum_time", "minimum", "minimum_time")
+
+# The fields of the job's record that hold the start of the layout's region of the same name.
+_REGIONS = (
+    "state", "rate", "start_state", "end_state", "end_rate", "dense",
+    "watched_sides", "near_zero", "fits", "guards", "locators", "extremes",
+)  # fmt: skip
 
 
 class SampleSummary(NamedTuple):
-    """The fields of a sample's record with which its line of results starts."""
+    """The fields of `records.SampleRecord` with which a line of results starts."""
 
     status: float
     culprit: float
     time: float
     phase: float
     steps: float
-    rejections: float
+    rejected_steps: float
     stiff_steps: float
     evaluations: float
 
@@ -52,74 +64,80 @@ class ResultColumns(NamedTuple):
     extremes: slice  # `EXTREME_FIELDS` for each tracked quantity
 
 
-@functools.cache
-def _engine_version() -> str:
-    return machine.source_digest(Path(__file__).parent.rglob("*.py")) + str(casadi.__version__)
+class _KernelRecipe(NamedTuple):
+    """How to build a kernel: ``build(system, layout, *arguments)``."""
 
-
-def _described(detail: object) -> str:
-    """Return text that determines what a detail of a kernel compiles to."""
-    if isinstance(detail, Variant):
-        return f"{detail!r} {_described(detail.method)}"
-    if isinstance(detail, Method) and not type(detail).__module__.startswith("phugoid."):
-        return (
-            uuid.uuid4().hex
-        )  # a user's own class may have been edited since it was last compiled
-    return repr(detail)
-
-
-def address(array: np.ndarray) -> int:
-    return array.ctypes.data
+    build: Callable[..., Kernel]
+    arguments: tuple[object, ...]
 
 
 class KernelProgram:
     """All that a job needs and that does not depend on numbers chosen for one run.
 
+    Get one from `program_for`. Its kernels are compiled when a sample first needs them.
+
     Parameters
     ----------
+    system, methods
+        What is integrated, and by which steppers.
     tracked
         Labels of the quantities whose extremes are wanted.
     screened
         Whether steps look for peaks themselves. If not, every step is scanned, which is slower but
         reuses the step kernels of the program that tracks nothing.
+
+    Attributes
+    ----------
+    template
+        The start of a row, with the declared values.
+    job, queues, lookups
+        The words of a `records.JobRecord`, and arrays of `records.QueueRecord` and
+        `records.LookupRecord`. Each job starts from copies of them.
+    result_positions, history_positions, event_positions
+        The words of a row that make a line of results, of the history and of the event log.
+    position_addresses
+        The addresses of those three, which NumPy is slow to give.
+    results
+        The parts of a line of results.
     """
 
     def __init__(
         self, system: System, methods: Sequence[Method], tracked: Sequence[str], screened: bool
     ) -> None:
-        self.system, self.methods, self.tracked = system, tuple(methods), tuple(tracked)
-        self.layout = layout = RowLayout(system, methods, len(tracked))
-        self._tracked = column(map(system.formula, tracked))
+        self.system = system
+        self.methods = tuple(methods)
+        self.tracked = tuple(tracked)
         self._screened = screened
-        self._operations = kernels.rate_operations(system)
-        # A small model has too little independent work to fill the processor from one register.
-        self.lanes = machine.register_lanes() * (
-            2 if self._operations + 8 * len(layout.state) < _SMALL_MODEL else 1
+        self._tracked_formulas = column(map(system.formula, tracked))
+        layout = RowLayout(system, methods, len(tracked))
+        self.layout = layout
+
+        self._rate_operations = kernels.rate_operations(system)
+        self.lanes = machine.register_lanes()
+        if self._rate_operations + _OPERATIONS_PER_STATE * len(layout.state) < _SMALL_MODEL:
+            self.lanes *= 2
+
+        self.result_positions, self.results = self._result_columns()
+        interpolant = [layout.start_state, layout.end_state, layout.dense]
+        self.history_positions = np.concatenate(
+            [sample_fields(*STEP_FIELDS), layout.variables, *interpolant]
         )
-        events = len(system.events)
-        regions = {
-            "summary": sample_fields(*SampleSummary._fields),
-            "visible": np.concatenate([layout.variables, layout.observed]),
-            "first_time": layout.guard("first_time")[:events],
-            "count": layout.guard("count")[:events],
-            "outside": layout.locator("below", "above"),
-            "extremes": layout.extreme(*EXTREME_FIELDS),
-        }
-        ends = np.cumsum([len(region) for region in regions.values()]).tolist()
-        self.results = ResultColumns._make(map(slice, [0, *ends], ends))
-        self.result_positions = np.concatenate(list(regions.values()))
-        self.history_columns = np.concatenate(
-            [sample_fields(*STEP_FIELDS), layout.variables, layout.start, layout.end, layout.bends]
+        self.event_positions = np.concatenate([sample_fields(*EVENT_FIELDS), layout.variables])
+        self.position_addresses = (
+            address(self.result_positions),
+            address(self.history_positions),
+            address(self.event_positions),
         )
-        self.event_columns = np.concatenate([sample_fields(*EVENT_FIELDS), layout.variables])
         self.template = self._template()
-        # Steps just after a halving or a doubling are numbered as those of further phases.
-        self._respaced = len(system.rates) if methods[-1].respaced() else 0
-        phases = len(system.rates) + self._respaced
-        self.queues = np.zeros(r.kernel_number(r.GAUGE, phases, 0), r.QUEUE)
-        self._recipes: dict[int, tuple[Callable[..., Kernel], tuple[object, ...]]] = {}
+
+        # See `codes.kernel_number`.
+        self._respaced_phase_offset = len(system.rates) if methods[-1].respaced() else 0
+        phases = len(system.rates) + self._respaced_phase_offset
+        self.queues = np.zeros(codes.kernel_number(codes.GUARDS, phases, 0), records.QUEUE)
+        self._recipes: dict[int, _KernelRecipe] = {}
         self._plan_kernels()
-        self._kept: list[np.ndarray] = []
+
+        self._kept: list[np.ndarray] = []  # the arrays whose addresses are in records
         self.lookups = self._lookups()
         self.job = self._job()
 
@@ -127,99 +145,160 @@ class KernelProgram:
         # Addresses hold only in this process, so a copy is laid out anew and loads its own kernels.
         return program_for, (self.system, self.methods, self.tracked, self._screened)
 
-    def _template(self) -> np.ndarray:
-        system, layout = self.system, self.layout
-        row = np.zeros(layout.fresh)
-        row[layout.variables] = system.variables.declared
-        row[layout.parameters] = system.equations.parameters.declared
-        row[layout.controls] = system.equations.controls.declared
-        row[layout.guard("first_time")] = np.nan
-        row[layout.guard("allowed")] = 1.0
-        row.view(np.int64)[layout.locator("cell")] = -1
-        return row
-
-    def _plan_kernels(self) -> None:
-        def plan(
-            kind: int, phase: int, variant: int, build: Callable[..., Kernel], *details: object
-        ) -> None:
-            number = r.kernel_number(kind, phase, variant)
-            self.queues["kind"][number] = kind
-            self._recipes[number] = build, details
-
-        plan(r.INITIAL, 0, 0, kernels.initial_kernel)
-        plan(r.RESET, 0, 0, kernels.reset_kernel)
-        plan(r.OBSERVE, 0, 0, kernels.observe_kernel)
-        screened = self._tracked if self._screened and self.tracked else column([])
-        for variant, method in enumerate(self.methods):
-            plan(r.SCAN, 0, variant, kernels.scan_kernel, method, self._tracked)
-        for phase in range(len(self.system.rates)):
-            plan(r.GAUGE, phase, 0, kernels.gauge_kernel, phase, self._tracked)
-            for variant, method in enumerate(self.methods):
-                plan(r.STEP, phase, variant, kernels.step_kernel, phase, method, screened)
-            for variant, method in enumerate(self.methods[-1].respaced()):
-                further = phase + self._respaced
-                plan(r.STEP, further, variant, kernels.step_kernel, phase, method, screened)
-
     def compile(self, number: int) -> int:
-        """Return the address of a kernel."""
-        (build, details), layout, system = self._recipes[number], self.layout, self.system
-        places = [system.visible[label].start for label in self.tracked]
-        shown = [places if detail is self._tracked else _described(detail) for detail in details]
+        """Compile or load a kernel, and return its address. Later jobs start with it."""
+        build, arguments = self._recipes[number]
+        system = self.system
+        layout = self.layout
 
         def write(name: str) -> str:
             _log.info("Compiling model %r. It is kept for later runs.", system.equations.name)
-            return emit(build(system, layout, *details), name, self.lanes)
+            return emit(build(system, layout, *arguments), name, self.lanes)
 
         with machine.COMPILER_LOCK:
-            shape = (self.lanes, layout.fresh, layout.bend_count, layout.solves_numerically)
-            key = f"{_engine_version()} {system.fingerprint} {shape} {build.__name__} {shown}"
-            code = self.queues["code"][number] = machine.load(key, write)
-        return code
+            shape = self.lanes, layout.template_words, layout.dense_count, layout.solves_numerically
+            details = [self._cache_text(argument) for argument in arguments]
+            key = f"{_engine_version()} {system.fingerprint} {shape} {build.__name__} {details}"
+            kernel_address = machine.load(key, write)
+            self.queues["address"][number] = kernel_address
+        return kernel_address
+
+    def _cache_text(self, argument: object) -> str:
+        """Return text that determines what an argument of a kernel compiles to."""
+        if argument is self._tracked_formulas:
+            return str([self.system.visible[label].start for label in self.tracked])
+        if isinstance(argument, Variant):
+            return f"{argument!r} {self._cache_text(argument.method)}"
+        if isinstance(argument, Method) and not type(argument).__module__.startswith("phugoid."):
+            # A user's own class may have been edited since it was last compiled.
+            return uuid.uuid4().hex
+        return repr(argument)
+
+    def _result_columns(self) -> tuple[Positions, ResultColumns]:
+        layout = self.layout
+        events = len(self.system.events)
+        parts = [  # in the order of `ResultColumns`
+            sample_fields(*SampleSummary._fields),
+            np.concatenate([layout.variables, layout.outputs]),
+            layout.guard_fields("first_time")[:events],
+            layout.guard_fields("firings")[:events],
+            layout.locator_fields("was_below", "was_above"),
+            layout.extreme_fields(*EXTREME_FIELDS),
+        ]
+        edges = itertools.accumulate(map(len, parts), initial=0)
+        slices = [slice(start, end) for start, end in itertools.pairwise(edges)]
+        return np.concatenate(parts), ResultColumns(*slices)
+
+    def _template(self) -> FloatArray:
+        system = self.system
+        layout = self.layout
+        row = np.zeros(layout.template_words)
+        row[layout.variables] = system.variables.declared
+        row[layout.parameters] = system.equations.parameters.declared
+        row[layout.controls] = system.equations.controls.declared
+        row[layout.guard_fields("first_time")] = np.nan
+        row[layout.guard_fields("condition")] = 1.0  # kernels leave those of edges alone
+        row.view(np.int64)[layout.locator_fields("cell")] = -1
+        return row
+
+    def _plan_kernels(self) -> None:
+        """Give each kernel's number its kind and its recipe."""
+
+        def plan(
+            kind: int, phase: int, stepper: int, build: Callable[..., Kernel], *arguments: object
+        ) -> None:
+            number = codes.kernel_number(kind, phase, stepper)
+            self.queues["kind"][number] = kind
+            self._recipes[number] = _KernelRecipe(build, arguments)
+
+        tracked = self._tracked_formulas
+        screened = tracked if self._screened and self.tracked else column([])
+        plan(codes.INITIAL, 0, 0, kernels.initial_kernel)
+        plan(codes.RESET, 0, 0, kernels.reset_kernel)
+        plan(codes.OUTPUTS, 0, 0, kernels.outputs_kernel)
+        for stepper, method in enumerate(self.methods):
+            plan(codes.SCAN, 0, stepper, kernels.scan_kernel, method, tracked)
+        for phase in range(len(self.system.rates)):
+            plan(codes.GUARDS, phase, 0, kernels.guards_kernel, phase, tracked)
+            for stepper, method in enumerate(self.methods):
+                plan(codes.STEP, phase, stepper, kernels.step_kernel, phase, method, screened)
+            further = phase + self._respaced_phase_offset
+            for stepper, method in enumerate(self.methods[-1].respaced()):
+                plan(codes.STEP, further, stepper, kernels.step_kernel, phase, method, screened)
 
     def _keep(self, array: np.ndarray) -> int:
+        """Return the address of an array's numbers, and keep them alive with the program."""
         self._kept.append(np.ascontiguousarray(array))
         return address(self._kept[-1])
 
     def _lookups(self) -> np.ndarray:
         system = self.system
-        records = np.zeros(len(system.lookups), r.LOOKUP)
-        for record, lookup, place in zip(
-            records, system.lookups, self.layout.coefficients, strict=True
+        lookups = np.zeros(len(system.lookups), records.LOOKUP)
+        for record, lookup, positions in zip(
+            lookups, system.lookups, self.layout.coefficients, strict=True
         ):
             table = lookup.table
-            pairs = list(
-                zip(map(system.locators.index, lookup.locators), table.strides, strict=True)
-            )
-            record["axes"], record["axis_count"] = self._keep(np.array(pairs, np.int64)), len(pairs)
+            locators = [system.locators.index(locator) for locator in lookup.locators]
+            record["axes"] = self._keep(np.column_stack([locators, table.strides]).astype(np.int64))
+            record["axis_count"] = len(locators)
             record["window"] = self._keep(table.window.astype(np.int64).ravel())
-            record["size"], record["destination"] = len(place), place[0]
+            record["size"] = len(positions)
+            record["destination"] = positions[0]
             record["data"] = address(table.data)
-        return records
+        return lookups
 
     def _axes(self) -> np.ndarray:
-        records = np.zeros(len(self.system.locators), r.AXIS)
-        for record, locator in zip(records, self.system.locators, strict=True):
+        axes = np.zeros(len(self.system.locators), records.AXIS)
+        for record, locator in zip(axes, self.system.locators, strict=True):
             axis = locator.axis
-            record["margin"], record["steps"] = axis.margin, axis.steps
-            record["jumps"] = axis.steps or self.system.feels_kinks
-            record["cells"], record["count"] = self._keep(axis.cells), len(axis.cells)
-            record["fails_below"], record["fails_above"] = (
-                rule == "error" for rule in axis.outside
-            )
-        return records
+            below, above = axis.outside
+            record["margin"] = axis.margin
+            record["cells"] = self._keep(axis.cells)
+            record["cell_count"] = len(axis.cells)
+            record["stepwise"] = axis.steps
+            record["jumps"] = axis.steps or self.system.jumps_at_kinks
+            record["fails_below"] = below == "error"
+            record["fails_above"] = above == "error"
+        return axes
 
     def _job(self) -> np.ndarray:
-        """Return the words of a `records.JOB`, with the fields that all jobs share."""
-        system, layout, count = self.system, self.layout, len(self.layout.state)
-        first, last = self.methods[0], self.methods[-1]
-        fields = layout.offsets() | {
-            "exponent": 1 / (first.error_power or 1),
-            "stiff_exponent": 1 / (last.error_power or 1),
-            "explicit_cost": first.cost(self._operations, count),
-            "stiff_cost": last.cost(self._operations, count),
+        """Return the words of a `records.JobRecord`, with the fields that all jobs share."""
+        job = np.zeros(1, records.JOB)
+        for name, value in (self._method_fields() | self._model_fields()).items():
+            job[name] = value
+        for name in _REGIONS:
+            positions = getattr(self.layout, name)
+            job[name] = positions[0] if len(positions) else 0
+        job["template_words"] = self.layout.template_words
+        job["row_words"] = self.layout.size
+        job["queue_count"] = len(self.queues)
+        job["lanes"] = self.lanes
+        return job.view(np.int64)
+
+    def _method_fields(self) -> dict[str, float]:
+        first = self.methods[0]
+        second = self.methods[-1]
+        states = len(self.layout.state)
+        return {
+            "first_exponent": 1 / (first.error_power or 1),
+            "second_exponent": 1 / (second.error_power or 1),
+            "explicit_cost": first.cost(self._rate_operations, states),
+            "stiff_cost": second.cost(self._rate_operations, states),
             "stability_limit": first.stability_limit,
-            "state_count": count,
-            "bend_count": layout.bend_count,
+            "error_order": max(second.order + 1, second.error_power),
+            "first_evaluations": first.evaluations,
+            "second_evaluations": second.evaluations,
+            "dense_count": self.layout.dense_count,
+            "switches_methods": first is not second and not second.earlier_steps,
+            "earlier_steps": second.earlier_steps,
+            "respaced_phase_offset": self._respaced_phase_offset,
+        }
+
+    def _model_fields(self) -> dict[str, float]:
+        system = self.system
+        layout = self.layout
+        return {
+            "state_count": len(layout.state),
             "event_count": len(system.events),
             "guard_count": system.guards.numel(),
             "locator_count": len(system.locators),
@@ -227,33 +306,19 @@ class KernelProgram:
             "extreme_count": len(self.tracked),
             "phase_count": len(system.rates),
             "variable_count": len(layout.variables),
-            "variables": self._keep(layout.variables.astype(np.int64)),
-            "rules": self._keep(system.rules),
+            "variable_positions": self._keep(layout.variables.astype(np.int64)),
+            "declarations": self._keep(system.declarations),
             "axes": self._keep(self._axes()),
-            "relevance": self._keep(system.relevance(self._tracked).astype(np.int64)),
+            "locator_uses": self._keep(system.locator_uses(self._tracked_formulas)),
             "computes_start": system.initial is not None,
-            "prepares": system.initial is not None and bool(system.needed_by(system.initial)[0]),
-            "nested": bool(system.needed_by(system.arguments)[0]),
-            "observes": system.reported.size > 0,
-            "switches": first is not last and not last.earlier_steps,
-            "earlier_steps": last.earlier_steps,
-            "respaced": self._respaced,
-            "error_order": max(last.order + 1, last.error_power),
-            "evaluations": first.evaluations,
-            "second_evaluations": last.evaluations,
-            "curved": not all(system.affine),
-            "leaps": not all(system.affine[len(system.events) :]),
-            "pulses": system.may_pulse,
+            "start_uses_tables": system.initial is not None and system.uses_tables(system.initial),
+            "nested_tables": system.uses_tables(system.arguments),
+            "has_outputs": system.reported.size > 0,
             "always_scans": bool(self.tracked) and not self._screened,
-            "template_words": layout.fresh,
-            "row_words": layout.size,
-            "queue_count": len(self.queues),
-            "lanes": self.lanes,
+            "has_curved_guards": not all(system.affine),
+            "arguments_may_jump": not all(system.affine[len(system.events) :]),
+            "may_hide_pulse": system.may_hide_pulse,
         }
-        job = np.zeros(1, r.JOB)
-        for name, value in fields.items():
-            job[name] = value
-        return job.view(float)
 
 
 def program_for(
@@ -266,3 +331,13 @@ def program_for(
         return system.equations.cache.fetch(
             "kernel program", key, lambda: KernelProgram(system, methods, tracked, screened)
         )
+
+
+def address(array: np.ndarray) -> int:
+    """Return the address of an array's first entry."""
+    return array.ctypes.data
+
+
+@functools.cache
+def _engine_version() -> str:
+    return machine.source_digest(Path(__file__).parent.rglob("*.py")) + str(casadi.__version__)

@@ -105,7 +105,7 @@ class Run(QuantityAccess):
         self.status: Status = STATUSES[int(summary.status)]
         self.end_time = summary.time
         self.steps = int(summary.steps)
-        self.rejected_steps = int(summary.rejections)
+        self.rejected_steps = int(summary.rejected_steps)
         self.stiff_steps = int(summary.stiff_steps)
         self.evaluations = int(summary.evaluations)
         self._phase = int(summary.phase)
@@ -333,7 +333,8 @@ class Run(QuantityAccess):
 
     @property
     def _final_variables(self) -> FloatArray:
-        return self._results[self._program.results.visible][: self._program.system.variables.size]
+        visible: FloatArray = self._results[self._program.results.visible]
+        return visible[: self._program.system.variables.size]
 
     @cached_property
     def _step_history(self) -> _StepHistory:
@@ -352,7 +353,7 @@ class Run(QuantityAccess):
         last = [self.end_time, self._phase, *self._final_variables]
         starts_and_stops = np.hstack([starts, stops]).reshape(-1, len(last))
         # If an event fires at the very start, no step holds the values before it.
-        first_event = np.delete(self._event_log[:1], EVENT_FIELDS.index("firing"), axis=1)
+        first_event = np.delete(self._event_log[:1], EVENT_FIELDS.index("last_fired"), axis=1)
         before_start = first_event[first_event[:, 0] == self.start_time]
         lines = np.vstack([before_start, starts_and_stops, last])
 
@@ -370,10 +371,10 @@ class Run(QuantityAccess):
         steps = self._step_history
         index = self._last_reached(steps.start_times, times)
         fractions = ((times - steps.start_times[index]) / steps.sizes[index])[:, None]
-        terms = np.split(steps.dense_coefficients, self._program.layout.bend_count, axis=1)
+        terms = np.split(steps.dense_coefficients, self._program.layout.dense_count, axis=1)
         terms = [term[index] for term in terms]
         with np.errstate(invalid="ignore", over="ignore"):  # the steps before a blow-up
-            states = interpolate(
+            states: Any = interpolate(
                 steps.start_states[index], steps.end_states[index], terms, fractions
             )
         return np.hstack([states, steps.modes[index]])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from phugoid.engine.driver import records as r
+from phugoid.engine.driver import codes
 from phugoid.engine.layout import sample_fields
 from phugoid.engine.named import QuantityAccess
 from phugoid.engine.outcome import STATUSES, Extreme, explain, extremes_of, summary_of
@@ -88,12 +88,12 @@ class Runs(QuantityAccess):
     @property
     def failed(self) -> NDArray[np.bool_]:
         """Whether a sample ended before ``until``, and not by an event with ``then="stop"``."""
-        return self._summary("status") > r.STOPPED
+        return self._summary("status") > codes.STOPPED
 
     @property
     def stopped(self) -> NDArray[np.bool_]:
         """Whether an event with ``then="stop"`` ended the sample."""
-        return np.equal(self._summary("status"), r.STOPPED)
+        return np.equal(self._summary("status"), codes.STOPPED)
 
     @property
     def final_phase(self) -> NDArray[np.str_]:
@@ -109,7 +109,7 @@ class Runs(QuantityAccess):
     @property
     def rejected_steps(self) -> NDArray[np.int64]:
         """The number of steps tried in vain."""
-        return self._summary("rejections").astype(np.int64)
+        return self._summary("rejected_steps").astype(np.int64)
 
     @property
     def evaluations(self) -> NDArray[np.int64]:

@@ -7,15 +7,19 @@ from casadi import SX
 
 from phugoid.engine.codegen.graph import Graph, straight_line
 
-_CURVED = 2
+# The degree of a value in some symbols.
+_CONSTANT = 0
+_AFFINE = 1
+_CURVED = 2  # anything else
+
 _SUMS = (casadi.OP_ADD, casadi.OP_SUB, casadi.OP_NEG, casadi.OP_TWICE)
 # These have no flat tails, so what is made of them shows from afar.
 _GENTLE = (
     *_SUMS, casadi.OP_INPUT, casadi.OP_MUL, casadi.OP_DIV, casadi.OP_INV, casadi.OP_SQ,
     casadi.OP_SQRT, casadi.OP_HYPOT, casadi.OP_SIN, casadi.OP_COS, casadi.OP_IF_ELSE_ZERO,
 )  # fmt: skip
+# Sums are taken apart no further than this, since shared terms would multiply.
 _MOST_TERMS = 32
-_ON_TIME, _ON_STATE = 1, 2
 
 # Operations with a jump or a kink, written with a switch that is 1 from zero upwards.
 _SWITCHING: dict[int, Callable[..., SX]] = {
@@ -28,67 +32,39 @@ _SWITCHING: dict[int, Callable[..., SX]] = {
 }
 
 
-def _graph(formulas: SX, moving: SX) -> tuple[Graph, SX]:
-    """Return the graph of formulas, and its inputs: ``moving``, then the other symbols."""
-    known = {symbol.element_hash() for symbol in moving.nonzeros()}
-    held = [symbol for symbol in casadi.symvar(formulas) if symbol.element_hash() not in known]
-    symbols = casadi.vertcat(moving, *held)
-    return Graph(straight_line("formulas", symbols, formulas)), symbols
-
-
 def affine(formulas: SX, moving: SX) -> list[bool]:
     """Say for each formula whether it is a straight-line function of the ``moving`` symbols."""
-    graph = _graph(formulas, moving)[0]
+    graph, _ = _graph(formulas, moving)
     degree = _degrees(graph, moving.numel())
-    return [degree[graph.results[index]] < _CURVED for index in range(formulas.numel())]
+    return [degree[graph.results[index]] <= _AFFINE for index in range(formulas.numel())]
 
 
 def can_hide_pulse(formulas: SX, moving: SX) -> bool:
     """Say whether formulas may hold a feature of which they give no sign until it comes."""
-    graph = _graph(formulas, moving)[0]
+    graph, _ = _graph(formulas, moving)
     degree = _degrees(graph, moving.numel())
     # Plain exponentials only grow or decay, but a quotient of them can be a pulse.
-    exponential: set[int] = set()
+    exponential: set[int] = set()  # the values that are made from one
     for value, (operation, inputs, _, _) in graph.makers.items():
-        if not degree[value]:
+        if degree[value] == _CONSTANT:
             continue
-        plain = operation == casadi.OP_EXP and degree[inputs[0]] < _CURVED
-        divided = operation in (casadi.OP_DIV, casadi.OP_INV) and inputs[-1] in exponential
-        if divided or not (plain or operation in _GENTLE):
+        is_plain_exponential = operation == casadi.OP_EXP and degree[inputs[0]] <= _AFFINE
+        is_quotient = operation in (casadi.OP_DIV, casadi.OP_INV) and inputs[-1] in exponential
+        if is_quotient or not (is_plain_exponential or operation in _GENTLE):
             return True
-        if plain or not exponential.isdisjoint(inputs):
+        if is_plain_exponential or not exponential.isdisjoint(inputs):
             exponential.add(value)
     return False
 
 
-def _degrees(graph: Graph, count: int) -> dict[int, int]:
-    """Return the degree of each value in the first ``count`` inputs: 0, 1 or `_CURVED`."""
-    degree: dict[int, int] = {}
-    for value, (operation, inputs, _, detail) in graph.makers.items():
-        degrees = [degree[operand] for operand in inputs]
-        if operation == casadi.OP_INPUT:
-            degree[value] = int(detail < count)
-        elif operation in _SUMS:
-            degree[value] = max(degrees)
-        elif operation == casadi.OP_MUL:
-            degree[value] = min(sum(degrees), _CURVED)
-        elif operation == casadi.OP_DIV and not degrees[1]:
-            degree[value] = degrees[0]
-        elif operation == casadi.OP_IF_ELSE_ZERO and not degrees[0]:
-            degree[value] = degrees[1]
-        else:
-            degree[value] = _CURVED if any(degrees) else 0
-    return degree
-
-
 def used_only_through(values: SX, symbols: SX, formulas: SX) -> bool:
     """Say whether every path from ``symbols`` to the formulas leads through one of ``values``."""
-    graph = _graph(casadi.vertcat(values, formulas), symbols)[0]
+    graph, _ = _graph(casadi.vertcat(values, formulas), symbols)
     gates = {graph.results[index] for index in range(values.numel())}
-    reached: set[int] = set()
+    reached: set[int] = set()  # from the symbols, without passing a gate
     for value, (operation, inputs, _, detail) in graph.makers.items():
-        source = operation == casadi.OP_INPUT and detail < symbols.numel()
-        if value not in gates and (source or not reached.isdisjoint(inputs)):
+        is_symbol = operation == casadi.OP_INPUT and detail < symbols.numel()
+        if value not in gates and (is_symbol or not reached.isdisjoint(inputs)):
             reached.add(value)
     return reached.isdisjoint(graph.results.values())
 
@@ -102,16 +78,8 @@ def replace_time_switches(rates: SX, time: SX, states: SX, switch: Callable[[SX]
     if not casadi.depends_on(rates, time):
         return rates
     graph, symbols = _graph(rates, casadi.vertcat(time, states))
-    depends: dict[int, int] = {}
-    switches = set()
-    for value, (operation, inputs, _, detail) in graph.makers.items():
-        depends[value] = 0
-        if operation == casadi.OP_INPUT and detail <= states.numel():
-            depends[value] = _ON_STATE if detail else _ON_TIME
-        for operand in inputs:
-            depends[value] |= depends[operand]
-        if operation in _SWITCHING and depends[value] == _ON_TIME:
-            switches.add(value)
+    on_time_alone = _dependents(graph, range(1)) - _dependents(graph, range(1, 1 + states.numel()))
+    switches = {value for value in on_time_alone if graph.makers[value].operation in _SWITCHING}
     if not switches:
         return rates
     built: dict[int, SX] = {}
@@ -119,10 +87,14 @@ def replace_time_switches(rates: SX, time: SX, states: SX, switch: Callable[[SX]
         operands = [built[operand] for operand in inputs]
         if value in switches:
             built[value] = _SWITCHING[operation](switch, *operands)
-        elif not inputs:
-            built[value] = symbols[detail] if operation == casadi.OP_INPUT else SX(detail)
+        elif operation == casadi.OP_INPUT:
+            built[value] = symbols[detail]
+        elif not operands:  # a constant
+            built[value] = SX(detail)
+        elif len(operands) == 1:
+            built[value] = SX.unary(operation, *operands)
         else:
-            built[value] = (SX.unary if len(inputs) == 1 else SX.binary)(operation, *operands)
+            built[value] = SX.binary(operation, *operands)
     return casadi.vertcat(*(built[graph.results[index]] for index in range(rates.numel())))
 
 
@@ -138,9 +110,46 @@ def term_sizes(formulas: SX) -> SX:
     sizes = SX.zeros(formulas.numel())
     for index, formula in enumerate(formulas.nonzeros()):
         terms = [formula]
-        for count, term in enumerate(terms):
+        for count, term in enumerate(terms):  # the list grows as sums are taken apart
             if term.op() in _SUMS and count < _MOST_TERMS:
                 terms.extend(term.dep(k) for k in range(term.n_dep()))
             else:
                 sizes[index] += casadi.fabs(term)
     return sizes
+
+
+def _graph(formulas: SX, first_symbols: SX) -> tuple[Graph, SX]:
+    """Return the graph of formulas, and its inputs: ``first_symbols``, then all others."""
+    known = {symbol.element_hash() for symbol in first_symbols.nonzeros()}
+    others = [symbol for symbol in casadi.symvar(formulas) if symbol.element_hash() not in known]
+    symbols = casadi.vertcat(first_symbols, *others)
+    return Graph(straight_line("formulas", symbols, formulas)), symbols
+
+
+def _dependents(graph: Graph, symbols: range) -> set[int]:
+    """Return the values that depend on the graph's inputs at these positions."""
+    found: set[int] = set()
+    for value, (operation, inputs, _, detail) in graph.makers.items():
+        if (operation == casadi.OP_INPUT and detail in symbols) or not found.isdisjoint(inputs):
+            found.add(value)
+    return found
+
+
+def _degrees(graph: Graph, count: int) -> dict[int, int]:
+    """Return the degree of each value in the graph's first ``count`` inputs."""
+    degree: dict[int, int] = {}
+    for value, (operation, inputs, _, detail) in graph.makers.items():
+        degrees = [degree[operand] for operand in inputs]
+        if operation == casadi.OP_INPUT:
+            degree[value] = _AFFINE if detail < count else _CONSTANT
+        elif operation in _SUMS:
+            degree[value] = max(degrees)
+        elif operation == casadi.OP_MUL:
+            degree[value] = min(sum(degrees), _CURVED)
+        elif operation == casadi.OP_DIV and degrees[1] == _CONSTANT:
+            degree[value] = degrees[0]
+        elif operation == casadi.OP_IF_ELSE_ZERO and degrees[0] == _CONSTANT:
+            degree[value] = degrees[1]
+        else:
+            degree[value] = _CURVED if any(degrees) else _CONSTANT
+    return degree

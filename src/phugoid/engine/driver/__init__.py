@@ -1,8 +1,47 @@
 """The one driver: step control, events, limits and output, for every method.
 
-Each sample is a row of memory and a small state machine, whose state is the kernel it needs next.
-The scheduler calls the kernel that most samples wait for, on all of them at once, and then lets a
-handler decide what each needs next. Lanes thus stay full however the samples diverge.
+The driver never evaluates a model. *Kernels* do: they are the model's formulas as machine code,
+and read and write the *row* of memory that belongs to a sample. Each sample is a small state
+machine, whose state is the kernel that it needs next. The scheduler calls the kernel that most
+samples wait for, on all of them at once, and then a handler decides what each needs next. SIMD
+lanes thus stay full however the samples diverge.
 
-Only `records` is imported in normal use. The rest is Numba source, compiled once by `build`.
+A step that holds an event goes through these stages::
+
+    step -> scan -> probe, probe, ... -> crossing -> fire, reset, fire, ... -> resume -> step
+
+"Rule N" in a comment is one of the nine event rules in ``docs/models.md``.
+
+Read in this order
+------------------
+1. `records` and `codes`: every field and code, with its meaning. Skim them, and look things up.
+2. `scheduler`: the main loop, and the table of a sample's transitions.
+3. `stepping`: accepts or rejects a step, and plans the next.
+4. `guards`: the table of a guard's transitions.
+5. `scanning`: finds out whether a guard crosses zero within a step, and roughly where.
+6. `locating`: closes in on that crossing.
+7. `events`: fires all that is due there, with the events that resets set off.
+8. `resuming`: starts the motion again.
+
+The others each serve one need: `cells` (tables), `peaks` (extremes), `stalling` (no step can be
+taken), `output` (history and endings), `classical` (textbook controllers and multistep methods),
+`polynomial` (Bernstein form) and `elimination` (large linear systems).
+
+Terms
+-----
+guard
+    A formula whose zero ends a step: an event's, or the distance to an edge of a table's cell.
+affine, curved
+    A guard is affine if it is a straight-line function of the time and states, and else curved.
+locator
+    The argument of a table on one axis, with the cell that holds it. It has two guards.
+scan
+    A polynomial fit to guards over an interval of a step, to rule crossings in or out.
+probe
+    An evaluation of the true guards at a point of a step's interpolant.
+stepper
+    One of a job's two methods: explicit and stiff, or starter and multistep.
+
+Only `records`, `codes` and `build` are imported in normal use. The rest is Numba source, which
+`build` compiles once; `memory` holds the few unusual tools that it is written with.
 """

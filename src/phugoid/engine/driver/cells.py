@@ -1,35 +1,118 @@
-"""Keeps each table look-up in the cell that holds its argument."""
+"""Keeps each table look-up in the cell that holds its argument (rule 7).
+
+Kernels never search a table. They read the coefficients of one cell from the row, so that a step
+sees a smooth function. The cell's edges are guards, and at each crossing the next cell is loaded.
+"""
 
 import math
 
-from phugoid.engine.driver import records as r
+from phugoid.engine.driver import codes
 from phugoid.engine.driver.memory import (
-    Floats,
-    Record,
+    FloatPointer,
     axis_at,
     compiled,
-    floats,
-    greatest,
+    floats_at,
+    fmax,
+    fmin,
     guard_at,
-    integers,
-    least,
+    integers_at,
     locator_at,
     lookup_at,
 )
+from phugoid.engine.driver.records import (
+    FAR,
+    AxisRecord,
+    GuardRecord,
+    JobRecord,
+    LocatorRecord,
+    LookupRecord,
+    SampleRecord,
+)
 from phugoid.model import CELL_FIELDS
 
-_FIELDS = len(CELL_FIELDS)
-_LOW, _HIGH, _ORIGIN, _WIDTH, _INVERSE_WIDTH, _NODE = range(_FIELDS)
+_CELL_WORDS = len(CELL_FIELDS)
+_LOW = CELL_FIELDS.index("low")
+_HIGH = CELL_FIELDS.index("high")
+_ORIGIN = CELL_FIELDS.index("origin")
+_WIDTH = CELL_FIELDS.index("width")
+_INVERSE_WIDTH = CELL_FIELDS.index("inverse_width")
+_NODE = CELL_FIELDS.index("node")
 
 
 @compiled
-def _cell(axis: Record, index: int) -> Floats:
-    return floats(axis.cells, index * _FIELDS, 0)
+def refresh_cells(job: JobRecord, sample: SampleRecord) -> bool:
+    """Move locators to their cells and load those. Return whether that made any value jump."""
+    changed = False
+    jumped = False
+    for index in range(job.locator_count):
+        locator = locator_at(sample, job.locators, index)
+        lower_edge = guard_at(sample, job.guards, job.event_count + 2 * index)
+        jumped |= _relocate(sample, locator, axis_at(job.axes, index), lower_edge)
+        changed |= locator.cell_changed != 0
+    if changed:
+        for index in range(job.lookup_count):
+            _load_coefficients(job, sample, lookup_at(job.lookups, index))
+    return jumped
 
 
 @compiled
-def _search(axis: Record, argument: float) -> int:
-    low, high = 0, axis.count - 1
+def _relocate(
+    sample: SampleRecord, locator: LocatorRecord, axis: AxisRecord, edge: GuardRecord
+) -> bool:
+    """Find the argument's cell. Return whether values that were looked up in the old one jump.
+
+    ``edge`` is one of the locator's guards, which has the argument's round-off and slope.
+    """
+    argument = locator.argument
+    round_off = edge.round_off
+    index = locator.cell + locator.move
+    is_seamless = False
+    if locator.move:  # an edge was reached, so the next cell should be the one
+        slack = axis.margin + round_off
+        cell = _cell(axis, index)
+        grid_point = _cell(axis, max(index, locator.cell))[_ORIGIN]
+        if not cell[_LOW] - slack <= argument <= cell[_HIGH] + slack:
+            index = _search(axis, argument)
+        elif abs(argument - grid_point) <= round_off:
+            is_seamless = not axis.jumps
+        elif not axis.stepwise:  # the edge gave way, so look-ups went a little too far
+            sample.overshot_edge = 1
+    elif index < 0:  # the run starts
+        index = _search(axis, argument)
+    else:  # a reset may have moved the argument, or its edges were not watched
+        inside = _cell(axis, index)[_LOW] <= argument < _cell(axis, index)[_HIGH]
+        # An argument on its way over an edge keeps its new cell; one at rest there has not left.
+        if not (inside or (abs(argument - locator.last_argument) <= round_off and edge.slope != 0)):
+            index = _search(axis, argument)
+
+    locator.cell_changed = index != locator.cell
+    locator.cell = index
+    locator.move = 0
+    locator.last_argument = argument
+    cell = _cell(axis, index)
+    locator.origin = cell[_ORIGIN]
+    locator.width = cell[_WIDTH]
+    locator.inverse_width = cell[_INVERSE_WIDTH]
+    # A table is left only a margin past its end, but is entered at the end itself.
+    low = cell[_ORIGIN] if index == axis.cell_count - 1 else cell[_LOW]
+    high = _cell(axis, 1)[_ORIGIN] if index == 0 else cell[_HIGH]
+    # An edge just crossed gives way by the margin, so motion along it does not chatter.
+    locator.lower_edge = fmax(fmin(low, argument - axis.margin - round_off), -FAR)
+    locator.upper_edge = fmin(fmax(high, argument + axis.margin + round_off), FAR)
+    return locator.cell_changed != 0 and not is_seamless
+
+
+@compiled
+def _cell(axis: AxisRecord, index: int) -> FloatPointer:
+    """Return the `CELL_FIELDS` of one of an axis's cells."""
+    return floats_at(axis.cells, index * _CELL_WORDS)
+
+
+@compiled
+def _search(axis: AxisRecord, argument: float) -> int:
+    """Return the cell that holds an argument, by bisection."""
+    low = 0
+    high = axis.cell_count - 1
     while low < high:
         middle = (low + high + 1) >> 1
         if argument >= _cell(axis, middle)[_LOW]:
@@ -40,96 +123,74 @@ def _search(axis: Record, argument: float) -> int:
 
 
 @compiled
-def _relocate(flight: Record, locator: Record, axis: Record, edge: Record) -> bool:
-    """Find the argument's cell. Return whether values that were looked up in the old one jump."""
-    argument, index, smoothly = locator.argument, locator.cell + locator.move, False
-    blur = edge.blur
-    if locator.move:
-        slack, cell = axis.margin + blur, _cell(axis, index)
-        knot = _cell(axis, max(index, locator.cell))[_ORIGIN]
-        if not cell[_LOW] - slack <= argument <= cell[_HIGH] + slack:
-            index = _search(axis, argument)
-        elif abs(argument - knot) <= blur:
-            smoothly = not axis.jumps
-        elif not axis.steps:  # the edge gave way, so look-ups went a little too far and fall back
-            flight.overshot = 1
-    elif index < 0:
-        index = _search(axis, argument)
-    else:
-        inside = _cell(axis, index)[_LOW] <= argument < _cell(axis, index)[_HIGH]
-        # An argument on its way over an edge keeps its new cell; one at rest there has not left.
-        if not (inside or (abs(argument - locator.seen) <= blur and edge.slope != 0)):
-            index = _search(axis, argument)
-    locator.changed = index != locator.cell
-    locator.cell, locator.move, locator.seen = index, 0, argument
-    cell = _cell(axis, index)
-    locator.origin, locator.width = cell[_ORIGIN], cell[_WIDTH]
-    locator.inverse_width = cell[_INVERSE_WIDTH]
-    # A table is left only a margin past its end, but is entered at the end itself.
-    low = cell[_ORIGIN] if index == axis.count - 1 else cell[_LOW]
-    high = _cell(axis, 1)[_ORIGIN] if index == 0 else cell[_HIGH]
-    # An edge just crossed gives way by the margin, so motion along it does not chatter.
-    locator.lower = greatest(least(low, argument - axis.margin - blur), -r.FAR)
-    locator.upper = least(greatest(high, argument + axis.margin + blur), r.FAR)
-    return bool(locator.changed and not smoothly)
+def _load_coefficients(job: JobRecord, sample: SampleRecord, lookup: LookupRecord) -> None:
+    """Copy the coefficients of a look-up's cell into the row, if the cell has changed."""
+    first = 0  # the position of the cell's first coefficient in the table's data
+    changed = 0
+    for dimension in range(lookup.axis_count):
+        pair = integers_at(lookup.axes, 2 * dimension)
+        index = pair[0]
+        stride = pair[1]
+        locator = locator_at(sample, job.locators, index)
+        first += int(_cell(axis_at(job.axes, index), locator.cell)[_NODE]) * stride
+        changed |= locator.cell_changed
+    if changed:
+        data = floats_at(lookup.data + sample.number * lookup.sample_bytes, first)
+        window = integers_at(lookup.window, 0)
+        coefficients = floats_at(sample, lookup.destination)
+        for term in range(lookup.size):
+            coefficients[term] = data[window[term]]
 
 
 @compiled
-def refresh_cells(job: Record, flight: Record) -> bool:
-    """Move locators to their cells and load those. Return whether that made any value jump."""
-    changed = jumped = False
+def watch_cell_edges(job: JobRecord, sample: SampleRecord) -> None:
+    """Set each locator's two guards for its present cell, before the motion resumes."""
     for index in range(job.locator_count):
-        locator = locator_at(flight, job.locators, index)
-        edge = guard_at(flight, job.guards, job.event_count + 2 * index)
-        jumped |= _relocate(flight, locator, axis_at(job.axes, 0, index), edge)
-        changed |= locator.changed != 0
-    if changed:
-        for index in range(job.lookup_count):
-            _load(job, flight, lookup_at(job.lookups, 0, index))
-    return jumped
+        locator = locator_at(sample, job.locators, index)
+        watched = _locator_use(job, sample.phase, index) == codes.WATCHED
+        lower = guard_at(sample, job.guards, job.event_count + 2 * index)
+        upper = guard_at(sample, job.guards, job.event_count + 2 * index + 1)
+        lower.active = watched and locator.lower_edge > -FAR
+        upper.active = watched and locator.upper_edge < FAR
+        lower.value = locator.argument - locator.lower_edge
+        upper.value = locator.upper_edge - locator.argument
+        lower.side = 1.0
+        upper.side = 1.0
 
 
 @compiled
-def _load(job: Record, flight: Record, lookup: Record) -> None:
-    first, changed = 0, 0
-    for position in range(lookup.axis_count):
-        pair = integers(lookup.axes, 2 * position, 0)
-        locator = locator_at(flight, job.locators, pair[0])
-        first += int(_cell(axis_at(job.axes, 0, pair[0]), locator.cell)[_NODE]) * pair[1]
-        changed |= locator.changed
-    if changed:
-        data = floats(lookup.data + flight.sample * lookup.sample_bytes, first, 0)
-        window, coefficients = integers(lookup.window, 0, 0), floats(flight, lookup.destination, 0)
-        for index in range(lookup.size):
-            coefficients[index] = data[window[index]]
-
-
-@compiled
-def has_leapt(job: Record, flight: Record) -> bool:
+def argument_has_jumped(job: JobRecord, sample: SampleRecord) -> bool:
     """Say whether an argument has jumped out of its cell, as an angle does where it wraps."""
     for index in range(job.event_count, job.guard_count):
-        edge, axis = guard_at(flight, job.guards, index), (index - job.event_count) >> 1
-        if edge.active and edge.value < -(axis_at(job.axes, 0, axis).margin + edge.blur):
+        edge = guard_at(sample, job.guards, index)
+        axis = axis_at(job.axes, (index - job.event_count) // 2)
+        if edge.active and edge.value < -(axis.margin + edge.round_off):
             return True
     return False
 
 
 @compiled
-def relevance(job: Record, user: float, index: int) -> int:
-    """Return an entry of `System.relevance`."""
-    return int(integers(job.relevance, int(user) * job.locator_count, 0)[index])
+def check_table_ranges(job: JobRecord, sample: SampleRecord, user: float) -> int:
+    """Flag the locators of a user that are off their axes. Return one that must not be, or -1.
 
-
-@compiled
-def forbidden_locator(job: Record, flight: Record, user: float) -> int:
-    """Mark the axes that a phase, reset or start has left. Return one that must not be, or -1."""
+    ``user`` is a phase, a reset or a starting formula, numbered as in `System.locator_uses`.
+    """
     for index in range(job.locator_count):
-        locator, axis = locator_at(flight, job.locators, index), axis_at(job.axes, 0, index)
-        if not axis.steps and relevance(job, user, index) != r.UNUSED:
+        locator = locator_at(sample, job.locators, index)
+        axis = axis_at(job.axes, index)
+        if not axis.stepwise and _locator_use(job, user, index) != codes.UNUSED:
             below = locator.cell == 0 and not math.isnan(locator.argument)
-            above = locator.cell == axis.count - 1
-            locator.below = 1.0 if below else locator.below
-            locator.above = 1.0 if above else locator.above
+            above = locator.cell == axis.cell_count - 1
+            if below:
+                locator.was_below = 1.0
+            if above:
+                locator.was_above = 1.0
             if (below and axis.fails_below) or (above and axis.fails_above):
                 return index
     return -1
+
+
+@compiled
+def _locator_use(job: JobRecord, user: float, index: int) -> int:
+    """Return an entry of `System.locator_uses`."""
+    return integers_at(job.locator_uses, int(user) * job.locator_count)[index]

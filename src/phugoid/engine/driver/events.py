@@ -1,279 +1,258 @@
-"""What happens at one instant: events fire, resets cascade, and the motion resumes."""
+"""What happens at one instant: events become due and fire, and their resets set off others.
+
+`at_crossing` marks the events whose guards have reached zero. `handle_events` then fires the first
+that is due, reviews all guards for what that has changed, and starts over, until none is due. A
+reset or a new phase needs kernels, so `handle_events` returns and is called again after them.
+"""
 
 import math
 
-from phugoid.engine.driver import records as r
-from phugoid.engine.driver.cells import forbidden_locator, refresh_cells, relevance
+from phugoid.engine.driver import codes
+from phugoid.engine.driver.cells import check_table_ranges, refresh_cells
+from phugoid.engine.driver.guards import (
+    carries_on,
+    has_reached_zero,
+    jump_fires,
+    make_due,
+    waits_for,
+)
 from phugoid.engine.driver.memory import (
-    Record,
     compiled,
-    floats,
+    declaration_at,
+    floats_at,
     guard_at,
     locator_at,
-    rule_at,
     sign_of,
 )
-from phugoid.engine.driver.output import append, finish, note_extremes, observe, request_gauge
-from phugoid.engine.driver.stepping import choose_method, first_step, plan_step
+from phugoid.engine.driver.output import (
+    finish,
+    note_extremes,
+    record,
+    request_guards,
+    request_outputs,
+)
+from phugoid.engine.driver.records import EPSILON, JobRecord, SampleRecord
+from phugoid.engine.driver.resuming import resume
+from phugoid.engine.driver.stepping import choose_method
 
 # Times closer than this, relatively, are one instant when events are counted as piling up.
-_ONE_INSTANT = 64 * r.EPSILON
+_ONE_INSTANT = 64 * EPSILON
+# Events pile up at this many firings in an instant, beyond two for each event.
 _SPARE_FIRINGS = 64
+# A hop of no more than this many round-offs could be kept up for ever by rounding alone.
 _LEAST_HOP = 64.0
-# A slope that a reset changes by less than this share is untouched.
-_SAME_SLOPE = 1e-9
-# The first step after an event ends this far past where the next one is expected.
-_OVERSHOOT = 1.2
 
 
 @compiled
-def wants(rule: Record, towards: float) -> bool:
-    return bool(rule.direction == 0 or rule.direction == towards)
-
-
-@compiled
-def _schedule(guard: Record, towards: float) -> None:
-    guard.pending, guard.towards, guard.arrival_slope = 1, towards, guard.slope
-
-
-@compiled
-def arrive(job: Record, flight: Record) -> None:
-    """Take stock at a located crossing: every guard that reaches zero now is part of it."""
-    note_extremes(job, flight)
-    watch = floats(flight, job.watch, 0)
+def at_crossing(job: JobRecord, sample: SampleRecord) -> None:
+    """Mark all that reaches zero at the crossing just located (rule 3), and handle the events."""
+    note_extremes(job, sample)  # rule 8: the values before any reset
+    watched_sides = floats_at(sample, job.watched_sides)
     for index in range(job.guard_count):
-        guard = guard_at(flight, job.guards, index)
-        guard.band, guard.before = guard.blur, guard.value
-        sign = sign_of(guard.value - guard.offset, guard.band)
-        if watch[index] == r.IGNORED:
-            guard.side, guard.rest = sign, r.ENTERED
+        guard = guard_at(sample, job.guards, index)
+        guard.zero_band = guard.round_off
+        guard.last_value = guard.value
+        new_side = sign_of(guard.value - guard.zero_level, guard.zero_band)
+        if watched_sides[index] == codes.UNWATCHED:  # no scan has followed it, so it catches up
+            guard.side = new_side
+            guard.zero_reason = codes.FOUND
             continue
-        if guard.side == 0 or (sign == guard.side and index != flight.aim):
+        if not has_reached_zero(guard, new_side, index == sample.located_guard):
             continue
-        approach = guard.side * guard.slope
-        if not (index == flight.aim or sign or approach < 0 or (guard.crossing and approach == 0)):
-            continue
-        if index >= job.event_count:
+
+        if index >= job.event_count:  # rule 7: a cell's lower (even) or upper (odd) edge
             edge = index - job.event_count
-            locator_at(flight, job.locators, edge >> 1).move = 1 if edge & 1 else -1
-            flight.at_edge = 1
+            locator = locator_at(sample, job.locators, edge // 2)
+            locator.move = 1 if edge % 2 else -1
+            sample.at_edge = 1
             continue
-        # Rounding alone could keep a ball hopping at this height for ever.
-        hop = abs(guard.slope * (flight.time - guard.last_time))
-        if guard.rest == r.HELD and guard.allowed and hop <= _LEAST_HOP * guard.blur:
-            finish(job, flight, r.EVENTS_PILED_UP, index)
+
+        # Rule 5: a ball whose hops have shrunk to round-off has come to rest.
+        hop = abs(guard.slope * (sample.time - guard.last_time))
+        bounces_again = guard.zero_reason == codes.HELD and guard.condition != 0
+        if bounces_again and hop <= _LEAST_HOP * guard.round_off:
+            finish(job, sample, codes.EVENTS_PILED_UP, index)
             return
-        towards = -guard.side
-        wanted = wants(rule_at(job.rules, 0, index), towards)
-        guard.side, guard.rest = (
-            (sign if sign == towards else 0.0),
-            r.PASSING if wanted else r.ENTERED,
-        )
-        if guard.side == 0:
-            guard.offset = guard.value
-        if wanted and guard.allowed:
-            _schedule(guard, towards)
-    if flight.share < 0.5:  # most of the step went unused, so it says little about a longer one
-        flight.proposal = min(flight.proposal, max(abs(flight.step), flight.proposal / 10))
-    choose_method(job, flight, flight.share)
-    flight.purpose, flight.firing = r.SETTLE, -1
-    settle(job, flight, False)
+
+        heading = -guard.side
+        awaited = waits_for(declaration_at(job.declarations, index), heading)
+        guard.zero_reason = codes.PASSING if awaited else codes.FOUND
+        if new_side == heading:  # it has jumped across, or crossed by more than round-off
+            guard.side = new_side
+        else:  # rule 4: what is left of its value counts as zero, so time needs no nudge
+            guard.side = 0.0
+            guard.zero_level = guard.value
+        if awaited and guard.condition:
+            make_due(guard, heading)
+
+    if sample.fraction < 0.5:  # most of the step went unused, so it says little about a longer one
+        cautious_step = max(abs(sample.step), sample.proposed_step / 10)
+        sample.proposed_step = min(sample.proposed_step, cautious_step)
+    choose_method(job, sample, sample.fraction)
+    sample.purpose = codes.FOR_EVENTS
+    sample.last_fired = -1
+    handle_events(job, sample, needs_review=False)
 
 
 @compiled
-def arrive_after_leap(job: Record, flight: Record) -> None:
-    """Find the cells first: far outside its cell, a look-up gives false values."""
-    if refresh_cells(job, flight):
-        request_gauge(flight, r.ARRIVE)
+def after_argument_jump(job: JobRecord, sample: SampleRecord) -> None:
+    """Find the cells before judging any guard: far outside its cell, a look-up is false."""
+    if refresh_cells(job, sample):
+        request_guards(sample, codes.FOR_ARGUMENT_JUMP)
     else:
-        flight.aim, flight.at_edge = -1, 1
-        arrive(job, flight)
+        sample.located_guard = -1  # the edge that was located belongs to the old cell
+        sample.at_edge = 1
+        at_crossing(job, sample)
 
 
 @compiled
-def settle(job: Record, flight: Record, changed: bool) -> None:
-    """Go on from freshly gauged guards. ``changed`` says whether a reset or a cell came between."""
-    if refresh_cells(job, flight) and (job.nested or flight.purpose == r.SETTLE):
-        request_gauge(flight, flight.purpose)
+def handle_events(job: JobRecord, sample: SampleRecord, needs_review: bool) -> None:
+    """Fire the events that are due, and then resume or stop. The guards are freshly evaluated.
+
+    ``needs_review`` says that a start, a reset, or a new phase or cell came before that evaluation.
+    """
+    # Rule 7: no guard is judged until every look-up is in its own cell. Final outputs need no
+    # guards, only the arguments of tables, which are already right unless tables are nested.
+    values_jumped = refresh_cells(job, sample)
+    if values_jumped and (job.nested_tables or sample.purpose == codes.FOR_EVENTS):
+        request_guards(sample, sample.purpose)
         return
-    forbidden = forbidden_locator(job, flight, flight.phase)
-    if forbidden >= 0 and flight.status == r.COMPLETED:
-        flight.status, flight.culprit = r.OUTSIDE_TABLE, forbidden
-    if flight.purpose == r.CLOSE or flight.status != r.COMPLETED:
-        observe(job, flight)
+    forbidden = check_table_ranges(job, sample, sample.phase)
+    if forbidden >= 0 and sample.status == codes.COMPLETED:
+        sample.status = codes.OUTSIDE_TABLE
+        sample.culprit = forbidden
+    if sample.purpose == codes.FOR_OUTPUTS or sample.status != codes.COMPLETED:
+        request_outputs(job, sample)  # the run has ended
         return
-    if flight.entering == r.NEW_RUN:
-        note_extremes(job, flight)
+    if sample.entering == codes.NEW_RUN:
+        note_extremes(job, sample)  # rule 8: the values before any event at the start
+
+    # Rule 3: always the first event that is due, so that each sees the resets before it. `_fire`
+    # bounds the firings (rule 9).
     index = 0
     while True:
-        if changed:
-            _review(job, flight)
-            changed, index = False, 0
+        if needs_review:
+            for event in range(job.event_count):
+                _review_guard(job, sample, event)
+            sample.entering = codes.NOTHING
+            sample.overshot_edge = 0
+            needs_review = False
+            index = 0
         if index == job.event_count:
             break
-        if guard_at(flight, job.guards, index).pending:
-            if _fire(job, flight, index):
+        if guard_at(sample, job.guards, index).pending:
+            must_wait = _fire(job, sample, index)
+            if must_wait:
                 return
-            changed = True
+            needs_review = True
         index += 1
-    note_extremes(job, flight)
-    if flight.stopping:
-        finish(job, flight, r.STOPPED, flight.stopping - 1)
+
+    note_extremes(job, sample)  # rule 8: the values after all resets
+    if sample.stopped_by:  # rule 3: "stop" has waited for the other events of this instant
+        finish(job, sample, codes.STOPPED, sample.stopped_by - 1)
     else:
-        _resume(job, flight)
+        resume(job, sample)
 
 
 @compiled
-def _fire(job: Record, flight: Record, index: int) -> bool:
-    """Fire one event. Return whether a kernel must run before the next can."""
-    guard, rule = guard_at(flight, job.guards, index), rule_at(job.rules, 0, index)
-    if abs(flight.time - flight.burst_time) > _ONE_INSTANT * abs(flight.time):
-        flight.burst_time, flight.burst = flight.time, 0
-    flight.burst += 1
-    if flight.burst > _SPARE_FIRINGS + 2 * job.event_count:
-        finish(job, flight, r.EVENTS_PILED_UP, index)
+def _fire(job: JobRecord, sample: SampleRecord, index: int) -> bool:
+    """Fire one event. Return whether the run has failed, or needs a kernel before the next."""
+    guard = guard_at(sample, job.guards, index)
+    declared = declaration_at(job.declarations, index)
+
+    # Rules 5 and 9: events that keep setting each other off end the run.
+    if abs(sample.time - sample.instant_time) > _ONE_INSTANT * abs(sample.time):
+        sample.instant_time = sample.time
+        sample.instant_firings = 0
+    sample.instant_firings += 1
+    if sample.instant_firings > _SPARE_FIRINGS + 2 * job.event_count:
+        finish(job, sample, codes.EVENTS_PILED_UP, index)
         return True
-    forbidden = forbidden_locator(job, flight, job.phase_count + index) if rule.looks_up else -1
-    if forbidden >= 0:
-        finish(job, flight, r.OUTSIDE_TABLE, forbidden)
+    if declared.reset_uses_tables:
+        forbidden = check_table_ranges(job, sample, job.phase_count + index)
+        if forbidden >= 0:
+            finish(job, sample, codes.OUTSIDE_TABLE, forbidden)
+            return True
+
+    if guard.firings == 0:
+        guard.first_time = sample.time
+    guard.firings += 1
+    guard.last_time = sample.time
+    guard.pending = 0
+    guard.just_fired = 1
+    sample.last_fired = index
+    record(job, sample, codes.EVENT_LOG)  # the values before the reset
+
+    if declared.then == codes.STOP:
+        if not sample.stopped_by:
+            sample.stopped_by = index + 1
+    elif declared.then != codes.STAY and declared.then != sample.phase:
+        sample.phase = declared.then
+        sample.entering = codes.NEW_PHASE
+    if declared.has_reset:
+        sample.next_kernel = codes.RESET
         return True
-    if guard.count == 0:
-        guard.first_time = flight.time
-    guard.count, guard.last_time = guard.count + 1, flight.time
-    guard.pending, guard.fired, flight.firing = 0, 1, index
-    append(job, flight, r.EVENTS)
-    if rule.then == r.STOP:
-        flight.stopping = flight.stopping or index + 1
-    elif rule.then != r.STAY and rule.then != flight.phase:
-        flight.phase, flight.entering = rule.then, r.NEW_PHASE
-    if rule.resets:
-        flight.next = r.RESET
-        return True
-    after_reset(job, flight)
-    return bool(flight.entering != r.NOTHING)
+    # Without a reset, only a new phase changes the guards' slopes. In the same phase the caller
+    # carries on, and replaces the request that `after_reset` makes.
+    after_reset(job, sample)
+    return sample.entering != codes.NOTHING
 
 
 @compiled
-def after_reset(job: Record, flight: Record) -> None:
-    append(job, flight, r.EVENTS)
-    request_gauge(flight, r.SETTLE)
+def after_reset(job: JobRecord, sample: SampleRecord) -> None:
+    """Log the values after the reset, and ask what it has done to the guards (rule 3)."""
+    record(job, sample, codes.EVENT_LOG)
+    request_guards(sample, codes.FOR_EVENTS)
 
 
 @compiled
-def _review(job: Record, flight: Record) -> None:
-    """Find the events that a reset, or entering a run or phase, sets off."""
-    for index in range(job.event_count):
-        guard, rule = guard_at(flight, job.guards, index), rule_at(job.rules, 0, index)
-        if rule.once and guard.count:
-            guard.active = 0
-            continue
-        moved = guard.value != guard.before and not abs(guard.value - guard.before) <= guard.band
-        guard.band = guard.blur if moved else max(guard.band, guard.blur)
-        guard.offset, guard.before = (0.0 if moved else guard.offset), guard.value
-        sign = sign_of(guard.value - guard.offset, guard.band)
-        in_phase = rule.phase == r.STAY or rule.phase == flight.phase
-        enters = flight.entering == r.NEW_RUN or (
-            flight.entering != 0 and rule.phase == flight.phase
-        )
-        ready = in_phase and guard.allowed != 0 and not guard.pending
-        if enters:
-            guard.side, guard.rest, guard.fired = sign, r.ENTERED, 0
-        elif moved and sign == 0 and flight.overshot:  # it only seemed to have left zero
-            guard.side = 0.0
-        elif moved:
-            if ready and index != flight.firing and _carried(guard, rule, sign):
-                _schedule(guard, -guard.side if guard.side else sign)
-            guard.side, guard.rest = sign, r.ENTERED
-        if guard.side == 0:
-            guard.offset = guard.value if math.isfinite(guard.value) else 0.0
-        starts = rule.at_start and (enters or not guard.active) and not guard.fired
-        reached = (sign == 0 or sign == rule.direction) and not math.isnan(guard.value)
-        if starts and ready and reached:
-            _schedule(guard, rule.direction or sign_of(guard.slope, 0.0))
-        guard.active = in_phase and (guard.allowed != 0 or not rule.steady_condition)
-        if guard.fired and guard.side == 0:
-            guard.rest = r.PASSING if _carries_on(guard, rule) else r.HELD
-    flight.entering, flight.overshot = r.NOTHING, 0
-
-
-@compiled
-def _carried(guard: Record, rule: Record, sign: float) -> bool:
-    """Say whether a jump to the side ``sign`` is a crossing that the event waits for."""
-    if math.isnan(guard.value):
-        return False
-    if guard.side:
-        return bool(sign != guard.side and wants(rule, -guard.side))
-    if guard.rest == r.HELD and not guard.fired:
-        return bool(sign == guard.towards)
-    return bool(guard.rest == r.ENTERED and sign == rule.direction != 0)
-
-
-@compiled
-def _carries_on(guard: Record, rule: Record) -> bool:
-    """Say whether a guard that has just fired may pass through zero."""
-    before, after = guard.towards * guard.arrival_slope, guard.towards * guard.slope
-    if before >= 0 and after > _SAME_SLOPE * before:
-        return True
-    return bool(not rule.steers and abs(after - before) <= _SAME_SLOPE * abs(before))
-
-
-@compiled
-def _resume(job: Record, flight: Record) -> None:
-    watch, soonest = floats(flight, job.watch, 0), math.inf
-    for index in range(job.locator_count):
-        locator = locator_at(flight, job.locators, index)
-        watched = relevance(job, flight.phase, index) == r.WATCHED
-        lower = guard_at(flight, job.guards, job.event_count + 2 * index)
-        upper = guard_at(flight, job.guards, job.event_count + 2 * index + 1)
-        lower.active, upper.active = (
-            watched and locator.lower > -r.FAR,
-            watched and locator.upper < r.FAR,
-        )
-        lower.value, upper.value = (
-            locator.argument - locator.lower,
-            locator.upper - locator.argument,
-        )
-        lower.side = upper.side = 1.0
-    culprit = -1
-    for index in range(job.guard_count):
-        guard = guard_at(flight, job.guards, index)
-        guard.fired = 0
-        watch[index] = guard.side if guard.active else r.IGNORED
-        if guard.active:
-            if guard.side * guard.slope < 0 and (index >= job.event_count or not job.fixed_step):
-                soonest = min(soonest, abs((guard.value - guard.offset) / guard.slope))
-            if culprit < 0 and math.isnan(guard.value):
-                culprit = index
-    if flight.time != flight.until and _fails_at_once(job, flight, culprit):
+def _review_guard(job: JobRecord, sample: SampleRecord, index: int) -> None:
+    """Bring an event's guard up to date after a start, a firing, or a new phase or cell."""
+    guard = guard_at(sample, job.guards, index)
+    declared = declaration_at(job.declarations, index)
+    if declared.once and guard.firings:
+        guard.active = 0
         return
-    if flight.proposal == 0:
-        flight.proposal = job.fixed_step or first_step(job, flight)
-    if flight.at_edge and flight.after_edge:  # each kink starts a transient much like the last
-        flight.proposal = min(flight.proposal, flight.after_edge)
-    flight.limit = min(_OVERSHOOT * soonest if soonest > 0 else math.inf, flight.longest)
-    flight.expected = flight.time + flight.sense * min(soonest, abs(flight.until - flight.time))
-    if flight.stride == 0:
-        flight.stride = min(0.5 * flight.proposal, flight.widest) if job.curved else math.inf
-    flight.starting = 0.0
-    flight.equal_steps, flight.evaluations = -1, flight.evaluations + 1
-    plan_step(job, flight)
 
+    # Rule 4: a guard keeps what counts as its zero, unless its value was changed. Written so, an
+    # infinity that stays has not moved, and a NaN has.
+    change = abs(guard.value - guard.last_value)
+    moved = guard.value != guard.last_value and not change <= guard.zero_band
+    if moved:
+        guard.zero_band = guard.round_off
+        guard.zero_level = 0.0
+    else:
+        guard.zero_band = max(guard.zero_band, guard.round_off)
+    guard.last_value = guard.value
+    new_side = sign_of(guard.value - guard.zero_level, guard.zero_band)
 
-@compiled
-def first_non_finite(job: Record, flight: Record, vector: int) -> int:
-    for index in range(job.state_count):
-        if not math.isfinite(floats(flight, vector, 0)[index]):
-            return index
-    return -1
+    in_phase = declared.phase == codes.EVERY_PHASE or declared.phase == sample.phase
+    may_become_due = in_phase and guard.condition != 0 and not guard.pending
+    own_phase_starts = sample.entering == codes.NEW_PHASE and declared.phase == sample.phase
+    enters = sample.entering == codes.NEW_RUN or own_phase_starts
+    if enters:  # rule 2: where it is found is no crossing
+        guard.side = new_side
+        guard.zero_reason = codes.FOUND
+        guard.just_fired = 0
+    elif moved and new_side == 0 and sample.overshot_edge:
+        guard.side = 0.0  # rule 7: it only seemed to leave zero, while a look-up overshot its cell
+    elif moved:
+        # Rule 3: a reset may carry another guard to or across zero. Rule 4: not its own.
+        if may_become_due and index != sample.last_fired and jump_fires(guard, declared, new_side):
+            make_due(guard, -guard.side if guard.side else new_side)
+        guard.side = new_side
+        guard.zero_reason = codes.FOUND
+    if guard.side == 0:  # rule 4: what is left of its value counts as zero
+        guard.zero_level = guard.value if math.isfinite(guard.value) else 0.0
 
+    # Rule 2: at_start fires on entry, or when a reset has made `when` true. For that, `active`
+    # still says how things stood before.
+    awakens = declared.at_start and (enters or not guard.active) and not guard.just_fired
+    at_or_past_zero = new_side == 0 or new_side == declared.direction
+    if awakens and may_become_due and at_or_past_zero and not math.isnan(guard.value):
+        make_due(guard, declared.direction if declared.direction else sign_of(guard.slope, 0.0))
 
-@compiled
-def _fails_at_once(job: Record, flight: Record, guard: int) -> bool:
-    state, rate = first_non_finite(job, flight, job.state), first_non_finite(job, flight, job.rate)
-    if state >= 0:
-        finish(job, flight, r.NON_FINITE_STATE, state)
-    elif rate >= 0:
-        finish(job, flight, r.NON_FINITE_RATE, rate)
-    elif guard >= 0:
-        finish(job, flight, r.NON_FINITE_GUARD, guard)
-    return max(state, rate, guard) >= 0
+    # Steps need not watch a guard whose `when` is false and stays so until the next reset.
+    guard.active = in_phase and (guard.condition != 0 or not declared.steady_condition)
+    if guard.just_fired and guard.side == 0:  # rule 5: an ordinary crossing, or a floor
+        guard.zero_reason = codes.PASSING if carries_on(guard, declared) else codes.HELD

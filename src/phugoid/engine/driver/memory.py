@@ -1,8 +1,13 @@
-"""Typed views of raw memory. The driver allocates nothing, so it needs no Numba at run time."""
+"""The tools that the driver is written with: decorators, and typed views of raw memory.
+
+The driver allocates nothing, so its machine code needs no Numba at run time. It works on memory
+that Python has laid out, through the ``..._at`` functions here. Each is one pointer addition, and
+checks no bounds. Its first argument is an address, a pointer or a record.
+"""
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import numba
 import numpy as np
@@ -11,86 +16,151 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from phugoid.engine.driver import records as r
-
-Record: TypeAlias = Any
-"""A view of one of the records in `records`."""
-Floats: TypeAlias = Any
-"""A pointer to doubles."""
+from phugoid.engine.driver import codes, records
+from phugoid.engine.driver.records import (
+    AxisRecord,
+    BufferRecord,
+    DeclarationRecord,
+    ExtremeRecord,
+    GuardRecord,
+    JobRecord,
+    LocatorRecord,
+    LookupRecord,
+    QueueRecord,
+    SampleRecord,
+)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _BITS_OF_ONE = 1023 << 52
 
-OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
+# No reference counting; division by zero gives infinity; a multiplication and an addition may fuse.
+NUMBA_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
+_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+class FloatPointer(Protocol):
+    """A pointer to doubles."""
+
+    def __getitem__(self, index: int, /) -> float: ...
+    def __setitem__(self, index: int, value: float, /) -> None: ...
+
+
+class IntegerPointer(Protocol):
+    """A pointer to 64-bit integers."""
+
+    def __getitem__(self, index: int, /) -> int: ...
+    def __setitem__(self, index: int, value: int, /) -> None: ...
 
 
 def compiled(function: _Function) -> _Function:
     """Mark a function as part of the driver."""
-    decorate = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
-    return cast(_Function, decorate(function))
+    return cast(_Function, numba.njit(**_NO_WRAPPERS, **NUMBA_OPTIONS)(function))
 
 
 def inlined(function: _Function) -> _Function:
     """Mark a function of the driver that is so short, and so often used, that a call would show."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(_Function, numba.njit(**options, **OPTIONS)(function))
+    return cast(_Function, numba.njit(forceinline=True, **_NO_WRAPPERS, **NUMBA_OPTIONS)(function))
 
 
-def _view(kind: Any, stride: int) -> Any:
-    """Make ``view(base, word, index)``: item ``index`` of those ``word`` words past ``base``."""
-
-    def signature(_: Any, base: Any, word: Any, index: Any) -> Any:
-        def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
-            start, words, items = arguments
-            if base == types.int64:
-                start = builder.inttoptr(start, ir.IntType(8).as_pointer())
-            start = builder.bitcast(start, ir.DoubleType().as_pointer())
-            offset = builder.add(words, builder.mul(items, items.type(stride)))
-            return builder.bitcast(builder.gep(start, [offset]), context.get_value_type(kind))
-
-        return kind(base, types.int64, types.int64), generate
-
-    return intrinsic(signature)
+# A Numba intrinsic is called with the types of its arguments. It returns its signature, and a
+# function that writes its LLVM instructions.
 
 
-def _record_view(record: Any, stride: int = 0) -> Any:
-    return _view(numba.from_dtype(record), stride or r.words(record))
+def _pointer(context: Any, builder: Any, signature: Any, base: Any, words: Any) -> Any:
+    """Write the instructions for a view, of the signature's result type, ``words`` past a base."""
+    if signature.args[0] == types.int64:
+        base = builder.inttoptr(base, ir.IntType(8).as_pointer())
+    base = builder.bitcast(base, ir.DoubleType().as_pointer())
+    view_type = context.get_value_type(signature.return_type)
+    return builder.bitcast(builder.gep(base, [words]), view_type)
 
 
-floats = _view(types.CPointer(types.float64), 1)
-integers = _view(types.CPointer(types.int64), 1)
-job_at, flight_at = _record_view(r.JOB), _record_view(r.FLIGHT)
-guard_at, rule_at = _record_view(r.GUARD), _record_view(r.RULE)
-locator_at, axis_at = _record_view(r.LOCATOR), _record_view(r.AXIS)
-lookup_at, extreme_at = _record_view(r.LOOKUP), _record_view(r.EXTREME, r.EXTREME_WORDS)
-sheet_at, queue_at = _record_view(r.SHEET), _record_view(r.QUEUE)
+def _array_view(view_type: Any, item_words: int) -> Any:
+    """Make ``view(base, index)``, for the items of an array that starts at ``base``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        base, index = arguments
+        words = builder.mul(index, index.type(item_words))
+        return _pointer(context, builder, signature, base, words)
+
+    return intrinsic(lambda _, base, index: (view_type(base, types.int64), generate))
 
 
-def _call_signature(*_: Any) -> Any:
-    def generate(__: Any, builder: Any, ___: Any, arguments: Any) -> None:
-        code, rows, count = arguments
+def _record_array_view(record: np.dtype[np.void]) -> Any:
+    return _array_view(numba.from_dtype(record), records.words(record))
+
+
+def _row_view(record: np.dtype[np.void], item_words: int = 0) -> Any:
+    """Make ``view(sample, position, index)``, for records that start at a position of a row."""
+    view_type = numba.from_dtype(record)
+    stride = item_words or records.words(record)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sample, position, index = arguments
+        words = builder.add(position, builder.mul(index, index.type(stride)))
+        return _pointer(context, builder, signature, sample, words)
+
+    def typed(_: Any, sample: Any, position: Any, index: Any) -> Any:
+        return view_type(sample, types.int64, types.int64), generate
+
+    return intrinsic(typed)
+
+
+def _record_view(record: np.dtype[np.void]) -> Any:
+    """Make ``view(address)``, for a single record."""
+    view_type = numba.from_dtype(record)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _pointer(context, builder, signature, arguments[0], ir.IntType(64)(0))
+
+    return intrinsic(lambda _, address: (view_type(types.int64), generate))
+
+
+# (base, position): the words from that position on.
+floats_at: Callable[[object, int], FloatPointer] = _array_view(types.CPointer(types.float64), 1)
+integers_at: Callable[[object, int], IntegerPointer] = _array_view(types.CPointer(types.int64), 1)
+
+# (address)
+job_at: Callable[[int], JobRecord] = _record_view(records.JOB)
+sample_at: Callable[[int], SampleRecord] = _record_view(records.SAMPLE)
+
+# (address of the first, index): records that all samples share.
+declaration_at: Callable[[int, int], DeclarationRecord] = _record_array_view(records.DECLARATION)
+axis_at: Callable[[int, int], AxisRecord] = _record_array_view(records.AXIS)
+lookup_at: Callable[[int, int], LookupRecord] = _record_array_view(records.LOOKUP)
+buffer_at: Callable[[int, int], BufferRecord] = _record_array_view(records.BUFFER)
+queue_at: Callable[[int, int], QueueRecord] = _record_array_view(records.QUEUE)
+
+# (sample, position of the first in the row, index): records of one sample.
+guard_at: Callable[[SampleRecord, int, int], GuardRecord] = _row_view(records.GUARD)
+locator_at: Callable[[SampleRecord, int, int], LocatorRecord] = _row_view(records.LOCATOR)
+extreme_at: Callable[[SampleRecord, int, int], ExtremeRecord] = _row_view(
+    records.EXTREME, records.EXTREME_WORDS
+)
+
+
+def _call_kernel(_: Any, address: Any, rows: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, rows, count = arguments
         kernel = ir.FunctionType(ir.VoidType(), [rows.type, count.type])
-        builder.call(builder.inttoptr(code, kernel.as_pointer()), [rows, count])
+        builder.call(builder.inttoptr(address, kernel.as_pointer()), [rows, count])
 
     return types.void(types.int64, types.int64, types.int64), generate
 
 
-call_kernel: Any = intrinsic(lambda context, code, rows, count: _call_signature())
-kernel_number = inlined(r.kernel_number)
-
-
-def _copy_signature(_: Any, source: Any, destination: Any, count: Any) -> Any:
-    def generate(__: Any, builder: Any, ___: Any, arguments: Any) -> None:
-        cgutils.raw_memcpy(builder, arguments[1], arguments[0], arguments[2], 8)
+def _copy_words(_: Any, source: Any, destination: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        source, destination, count = arguments
+        cgutils.raw_memcpy(builder, destination, source, count, records.WORD_BYTES)
 
     return types.void(source, destination, types.int64), generate
 
 
-def _pairwise(name: str) -> Any:
-    """Wrap an LLVM function of two doubles. Python's min and max take twice as long."""
+def _llvm_function(name: str) -> Any:
+    """Wrap one of LLVM's functions of two doubles."""
 
-    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         double = ir.DoubleType()
         kind = ir.FunctionType(double, [double, double])
         return builder.call(builder.module.declare_intrinsic(name, [double], kind), arguments)
@@ -98,8 +168,15 @@ def _pairwise(name: str) -> Any:
     return intrinsic(lambda _, x, y: (types.float64(types.float64, types.float64), generate))
 
 
-copy: Any = intrinsic(_copy_signature)
-least, greatest = _pairwise("llvm.minnum"), _pairwise("llvm.maxnum")
+# (the kernel's address, the address of an array of rows' addresses, their count)
+call_kernel: Callable[[int, int, int], None] = intrinsic(_call_kernel)
+# (source, destination, count)
+copy_words: Callable[[FloatPointer, FloatPointer, int], None] = intrinsic(_copy_words)
+# As in C, these pass over a NaN. Python's min and max take twice as long.
+fmin: Callable[[float, float], float] = _llvm_function("llvm.minnum")
+fmax: Callable[[float, float], float] = _llvm_function("llvm.maxnum")
+
+kernel_number = inlined(codes.kernel_number)
 
 
 @inlined
@@ -110,12 +187,6 @@ def rough_power(base: float, exponent: float) -> float:
 
 
 @inlined
-def copy_states(job: Record, flight: Record, source: int, destination: int) -> None:
-    """Copy one of the row's state-sized vectors to another."""
-    copy(floats(flight, source, 0), floats(flight, destination, 0), job.state_count)
-
-
-@inlined
 def sign_of(value: float, band: float) -> float:
-    """Return 1 or -1, or 0 within ``band`` of zero."""
+    """Return 1 or -1; or 0 within ``band`` of zero, and for a NaN."""
     return math.copysign(1.0, value) if abs(value) > band else 0.0

@@ -1,65 +1,76 @@
-"""What leaves a sample: history, extremes, and the way it ended."""
+"""What leaves a sample: its history, its extremes, the way it ended, and requests for kernels."""
 
-from phugoid.engine.driver import records as r
+from phugoid.engine.driver import codes
 from phugoid.engine.driver.memory import (
-    Record,
+    buffer_at,
     compiled,
     extreme_at,
     inlined,
-    integers,
+    integers_at,
     kernel_number,
-    sheet_at,
 )
+from phugoid.engine.driver.records import BufferRecord, ExtremeRecord, JobRecord, SampleRecord
 
 
 @compiled
-def write_row(sheet: Record, flight: Record, index: int) -> None:
-    row, columns = integers(flight, 0, 0), integers(sheet.columns, 0, 0)
-    line, step = integers(sheet.data, index * sheet.line_step, 0), sheet.column_step
-    for column in range(sheet.width):
-        line[column * step] = row[columns[column]]
+def write_line(buffer: BufferRecord, sample: SampleRecord, index: int) -> None:
+    """Copy the words of a row that a buffer takes into its line ``index``."""
+    row = integers_at(sample, 0)
+    positions = integers_at(buffer.positions, 0)
+    line = integers_at(buffer.data, index * buffer.line_stride)
+    stride = buffer.column_stride
+    for column in range(buffer.width):
+        line[column * stride] = row[positions[column]]
 
 
 @inlined
-def append(job: Record, flight: Record, which: int) -> None:
-    """Add a line to the history or the event log, if the run keeps them."""
-    if flight.recording:
-        sheet = sheet_at(job.sheets, 0, which)
-        write_row(sheet, flight, sheet.count)
-        sheet.count += 1
+def record(job: JobRecord, sample: SampleRecord, which: int) -> None:
+    """Add a line to the HISTORY or the EVENT_LOG, if the run keeps them."""
+    if sample.recording:
+        buffer = buffer_at(job.buffers, which)
+        write_line(buffer, sample, buffer.filled)
+        buffer.filled += 1
 
 
 @inlined
-def note(extreme: Record, value: float, time: float) -> None:
+def note_value(extreme: ExtremeRecord, value: float, time: float) -> None:
+    """Keep a value of a tracked quantity if it is the greatest or the least so far."""
     if value > extreme.maximum:
-        extreme.maximum, extreme.maximum_time = value, time
+        extreme.maximum = value
+        extreme.maximum_time = time
     if value < extreme.minimum:
-        extreme.minimum, extreme.minimum_time = value, time
+        extreme.minimum = value
+        extreme.minimum_time = time
 
 
 @inlined
-def note_extremes(job: Record, flight: Record) -> None:
-    """Count the values that the last kernel left as those of the present time."""
+def note_extremes(job: JobRecord, sample: SampleRecord) -> None:
+    """Note the tracked values that the last kernel left, as those of the present time."""
     for index in range(job.extreme_count):
-        extreme = extreme_at(flight, job.extremes, index)
-        note(extreme, extreme.value, flight.time)
+        extreme = extreme_at(sample, job.extremes, index)
+        note_value(extreme, extreme.value, sample.time)
 
 
 @compiled
-def request_gauge(flight: Record, purpose: int) -> None:
-    flight.purpose = purpose
-    flight.next = kernel_number(r.GAUGE, flight.phase, flight.variant)
+def request_guards(sample: SampleRecord, purpose: int) -> None:
+    """Have the guards evaluated next. ``purpose`` picks the handler that follows."""
+    sample.purpose = purpose
+    sample.next_kernel = kernel_number(codes.GUARDS, sample.phase, sample.stepper)
 
 
 @compiled
-def observe(job: Record, flight: Record) -> None:
-    flight.next = r.OBSERVE if job.observes else r.RETIRE
+def request_outputs(job: JobRecord, sample: SampleRecord) -> None:
+    """Have the final outputs evaluated, if there are any, and the sample retired."""
+    sample.next_kernel = codes.OUTPUTS if job.has_outputs else codes.RETIRE
 
 
 @compiled
-def finish(job: Record, flight: Record, status: int, culprit: int) -> None:
-    flight.status, flight.culprit = status, culprit
-    if job.locator_count and status != r.STOPPED:
-        request_gauge(flight, r.CLOSE)  # tables that only outputs use may be in stale cells
+def finish(job: JobRecord, sample: SampleRecord, status: int, culprit: int) -> None:
+    """End a sample at its present time and state, which go into its results (rule 8)."""
+    sample.status = status
+    sample.culprit = culprit
+    # Tables that only outputs use may be in stale cells, unless an event has just refreshed them.
+    if job.locator_count and status != codes.STOPPED:
+        request_guards(sample, codes.FOR_OUTPUTS)
     else:
-        observe(job, flight)
+        request_outputs(job, sample)

@@ -1,273 +1,239 @@
-"""Looks inside a step for crossings and peaks.
+"""Looks inside an accepted step for crossings, so that none is missed (rule 1).
 
-A scan samples the guards along a stretch of the step's interpolant. A stretch is halved until each
-guard is smooth there and crosses at most once, so no crossing hides between samples.
+The scan kernel fits a polynomial to each guard that is near zero, over an interval of the step's
+interpolant. The interval is halved until each such guard is smooth there and crosses at most once,
+so no crossing hides between the points of a fit. The intervals then move on through the step, up
+to the first crossing that a guard waits for.
 """
 
 import math
 
-from phugoid.engine.driver import records as r
-from phugoid.engine.driver.cells import has_leapt
-from phugoid.engine.driver.events import arrive, arrive_after_leap, wants
+from phugoid.engine.driver import codes
+from phugoid.engine.driver.guards import waits_for
+from phugoid.engine.driver.locating import move_to, request_probe
 from phugoid.engine.driver.memory import (
-    Floats,
-    Record,
+    FloatPointer,
     compiled,
+    declaration_at,
     extreme_at,
-    floats,
-    greatest,
+    floats_at,
     guard_at,
-    rule_at,
     sign_of,
 )
-from phugoid.engine.driver.output import append, finish, note, request_gauge
-from phugoid.engine.driver.polynomial import LAST, bounds, evaluate, root
+from phugoid.engine.driver.output import finish, record
+from phugoid.engine.driver.peaks import read_peak
+from phugoid.engine.driver.polynomial import DEGREE, FIT_ERROR, NOISE, SMOOTH, bounds, root
+from phugoid.engine.driver.records import (
+    EPSILON,
+    FIT_WORDS,
+    SCAN_POINTS,
+    GuardRecord,
+    JobRecord,
+    SampleRecord,
+)
 from phugoid.engine.driver.stepping import complete_step
 
-_EXTREME_HEAD, _MISFIT = r.words(r.EXTREME), r.SAMPLES
-# A fit this close, relative to the spread of the samples, does not arise by chance from aliasing.
-_SMOOTH = 1e-3
+# What `_read_guard` returns, when not the place of a crossing.
+_UNCLEAR = -1.0
+_NO_CROSSING = 1.0
+
+# An interval this short, relative to the time, cannot be halved.
+_NARROWEST = 4 * EPSILON
+# What is still rough on an interval this short, relative to the time, is rounding and not a peak.
+_BRIEF = 1e-9
 # A rough guard still cannot reach zero if its roughness is this small beside its distance.
 _DISTANT = 1e-4
-# Rounding in control points, relative to the largest.
-_NOISE = 1e-13
 # Control points exaggerate the error of an interpolant by up to this many tolerances.
 _WIGGLE = 100.0
-# What is still rough on a stretch this short, relative to the time, is rounding and not a peak.
-_BRIEF = 1e-9
-_NOISE_MARGIN = 30.0
-# Newton's method gets this many probes; then every other probe bisects.
-_NEWTON_PROBES = 6
-_MOST_PROBES = 250
+# A guard has left its `zero_level` for good once it is this many times as far from zero.
+_WELL_CLEAR = 1000
 
 
 @compiled
-def after_scan(job: Record, flight: Record) -> None:
-    width = flight.right - flight.left
-    narrowest = width * abs(flight.step) <= 4 * r.EPSILON * (abs(flight.time) + abs(flight.step))
-    near = floats(flight, job.near, 0)
-    aim, cut = -1, 1.0
+def after_scan(job: JobRecord, sample: SampleRecord) -> None:
+    """Halve the interval, locate its first crossing, scan the next, or complete the step."""
+    width = sample.scan_end - sample.scan_start
+    duration = width * abs(sample.step)
+    time_size = abs(sample.time) + abs(sample.step)
+    narrowest = duration <= _NARROWEST * time_size
+    near_zero = floats_at(sample, job.near_zero)
+
+    first_guard = -1  # the guard that crosses first
+    first_place = 1.0  # and where, as a fraction of the interval
     for index in range(job.guard_count):
-        guard = guard_at(flight, job.guards, index)
-        guard.crossing = 0
-        if near[index]:
-            share = _read_guard(job, flight, index, narrowest)
-            if share < 0:
-                _halve(job, flight, index, narrowest)
+        guard = guard_at(sample, job.guards, index)
+        guard.crosses = 0
+        if near_zero[index]:
+            place = _read_guard(job, sample, index, narrowest)
+            if place < 0:  # _UNCLEAR
+                _halve(job, sample, index, narrowest)
                 return
-            if guard.crossing and (aim < 0 or share < cut):
-                aim, cut = index, share
-    brief = width * abs(flight.step) <= _BRIEF * (abs(flight.time) + abs(flight.step))
+            if guard.crosses and (first_guard < 0 or place < first_place):
+                first_guard = index
+                first_place = place
+
+    # Rule 8: peaks count up to that crossing.
+    brief = duration <= _BRIEF * time_size
     for index in range(job.extreme_count):
-        extreme = extreme_at(flight, job.extremes, index)
-        if extreme.near and not _read_extreme(job, flight, extreme, cut, brief) and not brief:
-            _halve(job, flight, -1, False)
-            return
+        extreme = extreme_at(sample, job.extremes, index)
+        if extreme.may_peak:
+            clear = read_peak(job, sample, extreme, first_place, brief)
+            if not (clear or brief):
+                _halve(job, sample, -1, False)
+                return
+
+    # The interval will not be halved again, so the guards' sides may change.
     for index in range(job.guard_count):
-        if near[index] and not _update_side(job, flight, index, aim < 0):
-            _move_to(job, flight, flight.left)
-            append(job, flight, r.HISTORY)
-            finish(job, flight, r.EVENTS_PILED_UP, index)
-            return
-    if aim >= 0:
-        flight.aim, flight.probes, flight.low = aim, 0, flight.left
-        flight.high = flight.right if cut else flight.left
-        _probe(job, flight, flight.left + cut * width)
-    elif flight.right < 1:
-        flight.scans += 1
-        width = min(2 * width, flight.widest / abs(flight.step))
-        flight.stride = max(flight.stride, width * abs(flight.step))
-        flight.left, flight.right = flight.right, min(1.0, flight.right + width)
-        if flight.scans >= job.max_steps:
-            finish(job, flight, r.STEP_LIMIT, 0)
+        if near_zero[index]:
+            sinks = _update_side(job, sample, index, first_guard < 0)
+            if sinks:  # rule 5: the run ends before anything falls through a floor
+                move_to(job, sample, sample.scan_start)
+                record(job, sample, codes.HISTORY)
+                finish(job, sample, codes.EVENTS_PILED_UP, index)
+                return
+
+    if first_guard >= 0:
+        sample.located_guard = first_guard
+        sample.probes = 0
+        sample.bracket_low = sample.scan_start
+        # Rule 2: a guard that leaves zero in its direction fires where the interval starts.
+        sample.bracket_high = sample.scan_end if first_place else sample.scan_start
+        request_probe(job, sample, sample.scan_start + first_place * width)
+    elif sample.scan_end < 1:  # the sample waits for SCAN again, on an interval twice as wide
+        sample.extra_scans += 1
+        width = min(2 * width, sample.max_scan_span / abs(sample.step))
+        sample.scan_span = max(sample.scan_span, width * abs(sample.step))
+        sample.scan_start = sample.scan_end
+        sample.scan_end = min(1.0, sample.scan_end + width)
+        if sample.extra_scans >= job.max_steps:  # rule 9
+            finish(job, sample, codes.STEP_LIMIT, 0)
     else:
-        complete_step(job, flight)
+        complete_step(job, sample)
 
 
 @compiled
-def _halve(job: Record, flight: Record, guard: int, narrowest: bool) -> None:
-    if narrowest:  # only a NaN is still unreadable at this width
-        _move_to(job, flight, flight.left)
-        append(job, flight, r.HISTORY)
-        finish(job, flight, r.NON_FINITE_GUARD, guard)
+def _halve(job: JobRecord, sample: SampleRecord, guard_index: int, narrowest: bool) -> None:
+    """Have the first half of the interval scanned, for a guard's sake or (-1) for a peak's."""
+    if narrowest:  # rules 6 and 9: only a NaN is still unclear at this width
+        move_to(job, sample, sample.scan_start)
+        record(job, sample, codes.HISTORY)
+        finish(job, sample, codes.NON_FINITE_GUARD, guard_index)
         return
-    flight.right = 0.5 * (flight.left + flight.right)
-    if guard >= 0 and not rule_at(job.rules, 0, guard).affine:
-        flight.stride = (flight.right - flight.left) * abs(flight.step)
+    sample.scan_end = 0.5 * (sample.scan_start + sample.scan_end)
+    if guard_index >= 0 and not declaration_at(job.declarations, guard_index).affine:
+        # Rule 1: this guard varies faster than the states, so later steps trust it less far.
+        sample.scan_span = (sample.scan_end - sample.scan_start) * abs(sample.step)
 
 
 @compiled
-def _read_guard(job: Record, flight: Record, index: int, narrowest: bool) -> float:
-    """Set the sides on which a guard leaves and ends the stretch, and whether that is an event.
+def _read_guard(job: JobRecord, sample: SampleRecord, index: int, narrowest: bool) -> float:
+    """Set a guard's ``first_side``, ``last_side`` and ``crosses`` from its fit.
 
-    Return the share of the stretch at which the event lies, or -1 if the stretch must be halved.
+    Return the fraction of the interval at which it crosses, or `_NO_CROSSING`, or `_UNCLEAR` if
+    the interval must be halved.
     """
-    guard, rule = guard_at(flight, job.guards, index), rule_at(job.rules, 0, index)
-    points = floats(flight, job.fits, r.FIT_WORDS * index)
-    guard.leaves = guard.ends = guard.side
-    if math.isinf(points[0]) and points[0] == points[LAST]:
-        return 1.0
-    if abs(points[0]) > 1000 * abs(guard.offset) and guard.side:
-        guard.offset = 0.0
-    if guard.offset:
-        for position in range(r.SAMPLES):
-            points[position] -= guard.offset
-    if not math.isfinite(points[1] + points[LAST]):
-        return -1.0
-    low, high, least_step = bounds(points)
-    tolerance, distance = flight.tolerance + 4 * guard.band, max(low, -high)
-    error = 0.0 if rule.affine else points[_MISFIT]
+    guard = guard_at(sample, job.guards, index)
+    declared = declaration_at(job.declarations, index)
+    points = floats_at(sample, job.fits + FIT_WORDS * index)
+    guard.first_side = guard.side
+    guard.last_side = guard.side
+    if math.isinf(points[0]) and points[0] == points[DEGREE]:  # such as a timer that is not set
+        return _NO_CROSSING
+
+    # Rule 4: near its last stop, a guard is measured from what counted as zero there.
+    if abs(points[0]) > _WELL_CLEAR * abs(guard.zero_level) and guard.side:
+        guard.zero_level = 0.0
+    if guard.zero_level:
+        for position in range(SCAN_POINTS):
+            points[position] -= guard.zero_level
+    if not math.isfinite(points[1] + points[DEGREE]):  # rule 6: close in on where it turns NaN
+        return _UNCLEAR
+
+    # Rule 1: a fit that misses the tolerance serves only if its error cannot hide a crossing.
+    low, high, least_rise = bounds(points)
+    tolerance = sample.tolerance + 4 * guard.zero_band
+    distance = max(low, -high)  # from zero; negative if the control points lie on both sides
+    error = 0.0 if declared.affine else points[FIT_ERROR]
     if error > tolerance and not narrowest:
-        smooth = error <= _SMOOTH * (high - low) and max(least_step, distance / 2) > error
-        if not (smooth or error <= _DISTANT * distance):
-            return -1.0
-    changes = _follow_signs(guard, points, _NOISE * max(high, -low), tolerance, rule.direction)
-    shallow = changes & 1 == 0 and max(-guard.leaves * low, -guard.leaves * high) <= tolerance
-    if changes > 1 and high - low > tolerance and not (shallow or narrowest):
-        return -1.0
-    if guard.side == 0 and guard.rest == r.ENTERED and guard.leaves == rule.direction != 0:
-        guard.crossing = 1
+        smooth = error <= SMOOTH * (high - low)
+        monotone_or_clear = max(least_rise, distance / 2) > error
+        if not ((smooth and monotone_or_clear) or error <= _DISTANT * distance):
+            return _UNCLEAR
+
+    # Rule 1: several crossings must be parted, unless they are a dip no deeper than the tolerance.
+    noise = NOISE * max(high, -low)
+    changes = _follow_signs(guard, points, noise, tolerance, declared.direction)
+    depth = max(-guard.first_side * low, -guard.first_side * high)
+    shallow_dip = changes % 2 == 0 and depth <= tolerance
+    if changes > 1 and high - low > tolerance and not (shallow_dip or narrowest):
+        return _UNCLEAR
+
+    # Rule 2: a guard found at zero fires if it leaves in its direction; "either" waits.
+    found_at_zero = guard.side == 0 and guard.zero_reason == codes.FOUND
+    if found_at_zero and guard.first_side == declared.direction and declared.direction != 0:
+        guard.crosses = 1
         return 0.0
-    if guard.leaves and guard.ends != guard.leaves and wants(rule, -guard.leaves):
-        guard.crossing = 1
-        return root(points, LAST, guard.leaves)
-    return 1.0
+    # Rule 1: an ordinary crossing, or one exactly on the interval's end.
+    changes_side = guard.first_side != 0 and guard.last_side != guard.first_side
+    if changes_side and waits_for(declared, -guard.first_side):
+        guard.crosses = 1
+        return root(points, DEGREE, guard.first_side)
+    return _NO_CROSSING
 
 
 @compiled
 def _follow_signs(
-    guard: Record, points: Floats, noise: float, tolerance: float, direction: float
+    guard: GuardRecord, points: FloatPointer, noise: float, tolerance: float, direction: float
 ) -> int:
-    """Count the changes of sign along the control points, starting from the guard's side."""
-    side, changes, end = guard.side, 0, points[LAST]
+    """Count the changes of sign along the control points. Set ``first_side`` and ``last_side``."""
     # A guard that creeps off zero may wiggle, within the interpolant's error, to the wrong side.
-    wrong = direction if guard.rest == r.ENTERED else guard.towards
-    wrong = -wrong if guard.rest == r.PASSING else wrong
-    forgiven = wrong * guard.slope <= 0 and wrong * end <= guard.band
+    if guard.zero_reason == codes.FOUND:
+        wrong_side = direction  # rule 2: it would fire
+    elif guard.zero_reason == codes.PASSING:
+        wrong_side = -guard.heading  # rule 4: it would be armed, and fire again
+    else:
+        wrong_side = guard.heading  # rule 5: it would sink through
+    end = points[DEGREE]
+    is_only_a_wiggle = wrong_side * guard.slope <= 0 and wrong_side * end <= guard.zero_band
+
+    side = guard.side
+    changes = 0
     if side == 0:
         points[0] = 0.0
-    for position in range(1, r.SAMPLES):
+    for position in range(1, SCAN_POINTS):
         point = points[position]
+        # The last control point is the guard's own value, without the noise of a fit.
+        margin = noise if position < DEGREE else 0.0
         if side == 0:
-            side = sign_of(point, noise + guard.band)
-            if side == wrong and forgiven and abs(point) <= _WIGGLE * tolerance:
+            side = sign_of(point, noise + guard.zero_band)
+            if side == wrong_side and is_only_a_wiggle and abs(point) <= _WIGGLE * tolerance:
                 side = 0.0
-            guard.leaves = side
-        elif side * point < (-noise if position < LAST else 0.0):
-            side, changes = -side, changes + 1
-    guard.ends = 0.0 if end == 0 else side
+            guard.first_side = side
+        elif side * point < -margin:
+            side = -side
+            changes += 1
+    guard.last_side = 0.0 if end == 0 else side
     return changes
 
 
 @compiled
-def _update_side(job: Record, flight: Record, index: int, passed: bool) -> bool:
-    """Take note of a guard's sides. Return False if it sinks through where it was held."""
-    guard = guard_at(flight, job.guards, index)
-    if guard.side == 0 and guard.leaves:
-        if guard.rest == r.HELD and guard.leaves == guard.towards:
-            return False
-        direction = rule_at(job.rules, 0, index).direction
-        fires = guard.rest == r.ENTERED and guard.leaves == direction
-        guard.side = -guard.leaves if fires else guard.leaves
-    if passed and guard.side != guard.ends:
-        guard.side, guard.rest = guard.ends, r.ENTERED
-    floats(flight, job.watch, 0)[index] = guard.side
-    return True
+def _update_side(job: JobRecord, sample: SampleRecord, index: int, whole_interval: bool) -> bool:
+    """Move a guard to the side that its fit shows. Return whether it sinks through a floor.
 
-
-@compiled
-def _read_extreme(job: Record, flight: Record, extreme: Record, cut: float, brief: bool) -> bool:
-    """Note the peak, if any, before the share ``cut`` of the stretch. False asks to halve it."""
-    points = floats(extreme, _EXTREME_HEAD, 0)
-    begins = flight.start_time + flight.left * flight.step
-    lasts = (flight.right - flight.left) * flight.step
-    extreme.value = points[LAST]
-    if not math.isfinite(points[1]):
-        return not (math.isfinite(points[0]) or math.isfinite(points[LAST]))
-    note(extreme, points[0], begins)
-    low, high, least_step = bounds(points)
-    error = points[_MISFIT]
-    if brief and error <= _SMOOTH * max(high, -low):  # anything rougher is a true jump
-        extreme.noise = max(extreme.noise, _NOISE_MARGIN * error)
-    tolerance = flight.tolerance + flight.rtol * max(high, -low)
-    tolerance = greatest(tolerance, greatest(extreme.blur, extreme.noise))
-    if high - low <= tolerance:
-        return True
-    within_records = extreme.minimum <= low - error and high + error <= extreme.maximum
-    if error <= 10 * _SMOOTH * (high - low) and (least_step > error or within_records):
-        return True
-    if error > tolerance:
-        return False
-    slopes, turns, side = floats(job.work, 0, 0), 0, 0.0
-    for position in range(LAST):
-        slopes[position] = points[position + 1] - points[position]
-        sign = sign_of(slopes[position], _NOISE * max(high, -low))
-        if sign and sign != side:
-            turns, side = turns + (side != 0), sign
-    if turns == 1:
-        share = root(slopes, LAST - 1, -side)
-        if share <= cut:
-            note(extreme, evaluate(points, LAST, share)[0], begins + share * lasts)
-    return turns <= 1
-
-
-@compiled
-def _move_to(job: Record, flight: Record, share: float) -> None:
-    count = job.state_count
-    state, start = floats(flight, job.state, 0), floats(flight, job.start, 0)
-    end, bends = floats(flight, job.end, 0), floats(flight, job.bends, 0)
-    for index in range(count):
-        bend = 0.0
-        for term in range(job.bend_count - 1, -1, -1):
-            bend = bend * share + bends[term * count + index]
-        state[index] = start[index] + share * (end[index] - start[index] + (1 - share) * bend)
-    flight.share = share
-    flight.time = flight.target if share == 1 else flight.start_time + share * flight.step
-
-
-@compiled
-def _probe(job: Record, flight: Record, share: float) -> None:
-    _move_to(job, flight, share)
-    request_gauge(flight, r.LOCATE)
-
-
-@compiled
-def after_probe(job: Record, flight: Record) -> None:
-    """Close in on the first crossing, using the true guards in place of their fits."""
-    flight.probes += 1
-    for index in range(job.guard_count):
-        other = guard_at(flight, job.guards, index)
-        if other.crossing and other.side * (other.value - other.offset) < -other.blur:
-            flight.aim = index
-    guard, share = guard_at(flight, job.guards, flight.aim), flight.share
-    distance = guard.side * (guard.value - guard.offset)
-    if distance > 0:
-        flight.low = share
-    else:
-        flight.high = share
-    # A guard that jumps has no zero; its event lies on the far side of the jump.
-    closed = flight.high - flight.low <= 2 * r.EPSILON * flight.high or flight.probes > _MOST_PROBES
-    if abs(distance) <= guard.blur or (closed and share >= flight.high):
-        if flight.time != flight.start_time:
-            _polish_time(job, flight, guard)
-            append(job, flight, r.HISTORY)
-        if job.leaps and has_leapt(job, flight):
-            arrive_after_leap(job, flight)
-        else:
-            arrive(job, flight)
-        return
-    following = share - distance / (guard.side * guard.slope * abs(flight.step))
-    bisects = flight.probes > _NEWTON_PROBES and flight.probes & 1
-    if bisects or not flight.low < following < flight.high:
-        following = 0.5 * (flight.low + flight.high)
-    _probe(job, flight, flight.high if closed else following)
-
-
-@compiled
-def _polish_time(job: Record, flight: Record, guard: Record) -> None:
-    """Remove the rounding from the time of an event that depends on nothing else."""
-    rule = rule_at(job.rules, 0, flight.aim)
-    if rule.timed and rule.affine and abs(guard.value) <= guard.blur and guard.slope:
-        exact = flight.time - flight.sense * guard.value / guard.slope
-        if (exact - flight.start_time) * (flight.until - exact) >= 0:
-            flight.time, guard.value = exact, 0.0
+    ``whole_interval`` says that the run gets to the interval's end, as no crossing comes first.
+    """
+    guard = guard_at(sample, job.guards, index)
+    if guard.side == 0 and guard.first_side:  # it leaves zero
+        if guard.zero_reason == codes.HELD and guard.first_side == guard.heading:  # rule 5
+            return True
+        direction = declaration_at(job.declarations, index).direction
+        if guard.zero_reason == codes.FOUND and guard.first_side == direction:
+            # Rule 2: it fires. As if from the other side, this is a crossing like any other.
+            guard.side = -guard.first_side
+        else:  # rule 4: it is armed for its next crossing
+            guard.side = guard.first_side
+    if whole_interval and guard.side != guard.last_side:  # a crossing that it does not wait for
+        guard.side = guard.last_side
+        guard.zero_reason = codes.FOUND
+    floats_at(sample, job.watched_sides)[index] = guard.side
+    return False

@@ -1,53 +1,67 @@
-"""When no step can be taken: either an event is at hand, or the run fails with a culprit."""
+"""When no step can be taken: either an event is at hand, or the run fails (rule 6)."""
 
-from phugoid.engine.driver import records as r
-from phugoid.engine.driver.events import arrive, first_non_finite, wants
-from phugoid.engine.driver.memory import (
-    Record,
-    compiled,
-    copy_states,
-    floats,
-    guard_at,
-    rule_at,
-)
-from phugoid.engine.driver.output import finish, request_gauge
+from phugoid.engine.driver import codes
+from phugoid.engine.driver.events import at_crossing
+from phugoid.engine.driver.guards import waits_for
+from phugoid.engine.driver.memory import compiled, copy_words, declaration_at, floats_at, guard_at
+from phugoid.engine.driver.output import finish, request_guards
+from phugoid.engine.driver.records import JobRecord, SampleRecord
+from phugoid.engine.driver.resuming import first_non_finite
 
 
 @compiled
-def after_stall(job: Record, flight: Record) -> None:
-    # Rates often do not exist beyond a guard, as in a draining tank or at zero range.
-    watch = floats(flight, job.watch, 0)
+def after_stall(job: JobRecord, sample: SampleRecord) -> None:
+    """Fire an event whose guard is all but at zero; if there is none, look for a culprit."""
+    # Rule 6: rates often do not exist beyond a guard, as in a draining tank or at zero range.
+    watched_sides = floats_at(sample, job.watched_sides)
     for index in range(job.guard_count):
-        guard, rule = guard_at(flight, job.guards, index), rule_at(job.rules, 0, index)
-        side = -rule.direction if guard.side == 0 and guard.rest == r.ENTERED else guard.side
-        close = side * (guard.value - guard.offset) <= flight.tolerance and side * guard.slope < 0
-        if watch[index] != r.IGNORED and close and wants(rule, -side) and guard.allowed:
-            guard.side, flight.aim, flight.share = side, index, 0.0
-            flight.proposal, flight.rejected = 0.0, 0
-            arrive(job, flight)
+        guard = guard_at(sample, job.guards, index)
+        declared = declaration_at(job.declarations, index)
+        side = guard.side
+        if side == 0 and guard.zero_reason == codes.FOUND:
+            side = -declared.direction  # rule 2: it fires if it is about to leave in its direction
+        close = side * (guard.value - guard.zero_level) <= sample.tolerance
+        arriving = close and side * guard.slope < 0
+        watched = watched_sides[index] != codes.UNWATCHED
+        if watched and arriving and waits_for(declared, -side) and guard.condition:
+            guard.side = side
+            sample.located_guard = index
+            sample.fraction = 0.0
+            sample.proposed_step = 0.0  # step control starts afresh
+            sample.just_rejected = 0
+            at_crossing(job, sample)
             return
-    # Within a step a NaN spreads to every state; one Euler step shows where it starts.
-    copy_states(job, flight, job.state, job.start)
-    state, rate = floats(flight, job.state, 0), floats(flight, job.rate, 0)
+
+    # Within a step a NaN spreads to every state. The rates after one Euler step show where it
+    # starts. `after_diagnosis` takes that step back.
+    state = floats_at(sample, job.state)
+    rate = floats_at(sample, job.rate)
+    copy_words(state, floats_at(sample, job.start_state), job.state_count)
     for index in range(job.state_count):
-        state[index] += flight.step * rate[index]
-    flight.time = flight.target
-    request_gauge(flight, r.DIAGNOSE)
+        state[index] += sample.step * rate[index]
+    sample.time = sample.step_end
+    request_guards(sample, codes.FOR_DIAGNOSIS)
 
 
 @compiled
-def after_diagnosis(job: Record, flight: Record) -> None:
-    copy_states(job, flight, job.start, job.state)
-    flight.time = flight.start_time
-    for vector in (job.rate, job.end, job.end_rate):
-        culprit = first_non_finite(job, flight, vector)
+def after_diagnosis(job: JobRecord, sample: SampleRecord) -> None:
+    """Fail, and name the state whose rate is not finite, or else the fastest (rule 6)."""
+    state = floats_at(sample, job.state)
+    rate = floats_at(sample, job.rate)
+    copy_words(floats_at(sample, job.start_state), state, job.state_count)
+    sample.time = sample.step_start
+    for position in (job.rate, job.end_state, job.end_rate):
+        culprit = first_non_finite(job, sample, position)
         if culprit >= 0:
-            finish(job, flight, r.NON_FINITE_RATE, culprit)
+            finish(job, sample, codes.NON_FINITE_RATE, culprit)
             return
-    state, rate = floats(flight, job.state, 0), floats(flight, job.rate, 0)
-    fastest, culprit = 0.0, 0
+
+    greatest_speed = 0.0
+    culprit = 0
     for index in range(job.state_count):
-        speed = abs(rate[index]) / (flight.tolerance + flight.rtol * abs(state[index]))
-        if speed > fastest:
-            fastest, culprit = speed, index
-    finish(job, flight, r.UNSTABLE_STEP if job.fixed_step else r.STEP_COLLAPSED, culprit)
+        speed = abs(rate[index]) / (sample.tolerance + sample.rtol * abs(state[index]))
+        if speed > greatest_speed:
+            greatest_speed = speed
+            culprit = index
+    # A finite fixed step is rejected only when its method's test of stability fails.
+    finish(job, sample, codes.UNSTABLE_STEP if job.fixed_step else codes.STEP_COLLAPSED, culprit)

@@ -2,173 +2,219 @@
 
 import math
 
-from phugoid.engine.driver import records as r
+from phugoid.engine.driver import codes
 from phugoid.engine.driver.classical import choose_stepper, classical_factor
 from phugoid.engine.driver.memory import (
-    Record,
     compiled,
-    copy,
-    floats,
-    greatest,
+    copy_words,
+    floats_at,
+    fmax,
+    fmin,
     inlined,
     kernel_number,
-    least,
     rough_power,
 )
-from phugoid.engine.driver.output import append, finish, note_extremes, request_gauge
+from phugoid.engine.driver.output import finish, note_extremes, record, request_guards
+from phugoid.engine.driver.records import EPSILON, JobRecord, SampleRecord
 
-_EXPLICIT, _STIFF = 0, 1
 # Well below the customary 0.9: almost no step is then rejected, which at equal accuracy saves 15 %.
 _SAFETY = 0.6
 # The errors of stiff steps die away where those of others add up, so they need less margin.
 _STIFF_SAFETY = 0.8
-_LEAST_FACTOR, _MOST_FACTOR = 0.1, 10.0
-_FIRST_SHARE = 0.5
+# Bounds on the next step, as a multiple of the last.
+_LEAST_FACTOR = 0.1
+_MOST_FACTOR = 10.0
+
+# The first step is this fraction of the one that would just meet the tolerance.
+_FIRST_SAFETY = 0.5
 # Where formulas can hide a pulse, the first step is at most this multiple of a cautious guess,
 # which goes by the speed of the states in units of the tolerance (Hairer et al.).
 _FIRST_CAUTION = 3.0
+
 # A step is stretched by up to this factor if that spares another before an event or the end.
-_STRETCH, _MARGIN = 1.45, 1.03
+_STRETCH = 1.45
 # High orders get less, since the interpolant's error at the event grows with that power of it.
 _STRETCH_BY_EXPONENT = 2.25
-# What would remain of a step is taken with it, if shorter than this share.
+# A stretched step aims this much beyond the event, whose time is only an estimate.
+_STRETCH_MARGIN = 1.03
+# What would remain of a step is taken with it, if shorter than this fraction.
 _SLACK = 1e-6
 # Shorter steps, relative to the time, no longer move it reliably.
-_SHORTEST = 8 * r.EPSILON
+_SHORTEST = 8 * EPSILON
 _SHORTEST_AT_ZERO = 1e-100
-# An explicit step counts as limited by stiffness above this share of its stability limit.
-_STIFF_SHARE = 0.35
-# The stiff method may fall behind by this many of its steps before it is given up.
+
+# The transient from a table's edge is gone after this many time constants, and with it the error
+# that limited the step; the next step may then be this many times as long.
+_DIED_AWAY = 5.0
+_GROWTH_ONCE_CALM = 3.0
+
+# With each step that is completed, curved guards are trusted this many times as far.
+_SCAN_SPAN_GROWTH = 4.0
+# However little they are trusted, a scan starts with at least this fraction of the step.
+_LEAST_FIRST_SCAN = 1e-3
+
+# An explicit step counts as limited by stiffness above this fraction of its stability limit.
+_STIFF_FRACTION = 0.35
+# The streak of such steps at which the stiff method is tried: at first, and at most.
+FIRST_PATIENCE = 2
+_MOST_PATIENCE = 256
+# The stiff method may fall behind by this many of its steps before it is given up: at first, and
+# after it has done well.
 _TRIAL_STEPS = 3.0
 _CREDIT_STEPS = 4.0
 # Where only accuracy limits them, explicit steps are about this much longer than stiff ones.
 _EXPLICIT_REACH = 2.0
-# The transient from a table's edge is gone after this many time constants, and with it the error
-# that limited the step.
-_DIED_AWAY, _GROWTH_ONCE_CALM = 5.0, 3.0
-_STRIDE_GROWTH = 4.0
-FIRST_PATIENCE = 2
-_MOST_PATIENCE = 256
-
-
-@compiled
-def first_step(job: Record, flight: Record) -> float:
-    """Guess a step from the time in which the rates change by as much as they are."""
-    span, acceleration = abs(flight.until - flight.time), flight.acceleration
-    if not (flight.speed * span >= 1 and acceleration < math.inf):
-        return float(min(1e-6 * span, 1e-3))  # nothing moves yet, so nothing shows the time scale
-    scale = greatest(flight.speed / acceleration, 1 / math.sqrt(acceleration))
-    tolerance = flight.rtol + 1 / (acceleration * scale * scale)  # beside the motion in that time
-    size = least(_FIRST_SHARE * scale * rough_power(tolerance, job.exponent), 0.05 * span)
-    if job.pulses:  # they often come early, and a run's end is often only a generous bound
-        size = least(size, _FIRST_CAUTION * rough_power(0.3 / flight.speed, job.exponent))
-    return float(size)
 
 
 @inlined
-def plan_step(job: Record, flight: Record) -> None:
-    sense = flight.sense
-    if sense * (flight.until - flight.time) <= 0:
-        finish(job, flight, r.COMPLETED, 0)
+def after_step(job: JobRecord, sample: SampleRecord) -> None:
+    """Accept or reject the step just tried, and propose the size of the next."""
+    size = abs(sample.step)
+    exponent = job.second_exponent if sample.stepper else job.first_exponent
+    is_stiff = sample.stepper == codes.STIFF and job.switches_methods != 0
+    safety = _STIFF_SAFETY if is_stiff else _SAFETY
+    factor = safety * rough_power(sample.error, -exponent)
+    factor = fmin(fmax(factor, _LEAST_FACTOR), _MOST_FACTOR)
+    if sample.controller != codes.STANDARD:
+        factor = classical_factor(job, sample)
+    if not sample.error <= sample.error_limit:  # rule 6: also if the step is not finite
+        _reject(job, sample, size, factor)
         return
-    if flight.steps + flight.rejections + flight.scans >= job.max_steps:
-        finish(job, flight, r.STEP_LIMIT, 0)
+
+    sample.steps += 1
+    proposed = size * (fmin(factor, 1.0) if sample.just_rejected else factor)
+    if sample.step_cap < sample.proposed_step and factor > 1:
+        proposed = fmax(proposed, sample.proposed_step)  # a capped step says nothing against it
+    if sample.at_edge:
+        sample.step_after_edge = fmax(proposed, size * factor)
+        sample.at_edge = 0
+        if is_stiff and sample.stiffness > _DIED_AWAY:
+            proposed = fmax(proposed, _GROWTH_ONCE_CALM * size)
+    sample.proposed_step = proposed
+    sample.step_cap = sample.max_step
+    sample.just_rejected = 0
+
+    if sample.needs_scan or job.always_scans:  # rules 1 and 8
+        sample.scan_start = 0.0
+        sample.scan_end = min(1.0, max(sample.scan_span / size, _LEAST_FIRST_SCAN))
+        sample.next_kernel = kernel_number(codes.SCAN, sample.phase, sample.stepper)
+    else:
+        complete_step(job, sample)
+
+
+@compiled
+def _reject(job: JobRecord, sample: SampleRecord, size: float, factor: float) -> None:
+    """Try a shorter step; or, if there is none, find out what is in the way (rule 6)."""
+    sample.rejected_steps += 1
+    sample.just_rejected = 1
+    sample.proposed_step = size * factor
+    if job.fixed_step or size <= max(2 * _SHORTEST * abs(sample.time), _SHORTEST_AT_ZERO):
+        request_guards(sample, codes.FOR_STALL)
+    else:
+        if sample.stepper == codes.STIFF:
+            sample.stiff_credit -= job.stiff_cost
+            sample.stiff_saving -= job.stiff_cost
+        plan_step(job, sample)
+
+
+@inlined
+def complete_step(job: JobRecord, sample: SampleRecord) -> None:
+    """Move to the end of a step in which no event lies, and plan the next."""
+    # The rates follow the states, at both places.
+    copy_words(floats_at(sample, job.end_state), floats_at(sample, job.state), 2 * job.state_count)
+    sample.time = sample.step_end
+    record(job, sample, codes.HISTORY)
+    note_extremes(job, sample)
+    sample.scan_span = fmin(_SCAN_SPAN_GROWTH * sample.scan_span, sample.max_scan_span)
+    choose_method(job, sample, 1.0)
+    plan_step(job, sample)
+
+
+@inlined
+def plan_step(job: JobRecord, sample: SampleRecord) -> None:
+    """Set the next step and request it, or end a run that has reached its end or its limit."""
+    direction = sample.time_direction
+    if direction * (sample.until - sample.time) <= 0:
+        finish(job, sample, codes.COMPLETED, 0)
         return
+    if sample.steps + sample.rejected_steps + sample.extra_scans >= job.max_steps:  # rule 9
+        finish(job, sample, codes.STEP_LIMIT, 0)
+        return
+
     if job.fixed_step:
-        done = math.floor(abs(flight.time - flight.origin) / job.fixed_step + _SLACK)
-        target = flight.origin + sense * (done + 1) * job.fixed_step
+        # Rule 7: the step ends on the next point of the grid, even if an event has split it.
+        points_passed = math.floor(abs(sample.time - sample.run_start) / job.fixed_step + _SLACK)
+        end = sample.run_start + direction * (points_passed + 1) * job.fixed_step
         size = job.fixed_step
         # A step that runs far past a narrow cell of a table would be spoilt by what lies beyond.
-        if flight.limit < abs(target - flight.time) - _SLACK * size:
-            target = flight.time + sense * greatest(flight.limit, _SHORTEST * abs(flight.time))
+        if sample.step_cap < abs(end - sample.time) - _SLACK * size:
+            end = sample.time + direction * fmax(sample.step_cap, _SHORTEST * abs(sample.time))
     else:
-        size, reach = flight.proposal, _MARGIN * sense * (flight.expected - flight.time)
-        if size < reach <= _STRETCH * size and not (flight.rejected or flight.controller):
-            exponent = job.stiff_exponent if flight.variant else job.exponent
-            size = reach if reach <= (1 + _STRETCH_BY_EXPONENT * exponent) * size else size
-        size = greatest(least(size, flight.limit), _SHORTEST * abs(flight.time))
-        target = flight.time + sense * size
-    flight.target = flight.until if sense * (flight.until - target) <= _SLACK * size else target
-    flight.next = kernel_number(r.STEP, flight.phase, flight.variant)
+        size = sample.proposed_step
+        to_event = _STRETCH_MARGIN * direction * (sample.expected_event_time - sample.time)
+        is_just_short = size < to_event <= _STRETCH * size
+        if is_just_short and not sample.just_rejected and sample.controller == codes.STANDARD:
+            exponent = job.second_exponent if sample.stepper else job.first_exponent
+            if to_event <= (1 + _STRETCH_BY_EXPONENT * exponent) * size:
+                size = to_event
+        size = fmax(fmin(size, sample.step_cap), _SHORTEST * abs(sample.time))
+        end = sample.time + direction * size
+    sample.step_end = sample.until if direction * (sample.until - end) <= _SLACK * size else end
+
+    sample.next_kernel = kernel_number(codes.STEP, sample.phase, sample.stepper)
     if job.earlier_steps:
-        choose_stepper(job, flight)
-    flight.evaluations += job.second_evaluations if flight.variant else job.evaluations
-    flight.start_time, flight.step = flight.time, flight.target - flight.time
-
-
-@inlined
-def after_step(job: Record, flight: Record) -> None:
-    size, exponent = abs(flight.step), job.stiff_exponent if flight.variant else job.exponent
-    safety = _STIFF_SAFETY if flight.variant == _STIFF and job.switches else _SAFETY
-    factor = safety * rough_power(flight.error, -exponent)
-    factor = least(greatest(factor, _LEAST_FACTOR), _MOST_FACTOR)
-    if flight.controller:
-        factor = classical_factor(job, flight)
-    if not flight.error <= flight.error_limit:
-        _reject(job, flight, size, factor)
-        return
-    flight.steps += 1
-    proposal = size * (least(factor, 1.0) if flight.rejected else factor)
-    if flight.limit < flight.proposal and factor > 1:  # a capped step says nothing against it
-        proposal = greatest(proposal, flight.proposal)
-    if flight.at_edge:
-        flight.after_edge, flight.at_edge = greatest(proposal, size * factor), 0
-        if flight.variant == _STIFF and job.switches and flight.stiffness > _DIED_AWAY:
-            proposal = greatest(proposal, _GROWTH_ONCE_CALM * size)
-    flight.proposal, flight.limit, flight.rejected = proposal, flight.longest, 0
-    if flight.look or job.always_scans:
-        flight.left, flight.right = 0.0, min(1.0, max(flight.stride / size, 1e-3))
-        flight.next = kernel_number(r.SCAN, flight.phase, flight.variant)
-    else:
-        complete_step(job, flight)
+        choose_stepper(job, sample)  # it compares with the last step, so that is replaced after it
+    sample.evaluations += job.second_evaluations if sample.stepper else job.first_evaluations
+    sample.step_start = sample.time
+    sample.step = sample.step_end - sample.time
 
 
 @compiled
-def _reject(job: Record, flight: Record, size: float, factor: float) -> None:
-    flight.rejections += 1
-    flight.rejected, flight.proposal = 1, size * factor
-    if job.fixed_step or size <= max(2 * _SHORTEST * abs(flight.time), _SHORTEST_AT_ZERO):
-        request_gauge(flight, r.STALL)
-    else:
-        if flight.variant == _STIFF:
-            flight.credit -= job.stiff_cost
-            flight.gain -= job.stiff_cost
-        plan_step(job, flight)
+def first_step(job: JobRecord, sample: SampleRecord) -> float:
+    """Guess a step from the time in which the rates change by as much as they are."""
+    span = abs(sample.until - sample.time)
+    acceleration = sample.acceleration
+    if not (sample.speed * span >= 1 and acceleration < math.inf):
+        return min(1e-6 * span, 1e-3)  # nothing moves yet, so nothing shows the time scale
+    time_scale = fmax(sample.speed / acceleration, 1 / math.sqrt(acceleration))
+    # The tolerance, relative to the motion in that time.
+    tolerance = sample.rtol + 1 / (acceleration * time_scale * time_scale)
+    size = _FIRST_SAFETY * time_scale * rough_power(tolerance, job.first_exponent)
+    size = fmin(size, 0.05 * span)
+    if job.may_hide_pulse:  # pulses often come early, and a run's end is often a generous bound
+        size = fmin(size, _FIRST_CAUTION * rough_power(0.3 / sample.speed, job.first_exponent))
+    return size
 
 
 @inlined
-def complete_step(job: Record, flight: Record) -> None:
-    """Move to the end of a step in which no event lies."""
-    copy(floats(flight, job.end, 0), floats(flight, job.state, 0), 2 * job.state_count)
-    flight.time = flight.target
-    append(job, flight, r.HISTORY)
-    note_extremes(job, flight)
-    flight.stride = least(_STRIDE_GROWTH * flight.stride, flight.widest)
-    choose_method(job, flight, 1.0)
-    plan_step(job, flight)
+def choose_method(job: JobRecord, sample: SampleRecord, fraction: float) -> None:
+    """Switch between the explicit and the stiff method, after ``fraction`` of a step was used.
 
+    The stiff method is tried when stability has limited the explicit one for a while. It is kept
+    for as long as it costs less than the explicit steps that it replaces.
+    """
+    if not job.switches_methods:
+        return
+    if sample.stepper == codes.EXPLICIT:
+        limited = sample.stiffness > _STIFF_FRACTION * job.stability_limit
+        sample.streak = sample.streak + 1 if limited else max(sample.streak - 1, 0)
+        if sample.streak >= sample.stiff_patience:
+            sample.stepper = codes.STIFF
+            sample.streak = 0
+            sample.stiff_credit = _TRIAL_STEPS * job.stiff_cost
+            sample.stiff_saving = 0.0
+        return
 
-@inlined
-def choose_method(job: Record, flight: Record, share: float) -> None:
-    """Switch methods by counted work, once ``share`` of a step has been used."""
-    if not job.switches:
-        return
-    if flight.variant == _EXPLICIT:
-        limited = flight.stiffness > _STIFF_SHARE * job.stability_limit
-        flight.streak = flight.streak + 1 if limited else max(flight.streak - 1, 0)
-        if flight.streak >= flight.patience:
-            flight.variant, flight.streak = _STIFF, 0
-            flight.credit, flight.gain = _TRIAL_STEPS * job.stiff_cost, 0.0
-        return
-    flight.stiff_steps += 1
-    explicit_steps = max(share * flight.stiffness / job.stability_limit, 1 / _EXPLICIT_REACH)
+    sample.stiff_steps += 1
+    explicit_steps = max(fraction * sample.stiffness / job.stability_limit, 1 / _EXPLICIT_REACH)
     saving = explicit_steps * job.explicit_cost - job.stiff_cost
-    flight.gain += saving
-    flight.credit = min(flight.credit + saving, _CREDIT_STEPS * job.stiff_cost)
-    if flight.credit < 0:
-        flight.variant = _EXPLICIT
-        # A trial that lost work makes the next one wait twice as long.
-        longer = min(2 * flight.patience, _MOST_PATIENCE)
-        flight.patience = FIRST_PATIENCE if flight.gain > 0 else longer
-        stable = job.stability_limit * abs(flight.step) / flight.stiffness
-        flight.proposal = min(flight.proposal, stable)
+    sample.stiff_saving += saving
+    sample.stiff_credit = min(sample.stiff_credit + saving, _CREDIT_STEPS * job.stiff_cost)
+    if sample.stiff_credit < 0:
+        sample.stepper = codes.EXPLICIT
+        if sample.stiff_saving > 0:
+            sample.stiff_patience = FIRST_PATIENCE
+        else:  # a trial that lost work makes the next one wait twice as long
+            sample.stiff_patience = min(2 * sample.stiff_patience, _MOST_PATIENCE)
+        stable_step = job.stability_limit * abs(sample.step) / sample.stiffness
+        sample.proposed_step = min(sample.proposed_step, stable_step)

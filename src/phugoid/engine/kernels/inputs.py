@@ -12,39 +12,47 @@ from phugoid.engine.system import System, column
 _INLINED_OPERATIONS = 300
 
 
-class Reader:
-    """Hands out symbols for words of the row, and keeps the list of them."""
+class RowReader:
+    """Hands out symbols for words of the row, and lists them in ``reads``.
+
+    The system's own symbols are there from the start.
+    """
 
     def __init__(self, system: System, layout: RowLayout) -> None:
         self.reads: Words = [
             (system.time, sample_fields("time")),
             (system.states, layout.state),
-            (system.held, layout.held()),
+            (system.step_constants, layout.step_constants()),
         ]
 
-    def __call__(self, positions: Positions) -> SX:
-        self.reads.append((SX.sym("word", len(positions)), positions))
-        return self.reads[-1][0]
+    def words(self, positions: Positions) -> SX:
+        """Return a column of symbols for these words."""
+        symbols = SX.sym("word", len(positions))
+        self.reads.append((symbols, positions))
+        return symbols
 
-    def fields(self, *names: str) -> list[SX]:
-        return [self(sample_fields(name)) for name in names]
+    def field(self, name: str) -> SX:
+        """Return a symbol for a field of the `records.SampleRecord`."""
+        return self.words(sample_fields(name))
 
 
-class Formulas:
-    """Formulas of the time and state, to evaluate at other times and states."""
+class MotionFunction:
+    """Formulas as a function of the time and the state, to evaluate at other times and states."""
 
     def __init__(self, name: str, system: System, formulas: SX) -> None:
         used = {symbol.element_hash() for symbol in casadi.symvar(formulas)}
-        self._held = column(x for x in system.held.nonzeros() if x.element_hash() in used)
-        symbols = casadi.vertcat(system.moving, self._held)
+        constants = system.step_constants.nonzeros()
+        self._constants = column(symbol for symbol in constants if symbol.element_hash() in used)
+        symbols = casadi.vertcat(system.moving, self._constants)
         self._function = straight_line(name, symbols, formulas)
         self.operations: int = self._function.n_instructions() - symbols.numel() - formulas.numel()
         if self.operations > _INLINED_OPERATIONS:
             self._function = straight_line(name, symbols, formulas, called=True)
 
     def __call__(self, time: SX, state: SX) -> SX:
-        return self._function(casadi.vertcat(time, state, self._held))
+        return self._function(casadi.vertcat(time, state, self._constants))
 
 
 def rate_operations(system: System) -> int:
-    return max(Formulas("rates", system, rates).operations for rates in system.rates)
+    """Return the number of operations in the rates of the costliest phase."""
+    return max(MotionFunction("rates", system, rates).operations for rates in system.rates)
