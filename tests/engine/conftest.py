@@ -13,8 +13,8 @@ def method(request):
 
 
 @dataclass
-class Flyer:
-    """Flies a model with simulate and with sweep, and checks that the two agree to the bit."""
+class CrossCheck:
+    """Runs a model with simulate and with sweep, and checks that the two agree to the bit."""
 
     options: dict[str, Any]
 
@@ -40,4 +40,4 @@ class Flyer:
 
 @pytest.fixture
 def fly(method):
-    return Flyer({"method": method})
+    return CrossCheck({"method": method})

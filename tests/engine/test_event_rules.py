@@ -468,17 +468,17 @@ class TestBoundedLoops:
         model, phase = still()
         phase.event("never", sin(1e7 * model.time) + 1.5)
 
-        def fly(until):
+        def run_until(until):
             options = {"until": until, "max_steps": 10**15, "method": method}
             if workers is None:
                 return simulate(model, **options)
             return sweep(model, {"x": np.ones(100)}, workers=workers, **options)
 
-        fly(1e-6)
+        run_until(1e-6)
         threads = threading.active_count()
         timer = threading.Timer(0.1, _thread.interrupt_main)
         timer.start()
         with pytest.raises(KeyboardInterrupt):
-            fly(1e6)
+            run_until(1e6)
         timer.join()
         assert threading.active_count() <= threads

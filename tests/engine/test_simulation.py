@@ -1,4 +1,4 @@
-"""Options and results of simulate and sweep, and tables in flight."""
+"""Options and results of simulate and sweep, and the tables that they look up."""
 
 import logging
 import math

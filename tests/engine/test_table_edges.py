@@ -16,15 +16,15 @@ DIRECTIONS = ("falling", "rising", "either")
     params=[{}, {"rtol": 1e-4}, {"method": "rk4", "step": 0.01}], ids=["tight", "loose", "fixed"]
 )
 def paced(request):
-    """Fly from one angle, pace times time, to another."""
+    """Sweep from one angle, pace times time, to another."""
 
-    def fly(model, first, last, samples=(), **options):
+    def sweep_paces(model, first, last, samples=(), **options):
         times = {"pace": PACES, "start": first / PACES, "until": last / PACES}
         runs = sweep(model, times | dict(samples), until=1.0, **request.param, **options)
         assert not runs.failed.any()
         return runs
 
-    return fly
+    return sweep_paces
 
 
 def turning():

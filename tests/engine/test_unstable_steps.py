@@ -44,15 +44,15 @@ def canopy():
 PLANT, CANOPY = plant(), canopy()
 
 
-def fly(model, method, until, **samples):
+def unit_steps(model, method, until, **samples):
     return sweep(model, samples, until=until, method=method, step=1.0, warn=False)
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_alarm_is_at_the_limit_of_stability(method):
-    stable = fly(PLANT, method, 500.0, decay=limit(method) * np.linspace(0.1, 0.97, 60))
+    stable = unit_steps(PLANT, method, 500.0, decay=limit(method) * np.linspace(0.1, 0.97, 60))
     assert set(stable.status) == {"completed"}
-    unstable = fly(PLANT, method, 500.0, decay=limit(method) * np.geomspace(1.05, 1e4, 60))
+    unstable = unit_steps(PLANT, method, 500.0, decay=limit(method) * np.geomspace(1.05, 1e4, 60))
     assert set(unstable.status) == {"unstable_step"}
 
 
@@ -60,7 +60,7 @@ def test_the_alarm_is_at_the_limit_of_stability(method):
 def test_oscillations_either_die_away_or_fail(method):
     rng = np.random.default_rng(1)
     swing, damping = 10 ** rng.uniform(-1.3, 1.2, 400), 10 ** rng.uniform(-1.5, 0, 400)
-    runs = fly(PLANT, method, 400.0, swing=swing, damping=damping)
+    runs = unit_steps(PLANT, method, 400.0, swing=swing, damping=damping)
     assert np.abs(runs.final["x"][~runs.failed]).max() < 8 * 1000
     assert not runs.failed[(swing < 0.5 * limit(method)) & (damping > 0.6)].any()
 
@@ -69,11 +69,11 @@ def test_oscillations_either_die_away_or_fail(method):
 def test_a_false_rate_of_descent_is_never_returned(method):
     """Just past the limit these methods settle, quite steadily, on a wrong speed."""
     rng = np.random.default_rng(2)
-    share = rng.uniform(0.1, 3, 600)
+    fraction = rng.uniform(0.1, 3, 600)
     start = np.column_stack([rng.uniform(2, 4, 600), rng.uniform(-6, -1, 600)])
-    runs = fly(CANOPY, method, 600.0, decay=limit(method) * share, v=start)
+    runs = unit_steps(CANOPY, method, 600.0, decay=limit(method) * fraction, v=start)
     assert runs.final["v"][~runs.failed, 1] == approx(-5.0, rel=5e-3)
-    assert not runs.failed[share < 0.6].any()
+    assert not runs.failed[fraction < 0.6].any()
 
 
 def test_one_step_is_enough_and_the_message_has_the_remedy():
@@ -91,12 +91,12 @@ def test_a_step_limit_allows_a_distant_end():
 
 
 def test_milnes_parasitic_mode():
-    assert not fly(CANOPY, "milne", 50.0, decay=[0.02]).failed[0]
-    assert fly(CANOPY, "milne", 2000.0, decay=[0.1]).status[0] == "unstable_step"
+    assert not unit_steps(CANOPY, "milne", 50.0, decay=[0.02]).failed[0]
+    assert unit_steps(CANOPY, "milne", 2000.0, decay=[0.1]).status[0] == "unstable_step"
 
 
 def test_nystrom_has_its_own_limit_for_oscillations():
-    runs = fly(PLANT, "rkn4", 300.0, swing=[2.5, 2.7], damping=[0.0, 0.0])
+    runs = unit_steps(PLANT, "rkn4", 300.0, swing=[2.5, 2.7], damping=[0.0, 0.0])
     assert list(runs.status) == ["completed", "unstable_step"]
 
 
@@ -107,13 +107,15 @@ def test_the_drift_of_low_orders_on_rotations_is_no_alarm(method):
     w = model.parameter("w", 0.1) * concatenate([0.3, 0.9 * sin(0.2 * t), 0.9 * cos(0.2 * t)])
     rate = concatenate([-(q[1:] @ w), q[0] * w + cross(q[1:], w)]) / 2
     model.phase("only", rates={"q": rate, "axis": cross(model.state("axis", [0, 0, 1.0]), w)})
-    assert not fly(model, method, 3000.0, w=np.geomspace(1e-3, 0.3, 20)).failed.any()
+    assert not unit_steps(model, method, 3000.0, w=np.geomspace(1e-3, 0.3, 20)).failed.any()
 
 
 def test_coarse_but_stable_steps_are_no_alarm():
-    assert not fly(PLANT, "auto", 200.0, swing=np.linspace(1, 5, 20), damping=[0] * 20).failed.any()
-    assert not fly(PLANT, "auto", 200.0, forcing=[1, 2, 3], decay=[2, 2, 2]).failed.any()
-    assert not fly(PLANT, "rk4", 100.0, decay=[-0.1, -0.5, -1.0]).failed.any()
+    assert not unit_steps(
+        PLANT, "auto", 200.0, swing=np.linspace(1, 5, 20), damping=[0] * 20
+    ).failed.any()
+    assert not unit_steps(PLANT, "auto", 200.0, forcing=[1, 2, 3], decay=[2, 2, 2]).failed.any()
+    assert not unit_steps(PLANT, "rk4", 100.0, decay=[-0.1, -0.5, -1.0]).failed.any()
     model = Model("friction")
     x, v = model.state("x", 1.0), model.state("v", 0.0)
     model.phase("only", rates={"x": v, "v": -x - 0.3 * sign(v)})

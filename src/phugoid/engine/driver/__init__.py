@@ -10,7 +10,19 @@ A step that holds an event goes through these stages::
 
     step -> scan -> probe, probe, ... -> crossing -> fire, reset, fire, ... -> resume -> step
 
-"Rule N" in a comment is one of the nine event rules in ``docs/models.md``.
+The event rules
+---------------
+"Rule N" in a comment is one of the nine that ``docs/models.md`` promises. In brief:
+
+1. Every crossing is found.
+2. A guard that starts at zero fires only if it leaves in its direction, or has ``at_start``.
+3. Simultaneous events all fire, in order, and a reset can set off others.
+4. A guard that has fired counts as zero, and is armed again once it has left. Time is not nudged.
+5. Events that pile up end the run, and nothing falls through a floor.
+6. A step that is not finite is shortened, or the failure names its culprit.
+7. Steps end at the edges of a table's cells, and at switches in time.
+8. The last state is in the output, and extremes are those of the continuous solution.
+9. Every loop is bounded, and Ctrl-C is answered.
 
 Read in this order
 ------------------
@@ -33,6 +45,10 @@ guard
     A formula whose zero ends a step: an event's, or the distance to an edge of a table's cell.
 affine, curved
     A guard is affine if it is a straight-line function of the time and states, and else curved.
+floor
+    The zero of a guard whose reset stops or reverses it, as the ground is for a bouncing ball.
+instant
+    One time, with all the events that fire at it.
 locator
     The argument of a table on one axis, with the cell that holds it. It has two guards.
 scan

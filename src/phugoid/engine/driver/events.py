@@ -3,6 +3,16 @@
 `at_crossing` marks the events whose guards have reached zero. `handle_events` then fires the first
 that is due, reviews all guards for what that has changed, and starts over, until none is due. A
 reset or a new phase needs kernels, so `handle_events` returns and is called again after them.
+
+One bounce of a ball, with the guard ``h`` and the reset ``v = -0.8 v``, goes like this:
+
+1. Probes end where ``h`` is within round-off of zero, say at -1e-16. `at_crossing` moves the guard
+   from SIDE 1 to zero, takes that value as its ``zero_level``, and makes the event due.
+2. `handle_events` finds it, and `_fire` asks for the RESET kernel. `after_reset` then asks for the
+   guards, and `handle_events` is called again.
+3. `_review_guard` sees that ``h`` has kept its value but reversed its slope, so it is HELD.
+4. Nothing else is due, and `resume` plans a step. Its scan sees ``h`` leave zero upwards, which
+   puts the guard on SIDE 1 for the next bounce. Had ``h`` gone down, the run would have failed.
 """
 
 import math
@@ -76,6 +86,7 @@ def at_crossing(job: JobRecord, sample: SampleRecord) -> None:
 
         heading = -guard.side
         awaited = waits_for(declaration_at(job.declarations, index), heading)
+        # If it fires, `_review_guard` changes PASSING to HELD where the reset turns it back.
         guard.zero_reason = codes.PASSING if awaited else codes.FOUND
         if new_side == heading:  # it has jumped across, or crossed by more than round-off
             guard.side = new_side
@@ -142,7 +153,7 @@ def handle_events(job: JobRecord, sample: SampleRecord, needs_review: bool) -> N
             break
         if guard_at(sample, job.guards, index).pending:
             must_wait = _fire(job, sample, index)
-            if must_wait:
+            if must_wait:  # the scheduler comes back here, unless the run has failed
                 return
             needs_review = True
         index += 1

@@ -3,7 +3,7 @@
 A guard is on a SIDE of zero (``side`` is 1 or -1) or at zero (``side`` is 0). At zero,
 ``zero_reason`` is FOUND, PASSING or HELD. A guard *waits for* a crossing towards its declared
 direction, or for both if that is "either". Its event becomes *due* (``pending``) only if its
-``when`` holds as well.
+``when`` holds as well. In the table, two dots continue the line above.
 
 =======  =====================================  =======================  ====  ====================
 From     When                                   To                       Rule  In
@@ -67,7 +67,11 @@ def make_due(guard: GuardRecord, heading: float) -> None:
 
 @compiled
 def has_reached_zero(guard: GuardRecord, new_side: float, is_located: bool) -> bool:
-    """Say whether a guard takes part in the crossing just located, where it is on ``new_side``."""
+    """Say whether a guard takes part in the crossing just located.
+
+    It was on ``guard.side``, and its value is now on ``new_side``. ``is_located`` says that the
+    crossing was located for this very guard.
+    """
     if guard.side == 0:  # rule 4: it has not left zero since it last came there
         return False
     if is_located:
@@ -83,7 +87,7 @@ def has_reached_zero(guard: GuardRecord, new_side: float, is_located: bool) -> b
 
 @compiled
 def jump_fires(guard: GuardRecord, declared: DeclarationRecord, new_side: float) -> bool:
-    """Say whether a jump of the guard's value to ``new_side`` is a crossing that it waits for."""
+    """Say whether a jump from ``guard.side`` to ``new_side`` is a crossing that it waits for."""
     if math.isnan(guard.value):
         return False
     if guard.side:  # rule 3: it is carried to or across zero

@@ -63,7 +63,7 @@ class SampleRecord:
     # Counts of work.
     steps: float  # accepted steps
     rejected_steps: float  # steps tried in vain
-    extra_scans: float  # scanned intervals beyond the first of each step; they count as steps
+    extra_scans: float  # scanned intervals beyond the first of each step
     stiff_steps: float  # accepted steps of the stiff method, under method="auto"
     evaluations: float  # evaluations of the rates
 

@@ -2,14 +2,14 @@
 
 A sample's state is the kernel that it waits for and, for GUARDS, the purpose. When that kernel has
 run, `_handle` calls the state's handler, which sets the next state. A FOR_ code below stands for
-GUARDS with that purpose.
+GUARDS with that purpose, and two dots repeat the line above.
 
 =================  ===================  =====================================  =================
 State              Handler              If                                     Next
 =================  ===================  =====================================  =================
 (new)              _launch              starting values are formulas           INITIAL
 ..                 ..                   else                                   FOR_EVENTS
-INITIAL            _after_initial       their tables' cells were not yet sure  INITIAL
+INITIAL            _after_initial       the cells of their tables are unsure   INITIAL
 ..                 ..                   else                                   FOR_EVENTS
 STEP               after_step           a guard or a peak is near              SCAN
 ..                 ..                   rejected, and cannot be shortened      FOR_STALL
