@@ -82,7 +82,7 @@ def starts(seed, low=0.3, high=4.0, count=120):
     return Start(np.tile(distance, 2), np.r_[aspect, -aspect], np.tile(100 * ratio, 2), 100.0)
 
 
-def flown(name, start, *, turn=0.0, **samples):
+def swept(name, start, *, turn=0.0, **samples):
     samples = {key.replace("__", "."): value for key, value in samples.items()}
     places = start.range[:, None] * np.c_[np.cos(start.aspect), np.sin(start.aspect)]
     samples |= {"pursuer.position": places, "pursuer.speed": start.speed}
@@ -107,7 +107,7 @@ def along(found, start, count=30):
 
 
 def test_pursuit():
-    found = flown("pursuit", start := starts(1))
+    found = swept("pursuit", start := starts(1))
     assert_meetings(found, pursuit.meeting_time(start))
     assert found.peak_load.value == approx(pursuit.peak_load(start), rel=AGREED)
     assert found.least_range.value == approx(pursuit.least_range(start), rel=AGREED)
@@ -131,7 +131,7 @@ def test_approximations_of_pursuit():
 
 
 def test_spiral():
-    found = flown("pursuit", start := starts(2), turn="spiral")
+    found = swept("pursuit", start := starts(2), turn="spiral")
     times = pursuit.spiral_meeting_time(start)
     assert_meetings(found, times)
     curved = found.met & (np.abs(np.sin(start.aspect)) > 0.01)
@@ -146,7 +146,7 @@ def test_spiral():
 def test_parallel(turning):
     start = starts(3)
     turn = turning * np.random.default_rng(3).normal(size=len(start.range))
-    found = flown("parallel", start, target__turn_rate=turn)
+    found = swept("parallel", start, target__turn_rate=turn)
     times = parallel.meeting_time(start, turn)
     assert_meetings(found, times)
     met, last = found.met, start.aspect - turn * found.meeting.time
@@ -175,7 +175,7 @@ def test_constant_lead():
     angles[15:18] = np.arcsin(np.clip(np.sin(start.aspect) / start.ratio, 0, 0.9))[
         15:18
     ]  # straight
-    found = flown("lead", start, lead_angle=(angles := np.r_[angles, -angles]))
+    found = swept("lead", start, lead_angle=(angles := np.r_[angles, -angles]))
     assert_meetings(found, lead.meeting_time(start, angles))
     last = lead.terminal_sight_rate(start, angles)
     assert found.meeting.sight_rate == approx(last, rel=AGREED, nan_ok=True)
@@ -189,21 +189,21 @@ def test_constant_lead():
 
 def test_three_point():
     start = starts(5)
-    share = np.tile(np.random.default_rng(5).uniform(0, 0.25, 120), 2)
-    found = flown("three_point", start, centre_behind=share / (1 - share))
-    assert_meetings(found, three_point.meeting_time(start, share))
-    first = three_point.first_crossing(start, share)
+    fraction = np.tile(np.random.default_rng(5).uniform(0, 0.25, 120), 2)
+    found = swept("three_point", start, centre_behind=fraction / (1 - fraction))
+    assert_meetings(found, three_point.meeting_time(start, fraction))
+    first = three_point.first_crossing(start, fraction)
     last = three_point.state_at(
-        start, three_point.meeting_crossing(first, share, start.ratio), share
+        start, three_point.meeting_crossing(first, fraction, start.ratio), fraction
     )
     curved = found.met & (np.abs(np.sin(start.aspect)) > 0.01)
     assert found.meeting.load_factor[curved] == approx(last.load_factor[curved], rel=AGREED)
     assert abs(found.meeting.aspect[curved]) == approx(last.aspect[curved], rel=AGREED)
-    distance = start.range / (1 - share)
+    distance = start.range / (1 - fraction)
     at_limit = three_point.local_boundary(
         start.aspect, distance, start.speed, 100, found.first_load
     )
-    assert at_limit[curved] == approx(share[curved], abs=AGREED)
+    assert at_limit[curved] == approx(fraction[curved], abs=AGREED)
 
 
 @pytest.mark.parametrize("gain", [2, 3, 4, 2.5])
@@ -212,7 +212,7 @@ def test_proportional(gain):
     angles = np.random.default_rng(6).uniform(-0.6, 0.6, 120) * (np.arange(120) > 5)
     angles = np.r_[angles, -angles]
     headings = start.aspect - np.pi + angles
-    found = flown("proportional", start, gain=[gain] * 240, pursuer__heading=headings)
+    found = swept("proportional", start, gain=[gain] * 240, pursuer__heading=headings)
     exponent = proportional.terminal_exponent(start, gain, angles)
     curved = (np.abs(np.sin(start.aspect)) > 0.01) & (start.ratio != 1)
     assert list(found.met[curved]) == list(np.isfinite(exponent[curved]))
@@ -231,7 +231,7 @@ def test_proportional(gain):
 def test_direct():
     start = starts(7, low=0.8)
     extra = np.tile(np.random.default_rng(7).uniform(30, 200, 120), 2)
-    found = flown("direct", start, lead_speed=extra)
+    found = swept("direct", start, lead_speed=extra)
     exponent = direct.terminal_exponent(start, extra)
     # Nearly head-on, the turn can come closer in than the range that counts as a meeting.
     abeam = direct.range_at(start, np.copysign(2.5, start.aspect), extra) / start.range
