@@ -1,7 +1,9 @@
 """Outcomes, limits, other targets and rules, maps of starts, and the study."""
 
+import copy
 import json
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -14,7 +16,9 @@ from phugoid.guidance import (
     Encounter,
     Pursuer,
     Target,
+    constant_lead,
     construction,
+    direct,
     parallel,
     proportional,
     pure_pursuit,
@@ -229,3 +233,45 @@ def test_a_map_in_blocks_knows_where_the_rule_fails_at_once(monkeypatch):
     )
     assert found.local.tolist() == [[True, True, False]] * 3
     assert found.meeting_time[:, 0] == pytest.approx(ranges / 150)
+
+
+class TestResults:
+    def test_a_sweep_takes_symbols_and_gives_paths_samples_and_a_table(self):
+        encounter = abeam()
+        found = encounter.sweep({encounter.model["pursuer.speed"]: [90.0, 150.0]})
+        assert found["meeting.time[1]"] == approx(36)
+        assert "peak_load.value" in found
+        assert "meeting.tme" not in found
+        assert found.get("meeting.tme", "none") == "none"
+        assert found[np.int64(1)].meeting.time == approx(36)
+        assert [approach.outcome for approach in found] == ["no_meeting", "meeting"]
+        row = found.to_frame().iloc[1]
+        assert [row.meeting_time, row.meeting_x, row.meeting_y] == approx([36, 3600, 3000])
+
+    def test_a_map_gives_a_table_and_areas(self):
+        """Rings of equal width at 1 and 3 km have a quarter and three quarters of the area."""
+        found = abeam().regions([1000, 3000], [0.0, math.pi / 2], load_limit=1.0)
+        assert found.local.tolist() == [[True, False], [True, True]]
+        assert found.area_fraction(found.local) == approx(7 / 8)
+        row = found.to_frame().iloc[3]
+        assert [row["range"], row.aspect, row.meeting_time] == approx([3000, math.pi / 2, 36], 1e-4)
+        assert pickle.loads(pickle.dumps(found)).local.tolist() == found.local.tolist()
+
+    @pytest.mark.parametrize(
+        "rule", [constant_lead(-0.2), proportional(3), direct(50), three_point([0, -100])]
+    )
+    def test_an_encounter_can_be_pickled_with_any_built_in_rule(self, rule):
+        encounter = abeam(rule)
+        twin = pickle.loads(pickle.dumps(encounter))
+        assert repr(twin) == repr(encounter)
+        assert twin.fly().meeting.time == encounter.fly().meeting.time
+
+    @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+    def test_results_work_after_copying(self, duplicate):
+        encounter = abeam()
+        approach, approaches = encounter.fly(), encounter.sweep({"pursuer.speed": [200.0]})
+        assert duplicate(approach).run.at(10.0)["range"] == approach.run.at(10.0)["range"]
+        assert duplicate(approaches)[0].meeting.time == approx(20)
+        assert duplicate(encounter).fly().meeting.time == approx(36)
+        result = phugoid.run(TestStudy.SCENARIO | {"regions": {"points": 2}})
+        assert duplicate(result).report.lead == "The points meet after 36 s."

@@ -4,10 +4,17 @@ After chapter 1 of Gorbatenko, Makashov, Polushkin and Sheftel, Calculation and 
 Motion (1971). Angles are radians, from +x towards +y. The closed forms are in `guidance.exact`.
 """
 
-from phugoid.guidance.approach import Approach, Approaches, Meeting, Outcome
+from phugoid.guidance.approach import Approach, Approaches
 from phugoid.guidance.construction import construction
 from phugoid.guidance.encounter import Encounter
+from phugoid.guidance.figures import draw_histories as draw_histories
+from phugoid.guidance.figures import draw_paths as draw_paths
+from phugoid.guidance.figures import draw_regions as draw_regions
+from phugoid.guidance.figures import panels_size as panels_size
+from phugoid.guidance.figures import shown_times as shown_times
+from phugoid.guidance.meeting import Meeting, Outcome
 from phugoid.guidance.points import Pursuer, Target
+from phugoid.guidance.points import Varying as Varying
 from phugoid.guidance.regions import Regions
 from phugoid.guidance.rules import (
     Lead,

@@ -1,123 +1,142 @@
-"""How approaches ended: the meeting, or why there was none, and the limits at zero range."""
+"""The results of an encounter: `Approaches` for a sweep, and `Approach` for one run."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, fields
-from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
-from phugoid.display import fields_repr
-from phugoid.engine import Extreme, Runs, Snapshot, Status
-from phugoid.guidance.motion import wrapped
-from phugoid.math import FloatArray, Value, cos, sin
-from phugoid.world.atmosphere import STANDARD_GRAVITY
+from phugoid.display import show_figure
+from phugoid.engine import Extreme, Runs, Status
+from phugoid.guidance.figures import draw_paths, panels_size
+from phugoid.guidance.meeting import (
+    Meeting,
+    Outcome,
+    extrapolate_meetings,
+    is_straight,
+    one_meeting,
+)
+from phugoid.guidance.relative_motion import wrapped
+from phugoid.math import Expression, FloatArray, Name
+from phugoid.paths import PathAccess
 
 if TYPE_CHECKING:
+    import pandas
     from matplotlib.figure import Figure
 
 TRACKED = ("range", "lateral_load")
+"""The quantities whose extremes `Approaches` needs of its runs."""
 
-_ROUNDING = 1e-12
-# An exponent this close to zero is zero, as for pure pursuit at twice the target's speed.
-_ZERO_EXPONENT = 1e-7
-# A line of sight that still sweeps this share of the speed at the meeting is winding, not settling.
-_WINDING = 0.05
-# A path is straight if its load stays below this share of the one that turns it within the range,
-# or if even an unstable line of sight sweeps less than this share of the speed.
-_STRAIGHT_LOAD, _STRAIGHT_SWEEP = 1e-7, 1e-9
-# The last turn of the line of sight is extrapolated only if it is smaller than this, in radians.
-_LAST_TURN = 0.01
-# A range that ends within this share of its least has settled there.
+# A range that ends within this fraction of its least has settled there.
 _SETTLED = 1e-6
-# A heading this far from the integral of its rate has jumped.
+# A heading this far from the integral of its rate has jumped, in radians.
 _HEADING_JUMP = 1e-3
 
 
-class Outcome(StrEnum):
-    """How an approach ended. ``FAILED`` means that the integration gave up."""
-
-    MEETING = "meeting"
-    NO_MEETING = "no_meeting"
-    UNSATISFIABLE = "unsatisfiable"
-    FAILED = "failed"
-
-
-@dataclass(frozen=True)
-class Meeting:
-    """The limits at zero range. Arrays for a sweep, with NaN where the points do not meet.
-
-    Attributes
-    ----------
-    sight_rate, load_factor, curvature
-        Infinite where they grow without bound.
-    aspect, heading, closing_speed
-        NaN where the pursuer is still turning hard, as when it winds round the target.
-    """
-
-    time: Value
-    position: Value
-    aspect: Value
-    heading: Value
-    closing_speed: Value
-    sight_rate: Value
-    load_factor: Value
-    curvature: Value
-
-    __repr__ = fields_repr
-
-
-class Approaches:
+class Approaches(PathAccess):
     """The result of `Encounter.sweep`. Every array has one entry for each sample.
 
+    ``approaches[3]`` simulates that sample again and returns its `Approach`, with the history.
+    ``approaches["meeting.time"]`` follows a dotted path, as do `get` and ``in``.
+
     Attributes
     ----------
-    outcome, met
-        Values of `Outcome`, and where that is a meeting.
-    least_range, peak_load
-        Each a value and a time. The load includes its limit at the meeting, so it may be infinite.
+    outcome
+        Values of `Outcome`.
+    met
+        Whether the outcome is a meeting.
+    meeting
+        A `Meeting` of arrays, with NaN where there is none.
+    least_range
+        Its ``value``, in m, and its ``time``, in s.
+    peak_load
+        The ``value`` of the greatest load factor, and its ``time``, in s. It includes the limit at
+        the meeting, so it may be infinite.
     first_load
         The load factor at the start; infinite if the rule cannot be satisfied there.
+    runs
+        The `Runs` behind these, which end just short of the meetings.
     """
 
-    def __init__(self, runs: Runs, *, limited: bool) -> None:
-        self.runs, final = runs, runs.final
+    def __init__(self, runs: Runs, *, has_unsatisfiable_event: bool) -> None:
+        self.runs = runs
         self.met = runs.event_count("near") + runs.event_count("met") > 0
-        # A user's formula that has no value, as the arcsine of 2, ends a run as the event does.
-        no_value = runs.failed & (runs.status != Status.STEP_LIMIT) if runs.failed.any() else False
-        unsatisfiable = no_value | (runs.event_count("unsatisfiable") > 0 if limited else False)
-        codes = np.select([self.met, unsatisfiable, runs.failed], [0, 2, 3], 1)
-        self.outcome = np.take(tuple(Outcome), codes)
-        high, low = runs.maximum("lateral_load"), runs.minimum("lateral_load")
-        peak = np.maximum(high.value, -low.value)
-        when = np.where(np.less(high.value, -low.value), low.time, high.time)
+        unsatisfiable = _is_unsatisfiable(runs, has_unsatisfiable_event)
+        self.outcome = _outcomes(self.met, unsatisfiable, runs.failed)
+
+        peak, peak_time = _peak_load_of_runs(runs)
         with np.errstate(all="ignore"):
-            straight = self.met & _is_straight(final, peak)
-            self.meeting = _meeting(final, self.met, straight)
+            straight = self.met & is_straight(runs.final, peak)
+            self.meeting = extrapolate_meetings(runs.final, self.met, straight)
+        end_time = np.where(self.met, self.meeting.time, runs.end_time)
+
         peak = np.where(straight, 0.0, peak)
-        end = np.where(self.met, self.meeting.time, runs.end_time)
-        last = np.where(unsatisfiable, math.inf, self.meeting.load_factor)
-        peak, when = np.fmax(peak, last), np.where(last > peak, end, when)
-        if "smooth_heading" in final:
-            jumped = abs(wrapped(final["smooth_heading"] - final["heading"])) > _HEADING_JUMP
-            peak[jumped], when[jumped] = math.inf, math.nan
-        self.first_load = np.where(unsatisfiable & (end == 0), math.inf, final["first_load"])
+        last_load = np.where(unsatisfiable, math.inf, self.meeting.load_factor)
+        peak_time = np.where(last_load > peak, end_time, peak_time)
+        peak = np.fmax(peak, last_load)
+        if "smooth_heading" in runs.final:
+            jump = wrapped(runs.final["smooth_heading"] - runs.final["heading"])
+            jumped = np.abs(jump) > _HEADING_JUMP
+            peak[jumped] = math.inf
+            peak_time[jumped] = math.nan
+        self.peak_load = _extremes(peak, peak_time)
+
+        fails_at_once = unsatisfiable & (end_time == 0)
+        self.first_load = np.where(fails_at_once, math.inf, runs.final["first_load"])
         least = runs.minimum("range")
-        closest = np.where(self.met, 0.0, least.value), np.where(self.met, end, least.time)
-        self.peak_load: Any = Extreme._make((peak, when))
-        self.least_range: Any = Extreme._make(closest)
+        self.least_range = _extremes(
+            np.where(self.met, 0.0, least.value), np.where(self.met, end_time, least.time)
+        )
 
     def __len__(self) -> int:
         return len(self.runs)
 
-    def __getitem__(self, sample: int) -> Approach:
-        return Approach(self, sample)
+    @overload
+    def __getitem__(self, key: int) -> Approach: ...
+    @overload
+    def __getitem__(self, key: Name) -> Any: ...
+    def __getitem__(self, key: int | Name) -> Any:
+        if isinstance(key, str | Expression):
+            return super().__getitem__(key)
+        return Approach(self, key)
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Return a table with a row for each sample.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The outcome, the meeting, the least range and the loads, in the units of the attributes.
+        """
+        import pandas
+
+        meeting = self.meeting
+        columns = {
+            "outcome": self.outcome,
+            "meeting_time": meeting.time,
+            "meeting_x": meeting.position[:, 0],
+            "meeting_y": meeting.position[:, 1],
+            "meeting_aspect": meeting.aspect,
+            "meeting_heading": meeting.heading,
+            "meeting_closing_speed": meeting.closing_speed,
+            "meeting_sight_rate": meeting.sight_rate,
+            "meeting_load_factor": meeting.load_factor,
+            "meeting_curvature": meeting.curvature,
+            "least_range": self.least_range.value,
+            "least_range_time": self.least_range.time,
+            "first_load": self.first_load,
+            "peak_load": self.peak_load.value,
+            "peak_load_time": self.peak_load.time,
+        }
+        return pandas.DataFrame(columns)
 
     def __repr__(self) -> str:
         names, counts = np.unique(self.outcome, return_counts=True)
-        return f"<Approaches: {', '.join(f'{n} {x}' for x, n in zip(names, counts, strict=True))}>"
+        tally = ", ".join(f"{count} {name}" for name, count in zip(names, counts, strict=True))
+        return f"<Approaches: {tally}>"
 
 
 class Approach:
@@ -125,99 +144,110 @@ class Approach:
 
     Attributes
     ----------
-    outcome, reason
-        An `Outcome`, and a sentence on it.
+    outcome
+        An `Outcome`; `reason` puts it in words.
     meeting
         A `Meeting`, or None.
-    least_range, peak_load
-        Each a value and a time. The load includes its limit at the meeting, so it may be infinite.
+    least_range
+        Its ``value``, in m, and its ``time``, in s.
+    peak_load
+        The ``value`` of the greatest load factor, and its ``time``, in s. It includes the limit at
+        the meeting, so it may be infinite.
     run
         The history, to just short of the meeting: ``run.at(t)["range"]``, ``run.to_frame()``.
+
+    Examples
+    --------
+    At equal speeds, pure pursuit from abeam closes half the range.
+
+    >>> from phugoid.guidance import Encounter, Pursuer, Target, pure_pursuit
+    >>> approach = Encounter(pure_pursuit, Pursuer([0, 0], 100.0), Target([0, 3000], 100.0)).fly()
+    >>> approach.reason
+    'No meeting. The range settles at its least, 1500 m.'
     """
 
-    def __init__(self, many: Approaches, sample: int) -> None:
-        self.run, self.outcome = many.runs.replay(sample), Outcome(many.outcome[sample])
-        self.least_range, self.peak_load = (
-            Extreme(*(float(part[sample]) for part in pair))
-            for pair in (many.least_range, many.peak_load)
-        )
-        limits = (getattr(many.meeting, field.name)[sample] for field in fields(Meeting))
-        plain = (x if np.ndim(x) else float(x) for x in limits)
-        self.meeting = Meeting(*plain) if many.met[sample] else None
+    def __init__(self, approaches: Approaches, sample: int) -> None:
+        self.run = approaches.runs.replay(sample)
+        self.outcome = Outcome(approaches.outcome[sample])
+        self.least_range = _one_extreme(approaches.least_range, sample)
+        self.peak_load = _one_extreme(approaches.peak_load, sample)
+        self.meeting: Meeting[float] | None = None
+        if approaches.met[sample]:
+            self.meeting = one_meeting(approaches.meeting, sample)
 
     @property
     def reason(self) -> str:
-        (least, when), end = self.least_range, self.run.end_time
+        """How the approach ended, in a sentence or two."""
         if self.meeting:
             return f"The points meet after {self.meeting.time:.6g} s."
         if self.outcome == Outcome.FAILED:
             return f"The approach could not be followed. {self.run.message}"
         if self.outcome == Outcome.NO_MEETING:
-            if self.run.final["range"] < (1 - _SETTLED) * self.run.final["checked_range"]:
-                return f"No meeting within {end:.6g} s. The least range is {least:.6g} m."
-            if self.run.final["range"] < (1 + _SETTLED) * least:
-                return f"No meeting. The range settles at its least, {least:.6g} m."
-            return f"No meeting. The least range is {least:.6g} m, at {when:.6g} s."
-        cause = "the pursuer is too slow to match the target's motion across the line of sight"
+            return self._reason_for_no_meeting()
         if self.run.failed:
             cause = "its formulas give no finite heading or turn"
+        else:
+            cause = "the pursuer is too slow to match the target's motion across the line of sight"
         return (
-            f"The rule cannot be satisfied from {end:.6g} s on, at a range of "
+            f"The rule cannot be satisfied from {self.run.end_time:.6g} s on, at a range of "
             f"{self.run.final['range']:.6g} m: {cause}."
         )
 
-    def plot(self) -> Figure:
-        """Draw both paths, with lines of sight."""
-        from phugoid.guidance.figures import plot_approach
+    def _reason_for_no_meeting(self) -> str:
+        least, least_time = self.least_range
+        last_range = self.run.final["range"]
+        if last_range < (1 - _SETTLED) * self.run.final["checked_range"]:
+            return f"No meeting within {self.run.end_time:.6g} s. The least range is {least:.6g} m."
+        if last_range < (1 + _SETTLED) * least:
+            return f"No meeting. The range settles at its least, {least:.6g} m."
+        return f"No meeting. The least range is {least:.6g} m, at {least_time:.6g} s."
 
-        return plot_approach(self)
+    def plot(self) -> Figure:
+        """Draw both paths, with lines of sight.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The plane, with x and y in m.
+        """
+        return show_figure(partial(draw_paths, approaches={"": self}), panels_size(1))
 
     def __repr__(self) -> str:
         return f"<Approach: {self.reason} Peak load factor {self.peak_load.value:.4g}.>"
 
 
-def _is_straight(final: Snapshot, peak: FloatArray) -> Value:
-    natural = final["speed"] ** 2 / (STANDARD_GRAVITY * final["first_range"])
-    sweep = abs(final["range"] * final["sight_rate"]) / final["speed"]
-    unstable = final["terminal.exponent"] < -1 - _ZERO_EXPONENT
-    return (peak < _STRAIGHT_LOAD * natural) | (unstable & (sweep < _STRAIGHT_SWEEP))
+def _is_unsatisfiable(runs: Runs, has_event: bool) -> NDArray[np.bool_]:
+    unsatisfiable = np.zeros(len(runs), bool)
+    if has_event:
+        unsatisfiable |= runs.event_count("unsatisfiable") > 0
+    if runs.failed.any():  # the statuses are text, and slow to make
+        # A user's formula that has no value, as the arcsine of 2, ends a run as the event does.
+        unsatisfiable |= runs.failed & (runs.status != Status.STEP_LIMIT)
+    return unsatisfiable
 
 
-def _meeting(final: Snapshot, met: Value, straight: Value) -> Meeting:
-    """Extrapolate from the end of the runs to zero range."""
-    closing, rate, speed = -final["range_rate"], final["sight_rate"], final["speed"]
-    exponent, forcing = final["terminal.exponent"], final["terminal.forcing"]
-    left, gain = final["range"] / closing, final["terminal.load_gain"]
-    winds = abs(final["range"] * rate) > _WINDING * speed
-    # At an exponent of zero the rate stays as it is, unless a forcing adds a logarithm.
-    stays = (abs(exponent) < _ZERO_EXPONENT) & (
-        abs(forcing) <= _ZERO_EXPONENT * abs(closing * rate)
-    )
-    settles = (exponent >= _ZERO_EXPONENT) & ~winds
-    unbounded = np.copysign(math.inf, rate)
-    limit = np.select(
-        [straight & ~settles, stays, settles], [0, rate, forcing / (exponent * closing)], unbounded
-    )
-    at_zero_rate = final["lateral_load"] - gain * rate
-    load = np.where(straight, 0.0, abs(at_zero_rate + np.where(gain == 0, 0.0, gain * limit)))
-    load[load < _ROUNDING * abs(gain * rate)] = 0.0
-    last_turn = np.where(straight, 0.0, left * rate / (exponent + 1))
-    known = straight | ((exponent > -1) & (abs(last_turn) < _LAST_TURN))
-    unknown = np.where(known, 0.0, math.nan)
-    heading_turn = last_turn * gain * STANDARD_GRAVITY / speed
-    position = np.full((len(met), 2), math.nan)
-    if "position" in final:
-        course = np.column_stack([cos(final["target_heading"]), sin(final["target_heading"])])
-        onward = np.where(winds, 0.0, left * final["target_speed"])
-        position = final["target_position"] + onward[:, None] * course
-    limits = (
-        final.time + left,
-        position,
-        wrapped(final["aspect"] + last_turn) + unknown,
-        wrapped(final["heading"] + heading_turn) + unknown,
-        closing + unknown,
-        limit,
-        load,
-        load * STANDARD_GRAVITY / speed**2,
-    )
-    return Meeting(*(np.where(met, x.T, math.nan).T for x in limits))
+def _outcomes(
+    met: NDArray[np.bool_], unsatisfiable: NDArray[np.bool_], failed: NDArray[np.bool_]
+) -> NDArray[np.str_]:
+    """Return the first outcome that applies. It is chosen by number, which is quicker than text."""
+    by_priority = (Outcome.MEETING, Outcome.UNSATISFIABLE, Outcome.FAILED, Outcome.NO_MEETING)
+    chosen = np.select([met, unsatisfiable, failed], [0, 1, 2], default=3)
+    return np.asarray(np.take(by_priority, chosen))
+
+
+def _peak_load_of_runs(runs: Runs) -> tuple[FloatArray, FloatArray]:
+    """Return the greatest load to either side, and its time."""
+    high = runs.maximum("lateral_load")
+    low = runs.minimum("lateral_load")
+    peak = np.maximum(high.value, -low.value)
+    time = np.where(np.less(high.value, -low.value), low.time, high.time)
+    return peak, time
+
+
+def _extremes(values: FloatArray, times: FloatArray) -> Any:
+    """Return an `Extreme` that holds arrays, although its fields are typed as numbers."""
+    return Extreme._make((values, times))
+
+
+def _one_extreme(extremes: Any, sample: int) -> Extreme:
+    return Extreme(float(extremes.value[sample]), float(extremes.time[sample]))

@@ -4,33 +4,40 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from phugoid.display import COLOURS, INK, MUTED, show_figure
-from phugoid.engine import curve_times
+from phugoid.display import COLOURS, INK, MUTED
+from phugoid.engine import Extreme, Run, curve_times
+from phugoid.guidance.meeting import Meeting, Outcome
 from phugoid.math import FloatArray
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-    from phugoid.guidance import Approach, Regions
+    from matplotlib.projections.polar import PolarAxes
 
 _SIGHT_LINES = 12
 _EVEN_TIMES = 600
-# Without a meeting, the flight is shown for this long past its least range, in first ranges at the
-# pursuer's speed; and never for more than the second.
-_BEYOND, _LONGEST_SHOWN = 1.0, 8.0
-# A spike is cut off at this multiple of what it reaches over most of the flight.
-_HEADROOM, _MOST_OF_THE_FLIGHT = 4.0, 0.95
+# Without a meeting, an approach is shown for this long past its least range,
+_SHOWN_PAST_LEAST_RANGE = 1.0
+# and never for longer than this. Both are in first ranges at the pursuer's speed.
+_LONGEST_SHOWN = 8.0
+# A spike is cut off at this multiple of what the curve reaches over most of the time,
+_HEADROOM = 4.0
+# which means this fraction of it.
+_MOST_OF_THE_TIME = 0.95
+# In inches, by the number of panels in a row.
+_ROW_HEIGHTS = {1: 4.8, 2: 4.0, 3: 3.0}
 _REGION_COLOURS = {
     "no meeting": "#e3e8ee",
     "load too high at the start": "#e2a27a",
     "load too high later": "#f6dfa8",
     "feasible": "#8fd0bb",
 }
-_HISTORIES = {
+_HISTORY_LABELS = {
     "range": "range, m",
     "aspect": "aspect, deg",
     "sight_rate": "line-of-sight rate, deg/s",
@@ -38,144 +45,186 @@ _HISTORIES = {
 }
 
 
-def shown_times(approach: Approach) -> FloatArray:
+class DrawnApproach(Protocol):
+    """What the figures need of an `Approach`."""
+
+    run: Run
+    outcome: Outcome
+    meeting: Meeting[float] | None
+    least_range: Extreme
+    peak_load: Extreme
+
+
+class DrawnRegions(Protocol):
+    """What the figures need of `Regions`."""
+
+    @property
+    def ranges(self) -> FloatArray: ...
+    @property
+    def aspects(self) -> FloatArray: ...
+    @property
+    def load_limit(self) -> float: ...
+    @property
+    def first_load(self) -> FloatArray: ...
+    @property
+    def peak_load(self) -> FloatArray: ...
+    @property
+    def by_speed(self) -> NDArray[np.bool_]: ...
+
+
+def shown_times(approach: DrawnApproach) -> FloatArray:
     """Return times that draw the telling part of an approach smoothly."""
-    run, end = approach.run, approach.run.end_time
-    if approach.outcome == "no_meeting":
-        unit = run["range"][0] / run["speed"][0]
-        end = min(end, approach.least_range.time + _BEYOND * unit, _LONGEST_SHOWN * unit)
+    run = approach.run
+    end = run.end_time
+    if approach.outcome == Outcome.NO_MEETING:
+        time_scale = run["range"][0] / run["speed"][0]
+        past_least_range = approach.least_range.time + _SHOWN_PAST_LEAST_RANGE * time_scale
+        end = min(end, past_least_range, _LONGEST_SHOWN * time_scale)
     times = curve_times(run) if end else run.times
     return np.union1d(times[times <= end], np.linspace(0, end, _EVEN_TIMES))
 
 
-def _grid(count: int) -> tuple[int, int]:
-    columns = min(count, 2 if count == 4 else 3)
+def panels_size(count: int) -> tuple[float, float]:
+    """Return the width and height, in inches, of a figure with so many paths or maps."""
+    rows, columns = _rows_and_columns(count)
+    return 9.0, 0.8 + rows * _ROW_HEIGHTS[columns]
+
+
+def _rows_and_columns(count: int) -> tuple[int, int]:
+    columns = 2 if count == 4 else min(count, 3)
     return math.ceil(count / columns), columns
 
 
-def panels_size(count: int) -> tuple[float, float]:
-    rows, columns = _grid(count)
-    return 9.0, 0.8 + rows * (4.8, 4.0, 3.0)[columns - 1]
-
-
-def draw_paths(figure: Figure, approaches: Mapping[str, Approach]) -> None:
+def draw_paths(figure: Figure, approaches: Mapping[str, DrawnApproach]) -> None:
     """Draw a panel for each approach: both paths, and the line of sight at equal times."""
+    rows, columns = _rows_and_columns(len(approaches))
     for index, (name, approach) in enumerate(approaches.items()):
-        axes = figure.add_subplot(*_grid(len(approaches)), index + 1)
-        colour, times = COLOURS[index % len(COLOURS)], shown_times(approach)
-        path, marks = (
-            approach.run.at(times),
-            approach.run.at(np.linspace(0, times[-1], _SIGHT_LINES)),
-        )
-        ends = np.stack([marks["position"], marks["target_position"]])
-        axes.plot(ends[..., 0], ends[..., 1], color=MUTED, linewidth=0.6, alpha=0.6)
-        for key, label, ink in (
-            ("target_position", "target", INK),
-            ("position", "pursuer", colour),
-        ):
-            axes.plot(*path[key].T, color=ink, label=label, marker="o", markevery=[0], markersize=5)
-        if approach.meeting:
-            axes.plot(*approach.meeting.position, "*", color=INK, markersize=11, label="meeting")
-        note = f"{approach.meeting.time:.4g} s" if approach.meeting else approach.outcome
-        title = f"{name}: {note}".removeprefix(": ").replace("_", " ")
-        axes.set(title=title, xlabel="x, m", ylabel="y, m")
+        axes = figure.add_subplot(rows, columns, index + 1)
+        _draw_both_paths(axes, approach, COLOURS[index % len(COLOURS)])
+        title = f"{approach.meeting.time:.4g} s" if approach.meeting else str(approach.outcome)
+        if name:
+            title = f"{name}: {title}"
+        axes.set(title=title.replace("_", " "), xlabel="x, m", ylabel="y, m")
         axes.set_aspect("equal", adjustable="datalim")
-        if not index:
+        if index == 0:
             axes.legend()
 
 
-def draw_histories(figure: Figure, approaches: Mapping[str, Approach], limit: float | None) -> None:
+def _draw_both_paths(axes: Axes, approach: DrawnApproach, pursuer_colour: str) -> None:
+    times = shown_times(approach)
+    sightings = approach.run.at(np.linspace(0, times[-1], _SIGHT_LINES))
+    ends = np.stack([sightings["position"], sightings["target_position"]])
+    axes.plot(ends[..., 0], ends[..., 1], color=MUTED, linewidth=0.6, alpha=0.6)
+    history = approach.run.at(times)
+    for name, label, colour in (
+        ("target_position", "target", INK),
+        ("position", "pursuer", pursuer_colour),
+    ):
+        x, y = history[name].T
+        axes.plot(x, y, color=colour, label=label, marker="o", markevery=[0], markersize=5)
+    if approach.meeting:
+        x, y = approach.meeting.position
+        axes.plot(x, y, "*", color=INK, markersize=11, label="meeting")
+
+
+def draw_histories(
+    figure: Figure, approaches: Mapping[str, DrawnApproach], load_limit: float | None
+) -> None:
     """Draw the range, aspect, rate of the line of sight and load against time."""
-    panels = dict(zip(_HISTORIES, figure.subplots(2, 2, sharex=True).flat, strict=True))
-    reach = {"sight_rate": 0.0, "load_factor": 1.1 * (limit or 0.0)}
+    panels = dict(zip(_HISTORY_LABELS, figure.subplots(2, 2, sharex=True).flat, strict=True))
+    # The largest size shown in the two panels whose curves may grow without bound.
+    cut_offs = {"sight_rate": 0.0, "load_factor": 1.1 * (load_limit or 0.0)}
     for index, (name, approach) in enumerate(approaches.items()):
         times = shown_times(approach)
-        history, bounded = approach.run.at(times), math.isfinite(approach.peak_load.value)
-        curves = {key: history[key] for key in _HISTORIES}
-        curves["aspect"] = np.degrees(np.unwrap(curves["aspect"]))
-        curves["sight_rate"] = np.degrees(curves["sight_rate"])
+        history = approach.run.at(times)
+        curves = {
+            "range": history["range"],
+            "aspect": np.degrees(np.unwrap(history["aspect"])),
+            "sight_rate": np.degrees(history["sight_rate"]),
+            "load_factor": history["load_factor"],
+        }
+        label = name.replace("_", " ")
+        if not math.isfinite(approach.peak_load.value):
+            label += " (unbounded load)"
         for key, axes in panels.items():
-            label = name.replace("_", " ") + " (unbounded load)" * (not bounded)
             axes.plot(times, curves[key], color=COLOURS[index % len(COLOURS)], label=label)
-        even = np.searchsorted(times, np.linspace(0, times[-1], _EVEN_TIMES))
-        for key, most in reach.items():
-            sizes = np.nan_to_num(np.abs(curves[key]), posinf=0)
-            usual = np.quantile(sizes[even], _MOST_OF_THE_FLIGHT)
-            reach[key] = max(most, min(1.05 * sizes.max(), _HEADROOM * usual))
+        for key in cut_offs:
+            cut_offs[key] = max(cut_offs[key], _cut_off(times, curves[key]))
     for key, axes in panels.items():
-        axes.set_ylabel(_HISTORIES[key])
-        if reach.get(key):
-            axes.set_ylim(
-                np.clip(_data_span(axes), -reach[key], reach[key])
-                + np.array([-0.03, 0.03]) * reach[key]
-            )
+        axes.set_ylabel(_HISTORY_LABELS[key])
+        if cut_offs.get(key):
+            _limit_height(axes, cut_offs[key])
             axes.set_xlabel("time, s")
-    if limit:
-        panels["load_factor"].axhline(limit, color=MUTED, linestyle="--", linewidth=1)
-        panels["load_factor"].set_ylim(top=reach["load_factor"])
-    figure.legend(
-        *panels["range"].get_legend_handles_labels(),
-        loc="outside lower center",
-        ncols=3,
-        frameon=False,
-    )
+    if load_limit:
+        panels["load_factor"].axhline(load_limit, color=MUTED, linestyle="--", linewidth=1)
+        panels["load_factor"].set_ylim(top=cut_offs["load_factor"])
+    handles, labels = panels["range"].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False)
 
 
-def _data_span(axes: Any) -> list[float]:
-    low, high = axes.dataLim.intervaly
-    return [min(low, 0.0), max(high, 0.0)]
+def _cut_off(times: FloatArray, values: FloatArray) -> float:
+    """Return a size that takes in all of a curve but a brief spike."""
+    sizes = np.nan_to_num(np.abs(values), posinf=0)
+    at_even_times = np.searchsorted(times, np.linspace(0, times[-1], _EVEN_TIMES))
+    usual = np.quantile(sizes[at_even_times], _MOST_OF_THE_TIME)
+    return float(min(1.05 * sizes.max(), _HEADROOM * usual))
+
+
+def _limit_height(axes: Axes, cut_off: float) -> None:
+    """Show zero and the curves, as far as the cut-off on either side."""
+    lowest, highest = axes.dataLim.intervaly
+    margin = 0.03 * cut_off
+    axes.set_ylim(np.clip(lowest, -cut_off, 0.0) - margin, np.clip(highest, 0.0, cut_off) + margin)
 
 
 def draw_regions(
-    figure: Figure, maps: Mapping[str, Regions], start: tuple[float, float] | None = None
+    figure: Figure, maps: Mapping[str, DrawnRegions], start: tuple[float, float] | None = None
 ) -> None:
     """Draw a map for each rule, with the target at the centre. ``start`` is a range and aspect."""
     from matplotlib.patches import Patch
     from matplotlib.ticker import MaxNLocator
 
+    rows, columns = _rows_and_columns(len(maps))
     for index, (name, regions) in enumerate(maps.items()):
-        axes: Any = figure.add_subplot(*_grid(len(maps)), index + 1, projection="polar")
+        axes = cast("PolarAxes", figure.add_subplot(rows, columns, index + 1, projection="polar"))
         _shade(axes, regions)
+        reach = regions.ranges.max()
         axes.set_axisbelow(False)
         axes.grid(color=INK, alpha=0.15)
-        axes.set(title=name.replace("_", " "), ylim=(0, regions.ranges.max()), rlabel_position=115)
+        axes.set(title=name.replace("_", " "), ylim=(0, reach), rlabel_position=115)
         axes.set_thetagrids([0, 90, 180, 270], ["ahead", "", "behind", ""])
-        axes.set_yticks(MaxNLocator(3, prune="both").tick_values(0, regions.ranges.max()))
+        axes.set_yticks(MaxNLocator(3, prune="both").tick_values(0, reach))
         axes.yaxis.set_major_formatter(lambda value, _: f"{value:g} m")
         axes.tick_params(axis="x", pad=8)
         axes.plot(0, 0, ">", color=INK, markersize=6)
         if start:
-            axes.plot(start[1], start[0], "o", color=INK, markerfacecolor="white")
+            start_range, start_aspect = start
+            axes.plot(start_aspect, start_range, "o", color=INK, markerfacecolor="white")
     legend = [Patch(color=colour, label=label) for label, colour in _REGION_COLOURS.items()]
     figure.legend(handles=legend, loc="outside lower center", ncols=4, frameon=False)
 
 
-def _shade(axes: Any, regions: Regions) -> None:
-    """Fill the regions. Contours of the load place their edges between the starts flown."""
-    none, at_start, later, feasible = _REGION_COLOURS.values()
-    axes.set_facecolor(none)
+def _shade(axes: Axes, regions: DrawnRegions) -> None:
+    """Fill the regions. Contours of the load place their edges between the grid points."""
+    axes.set_facecolor(_REGION_COLOURS["no meeting"])
     if min(regions.peak_load.shape) < 2:
         return
-    aspects, columns = regions.aspects, np.arange(len(regions.aspects))
+    aspects = regions.aspects
+    columns = np.arange(len(aspects))
     if np.ptp(aspects) + 1.5 * abs(aspects[1] - aspects[0]) > 2 * math.pi:  # close the circle
-        aspects, columns = np.append(aspects, aspects[0] + 2 * math.pi), np.append(columns, 0)
+        aspects = np.append(aspects, aspects[0] + 2 * math.pi)
+        columns = np.append(columns, 0)
 
-    def need(load: FloatArray) -> FloatArray:
+    def over_the_limit(load: FloatArray) -> FloatArray:
         return np.fmin(np.minimum(load, 1e300) / regions.load_limit, 2)
 
-    missed = 2.0 * ~regions.by_speed
-    layers = [
-        (missed, later),
-        (np.maximum(missed, 2 - need(regions.first_load)), at_start),
-        (np.maximum(missed, need(regions.peak_load)), feasible),
-    ]
-    for field, colour in layers:
-        axes.contourf(aspects, regions.ranges, field[:, columns], levels=[-1, 1], colors=[colour])
-
-
-def plot_approach(approach: Approach) -> Figure:
-    return show_figure(lambda figure: draw_paths(figure, {"": approach}), panels_size(1))
-
-
-def plot_regions(regions: Regions) -> Figure:
-    return show_figure(lambda figure: draw_regions(figure, {"": regions}), panels_size(1))
+    # Each field runs from 0 to 2, and is filled where it is below 1, over the ones before.
+    missed = np.where(regions.by_speed, 0.0, 2.0)
+    fields = {
+        "load too high later": missed,
+        "load too high at the start": np.maximum(missed, 2 - over_the_limit(regions.first_load)),
+        "feasible": np.maximum(missed, over_the_limit(regions.peak_load)),
+    }
+    for region, field in fields.items():
+        colours = [_REGION_COLOURS[region]]
+        axes.contourf(aspects, regions.ranges, field[:, columns], levels=[-1, 1], colors=colours)

@@ -1,63 +1,49 @@
-"""The report of a guidance study."""
+"""The report of a guidance study, and its lines at the terminal."""
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text, format_number
-from phugoid.guidance import Approach, Regions
-from phugoid.guidance.figures import (
+from phugoid.guidance import (
+    Approach,
+    Meeting,
+    Outcome,
+    Regions,
     draw_histories,
     draw_paths,
     draw_regions,
     panels_size,
     shown_times,
 )
+from phugoid.math import FloatArray
 from phugoid.studies.dispersion import Replayed, Scattered
-from phugoid.studies.guidance.running import peak_in_words
 
 _HISTORY_ROWS = 500
+_MEETING_HEADINGS = ("Time, s", "x, m", "y, m", "Aspect, deg", "Closing, m/s", "Last load")
 
 
-def guidance_report(
+def make_report(
     approaches: Mapping[str, Approach],
     maps: Mapping[str, Regions],
-    limit: float | None,
+    load_limit: float | None,
     scattered: Scattered | Replayed | None,
 ) -> Report:
-    paths = Chart(
-        "paths",
-        lambda figure: draw_paths(figure, approaches),
-        "Thin lines are the line of sight at equal times; dots are the starts.",
-        panels_size(len(approaches)),
-    )
-    histories = Chart(
-        "histories",
-        lambda figure: draw_histories(figure, approaches, limit),
-        "The aspect is 0 when the target flies at the pursuer. The load factor is the lateral one; "
-        "brief peaks may run off the scale.",
-        (9.0, 5.6),
-    )
-    missed = [Text(f"{_name(x)}: {y.reason}") for x, y in approaches.items() if not y.meeting]
-    sections = [
-        Chapter("Paths", [_table(approaches), *missed, paths]),
-        Chapter("Along the way", [histories]),
-    ]
-    data = {f"history-{method}": _history(approach) for method, approach in approaches.items()}
-    if maps:
-        run = next(iter(approaches.values())).run
-        start = run["range"][0], run["aspect"][0]
-        caption = "Starts around the target, which flies to the right. The ring is this scenario's."
-        size = panels_size(len(maps))
-        chart = Chart("regions", lambda figure: draw_regions(figure, maps, start), caption, size)
-        sections.append(Chapter("From where it works", [chart]))
-        data |= {f"regions-{method}": _starts(regions) for method, regions in maps.items()}
-    headlines = [_headline(method, approach, limit) for method, approach in approaches.items()]
-    if len(approaches) == 1 and (meeting := next(iter(approaches.values())).meeting):
-        place = ", ".join(map(format_number, meeting.position))
+    first = next(iter(approaches.values()))
+    headlines = [_headline(method, approach, load_limit) for method, approach in approaches.items()]
+    if len(approaches) == 1 and first.meeting:
+        place = ", ".join(map(format_number, first.meeting.position))
         headlines.append(Headline("Meeting point", f"{place} m", "x, y"))
+
+    sections = [_paths_chapter(approaches), _histories_chapter(approaches, load_limit)]
+    if maps:
+        sections.append(_regions_chapter(maps, first))
+
+    data = {f"history-{method}": _history(approach) for method, approach in approaches.items()}
+    data |= {f"regions-{method}": _starts(regions) for method, regions in maps.items()}
     if scattered is None:
         return Report(_lead(approaches), headlines, sections, data)
     headlines += scattered.headlines()
@@ -65,57 +51,118 @@ def guidance_report(
     return Report(_lead(approaches), headlines, sections, data, scattered.exports())
 
 
-def _name(method: str) -> str:
+def summary_line(approach: Approach) -> str:
+    """Say in a line how an approach ends."""
+    if approach.meeting is None:
+        return approach.reason
+    time = format_number(approach.meeting.time)
+    x, y = map(format_number, approach.meeting.position)
+    return f"meeting after {time} s at ({x}, {y}) m; {_peak_load_text(approach)}"
+
+
+def _peak_load_text(approach: Approach) -> str:
+    if math.isinf(approach.peak_load.value):
+        return "unbounded load factor"
+    return f"peak load factor {format_number(approach.peak_load.value, 3)}"
+
+
+def _label(method: str) -> str:
     return method.replace("_", " ").capitalize()
 
 
 def _lead(approaches: Mapping[str, Approach]) -> str:
     times = {method: x.meeting.time for method, x in approaches.items() if x.meeting}
-    if len(approaches) == 1 or not times:
-        return next(iter(approaches.values())).reason if times else ""
-    soonest = min(times, key=times.__getitem__)
+    if not times:
+        return ""
+    if len(approaches) == 1:
+        return next(iter(approaches.values())).reason
+    soonest = min(times, key=lambda method: times[method])
     gentlest = min(times, key=lambda method: approaches[method].peak_load.value)
-    return f"Soonest to meet: {_name(soonest).lower()}. Least load: {_name(gentlest).lower()}."
+    return f"Soonest to meet: {_label(soonest).lower()}. Least load: {_label(gentlest).lower()}."
 
 
-def _headline(method: str, approach: Approach, limit: float | None) -> Headline:
-    peak = approach.peak_load.value
-    if not approach.meeting:
-        words = "No meeting" if approach.outcome == "no_meeting" else "Cannot be followed"
+def _headline(method: str, approach: Approach, load_limit: float | None) -> Headline:
+    label = _label(method)
+    if approach.meeting is None:
+        text = "No meeting" if approach.outcome == Outcome.NO_MEETING else "Cannot be followed"
         note = f"least range {format_number(approach.least_range.value)} m"
-        return Headline(_name(method), words, note, "fail")
-    time, note = f"{format_number(approach.meeting.time)} s", peak_in_words(approach)
-    if limit is None:
-        return Headline(_name(method), time, note)
-    return Headline(
-        _name(method), time, f"{note}; limit {limit:g}", "pass" if peak <= limit else "fail"
+        return Headline(label, text, note, "fail")
+    time = f"{format_number(approach.meeting.time)} s"
+    note = _peak_load_text(approach)
+    if load_limit is None:
+        return Headline(label, time, note)
+    is_within = approach.peak_load.value <= load_limit
+    return Headline(label, time, f"{note}; limit {load_limit:g}", "pass" if is_within else "fail")
+
+
+def _paths_chapter(approaches: Mapping[str, Approach]) -> Chapter:
+    reasons = [
+        Text(f"{_label(method)}: {approach.reason}")
+        for method, approach in approaches.items()
+        if approach.meeting is None
+    ]
+    chart = Chart(
+        "paths",
+        partial(draw_paths, approaches=approaches),
+        "Thin lines are the line of sight at equal times; dots are the starts.",
+        panels_size(len(approaches)),
     )
+    return Chapter("Paths", [_meetings_table(approaches), *reasons, chart])
 
 
-def _table(approaches: Mapping[str, Approach]) -> DataTable:
-    meetings = [approach.meeting for approach in approaches.values()]
-    columns: dict[str, list[Any]] = {
-        "Rule": list(map(_name, approaches)),
-        "Time, s": [x and x.time for x in meetings],
-        "x, m": [x and x.position[0] for x in meetings],
-        "y, m": [x and x.position[1] for x in meetings],
-        "Aspect, deg": [x and math.degrees(x.aspect) for x in meetings],
-        "Closing, m/s": [x and x.closing_speed for x in meetings],
-        "Last load": [x and x.load_factor for x in meetings],
-        "Peak load": [approach.peak_load.value for approach in approaches.values()],
-    }
-    return DataTable(
-        "meetings", columns, "Limits at zero range. ∞ is a load that grows without bound."
+def _histories_chapter(approaches: Mapping[str, Approach], load_limit: float | None) -> Chapter:
+    chart = Chart(
+        "histories",
+        partial(draw_histories, approaches=approaches, load_limit=load_limit),
+        "The aspect is 0 when the target flies at the pursuer. The load factor is the lateral one; "
+        "brief peaks may run off the scale.",
+        (9.0, 5.6),
     )
+    return Chapter("Along the way", [chart])
 
 
-def _history(approach: Approach) -> dict[str, Any]:
-    history = approach.run.at(np.unique(np.linspace(0, shown_times(approach)[-1], _HISTORY_ROWS)))
-    columns = {"time_s": history.time}
-    for prefix in ("", "target_"):
-        columns[f"{prefix}x_m"], columns[f"{prefix}y_m"] = history[f"{prefix}position"].T
-    columns |= {f"{name}_deg": np.degrees(history[name]) for name in ("heading", "aspect", "lead")}
-    return columns | {
+def _regions_chapter(maps: Mapping[str, Regions], approach: Approach) -> Chapter:
+    start = (approach.run["range"][0], approach.run["aspect"][0])
+    chart = Chart(
+        "regions",
+        partial(draw_regions, maps=maps, start=start),
+        "Starts around the target, which flies to the right. The ring is this scenario's.",
+        panels_size(len(maps)),
+    )
+    return Chapter("From where it works", [chart])
+
+
+def _meetings_table(approaches: Mapping[str, Approach]) -> DataTable:
+    rows = [_meeting_cells(approach.meeting) for approach in approaches.values()]
+    columns: dict[str, list[Any]] = {"Rule": [_label(method) for method in approaches]}
+    for index, heading in enumerate(_MEETING_HEADINGS):
+        columns[heading] = [row[index] for row in rows]
+    columns["Peak load"] = [approach.peak_load.value for approach in approaches.values()]
+    caption = "Limits at zero range. ∞ is a load that grows without bound."
+    return DataTable("meetings", columns, caption)
+
+
+def _meeting_cells(meeting: Meeting[float] | None) -> list[float | None]:
+    """Return what goes under each of `_MEETING_HEADINGS`."""
+    if meeting is None:
+        return [None] * len(_MEETING_HEADINGS)
+    x, y = meeting.position
+    aspect_deg = math.degrees(meeting.aspect)
+    return [meeting.time, x, y, aspect_deg, meeting.closing_speed, meeting.load_factor]
+
+
+def _history(approach: Approach) -> dict[str, FloatArray]:
+    times = np.unique(np.linspace(0, shown_times(approach)[-1], _HISTORY_ROWS))
+    history = approach.run.at(times)
+    return {
+        "time_s": times,
+        "x_m": history["position"][:, 0],
+        "y_m": history["position"][:, 1],
+        "target_x_m": history["target_position"][:, 0],
+        "target_y_m": history["target_position"][:, 1],
+        "heading_deg": np.degrees(history["heading"]),
+        "aspect_deg": np.degrees(history["aspect"]),
+        "lead_deg": np.degrees(history["lead"]),
         "range_m": history["range"],
         "sight_rate_deg_s": np.degrees(history["sight_rate"]),
         "curvature_per_m": history["curvature"],
@@ -124,13 +171,12 @@ def _history(approach: Approach) -> dict[str, Any]:
 
 
 def _starts(regions: Regions) -> dict[str, Any]:
-    ranges, aspects = np.meshgrid(regions.ranges, np.degrees(regions.aspects), indexing="ij")
-    grids = {
-        "range_m": ranges,
-        "aspect_deg": aspects,
-        "outcome": regions.outcome,
-        "meeting_time_s": regions.meeting_time,
-        "first_load_factor": regions.first_load,
-        "peak_load_factor": regions.peak_load,
+    ranges, aspects_deg = np.meshgrid(regions.ranges, np.degrees(regions.aspects), indexing="ij")
+    return {
+        "range_m": ranges.ravel(),
+        "aspect_deg": aspects_deg.ravel(),
+        "outcome": regions.outcome.ravel(),
+        "meeting_time_s": regions.meeting_time.ravel(),
+        "first_load_factor": regions.first_load.ravel(),
+        "peak_load_factor": regions.peak_load.ravel(),
     }
-    return {name: grid.ravel() for name, grid in grids.items()}

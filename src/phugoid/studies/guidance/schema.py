@@ -1,7 +1,7 @@
 """The keys of a guidance scenario, and the encounters that they describe."""
 
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,43 +14,53 @@ from phugoid.studies.study import Scenario
 MOST_ROWS = 100_000
 MOST_POINTS = 1000
 
+_DEGREE = math.radians(1)
+
 Method = Literal[
     "pure_pursuit", "parallel", "constant_lead", "three_point", "proportional", "direct"
 ]
 _Rows = Field(min_length=2, max_length=MOST_ROWS)
 # Far beyond any vehicle. A turn much faster would only spend the limit on steps.
 _Speed = Annotated[float, Field(ge=0, le=1e5)]
-_Moving = Annotated[float, Field(gt=0, le=1e5)]
+_PositiveSpeed = Annotated[float, Field(gt=0, le=1e5)]
 _TurnRate = Annotated[float, Field(ge=-3600, le=3600)]
-_NEEDS = {"constant_lead": "lead_angle_deg", "proportional": "gain", "direct": "lead_speed_m_s"}
+_KEY_OF_METHOD = {
+    "constant_lead": "lead_angle_deg",
+    "proportional": "gain",
+    "direct": "lead_speed_m_s",
+}
 
 
-class _Point(Section):
+class _MovingPointSection(Section):
     """A key given as a list has one value for each of ``time_s``."""
 
     time_s: Annotated[list[NonNegative], _Rows] | None = None
 
     def _check_lists(self, *keys: str) -> None:
-        for key in keys:
-            given = getattr(self, key)
-            if isinstance(given, list) and len(given) != len(self.time_s or ()):
+        times = self.time_s or []
+        lists = [key for key in keys if isinstance(getattr(self, key), list)]
+        for key in lists:
+            if len(getattr(self, key)) != len(times):
                 raise FaultyKeyError(
                     key, "as a list it needs time_s, with one time for each value."
                 )
-        if self.time_s and not any(isinstance(getattr(self, key), list) for key in keys):
+        if times and not lists:
             raise FaultyKeyError("time_s", f"it is the times of a list in {' or '.join(keys)}.")
-        if self.time_s and (np.diff(self.time_s) <= 0).any():
+        if (np.diff(times) <= 0).any():
             raise FaultyKeyError("time_s", "the times must rise.")
 
-    def _varying(self, given: Any, scale: float = 1.0) -> Any:
+    def _varying(self, given: float | list[float], to_si: float = 1.0) -> guidance.Varying:
+        """Return a number, or a list with its times, in SI units."""
         if isinstance(given, list):
-            return self.time_s, scale * np.array(given)
-        return None if given is None else scale * given
+            return self.time_s or [], to_si * np.array(given)
+        return to_si * given
 
 
-class PursuerSection(_Point):
+class PursuerSection(_MovingPointSection):
+    """The keys of `guidance.Pursuer`."""
+
     position_m: Vector2
-    speed_m_s: _Moving | Annotated[list[_Moving], _Rows]
+    speed_m_s: _PositiveSpeed | Annotated[list[_PositiveSpeed], _Rows]
     heading_deg: Angle | None = None
 
     @model_validator(mode="after")
@@ -59,11 +69,13 @@ class PursuerSection(_Point):
         return self
 
     def point(self) -> guidance.Pursuer:
-        heading = self._varying(self.heading_deg, math.radians(1))
+        heading = None if self.heading_deg is None else _DEGREE * self.heading_deg
         return guidance.Pursuer(self.position_m, self._varying(self.speed_m_s), heading)
 
 
-class TargetSection(_Point):
+class TargetSection(_MovingPointSection):
+    """The keys of `guidance.Target`."""
+
     position_m: Vector2 | None = None
     speed_m_s: _Speed | Annotated[list[_Speed], _Rows] | None = None
     heading_deg: Angle = 0.0
@@ -80,14 +92,14 @@ class TargetSection(_Point):
         return self
 
     def point(self) -> guidance.Target:
+        speed = None if self.speed_m_s is None else self._varying(self.speed_m_s)
+        path = None if self.path_m is None else (self.time_s or [], np.array(self.path_m))
         return guidance.Target(
             self.position_m,
-            self._varying(self.speed_m_s),
+            speed,
             math.radians(self.heading_deg),
-            turn_rate="spiral"
-            if self.spiral
-            else self._varying(self.turn_rate_deg_s, math.radians(1)),
-            path=self._varying(self.path_m),
+            turn_rate="spiral" if self.spiral else self._varying(self.turn_rate_deg_s, _DEGREE),
+            path=path,
         )
 
 
@@ -99,6 +111,8 @@ class RegionsSection(Section):
 
 
 class GuidanceScenario(Scenario):
+    """One pursuer and one target, under one rule or under several in turn."""
+
     method: Method | Annotated[list[Method], Field(min_length=1, max_length=6)]
     pursuer: PursuerSection
     target: TargetSection
@@ -113,13 +127,17 @@ class GuidanceScenario(Scenario):
 
     @property
     def methods(self) -> list[str]:
-        return [self.method] if isinstance(self.method, str) else list(dict.fromkeys(self.method))
+        """The rules asked for, each once."""
+        if isinstance(self.method, str):
+            return [self.method]
+        return list(dict.fromkeys(self.method))
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
         for method in self.methods:
-            if method in _NEEDS and getattr(self, _NEEDS[method]) is None:
-                raise FaultyKeyError(_NEEDS[method], f"the method {method} needs this key. Add it.")
+            key = _KEY_OF_METHOD.get(method)
+            if key and getattr(self, key) is None:
+                raise FaultyKeyError(key, f"the method {method} needs this key. Add it.")
         if self.dispersion and len(self.methods) > 1:
             raise FaultyKeyError("dispersion", "it takes one method. Run each in turn.")
         return self
@@ -133,5 +151,6 @@ class GuidanceScenario(Scenario):
             "proportional": guidance.proportional(self.gain or 0),
             "direct": guidance.direct(self.lead_speed_m_s or 0),
         }
-        points = self.pursuer.point(), self.target.point()
-        return guidance.Encounter(rules[method], *points, time_limit=self.time_limit_s)
+        return guidance.Encounter(
+            rules[method], self.pursuer.point(), self.target.point(), time_limit=self.time_limit_s
+        )
