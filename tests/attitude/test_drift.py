@@ -1,10 +1,12 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import phugoid
 from phugoid import InputError, NoAnswerError, examples, simulate
-from phugoid.attitude import Harmonic, kinematics, measure_drift
+from phugoid.attitude import Harmonic, kinematics, measure_drift, measure_order
 from phugoid.world import rotations
 
 THESIS = {"duration": 100, "step": 0.01}
@@ -135,3 +137,21 @@ def test_the_shipped_study(cases):
 def test_bad_scenarios(settings, message):
     with pytest.raises(InputError, match=message):
         phugoid.run(examples.path("attitude-drift"), settings=settings)
+
+
+def test_order_from_python_with_its_tables(motion_of):
+    found = measure_order(motion_of("orders"), "magnus4", duration=2, step=0.02)
+    assert found.order == pytest.approx(4, abs=0.1)
+    by_step = found.to_frame()
+    assert list(by_step["step"]) == [0.01, 0.02, 0.04, 0.08, 0.16]
+    assert by_step["max_error"][1] == found.drift.to_frame()["error"].max()
+    assert measure_order(Harmonic(), "magnus4", duration=2, step=0.02).order is None
+
+
+def test_a_result_can_be_pickled_before_and_after_its_report():
+    result = phugoid.run(examples.path("coning"), settings={"duration_s": 1})
+    before = pickle.loads(pickle.dumps(result))
+    assert before.report.lead == result.report.lead
+    after = pickle.loads(pickle.dumps(result))
+    for name, drift in after.details["drifts"].items():
+        assert drift.max_error == result["methods"][name]["max_error_rad"]

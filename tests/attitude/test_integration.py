@@ -1,4 +1,6 @@
+import copy
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -176,3 +178,13 @@ def test_bad_samples_are_named(times, rate, options, message):
 def test_unlikely_units_are_flagged(step, rates):
     with pytest.warns(PhugoidWarning, match="units are probably wrong"):
         integrate_rates(step * np.arange(3), np.outer(rates, [1, 0, 0]))
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copied_stream_goes_on_and_a_copied_error_keeps_its_sample(duplicate):
+    stream = AttitudeStream()
+    stream.add([0, 0.5], [[0, 0, 0.2]] * 2)
+    assert duplicate(stream).add([1.0], [[0, 0, 0.2]]).magnitude() == pytest.approx([0.2])
+    with pytest.raises(SampleError) as caught:
+        stream.add([0.6, 0.6], np.zeros((2, 3)))
+    assert (duplicate(caught.value).index, str(duplicate(caught.value))) == (1, str(caught.value))

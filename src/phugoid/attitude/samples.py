@@ -7,29 +7,52 @@ import numpy as np
 
 from phugoid.display import fields_repr
 from phugoid.errors import InputError, PhugoidWarning
-from phugoid.math import FloatArray, Value
+from phugoid.math import FloatArray, Numbers
 
 MAX_GAP = 1.0
 """Seconds. Across a longer gap the attitude is anyone's guess."""
 
-# In median steps: one dropped sample makes 2, and jitter stays well below.
-_GAP = 1.5
-# 2000 deg/s is the range of common gyros, and no step of a usable log turns this far.
-_LARGEST_RATE, _LARGEST_TURN = 35.0, 0.5
-# Keeps the products of the algorithms finite.
-_LARGEST_NUMBER, _LEAST_STEP = 1e30, 1e-30
+GAP_IN_STEPS = 1.5
+"""A longer step, in median steps, is a gap: a dropped sample makes 2, and jitter far less."""
+
+# In rad/s: 2000 deg/s is the range of common gyros.
+_LARGEST_RATE = 35.0
+# In radians: no step of a usable log turns this far.
+_LARGEST_TURN = 0.5
+# These two keep the products and quotients of the algorithms finite.
+_LARGEST_NUMBER = 1e30
+_LEAST_STEP = 1e-30
 
 
 class SampleError(InputError):
-    """One sample is at fault: the one at ``index``, for the reason ``problem``."""
+    """One sample is at fault: the one at ``index``, for the reason ``problem``.
+
+    Parameters
+    ----------
+    index
+        The position of the sample, counted from 0.
+    problem
+        What is wrong with it, and what to do.
+    """
 
     def __init__(self, index: int, problem: str) -> None:
         super().__init__(f"Sample {index} (counted from 0): {problem}")
-        self.index, self.problem = index, problem
+        self.index = index
+        self.problem = problem
 
 
 class Gap(NamedTuple):
-    """A long step: the index and time of the stamp before it, and its length in seconds."""
+    """A long step between two stamps.
+
+    Attributes
+    ----------
+    before
+        The index of the stamp before it.
+    time
+        That stamp, in s.
+    length
+        How long the step lasts, in s.
+    """
 
     before: int
     time: float
@@ -39,56 +62,68 @@ class Gap(NamedTuple):
         return fields_repr(self)
 
 
-def find_gaps(times: Value) -> list[Gap]:
-    """Return the steps that are longer than 1.5 median steps."""
+def find_gaps(times: Numbers) -> list[Gap]:
+    """Return the steps that are longer than 1.5 median steps.
+
+    Parameters
+    ----------
+    times
+        Rising stamps, in s. Shape (N,).
+
+    Returns
+    -------
+    list of Gap
+        In the order of time.
+
+    Raises
+    ------
+    SampleError
+        For a stamp that repeats, goes back or is not finite.
+
+    Examples
+    --------
+    >>> find_gaps([0, 1, 2, 5, 6])
+    [Gap(before=2, time=2, length=3)]
+    """
     times = as_times(times)
-    steps = np.diff(times)
-    found = np.flatnonzero(steps > _GAP * median_step(times))
-    return list(map(Gap, found.tolist(), times[found].tolist(), steps[found].tolist()))
+    lengths = np.diff(times)
+    before = np.flatnonzero(lengths > GAP_IN_STEPS * median_step(times))
+    return list(map(Gap, before.tolist(), times[before].tolist(), lengths[before].tolist()))
 
 
 def median_step(times: FloatArray) -> float:
-    return float(np.median(np.diff(times), overwrite_input=True)) if len(times) > 1 else np.inf
+    """Return the usual time between stamps; infinite for a single stamp."""
+    if len(times) < 2:
+        return np.inf
+    return float(np.median(np.diff(times), overwrite_input=True))
 
 
-def _numbers(values: Value, name: str) -> FloatArray:
-    try:
-        if np.asarray(values).dtype.kind in "mMc":
-            raise TypeError
-        return np.asarray(np.ma.filled(np.ma.asarray(values, float), np.nan))
-    except (TypeError, ValueError):
+def as_times(times: Numbers) -> FloatArray:
+    """Convert stamps to an array, and refuse those that do not rise."""
+    stamps = _as_real_numbers(times, "times")
+    if stamps.ndim != 1 or not stamps.size:
         raise InputError(
-            f"{name} must be an array of real numbers, in seconds and radians."
-        ) from None
-
-
-def _require_finite(values: FloatArray, name: str) -> None:
-    if not max(values.max(initial=0), -values.min(initial=0)) < _LARGEST_NUMBER:
-        index = int(np.argwhere(~(abs(values) < _LARGEST_NUMBER))[0, 0])
-        raise SampleError(index, f"{name} holds {values[index]}. Remove the sample.")
-
-
-def as_times(times: Value) -> FloatArray:
-    """Refuse stamps that do not rise."""
-    times = _numbers(times, "times")
-    if times.ndim != 1 or not times.size:
-        raise InputError(f"times must be a list of one or more stamps, not of shape {times.shape}.")
-    _require_finite(times, "the time")
-    if (stalled := np.diff(times) < _LEAST_STEP).any():
+            f"times must be a list of one or more stamps, not of shape {stamps.shape}."
+        )
+    _require_finite(stamps, "the time")
+    stalled = np.diff(stamps) < _LEAST_STEP
+    if stalled.any():
         index = int(stalled.argmax()) + 1
-        back = times[index - 1] - times[index]
+        back = stamps[index - 1] - stamps[index]
         fault = f"goes back by {back:.6g} s" if back > 0 else "repeats the one before"
         raise SampleError(
             index,
             f"the stamp {fault}. Remove the sample; if the logger stamps in bursts, use its "
             "fixed rate in place of the stamps.",
         )
-    return np.asarray(times)
+    return stamps
 
 
-def as_vectors(values: Value, name: str, *counts: int) -> FloatArray:
-    vectors = _numbers(values, name)
-    vectors = vectors if vectors.size else vectors.reshape(0, 3)
+def as_vectors(values: object, name: str, *counts: int) -> FloatArray:
+    """Convert rows of three finite numbers to an array, which must have one of ``counts`` rows."""
+    vectors = _as_real_numbers(values, name)
+    if not vectors.size:
+        vectors = vectors.reshape(0, 3)
     if vectors.shape not in [(count, 3) for count in counts]:
         shapes = " or ".join(f"({count}, 3)" for count in counts)
         raise InputError(f"{name} must have the shape {shapes}, not {vectors.shape}.")
@@ -97,9 +132,11 @@ def as_vectors(values: Value, name: str, *counts: int) -> FloatArray:
 
 
 def refuse_jumps(times: FloatArray, usual_step: float, max_gap: float) -> None:
+    """Refuse a step that is a gap among steps of ``usual_step``, and longer than ``max_gap``."""
     if not max_gap > 0:
         raise InputError(f"max_gap must be a positive number of seconds, not {max_gap}.")
-    if (jumps := np.diff(times) > max(_GAP * usual_step, max_gap)).any():
+    jumps = np.diff(times) > max(GAP_IN_STEPS * usual_step, max_gap)
+    if jumps.any():
         index = int(jumps.argmax()) + 1
         raise SampleError(
             index,
@@ -117,3 +154,21 @@ def warn_of_units(rate: float, turn: float) -> None:
             PhugoidWarning,
             stacklevel=4,
         )
+
+
+def _as_real_numbers(values: object, name: str) -> FloatArray:
+    """Convert to floats, with NaN for masked entries."""
+    try:
+        # Durations, dates and complex numbers would convert in silence, and wrongly.
+        if np.asarray(values).dtype.kind not in "mMc":
+            return np.asarray(np.ma.filled(np.ma.asarray(values, float), np.nan))
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"{name} must be an array of real numbers, in seconds and radians.")
+
+
+def _require_finite(values: FloatArray, name: str) -> None:
+    largest = max(values.max(initial=0), -values.min(initial=0))  # copies nothing, unlike abs
+    if not largest < _LARGEST_NUMBER:
+        index = int(np.argwhere(~(abs(values) < _LARGEST_NUMBER))[0, 0])
+        raise SampleError(index, f"{name} holds {values[index]}. Remove the sample.")

@@ -1,4 +1,7 @@
-"""The algorithms. Each gives the turn of every step, in the body axes at the step's start."""
+"""The algorithms. Each gives the turn of every step, in the body axes at the step's start.
+
+``lengths`` are the durations of the steps. Rates, increments and rotation vectors have a row each.
+"""
 
 import itertools
 
@@ -12,27 +15,32 @@ OVERLAP = 64
 """A stamp's pull on a spline falls by more than half with each step, so this far off it is nil."""
 
 GROUP_SIZES = {"two_sample": 2, "miller3": 3, "compressed3": 3, "compressed4": 4, "compressed5": 5}
+"""How many increments each of the classical rules takes at a time."""
 
-# Ignagni's compressed rules, by the number of increments.
-_COMPRESSED = {
-    1: (), 2: (2 / 3,), 3: (9 / 20, 27 / 20), 4: (54 / 105, 92 / 105, 214 / 105),
+# Ignagni's compressed rules, by the number of increments: the weights of all but the last.
+_COMPRESSED_WEIGHTS = {
+    1: (),
+    2: (2 / 3,),
+    3: (9 / 20, 27 / 20),
+    4: (54 / 105, 92 / 105, 214 / 105),
     5: (250 / 504, 525 / 504, 650 / 504, 1375 / 504),
-}  # fmt: skip
-# In median steps. A spline across a longer or shorter step than these swings wildly.
-_SHORTEST, _LONGEST = 0.25, 2.5
+}
+# In median steps. A spline across a shorter or longer step than these swings wildly.
+_SHORTEST_IN_A_SPLINE = 0.25
+_LONGEST_IN_A_SPLINE = 2.5
+# A spline needs as many stamps as its order, and this is the lowest.
+_LOWEST_ORDER = 4
 # Steps of a spline fitted at a time, so that its matrix stays in the processor's cache.
 _WINDOW = 1960
-
-
-def _cross(a: FloatArray, b: FloatArray) -> FloatArray:
-    return np.array(loops.cross(a.T, b.T)).T
 
 
 def magnus(lengths: FloatArray, rates: FloatArray) -> FloatArray:
     """Rotation vectors from the rates at two or three Gauss nodes, of shape (nodes, steps, 3)."""
     order = 2 * len(rates)
     terms = np.tensordot(loops.MAGNUS_TERMS[order], rates.transpose(0, 2, 1) * lengths, 1)
-    return np.array(loops.magnus6(*terms) if order == 6 else loops.magnus4(*terms)).T
+    if order == 6:
+        return np.array(loops.magnus6(terms[0], terms[1], terms[2])).T
+    return np.array(loops.magnus4(terms[0], terms[1])).T
 
 
 def linear(lengths: FloatArray, before: FloatArray, after: FloatArray) -> FloatArray:
@@ -43,7 +51,8 @@ def linear(lengths: FloatArray, before: FloatArray, after: FloatArray) -> FloatA
 
 def previous(lengths: FloatArray, increments: FloatArray) -> FloatArray:
     """Savage's correction from the increment before. On even steps its factor is 1/12."""
-    last, this = lengths[:-1, None], lengths[1:, None]
+    last = lengths[:-1, None]
+    this = lengths[1:, None]
     vectors = increments.copy()
     vectors[1:] += this**2 / (6 * last * (last + this)) * _cross(increments[:-1], increments[1:])
     return vectors
@@ -57,27 +66,36 @@ def splined(
     Pieces too short for the order take the next lower one; the rest is `linear`, or uncorrected.
     """
     lengths = np.diff(times)
-    breaks = np.flatnonzero((lengths < _SHORTEST * usual_step) | (lengths > _LONGEST * usual_step))
-    vectors, rest = np.empty((3, len(lengths))), breaks.tolist()
-    samples = np.cumsum(np.vstack([np.zeros(3), values]), axis=0) if increments else values
+    too_short = lengths < _SHORTEST_IN_A_SPLINE * usual_step
+    too_long = lengths > _LONGEST_IN_A_SPLINE * usual_step
+    breaks = np.flatnonzero(too_short | too_long)
+    # The running sum of the increments has a value at each stamp, and its slope is the rate.
+    at_stamps = np.cumsum(np.vstack([np.zeros(3), values]), axis=0) if increments else values
+
+    vectors = np.empty((3, len(lengths)))
+    steps_left_over = breaks.tolist()
     for first, end in itertools.pairwise([0, *(breaks + 1).tolist(), len(times)]):
-        if end - first < 4:
-            rest.extend(range(first, end - 1))
+        if end - first < _LOWEST_ORDER:
+            steps_left_over.extend(range(first, end - 1))
             continue
-        usable = order if end - first >= order else 4
-        loop = loops.for_length(loops.spline_loop(usable), len(times))
-        weights = loops.spline_weights(usable, slope=increments)
+        usable_order = order if end - first >= order else _LOWEST_ORDER
+        loop = loops.for_length(loops.spline_loop(usable_order), len(times))
+        weights = loops.spline_weights(usable_order, slope=increments)
         for start in range(first, end - 1, _WINDOW):
             stop = min(start + _WINDOW, end - 1)
-            low, high = max(start - OVERLAP, first), min(stop + OVERLAP + 1, end)
+            low = max(start - OVERLAP, first)
+            high = min(stop + OVERLAP + 1, end)
             turns = np.empty((3, high - low - 1))
-            loop(times[low:high].copy(), samples[low:high].copy(), weights, increments, turns)
+            # Copies are contiguous and writable, so one compiled version serves every input.
+            loop(times[low:high].copy(), at_stamps[low:high].copy(), weights, increments, turns)
             vectors[:, start:stop] = turns[:, start - low : stop - low]
-    if rest:
-        at = np.array(rest)
-        vectors.T[at] = (
-            values[at] if increments else linear(lengths[at], values[at], values[at + 1])
-        )
+
+    if steps_left_over:
+        left = np.array(steps_left_over)
+        if increments:
+            vectors.T[left] = values[left]
+        else:
+            vectors.T[left] = linear(lengths[left], values[left], values[left + 1])
     return vectors.T
 
 
@@ -88,20 +106,34 @@ def grouped(increments: FloatArray, method: str) -> FloatArray:
     two-sample correction whose error is not carried on. Leftovers form a smaller group.
     """
     size = GROUP_SIZES[method]
-    whole = len(increments) // size * size
-    parts = [increments[:whole].reshape(-1, size, 3), increments[None, whole:]]
-    return np.vstack([_in_groups(part, method) for part in parts if part.size])
+    in_whole_groups = len(increments) // size * size
+    whole_groups = increments[:in_whole_groups].reshape(-1, size, 3)
+    last_group = increments[None, in_whole_groups:]
+    return np.vstack([_group_turns(x, method) for x in (whole_groups, last_group) if x.size])
 
 
-def _in_groups(groups: FloatArray, method: str) -> FloatArray:
-    d = list(groups.transpose(1, 0, 2))
-    if method == "miller3" and len(d) == 3:
-        coning = 9 / 20 * _cross(d[0], d[2]) + 27 / 40 * _cross(d[1], d[2] - d[0])
-    else:
-        weighted = (k * each for k, each in zip(_COMPRESSED[len(d)], d, strict=False))
-        coning = _cross(sum(weighted, 0 * d[0]), d[-1])
-    steps = [exponential(this + _cross(this, after) / 12) for this, after in itertools.pairwise(d)]
-    closing = exponential(groups.sum(axis=1) + coning)
-    for step in steps:
-        closing = quaternion_product(conjugate(step), closing)
-    return np.stack([*steps, closing], axis=1).reshape(-1, 4)
+def _group_turns(groups: FloatArray, method: str) -> FloatArray:
+    """Quaternions of the steps, from increments of shape (groups, size of a group, 3)."""
+    members = list(groups.transpose(1, 0, 2))
+    inner_turns = [
+        exponential(this + _cross(this, after) / 12) for this, after in itertools.pairwise(members)
+    ]
+    last_turn = exponential(groups.sum(axis=1) + _coning_correction(members, method))
+    for turn in inner_turns:
+        last_turn = quaternion_product(conjugate(turn), last_turn)
+    turns = [np.asarray(turn) for turn in (*inner_turns, last_turn)]
+    return np.stack(turns, axis=1).reshape(-1, 4)
+
+
+def _coning_correction(members: list[FloatArray], method: str) -> FloatArray:
+    if method == "miller3" and len(members) == 3:
+        first, second, third = members
+        return 9 / 20 * _cross(first, third) + 27 / 40 * _cross(second, third - first)
+    weighted = np.zeros_like(members[0])
+    for weight, member in zip(_COMPRESSED_WEIGHTS[len(members)], members[:-1], strict=True):
+        weighted += weight * member
+    return _cross(weighted, members[-1])
+
+
+def _cross(a: FloatArray, b: FloatArray) -> FloatArray:
+    return np.array(loops.cross(a.T, b.T)).T

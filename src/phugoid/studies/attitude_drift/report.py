@@ -1,25 +1,14 @@
 """The report on drift: each method's errors in time, and against the step."""
 
 import math
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullLocator
-
-from phugoid.attitude import Drift
-from phugoid.display import (
-    COLOURS,
-    INK,
-    Chapter,
-    Chart,
-    DataTable,
-    Headline,
-    Report,
-    logarithmic,
-    thinned,
-)
-from phugoid.studies.attitude_drift.schema import ConingLaw, DriftScenario
+from phugoid.attitude import Drift, DriftByStep, draw_angle_errors, draw_errors_by_step
+from phugoid.display import Chapter, Chart, DataTable, Headline, Report
+from phugoid.math import FloatArray
+from phugoid.studies.attitude_drift.schema import ConingLaw, DriftScenario, HarmonicLaw
 
 _ANGLES = ("yaw", "pitch", "roll")
 _EQUATIONS = {
@@ -27,133 +16,121 @@ _EQUATIONS = {
     "poisson": "dC/dt = C [ω×]",
     "euler": "d(yaw, pitch, roll)/dt = E ω",
 }
+_DEFECT_HEADINGS = {"quaternion": "Final |q| − 1", "poisson": "Final |CᵀC − I|"}
 _HEADLINES = 3
-_PANEL_HEIGHT = 1.9
-_DEGREES_AN_HOUR = math.degrees(3600)
+_PANEL_HEIGHT = 1.9  # inches
+_DEGREES_AN_HOUR = math.degrees(3600)  # in 1 rad/s
 
 
-def make_report(
-    scenario: DriftScenario, drifts: dict[str, Drift], methods: dict[str, dict[str, Any]]
-) -> Report:
-    ranked = sorted(drifts, key=lambda name: drifts[name].max_error)
-    best, worst = drifts[ranked[0]], drifts[ranked[-1]]
-    lead = (
-        f"Over {scenario.duration_s:g} s in steps of {scenario.step_s:g} s, {best.method} stays "
-        f"within {best.max_error:.1e} rad of the true attitude"
-    )
-    lead += "." if best is worst else f"; {worst.method} drifts by {worst.max_error:.1e} rad."
-    orders = {name: found["order"] for name, found in methods.items()}
-    headlines = [
-        Headline(
-            name,
-            f"{drifts[name].max_error:.2e} rad",
-            "largest error" if orders[name] is None else f"largest error; order {orders[name]:.2f}",
-        )
-        for name in ranked[:_HEADLINES]
-    ]
+def make_report(scenario: DriftScenario, methods: Mapping[str, DriftByStep]) -> Report:
+    drifts = {name: by_step.drift for name, by_step in methods.items()}
+    ranked = sorted(methods.values(), key=lambda by_step: by_step.drift.max_error)
     in_time = Chart(
         "errors",
-        lambda figure: _draw_errors(figure, scenario, drifts),
+        partial(draw_angle_errors, drifts=drifts, side_note=_conditions(scenario)),
         "Computed less true angle. Each panel has its own scale.",
         (9.6, max(_PANEL_HEIGHT * len(drifts) + 0.6, 4.6)),
     )
-    by_step = Chart(
+    against_step = Chart(
         "error-against-step",
-        lambda figure: _draw_orders(figure, scenario, methods),
+        partial(draw_errors_by_step, methods=methods, marked_step=scenario.step_s),
         "The slope of a line is the method's order. The dashed line marks the step used above.",
     )
-    history = {"time_s": best.times}
-    for name, drift in drifts.items():
-        history[f"{name}_error_rad"] = drift.errors
-        history |= {
-            f"{name}_{x}_error_rad": drift.angle_errors[:, i] for i, x in enumerate(_ANGLES)
-        }
-    sections = [
-        Chapter("Drift", [in_time, _table(scenario, drifts, orders)]),
-        Chapter("Error against step", [by_step]),
-    ]
-    return Report(lead, headlines, sections, data={"errors": history})
+    return Report(
+        lead=_lead(scenario, best=ranked[0].drift, worst=ranked[-1].drift),
+        headlines=[_headline(by_step) for by_step in ranked[:_HEADLINES]],
+        chapters=[
+            Chapter("Drift", [in_time, _table(scenario, methods)]),
+            Chapter("Error against step", [against_step]),
+        ],
+        data={"errors": _history(drifts)},
+    )
 
 
-def _table(scenario: DriftScenario, drifts: dict[str, Drift], orders: dict[str, Any]) -> DataTable:
-    each, rate = drifts.values(), _DEGREES_AN_HOUR / scenario.duration_s
+def summary_line(by_step: DriftByStep) -> str:
+    """Say in a line how a method did."""
+    line = f"largest error {by_step.drift.max_error:.3e} rad"
+    if by_step.order is not None:
+        line += f", order {by_step.order:.2f}"
+    return line
+
+
+def _lead(scenario: DriftScenario, best: Drift, worst: Drift) -> str:
+    on_the_best = (
+        f"Over {scenario.duration_s:g} s in steps of {scenario.step_s:g} s, {best.method} stays "
+        f"within {best.max_error:.1e} rad of the true attitude"
+    )
+    if best is worst:
+        return f"{on_the_best}."
+    return f"{on_the_best}; {worst.method} drifts by {worst.max_error:.1e} rad."
+
+
+def _headline(by_step: DriftByStep) -> Headline:
+    note = "largest error"
+    if by_step.order is not None:
+        note += f"; order {by_step.order:.2f}"
+    return Headline(by_step.drift.method, f"{by_step.drift.max_error:.2e} rad", note)
+
+
+def _table(scenario: DriftScenario, methods: Mapping[str, DriftByStep]) -> DataTable:
+    drifts = [by_step.drift for by_step in methods.values()]
+    to_mean_drift = _DEGREES_AN_HOUR / scenario.duration_s
     columns: dict[str, list[Any]] = {
-        "Method": list(drifts),
-        "Order": list(orders.values()),
-        "Largest error (rad)": [drift.max_error for drift in each],
-        "Final pitch error (rad)": [float(drift.angle_errors[-1, 1]) for drift in each],
-        "Mean drift (°/h)": [rate * float(drift.errors[-1]) for drift in each],
+        "Method": list(methods),
+        "Order": [by_step.order for by_step in methods.values()],
+        "Largest error (rad)": [drift.max_error for drift in drifts],
+        "Final pitch error (rad)": [float(drift.angle_errors[-1, 1]) for drift in drifts],
+        "Mean drift (°/h)": [to_mean_drift * float(drift.errors[-1]) for drift in drifts],
     }
-    if heading := {"quaternion": "Final |q| − 1", "poisson": "Final |CᵀC − I|"}.get(scenario.form):
-        columns[heading] = [x.final_defect if x.form == scenario.form else None for x in each]
+    if scenario.form in _DEFECT_HEADINGS:
+        columns[_DEFECT_HEADINGS[scenario.form]] = [
+            drift.final_defect if drift.form == scenario.form else None for drift in drifts
+        ]
     return DataTable(
         "methods", columns, "The order compares the shortest steps that rounding does not spoil."
     )
 
 
-def _conditions(scenario: DriftScenario) -> str:
-    motion = scenario.motion
-    if isinstance(motion, ConingLaw):
-        law = [
-            "Coning about x:",
-            f"half-angle {math.degrees(motion.half_angle_rad):.4g}°",
-            f"frequency {motion.frequency_rad_s:.4g} rad/s",
-        ]
-    else:
-        rows = {
-            "a": motion.offset_rad, "b": motion.rate_rad_s, "A": motion.amplitude_rad,
-            "Ω": motion.frequency_rad_s, "φ": motion.phase_rad,
-        }  # fmt: skip
-        law = [
-            "Each angle (rad) is",
-            "a + b t + A sin(Ω t + φ)",
-            "",
-            " " + "".join(f"{name:>8}" for name in _ANGLES),
-            *(name + "".join(f" {x:>7.4g}" for x in row) for name, row in rows.items()),
-        ]
-    return "\n".join(
-        [
-            f"{scenario.form.capitalize()} form:",
-            _EQUATIONS[scenario.form],
-            f"{scenario.axes.upper()} axes",
-            "",
-            *law,
-            "",
-            f"h = {scenario.step_s:g} s",
-            f"T = {scenario.duration_s:g} s",
-        ]
-    )
-
-
-def _draw_errors(figure: Figure, scenario: DriftScenario, drifts: dict[str, Drift]) -> None:
-    plots, side = figure.subfigures(1, 2, width_ratios=[3, 1], squeeze=False)[0]
-    panels = plots.subplots(len(drifts), sharex=True, squeeze=False)[:, 0]
-    for axes, (name, drift) in zip(panels, drifts.items(), strict=True):
-        sizes = abs(drift.angle_errors).max(axis=0)
+def _history(drifts: Mapping[str, Drift]) -> dict[str, FloatArray]:
+    columns = {"time_s": next(iter(drifts.values())).times}
+    for name, drift in drifts.items():
+        columns[f"{name}_error_rad"] = drift.errors
         for index, angle in enumerate(_ANGLES):
-            times, errors = thinned(drift.times, drift.angle_errors[:, index])
-            above = 2 + int((sizes > sizes[index]).sum())  # the small are not hidden by the large
-            axes.plot(times, errors, label=angle, linewidth=1.0, zorder=above)
-        axes.set(title=name, ylabel="Error (rad)")
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
-        axes.margins(x=0)
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=3, frameon=False)
-    panels[-1].set_xlabel("Time (s)")
-    plots.align_ylabels(panels)
-    plots.supylabel(" ", fontsize=4)  # a subfigure has no margin of its own
-    side.text(0.04, 0.96, _conditions(scenario), va="top", family="monospace", linespacing=1.6)
+            columns[f"{name}_{angle}_error_rad"] = drift.angle_errors[:, index]
+    return columns
 
 
-def _draw_orders(figure: Figure, scenario: DriftScenario, methods: dict[str, Any]) -> None:
-    axes, steps = figure.subplots(), set()
-    for index, (name, found) in enumerate(methods.items()):
-        curve, marker = found["by_step"], "os"[index // len(COLOURS)]
-        errors = np.maximum(curve["max_error_rad"], np.finfo(float).eps)
-        axes.plot(curve["step_s"], errors, marker=marker, markersize=4, label=name)
-        steps.update(curve["step_s"])
-    logarithmic(axes, "xy")
-    axes.set_xticks(sorted(steps))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.axvline(scenario.step_s, color=INK, linewidth=0.8, linestyle="--")
-    axes.set(xlabel="Step (s)", ylabel="Largest error (rad)")
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+def _conditions(scenario: DriftScenario) -> str:
+    """State the experiment in short lines, to stand beside its picture."""
+    lines = [
+        f"{scenario.form.capitalize()} form:",
+        _EQUATIONS[scenario.form],
+        f"{scenario.axes.upper()} axes",
+        "",
+        *_law_lines(scenario.motion),
+        "",
+        f"h = {scenario.step_s:g} s",
+        f"T = {scenario.duration_s:g} s",
+    ]
+    return "\n".join(lines)
+
+
+def _law_lines(law: HarmonicLaw | ConingLaw) -> list[str]:
+    if isinstance(law, ConingLaw):
+        return [
+            "Coning about x:",
+            f"half-angle {math.degrees(law.half_angle_rad):.4g}°",
+            f"frequency {law.frequency_rad_s:.4g} rad/s",
+        ]
+    rows = {
+        "a": law.offset_rad,
+        "b": law.rate_rad_s,
+        "A": law.amplitude_rad,
+        "Ω": law.frequency_rad_s,
+        "φ": law.phase_rad,
+    }
+    lines = ["Each angle (rad) is", "a + b t + A sin(Ω t + φ)", ""]
+    lines.append(" " + "".join(f"{angle:>8}" for angle in _ANGLES))
+    for symbol, row in rows.items():
+        lines.append(symbol + "".join(f" {number:>7.4g}" for number in row))
+    return lines

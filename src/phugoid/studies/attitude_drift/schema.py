@@ -28,12 +28,16 @@ class HarmonicLaw(Section):
 
 
 class ConingLaw(Section):
+    """Classical coning about x."""
+
     law: Literal["coning"] = "coning"
     half_angle_rad: _Number
     frequency_rad_s: _Number
 
 
 class DriftScenario(Scenario):
+    """A known motion, and the methods and the step to integrate it with."""
+
     axes: Literal["iso", "gost"] = "iso"
     form: Literal["quaternion", "poisson", "euler"] = "quaternion"
     duration_s: Annotated[float, Field(gt=0, le=1e9)]
@@ -45,8 +49,9 @@ class DriftScenario(Scenario):
     @classmethod
     def _known(cls, typed: list[str]) -> list[str]:
         names = ["_".join(name.lower().replace("-", " ").split()) for name in typed]
+        known = [*METHODS, "auto", *SAMPLED_METHODS]
         for name in names:
-            if name not in (known := [*METHODS, "auto", *SAMPLED_METHODS]):
+            if name not in known:
                 raise unknown_name("method", name, known)
             if names.count(name) > 1:
                 raise InputError(f"{name!r} is listed twice. Keep one.")
@@ -54,12 +59,14 @@ class DriftScenario(Scenario):
 
     @model_validator(mode="after")
     def _a_usable_step(self) -> Self:
-        if not 1 <= round(self.duration_s / max(self.step_s, 1e-100), 6) <= MAX_STEPS:
+        step_count = self.duration_s / max(self.step_s, 1e-100)  # which keeps it finite
+        if not 1 <= round(step_count, 6) <= MAX_STEPS:
             raise FaultyKeyError("step_s", f"must divide duration_s into 1 to {MAX_STEPS} steps.")
         return self
 
     @property
     def law(self) -> Motion:
+        """The motion that the keys describe."""
         given = self.motion
         if isinstance(given, ConingLaw):
             return Coning(

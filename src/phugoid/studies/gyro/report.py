@@ -1,112 +1,101 @@
-"""The report on a gyro's log."""
+"""The report on a gyro's log, and its lines at the terminal."""
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
-from phugoid.display import (
-    AMBER,
-    GREY,
-    RED,
-    Chapter,
-    Chart,
-    DataTable,
-    Headline,
-    Report,
-    Text,
-    format_number,
-    thinned,
-)
+from phugoid.attitude import Gap, GyroTrack, draw_stamp_steps, draw_track, median_step
+from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text, format_number
+from phugoid.files.gyro import GyroLog
 from phugoid.math import FloatArray
-from phugoid.studies.gyro.running import Track
-from phugoid.studies.gyro.schema import GyroScenario
-from phugoid.world.rotations import to_euler
 
 _GAPS_SHOWN = 20
 _ANGLES = ("yaw", "pitch", "roll")
 
 
-def make_report(scenario: GyroScenario, track: Track, values: dict[str, Any]) -> Report:
-    log, quaternions = track.log, track.attitude.as_quat(scalar_first=True)
-    angles = np.degrees(to_euler(quaternions, axes=scenario.axes))
-    final = ", ".join(f"{n} {x:.2f}°" for n, x in zip(_ANGLES, angles[-1], strict=True))
-    duration, step = values["duration_s"], values["median_step_s"]
-    fastest = f"rates reach {format_number(np.degrees(values['max_rate_rad_s']), 3)} °/s"
-    sampling = f"at {format_number(1 / step)} Hz; gaps: {len(track.gaps)}"
-    headlines = [
-        Headline("Net turn", f"{values['net_turn_deg']:.2f}°", fastest),
-        Headline("Samples", str(len(log.times)), sampling),
-        _bias(track),
-    ]
-    trust = Text(
-        "Noise and bias limit a real log, not the algorithm: every 0.01 °/s of bias that remains "
-        f"adds up to {format_number(0.01 * duration, 2)}° over this one. The Earth's rotation, "
-        "0.004 °/s, is not removed."
-    )
-    frame = (
-        f"Yaw, pitch and roll of the sensor's own axes, in the sequence of {scenario.axes.upper()}."
-    )
-    motion = Chart(
-        "attitude", lambda f: _draw_motion(f, scenario, track, angles), frame, (9.0, 6.0)
-    )
-    stamps = Chart("steps", lambda f: _draw_steps(f, track, step), size=(9.0, 2.6))
-    gaps = sorted(sorted(track.gaps, key=lambda gap: -gap.length)[:_GAPS_SHOWN])
-    listed = DataTable(
-        "gaps",
-        {
-            "After sample": [gap.before + 1 for gap in gaps],
-            "From (s)": [gap.time for gap in gaps],
-            "Length (s)": [gap.length for gap in gaps],
-        },
-        "The longest steps above 1.5 median steps.",
-    )
-    history = {"time_s": log.times} | {f"q{i}": quaternions[:, i] for i in range(4)}
-    history |= {f"{name}_deg": angles[:, i] for i, name in enumerate(_ANGLES)}
+def make_report(log: GyroLog, track: GyroTrack, still: Sequence[float] | None) -> Report:
+    duration = format_number(track.times[-1])
+    final = _angles_text(track.final_angles, decimals=2)
     return Report(
-        lead=f"After {format_number(duration)} s of {Path(log.file).name}, the sensor ends at {final}.",
-        headlines=headlines,
-        chapters=[
-            Chapter("Attitude", [motion, trust]),
-            Chapter("Stamps", [stamps, listed] if gaps else [stamps]),
-        ],
-        data={"attitude": history},
+        lead=f"After {duration} s of {Path(log.file).name}, the sensor ends at {final}.",
+        headlines=_headlines(track),
+        chapters=[_attitude_chapter(track, still), _stamps_chapter(track)],
+        data={"attitude": _history(track)},
     )
 
 
-def _bias(track: Track) -> Headline:
-    if not track.bias.any():
+def summary(log: GyroLog, track: GyroTrack) -> list[tuple[str, str]]:
+    """Return the labels and values that the terminal shows."""
+    return [
+        ("Log", f"{log.format}, {len(log.times)} samples in {log.times[-1]:.6g} s"),
+        ("Method", f"{track.method}, on {log.kind.replace('_', ' ')}"),
+        ("Final quaternion", ", ".join(f"{part:.6f}" for part in track.final_quaternion)),
+        ("Final attitude", _angles_text(track.final_angles, decimals=3)),
+    ]
+
+
+def _angles_text(angles: FloatArray, decimals: int) -> str:
+    named = zip(_ANGLES, np.degrees(angles), strict=True)
+    return ", ".join(f"{name} {degrees:.{decimals}f}°" for name, degrees in named)
+
+
+def _headlines(track: GyroTrack) -> list[Headline]:
+    fastest = f"rates reach {format_number(np.degrees(track.max_rate), 3)} °/s"
+    sampling = f"at {format_number(1 / median_step(track.times))} Hz; gaps: {len(track.gaps)}"
+    return [
+        Headline("Net turn", f"{np.degrees(track.net_turn):.2f}°", fastest),
+        Headline("Samples", str(len(track.times)), sampling),
+        _bias_headline(track.bias),
+    ]
+
+
+def _bias_headline(bias: FloatArray) -> Headline:
+    if not bias.any():
         return Headline("Bias removed", "none", "give still_s or bias_rad_s")
-    bias = np.degrees(track.bias)
-    parts = ", ".join(f"{x:.3f}" for x in bias)
-    return Headline("Bias removed", f"{np.linalg.norm(bias):.3f} °/s", f"x, y, z: {parts}")
+    bias_deg_s = np.degrees(bias)
+    parts = ", ".join(f"{part:.3f}" for part in bias_deg_s)
+    return Headline("Bias removed", f"{np.linalg.norm(bias_deg_s):.3f} °/s", f"x, y, z: {parts}")
 
 
-def _draw_motion(figure: Figure, scenario: GyroScenario, track: Track, angles: FloatArray) -> None:
-    upper, lower = figure.subplots(2, sharex=True)
-    about = "zyx" if scenario.axes == "iso" else "yzx"  # a rate has the colour of its angle
-    for index, (angle, axis) in enumerate(zip(_ANGLES, about, strict=True)):
-        times, values = thinned(track.log.times, angles[:, index])
-        wraps = np.flatnonzero(abs(np.diff(values)) > 180) + 1
-        upper.plot(np.insert(times, wraps, np.nan), np.insert(values, wraps, np.nan), label=angle)
-        times, rates = thinned(track.log.times, track.rates[:, "xyz".index(axis)])
-        lower.plot(times, np.degrees(rates), label=axis, linewidth=1.0)
-    if scenario.still_s:
-        still = np.clip(scenario.still_s, 0, track.log.times[-1])
-        lower.axvspan(*still, color=AMBER, alpha=0.15, linewidth=0, label="still")
-    upper.set(title="Attitude", ylabel="degrees")
-    lower.set(title="Body rates", ylabel="°/s", xlabel="Time (s)")
-    for axes in (upper, lower):
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-        axes.margins(x=0)
+def _attitude_chapter(track: GyroTrack, still: Sequence[float] | None) -> Chapter:
+    chart = Chart(
+        "attitude",
+        partial(draw_track, track=track, still=still),
+        f"Yaw, pitch and roll of the sensor's own axes, in the sequence of {track.axes.upper()}.",
+        (9.0, 6.0),
+    )
+    limits = Text(
+        "Noise and bias limit a real log, not the algorithm: every 0.01 °/s of bias that remains "
+        f"adds up to {format_number(0.01 * track.times[-1], 2)}° over this one. The Earth's "
+        "rotation, 0.004 °/s, is not removed."
+    )
+    return Chapter("Attitude", [chart, limits])
 
 
-def _draw_steps(figure: Figure, track: Track, median: float) -> None:
-    axes = figure.subplots()
-    times, steps = thinned(track.log.times[1:], 1e3 * np.diff(track.log.times))
-    axes.plot(times, steps, ".", color=GREY, markersize=3)
-    axes.axhline(1.5e3 * median, color=RED, linewidth=1, linestyle="--", label="gap limit")
-    axes.set(title="Time between stamps", xlabel="Time (s)", ylabel="ms")
-    axes.set_ylim(0, 1.15 * max(steps.max(), 1.5e3 * median))
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+def _stamps_chapter(track: GyroTrack) -> Chapter:
+    chart = Chart("steps", partial(draw_stamp_steps, stamps=track.times), size=(9.0, 2.6))
+    if not track.gaps:
+        return Chapter("Stamps", [chart])
+    return Chapter("Stamps", [chart, _gaps_table(track.gaps)])
+
+
+def _gaps_table(gaps: list[Gap]) -> DataTable:
+    longest = sorted(gaps, key=lambda gap: -gap.length)[:_GAPS_SHOWN]
+    shown = sorted(longest, key=lambda gap: gap.time)
+    columns: dict[str, Sequence[float]] = {
+        "After sample": [gap.before + 1 for gap in shown],
+        "From (s)": [gap.time for gap in shown],
+        "Length (s)": [gap.length for gap in shown],
+    }
+    return DataTable("gaps", columns, "The longest steps above 1.5 median steps.")
+
+
+def _history(track: GyroTrack) -> dict[str, FloatArray]:
+    columns = {"time_s": track.times}
+    for index in range(4):
+        columns[f"q{index}"] = track.quaternions[:, index]
+    for index, angle in enumerate(_ANGLES):
+        columns[f"{angle}_deg"] = np.degrees(track.angles[:, index])
+    return columns

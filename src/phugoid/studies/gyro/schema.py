@@ -12,8 +12,15 @@ from phugoid.studies.study import Scenario
 FILE_KEYS = ("file", "columns", "unit", "time_column", "time_unit", "rate_Hz", "tick_s")
 """The keys that say how to read a file."""
 
+_EXCLUSIVE_KEYS = (
+    *(("samples", key) for key in FILE_KEYS),
+    ("rate_Hz", "tick_s"),
+    ("initial_quaternion", "initial_attitude_deg"),
+    ("bias_rad_s", "still_s"),
+)
 
-class Samples(Section):
+
+class SamplesSection(Section):
     """A log inside the scenario. ``values`` are in rad/s or, for increments, in radians."""
 
     time_s: list[float] = Field(min_length=2)
@@ -22,10 +29,12 @@ class Samples(Section):
 
 
 class GyroScenario(Scenario):
+    """A log, how to read it, and the arguments of `integrate_log`."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)  # columns may be given by their places
 
     file: File | None = None
-    samples: Samples | None = None
+    samples: SamplesSection | None = None
     columns: Annotated[list[str], Field(min_length=3, max_length=3)] | None = None
     unit: str | None = None
     time_column: str | None = None
@@ -46,12 +55,7 @@ class GyroScenario(Scenario):
     def _one_of_each(self) -> Self:
         if self.file is None and self.samples is None:
             raise InputError('the key file is needed, as in file = "log.csv".')
-        for first, second in (
-            *(("samples", key) for key in FILE_KEYS),
-            ("rate_Hz", "tick_s"),
-            ("initial_quaternion", "initial_attitude_deg"),
-            ("bias_rad_s", "still_s"),
-        ):
+        for first, second in _EXCLUSIVE_KEYS:
             if getattr(self, first) is not None and getattr(self, second) is not None:
                 raise InputError(f"{first} and {second} are both given. Keep one.")
         return self
