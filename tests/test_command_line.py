@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from phugoid import InputError, examples
-from phugoid.cli import app
+from phugoid.cli import app, terminal
 from phugoid.display import Report, thinned
 from phugoid.report.folder import write_folder
 from phugoid.studies import load
@@ -42,6 +44,27 @@ def test_mistakes_are_named_before_any_work(arguments, message):
     outcome = phugoid("run", *arguments)
     assert (outcome.exit_code, outcome.stdout) == (2, "")
     assert message in outcome.stderr
+
+
+def test_help_loads_no_numerical_library():
+    code = (
+        "import sys; from phugoid.cli import app; app(['--help'], standalone_mode=False); "
+        "print({'numpy', 'casadi', 'pydantic', 'rich.progress'} & set(sys.modules))"
+    )
+    source = str(Path(terminal.__file__).parents[2])
+    shown = subprocess.run([sys.executable, "-c", code], cwd=source, capture_output=True, text=True)
+    assert "Usage:" in shown.stdout
+    assert shown.stdout.endswith("set()\n")
+
+
+@pytest.mark.parametrize(("quiet_seconds", "has_bar"), [(-1.0, True), (1e9, False)])
+def test_only_long_work_shows_a_progress_bar(monkeypatch, quiet_seconds, has_bar):
+    monkeypatch.setattr(terminal, "_QUIET_SECONDS", quiet_seconds)
+    examples.write("coning")
+    settings = ["--set", "duration_s=1", "--set", 'methods=["magnus4", "magnus6"]']
+    outcome = phugoid("run", "coning.toml", "--json", *settings)
+    assert ("2/2" in outcome.stderr) == has_bar
+    assert json.loads(outcome.stdout)["steps"] == 100
 
 
 def test_a_result_runs_again_beside_the_first():

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from phugoid import examples
-from phugoid.cli.terminal import answer, handling_errors
+from phugoid.cli.terminal import handling_errors, run_scenario
 from phugoid.version import VERSION
 
 app = typer.Typer(
@@ -55,7 +55,9 @@ def demo(
 ) -> None:
     """Land a 25 kg UAV under its parachute 100 000 times, and write the report."""
     with handling_errors():
-        answer(examples.path("demo"), out, json, settings or [], workers, None)
+        run_scenario(
+            examples.path("demo"), out=out, as_json=json, settings=settings or [], workers=workers
+        )
 
 
 @app.command()
@@ -65,9 +67,10 @@ def new(
     """List the example scenarios, or write one into this folder to edit."""
     with handling_errors():
         if example is None:
-            listed = examples.descriptions()
-            for name, description in listed.items():
-                print(f"{name:<{max(map(len, listed))}}  {description}")
+            descriptions = examples.descriptions()
+            width = max(len(name) for name in descriptions)
+            for name, description in descriptions.items():
+                print(f"{name:<{width}}  {description}")
             print("\nWrite one out with: phugoid new NAME")
         else:
             files = examples.write(example)
@@ -82,13 +85,16 @@ def run(
     settings: _Settings = None,
     workers: _Workers = None,
     cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to fly samples on.")
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run samples on.")
     ] = None,
 ) -> None:
     """Run a scenario: print the answer, and write a report with its tables and figures."""
     with handling_errors():
-        answer(file, out, json, settings or [], workers, cluster)
+        run_scenario(
+            file, out=out, as_json=json, settings=settings or [], workers=workers, cluster=cluster
+        )
 
 
 def main() -> None:
+    """Run the command with the arguments of this process."""
     app(prog_name="phugoid")

@@ -8,18 +8,25 @@ import sys
 import time
 import tomllib
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from phugoid import examples
 from phugoid.errors import InputError, NoAnswerError, PhugoidError, printable
 
-_NO_ANSWER, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+# Exit statuses. The last is what a shell reports for Ctrl-C.
+_NO_ANSWER = 1
+_BAD_INPUT = 2
+_INTERRUPTED = 130
 # Work that ends sooner needs no progress bar.
 _QUIET_SECONDS = 1.0
+_DATA_SUFFIXES = (".csv", ".html", ".nc", ".asc", ".kml", ".geojson")
 
 
 def _tell(text: object) -> None:
@@ -34,7 +41,8 @@ class _Notices(logging.Handler):
         self._seen: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (text := record.getMessage()) not in self._seen:
+        text = record.getMessage()
+        if text not in self._seen:
             self._seen.add(text)
             _tell(text)
 
@@ -44,7 +52,8 @@ def handling_errors() -> Iterator[None]:
     """Turn errors into one message and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    log, notices = logging.getLogger("phugoid"), _Notices()
+    log = logging.getLogger("phugoid")
+    notices = _Notices()
     log.setLevel(logging.INFO)
     log.addHandler(notices)
     try:
@@ -66,35 +75,44 @@ def handling_errors() -> Iterator[None]:
         log.removeHandler(notices)
 
 
-def answer(
+def run_scenario(
     file: Path,
+    *,
     out: Path | None,
     as_json: bool,
     settings: list[str],
     workers: int | None,
-    cluster: str | None,
+    cluster: str | None = None,
 ) -> None:
+    """Run a scenario, print its result and write its report.
+
+    What a study without an answer found all the same is printed and written before its error.
+    """
+    # These load the numerical libraries, which `phugoid --help` must not wait for.
     from phugoid.report.folder import check_folder
     from phugoid.studies import run
 
     _check_scenario(file)
-    out = out and Path(os.path.expanduser(out))  # a shell leaves --out=~/x as it is
-    folder = out if out or as_json else _usual_folder(file)
+    folder = _report_folder(file, out, as_json)
     if folder:
         check_folder(folder)  # before the work, not after it
+    changes = dict(map(_parse_setting, settings))
     failure = None
     try:
-        with _progress_bar() as progress:
-            changes = dict(map(_setting, settings))
+        with contextlib.closing(_ProgressBar()) as bar:
             result = run(
-                file, settings=changes, workers=workers, cluster=cluster, progress=progress
+                file, settings=changes, workers=workers, cluster=cluster, progress=bar.update
             )
     except NoAnswerError as error:
-        if error.result is None:
+        if error.best is None:
             raise
-        result, failure = error.result, error
-    # Redirected on Windows, the narrow space in 20 000 would become a question mark.
-    print(result.to_json() if as_json else repr(result).replace("\u202f", " "), flush=True)
+        result = error.best
+        failure = error
+    if as_json:
+        print(result.to_json(), flush=True)
+    else:
+        # Redirected on Windows, the narrow space in 20 000 would become a question mark.
+        print(repr(result).replace("\N{NARROW NO-BREAK SPACE}", " "), flush=True)
     if folder:
         result.save(folder)
         if not as_json:
@@ -110,20 +128,26 @@ def _check_scenario(file: Path) -> None:
             raise InputError(f"{file} is not a file. Did you mean {meant}?")
     if not os.path.exists(file) and file.stem in examples.descriptions():
         raise InputError(f"There is no file {file}. Write it with: phugoid new {file.stem}")
-    if file.suffix.lower() in (".csv", ".html", ".nc", ".asc", ".kml", ".geojson"):
+    if file.suffix.lower() in _DATA_SUFFIXES:
         raise InputError(
             f"{file} is not a scenario. Run a TOML or JSON file that names your data; "
             "`phugoid new` lists examples."
         )
 
 
-def _usual_folder(file: Path) -> Path:
+def _report_folder(file: Path, out: Path | None, as_json: bool) -> Path | None:
+    """Return where to write the report, if anywhere."""
+    if out:
+        return Path(os.path.expanduser(out))  # a shell leaves --out=~/x as it is
+    if as_json:
+        return None
     if file.name == "result.json":
         return Path(f"{file.absolute().parent.name}-again")
     return Path(f"{file.stem}-result")
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def _parse_setting(text: str) -> tuple[str, Any]:
+    """Split ``KEY=VALUE``. The value is read as TOML, or else taken as text."""
     key, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--set needs KEY=VALUE, as in --set mass_kg=30, not {text!r}.")
@@ -135,21 +159,28 @@ def _setting(text: str) -> tuple[str, Any]:
         return key.strip(), value.strip()
 
 
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
-    began = time.monotonic()
-    bars: list[Any] = []
+class _ProgressBar:
+    """A bar on the standard error, which appears only once the work has lasted a while."""
 
-    def show(done: int, total: int) -> None:
-        if not bars and done < total and time.monotonic() - began > _QUIET_SECONDS:
-            from rich.console import Console
-            from rich.progress import MofNCompleteColumn, Progress
+    def __init__(self) -> None:
+        self._began = time.monotonic()
+        self._bar: Progress | None = None
 
-            columns = *Progress.get_default_columns(), MofNCompleteColumn()
-            bars.append(stack.enter_context(Progress(*columns, console=Console(stderr=True))))
-            bars[0].add_task("Flying")
-        for bar in bars:
-            bar.update(bar.task_ids[0], completed=done, total=total)
+    def update(self, done: int, total: int) -> None:
+        if self._bar is None and done < total and time.monotonic() - self._began > _QUIET_SECONDS:
+            self._show()
+        if self._bar is not None:
+            self._bar.update(self._bar.task_ids[0], completed=done, total=total)
 
-    with contextlib.ExitStack() as stack:
-        yield show
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+
+    def _show(self) -> None:
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
+        self._bar = Progress(*columns, console=Console(stderr=True))
+        self._bar.start()
+        self._bar.add_task("Running")
