@@ -86,7 +86,7 @@ def test_an_address_without_a_scheduler_is_bad_input(monkeypatch):
             pass
 
 
-def test_a_run_does_not_carry_its_addresses_to_another_process(drifter):
+def test_a_run_can_be_repeated_in_another_process(drifter):
     run = simulate(drifter, until=1)
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
         again = pool.submit(run.again).result()

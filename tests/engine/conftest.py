@@ -39,5 +39,5 @@ class CrossCheck:
 
 
 @pytest.fixture
-def fly(method):
+def cross_check(method):
     return CrossCheck({"method": method})

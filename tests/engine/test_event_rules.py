@@ -1,4 +1,4 @@
-"""The nine event rules. The `fly` fixture runs a case for every method, in simulate and sweep."""
+"""The nine event rules. The `cross_check` fixture runs a case for every method, in simulate and sweep."""
 
 import _thread
 import math
@@ -55,52 +55,56 @@ class TestEveryCrossingIsFound(AlsoMultistep):
     @pytest.mark.parametrize(
         ("direction", "expected"), [("either", [-6, -2, 2]), ("rising", [-6, 2]), ("falling", [-2])]
     )
-    def test_cubic(self, fly, step, direction, expected):
+    def test_cubic(self, cross_check, step, direction, expected):
         model = Model("cubic")
         y, t = model.state("y", -120.0), model.time
         model.phase("only", rates={"y": 3 * t * t + 12 * t - 4}).event(
             "zero", y, direction=direction
         )
-        assert times(fly(model, start=-8.0, until=4.0, step=step)) == approx(expected, abs=1e-9)
+        assert times(cross_check(model, start=-8.0, until=4.0, step=step)) == approx(
+            expected, abs=1e-9
+        )
 
     @pytest.mark.parametrize("instant", [0.5, 1.0, 1.25, 2.0])
-    def test_mid_step_and_on_a_steps_end(self, fly, instant):
+    def test_mid_step_and_on_a_steps_end(self, cross_check, instant):
         model, phase = still()
         phase.event("due", model.time - instant, direction="rising")
-        assert times(fly(model, until=2.0, step=1.0)) == [instant]
+        assert times(cross_check(model, until=2.0, step=1.0)) == [instant]
 
-    def test_fast_guard_with_constant_states(self, fly):
+    def test_fast_guard_with_constant_states(self, cross_check):
         model, phase = still()
         phase.event("zero", sin(1000 * model.time))
-        assert times(fly(model, until=1.0)) == approx(np.arange(1, 319) * math.pi / 1000, abs=1e-11)
+        assert times(cross_check(model, until=1.0)) == approx(
+            np.arange(1, 319) * math.pi / 1000, abs=1e-11
+        )
 
-    def test_fast_guard_that_barely_crosses(self, fly):
+    def test_fast_guard_that_barely_crosses(self, cross_check):
         model, phase = still()
         phase.event("top", sin(1000 * model.time) - 0.99999, direction="rising")
         expected = (math.asin(0.99999) + 2 * math.pi * np.arange(318)) / 1000
-        assert times(fly(model, until=expected[-1] + 0.003)) == approx(expected, abs=1e-9)
+        assert times(cross_check(model, until=expected[-1] + 0.003)) == approx(expected, abs=1e-9)
 
     @pytest.mark.parametrize(("depth", "count"), [(1e-6, 2), (-1e-6, 0)])
-    def test_grazing(self, fly, depth, count):
+    def test_grazing(self, cross_check, depth, count):
         model, flight, h, _ = thrown(speed=10.0)
         flight.event("ceiling", h - (5 - depth))
-        assert len(fly(model, until=100.0).events) == count
+        assert len(cross_check(model, until=100.0).events) == count
 
-    def test_isolated_spike_in_a_guard(self, fly):
+    def test_isolated_spike_in_a_guard(self, cross_check):
         model, phase = still()
         phase.event("spike", exp(-(((model.time - 5.3) / 0.01) ** 2)) - math.exp(-1))
-        assert times(fly(model, until=10.0)) == approx([5.29, 5.31], abs=1e-10)
+        assert times(cross_check(model, until=10.0)) == approx([5.29, 5.31], abs=1e-10)
 
-    def test_guard_that_jumps(self, fly):
+    def test_guard_that_jumps(self, cross_check):
         model, phase = still()
         phase.event("jump", floor(model.time) - 2.5, direction="rising", then="stop")
-        assert fly(model, until=10.0).end_time == approx(3.0, abs=1e-12)
+        assert cross_check(model, until=10.0).end_time == approx(3.0, abs=1e-12)
 
-    def test_earliest_of_several_in_a_step(self, fly):
+    def test_earliest_of_several_in_a_step(self, cross_check):
         model, flight, h, _ = thrown(80.0)
         for level in (0.0, 60.0, 35.0):
             flight.event(f"{level:g}", h - level, direction="falling")
-        run = fly(model, until=10.0, step=10.0)
+        run = cross_check(model, until=10.0, step=10.0)
         assert names(run) == ["60", "35", "0"]
         assert times(run) == approx([2, 3, 4], abs=1e-11)
 
@@ -117,107 +121,107 @@ class TestEveryCrossingIsFound(AlsoMultistep):
 
 class TestZeroOnEntry:
     @pytest.mark.parametrize("direction", ["falling", "either"])
-    def test_throw_from_the_ground_flies(self, fly, direction):
+    def test_throw_from_the_ground_flies(self, cross_check, direction):
         model, flight, h, _ = thrown(speed=20.0)
         flight.event("ground", h, direction=direction, then="stop")
-        assert fly(model, until=10.0).end_time == approx(4.0, abs=1e-10)
+        assert cross_check(model, until=10.0).end_time == approx(4.0, abs=1e-10)
 
     @pytest.mark.parametrize("speed", [-3.0, 0.0])
     @pytest.mark.parametrize(("direction", "end"), [("falling", 0), ("either", 1), ("rising", 1)])
-    def test_leaving_downwards(self, fly, speed, direction, end):
+    def test_leaving_downwards(self, cross_check, speed, direction, end):
         model, flight, h, _ = thrown(speed=speed)
         flight.event("ground", h, direction=direction, then="stop")
-        assert fly(model, until=1.0).end_time == end
+        assert cross_check(model, until=1.0).end_time == end
 
-    def test_creeping_off_zero_the_other_way(self, fly):
+    def test_creeping_off_zero_the_other_way(self, cross_check):
         model = Model("creep")
         h = model.state("h", 0.0)
         model.phase("up", rates={"h": model.time**4}).event("ground", h, direction="falling")
-        assert not fly(model, until=2.0).events
+        assert not cross_check(model, until=2.0).events
 
-    def test_waiting_at_zero_before_leaving(self, fly):
+    def test_waiting_at_zero_before_leaving(self, cross_check):
         model, phase = still()
         phase.event("leaves", maximum(model.time - 2, 0), direction="rising", then="stop")
-        assert fly(model, until=5.0).end_time == approx(2.0, abs=1e-6)
+        assert cross_check(model, until=5.0).end_time == approx(2.0, abs=1e-6)
 
     @pytest.mark.parametrize(("height", "end"), [(-1.0, 0.0), (0.0, 0.0), (25.0, 5.0)])
-    def test_at_start(self, fly, height, end):
+    def test_at_start(self, cross_check, height, end):
         model, flight, h, _ = thrown(height, 20.0)
         flight.event("ground", h, direction="falling", then="stop", at_start=True)
-        assert fly(model, until=10.0).end_time == approx(end, abs=1e-10)
+        assert cross_check(model, until=10.0).end_time == approx(end, abs=1e-10)
 
-    def test_entering_a_phase(self, fly):
+    def test_entering_a_phase(self, cross_check):
         model, above, h, v = thrown(5.0)
         below = model.phase("below", rates={"h": v, "v": G})
         above.event("down", h, direction="falling", then="below")
         below.event("sinks", h, direction="falling")
         below.event("up", h, direction="rising", then="flight")
-        run = fly(model, until=6.0)
+        run = cross_check(model, until=6.0)
         assert names(run) == ["down", "sinks", "up", "down", "sinks"]
         assert times(run) == approx([1, 1, 3, 5, 5], abs=1e-10)
 
 
 class TestSimultaneousEvents:
-    def test_identical_guards_fire_once_each_in_order(self, fly):
+    def test_identical_guards_fire_once_each_in_order(self, cross_check):
         model, flight, h, _ = thrown(5.0)
         digits = model.mode("digits", 0.0)
         flight.event("one", h, direction="falling", reset={"digits": 10 * digits + 1}, then="stop")
         flight.event("two", h, direction="falling", reset={"digits": 10 * digits + 2})
         model.event("three", 3 * (1 - model.time), reset={"digits": 10 * digits + 3})
-        run = fly(model, until=2.0)
+        run = cross_check(model, until=2.0)
         assert (run.final["digits"], run.status) == (123, "stopped")
         assert len(set(times(run))) == 1
 
-    def test_reset_carries_another_guard_across(self, fly):
+    def test_reset_carries_another_guard_across(self, cross_check):
         model, flight, h, _ = thrown(100.0)
         flight.event("passed", h - 50, direction="falling", then="stop")
         flight.event("wrong way", h - 60, direction="rising")
         flight.event("jump", model.time - 1, reset={"h": 20.0})
-        run = fly(model, until=2.0)
+        run = cross_check(model, until=2.0)
         assert (names(run), run.end_time) == (["jump", "passed"], 1.0)
 
     @pytest.mark.parametrize("delay", [0.0, 0.25])
-    def test_timer_set_by_a_reset(self, fly, delay):
+    def test_timer_set_by_a_reset(self, cross_check, delay):
         model, phase = still()
         due = model.mode("due", math.inf)
         phase.event("ring", model.time - due, direction="rising")
         phase.event("set", model.time - 1, reset={"due": model.time + delay})
-        assert times(fly(model, until=2.0)) == [1.0, 1.0 + delay]
+        assert times(cross_check(model, until=2.0)) == [1.0, 1.0 + delay]
 
-    def test_when_and_once(self, fly):
+    def test_when_and_once(self, cross_check):
         model, _ = still()
         wave = sin(math.pi * (model.time - 0.5))
         model.event("late", wave, direction="rising", when=model.time > 3)
         model.event("first", wave, direction="falling", once=True)
-        run = fly(model, until=7.0)
+        run = cross_check(model, until=7.0)
         assert times(run, "late") == approx([4.5, 6.5])
         assert times(run, "first") == approx([1.5])
 
 
 class TestAfterFiring(AlsoMultistep):
-    def test_bounces_follow_the_closed_form(self, fly):
+    def test_bounces_follow_the_closed_form(self, cross_check):
         expected = 1 + np.cumsum([0, *(2 * 0.8 ** np.arange(1, 20))])
-        run = fly(bouncing(0.8), until=expected[-1] + 0.01)
+        run = cross_check(bouncing(0.8), until=expected[-1] + 0.01)
         assert times(run) == approx(expected, abs=1e-10)
 
-    def test_reset_that_moves_its_own_guard(self, fly):
+    def test_reset_that_moves_its_own_guard(self, cross_check):
         model = Model("saw")
         x = model.state("x", 0.0)
         model.phase("rise", rates={"x": 1.0}).event("top", x - 1, reset={"x": 0.0})
-        assert times(fly(model, until=5.5)) == approx([1, 2, 3, 4, 5], abs=1e-12)
+        assert times(cross_check(model, until=5.5)) == approx([1, 2, 3, 4, 5], abs=1e-12)
 
-    def test_periodic_timer_is_exact(self, fly):
+    def test_periodic_timer_is_exact(self, cross_check):
         model, phase = still()
         due = model.mode("due", 0.125)
         phase.event("tick", model.time - due, direction="rising", reset={"due": due + 0.125})
-        assert times(fly(model, until=50.0)) == list(np.arange(1, 401) / 8)
+        assert times(cross_check(model, until=50.0)) == list(np.arange(1, 401) / 8)
 
 
 class TestPilingUp(AlsoMultistep):
     @pytest.mark.parametrize("step", [None, 0.7])
     @pytest.mark.parametrize("restitution", [0.0, 0.5, 0.9])
-    def test_ball_never_goes_through_the_floor(self, fly, restitution, step):
-        run = fly(bouncing(restitution), until=30.0, step=step, fails="events_piled_up")
+    def test_ball_never_goes_through_the_floor(self, cross_check, restitution, step):
+        run = cross_check(bouncing(restitution), until=30.0, step=step, fails="events_piled_up")
         assert run.end_time == approx((1 + restitution) / (1 - restitution), abs=1e-8)
         assert run.minimum("h").value > -1e-10
         assert "'bounce'" in run.message
@@ -236,34 +240,36 @@ class TestPilingUp(AlsoMultistep):
         assert set(runs.status) == {"events_piled_up"}
         assert runs.minimum("h").value.min() > 3 - 1e-8
 
-    def test_ball_at_rest_on_the_floor(self, fly):
-        assert fly(bouncing(0.5, height=0.0), until=1.0, fails="events_piled_up").end_time == 0
+    def test_ball_at_rest_on_the_floor(self, cross_check):
+        assert (
+            cross_check(bouncing(0.5, height=0.0), until=1.0, fails="events_piled_up").end_time == 0
+        )
 
     @pytest.mark.parametrize("factor", [1.0, 0.5])
-    def test_carrying_on_through_is_an_ordinary_crossing(self, fly, factor):
+    def test_carrying_on_through_is_an_ordinary_crossing(self, cross_check, factor):
         model, flight, h, v = thrown(5.0)
         flight.event("water", h, direction="falling", reset={"v": factor * v})
-        assert fly(model, until=2.0).final["h"] == approx(-10 * factor - 5)
+        assert cross_check(model, until=2.0).final["h"] == approx(-10 * factor - 5)
 
-    def test_crossing_with_no_slope(self, fly):
+    def test_crossing_with_no_slope(self, cross_check):
         model, phase = still()
         phase.event("flat", (model.time - 1) ** 3, reset={"x": 2.0})
-        assert times(fly(model, until=2.0)) == approx([1.0], abs=1e-4)
+        assert times(cross_check(model, until=2.0)) == approx([1.0], abs=1e-4)
 
-    def test_relay_that_chatters(self, fly):
+    def test_relay_that_chatters(self, cross_check):
         model = Model("relay")
         x, push = model.state("x", 1.0), model.mode("push", -1.0)
         phase = model.phase("only", rates={"x": push})
         phase.event("low", x, direction="falling", reset={"push": 1.0})
         phase.event("high", x, direction="rising", reset={"push": -1.0})
-        assert fly(model, until=3.0, fails="events_piled_up").end_time == approx(1.0)
+        assert cross_check(model, until=3.0, fails="events_piled_up").end_time == approx(1.0)
 
-    def test_phases_that_hand_back_and_forth(self, fly):
+    def test_phases_that_hand_back_and_forth(self, cross_check):
         model, rest = still()
         rest.event("go", model["x"], direction="rising", then="other", at_start=True)
         other = model.phase("other", rates={})
         other.event("back", model["x"], direction="rising", then="rest", at_start=True)
-        assert fly(model, until=1.0, fails="events_piled_up").end_time == 0
+        assert cross_check(model, until=1.0, fails="events_piled_up").end_time == 0
 
 
 class TestNonFiniteValues:
@@ -274,20 +280,22 @@ class TestNonFiniteValues:
         model.phase("cruise", rates={"follower": x, "x": rate(model.time, x)})
         return model
 
-    def test_nan_rate_fails_at_once(self, fly):
-        run = fly(self.model(lambda t, x: sqrt(-x)), until=1.0, fails="non_finite_rate")
+    def test_nan_rate_fails_at_once(self, cross_check):
+        run = cross_check(self.model(lambda t, x: sqrt(-x)), until=1.0, fails="non_finite_rate")
         assert (run.end_time, run.steps, run.rejected_steps) == (0, 0, 0)
         assert "rate of 'x' is NaN or infinite at t = 0 in phase 'cruise'" in run.message
 
     @pytest.mark.parametrize(("step", "end"), [(None, 2.0), (0.3, 1.8)])
-    def test_rate_that_turns_nan(self, fly, step, end):
+    def test_rate_that_turns_nan(self, cross_check, step, end):
         model = self.model(lambda t, x: sqrt(2 - t))
-        run = fly(model, until=3.0, step=step, fails="non_finite_rate")
+        run = cross_check(model, until=3.0, step=step, fails="non_finite_rate")
         assert run.end_time == approx(end)
         assert "'x'" in run.message
 
-    def test_trial_step_into_nan_is_retried(self, fly):
-        run = fly(self.model(lambda t, x: -50 * exp(log(x))), until=0.5, atol=1e-20, rtol=1e-3)
+    def test_trial_step_into_nan_is_retried(self, cross_check):
+        run = cross_check(
+            self.model(lambda t, x: -50 * exp(log(x))), until=0.5, atol=1e-20, rtol=1e-3
+        )
         assert run.final["x"] == approx(math.exp(-25), rel=0.1)
 
     def test_blow_up(self, method):
@@ -297,57 +305,59 @@ class TestNonFiniteValues:
         assert runs.failed[0]
         assert runs.end_time[0] == approx(1.0, abs=1e-6)
 
-    def test_rates_that_end_at_the_guard(self, fly):
+    def test_rates_that_end_at_the_guard(self, cross_check):
         model = self.model(lambda t, x: -1 - sqrt(x))
         model.event("empty", model["x"], direction="falling", then="stop")
-        assert fly(model, until=3.0).end_time == approx(2 - 2 * math.log(2), abs=1e-6)
+        assert cross_check(model, until=3.0).end_time == approx(2 - 2 * math.log(2), abs=1e-6)
 
-    def test_nan_guard(self, fly):
+    def test_nan_guard(self, cross_check):
         model, phase = still()
         phase.event("root", sqrt(2 - model.time) + 1)
-        run = fly(model, until=3.0, fails="non_finite_guard")
+        run = cross_check(model, until=3.0, fails="non_finite_guard")
         assert run.end_time == approx(2.0)
         assert "'root'" in run.message
 
-    def test_nan_from_a_reset(self, fly):
+    def test_nan_from_a_reset(self, cross_check):
         model, phase = still()
         phase.event("spoil", model.time - 1, reset={"x": log(-model["x"])})
-        assert fly(model, until=3.0, fails="non_finite_state").end_time == 1
+        assert cross_check(model, until=3.0, fails="non_finite_state").end_time == 1
 
 
 class TestTables(AlsoMultistep):
     @pytest.mark.parametrize("step", [None, 30.0])
     @pytest.mark.parametrize("width", [1e-2, 1e-6])
-    def test_short_pulse(self, fly, width, step):
+    def test_short_pulse(self, cross_check, width, step):
         model = Model("pulse")
         model.state("x", 0.0)
         pulse = model.table(
             "pulse", [0, 50, 50 + width, 50 + 2 * width, 100], [0, 0, 1 / width, 0, 0]
         )
         model.phase("only", rates={"x": pulse(model.time)})
-        assert fly(model, until=100.0, step=step).final["x"] == approx(1.0, abs=1e-7)
+        assert cross_check(model, until=100.0, step=step).final["x"] == approx(1.0, abs=1e-7)
 
-    def test_short_pulse_written_with_where(self, fly):
+    def test_short_pulse_written_with_where(self, cross_check):
         model = Model("pulse")
         model.state("x", 0.0)
         model.phase("only", rates={"x": where((model.time > 50) & (model.time <= 50.001), 1000, 0)})
-        assert fly(model, until=100.0).final["x"] == approx(1.0, abs=1e-8)
+        assert cross_check(model, until=100.0).final["x"] == approx(1.0, abs=1e-8)
 
-    def test_smooth_pulse_after_a_quiet_stretch(self, fly, method):
+    def test_smooth_pulse_after_a_quiet_stretch(self, cross_check, method):
         model = Model("pulse")
         model.state("x", 0.0)
         model.phase("only", rates={"x": exp(-(((model.time - 5.3) / 0.1) ** 2))})
         bound = 3e-7 if method == "abm4" else 1e-7  # the errors of its 300 steps add up
-        assert fly(model, until=10.0).final["x"] == approx(0.1 * math.sqrt(math.pi), abs=bound)
+        assert cross_check(model, until=10.0).final["x"] == approx(
+            0.1 * math.sqrt(math.pi), abs=bound
+        )
 
-    def test_short_pulse_written_with_kinks(self, fly):
+    def test_short_pulse_written_with_kinks(self, cross_check):
         model = Model("pulse")
         model.state("x", 0.0)
         model.phase("only", rates={"x": 1000 * maximum(0, 1 - 1000 * abs(model.time - 50))})
-        assert fly(model, until=100.0).final["x"] == approx(1.0, abs=1e-8)
+        assert cross_check(model, until=100.0).final["x"] == approx(1.0, abs=1e-8)
 
     @pytest.mark.parametrize("speed", [3.0, -3.0])
-    def test_tolerance_holds_across_breakpoints(self, fly, speed):
+    def test_tolerance_holds_across_breakpoints(self, cross_check, speed):
         rng = np.random.default_rng(3)
         points, values = np.cumsum(rng.uniform(0.01, 1, 60)), rng.normal(size=60)
         model = Model("area")
@@ -356,24 +366,24 @@ class TestTables(AlsoMultistep):
         model.phase(
             "only", rates={"x": speed, "area": model.table("f", points, values)(x) * abs(speed)}
         )
-        run = fly(model, until=np.ptp(points) / abs(speed))
+        run = cross_check(model, until=np.ptp(points) / abs(speed))
         assert run.final["area"] == approx(np.trapezoid(values, points), abs=1e-10)
         assert not run.outside_tables
 
-    def test_motion_along_a_breakpoint(self, fly):
+    def test_motion_along_a_breakpoint(self, cross_check):
         model = Model("settling")
         x = model.state("x", 1.0)
         model.phase("only", rates={"x": model.table("pull", [-1, 0, 1], [5, 0, -20])(x)})
-        run = fly(model, until=100.0)
+        run = cross_check(model, until=100.0)
         assert run.final["x"] == approx(0, abs=1e-7)
         assert run.steps < 3000
 
-    def test_fixed_step_is_split_without_shifting(self, fly):
+    def test_fixed_step_is_split_without_shifting(self, cross_check):
         model, flight, h, v = thrown(5.0)
         model.state("x", 0.0)
         flight.set_rates({"x": model.table("f", [0, 0.45, 9], [0, 1, 0])(model.time)})
         flight.event("bounce", h, direction="falling", reset={"v": -v})
-        run = fly(model, until=1.6, step=0.3)
+        run = cross_check(model, until=1.6, step=0.3)
         assert np.unique(run.times) == approx([0, 0.3, 0.45, 0.6, 0.9, 1.0, 1.2, 1.5, 1.6])
 
 
@@ -422,10 +432,10 @@ class TestClassicalMethods:
 
 
 class TestOutput:
-    def test_last_state_is_in_the_output(self, fly):
+    def test_last_state_is_in_the_output(self, cross_check):
         model, flight, h, _ = thrown(80.0)
         flight.event("ground", h, direction="falling", reset={"v": 0.0}, then="stop")
-        run = fly(model, until=10.0)
+        run = cross_check(model, until=10.0)
         assert list(run.times[-2:]) == [run.end_time] * 2
         assert run["v"][-2:] == approx([-40.0, 0.0])
         assert run.at(run.end_time)["v"] == 0
@@ -452,16 +462,16 @@ class TestOutput:
 
 
 class TestBoundedLoops:
-    def test_step_limit(self, fly):
+    def test_step_limit(self, cross_check):
         model, phase = still()
         phase.set_rates({"x": sin(50 * model.time)})
-        run = fly(model, until=1e6, max_steps=500, fails="step_limit")
+        run = cross_check(model, until=1e6, max_steps=500, fails="step_limit")
         assert "max_steps" in run.message
 
-    def test_limit_holds_inside_one_step(self, fly):
+    def test_limit_holds_inside_one_step(self, cross_check):
         model, phase = still()
         phase.event("never", sin(1e7 * model.time) + 1.5)
-        fly(model, until=1e3, step=1e3, max_steps=500, fails="step_limit")
+        cross_check(model, until=1e3, step=1e3, max_steps=500, fails="step_limit")
 
     @pytest.mark.parametrize("workers", [None, 1, 2])
     def test_ctrl_c_ends_a_run_that_would_take_hours(self, method, workers):

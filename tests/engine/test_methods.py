@@ -41,29 +41,29 @@ def test_order_of_convergence(name, order, dense_order, step):
 
 
 @pytest.mark.parametrize("tolerance", [1e-4, 1e-7, 1e-10, 1e-13])
-def test_error_follows_the_tolerance(fly, tolerance):
-    run = fly(curved(), until=10.0, rtol=tolerance, atol=tolerance)
+def test_error_follows_the_tolerance(cross_check, tolerance):
+    run = cross_check(curved(), until=10.0, rtol=tolerance, atol=tolerance)
     grid = np.linspace(0, 10, 500)
     assert np.abs(run.at(grid)["y"] - exact(grid)).max() < 300 * tolerance
 
 
-def test_backward_time(fly):
+def test_backward_time(cross_check):
     model = curved()
     model.event("one", model["y"] - exact(1.0), direction="falling")
-    run = fly(model, start=3.0, until=0.5, initial={"x": exact(3.0) / 3, "y": exact(3.0)})
+    run = cross_check(model, start=3.0, until=0.5, initial={"x": exact(3.0) / 3, "y": exact(3.0)})
     assert run.final["y"] == approx(exact(0.5), abs=1e-6)
     assert run.at(2.0)["y"] == approx(exact(2.0), abs=1e-6)
     assert [event.time for event in run.events] == approx([1.0], abs=1e-6)
 
 
 @pytest.mark.parametrize("speed", [norm, lambda v: sqrt(v @ v)])
-def test_drop_from_hover(fly, speed):
+def test_drop_from_hover(cross_check, speed):
     model = Model("hover")
     v, filled = model.state("v", [0.0, 0.0]), model.state("filled", 0.0)
     model.state("area", 0.0)
     rates = {"v": [0, -10] - 0.1 * speed(v) * v, "filled": speed(v)}
     model.phase("fall", rates=rates | {"area": power(filled, model.parameter("k", 0.6))})
-    assert fly(model, until=3.0).final["v"] == approx([0, -10 * math.tanh(3.0)], abs=1e-6)
+    assert cross_check(model, until=3.0).final["v"] == approx([0, -10 * math.tanh(3.0)], abs=1e-6)
 
 
 def test_stiff_interpolant_is_as_good_as_the_steps():

@@ -5,14 +5,14 @@ import pytest
 from pytest import approx
 
 from phugoid import Model, SimulationError, simulate, sweep
-from phugoid.engine.methods import choose
+from phugoid.engine.methods import choose_steppers
 from phugoid.math import concatenate, cos, cross, norm, sign, sin
 
 METHODS = ["euler", "midpoint", "rk4", "auto", "ab4", "abm4+modifier"]
 
 
 def limit(method):
-    return choose(method, rtol=1e-8, fixed_step=True)[-1].stability_limit
+    return choose_steppers(method, rtol=1e-8, fixed_step=True)[-1].stability_limit
 
 
 def plant():

@@ -224,7 +224,6 @@ def test_symbols_stand_for_names(ball):
     assert found.by == BALL
     assert found.final(energy, h) == pytest.approx(9.81)
     assert found.at(0.5, h, h) == pytest.approx(1)
-    assert found.flown is found.extended_run
     swept = sensitivities(ball, by, samples={h: [20.0, 30.0]}, **options)
     assert swept.final(energy, h) == pytest.approx([9.81, 9.81])
     with pytest.raises(InputError, match="'h' were not asked for"):

@@ -4,7 +4,7 @@ from typing import Unpack
 
 import numpy as np
 
-from phugoid.engine import Method, Multistep, Options, choose, find_method, simulate
+from phugoid.engine import Method, Multistep, Options, choose_steppers, find_method, simulate
 from phugoid.errors import InputError
 from phugoid.math import Numbers
 from phugoid.model import Model, as_numbers
@@ -75,7 +75,9 @@ def runge_error(
 
 
 def _global_order(name: str | Method) -> int:
-    method = choose(name, rtol=1.0, fixed_step=True)[0] if name == "auto" else find_method(name)
+    method = (
+        choose_steppers(name, rtol=1.0, fixed_step=True)[0] if name == "auto" else find_method(name)
+    )
     if isinstance(method, Multistep):  # its few first steps each leave their local error
         return min(method.order, method.starter.order + 1)
     return method.order

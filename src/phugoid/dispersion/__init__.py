@@ -4,8 +4,8 @@
 ``described`` plans. Both make a `plan`, whose blocks ``execution`` flies into a `result`.
 """
 
-from phugoid.dispersion import charts as charts
-from phugoid.dispersion import wording as wording
+from phugoid.dispersion.chapters import further_chapters as further_chapters
+from phugoid.dispersion.chapters import landing_chapter as landing_chapter
 from phugoid.dispersion.described import Dispersible as Dispersible
 from phugoid.dispersion.described import Site as Site
 from phugoid.dispersion.described import plan_dispersion as plan_dispersion
@@ -32,9 +32,9 @@ from phugoid.dispersion.regions import Cloud, Ellipse, Region
 from phugoid.dispersion.replay import Replay as Replay
 from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.sampling import Sampling as Sampling
-from phugoid.dispersion.scatter import ACCEPTED_RISK as ACCEPTED_RISK
-from phugoid.dispersion.scatter import Scatter as Scatter
-from phugoid.dispersion.scatter import scatter as scatter
+from phugoid.dispersion.scattering import ACCEPTED_RISK as ACCEPTED_RISK
+from phugoid.dispersion.scattering import Scatter as Scatter
+from phugoid.dispersion.scattering import scatter as scatter
 from phugoid.dispersion.settings import LOCATION_KEYS as LOCATION_KEYS
 from phugoid.dispersion.settings import MAX_FAILURES as MAX_FAILURES
 from phugoid.dispersion.settings import DispersionSettings, WindError

@@ -137,8 +137,8 @@ class Uniform(BuiltInDistribution):
     high: float
 
     def __init__(self, low: float, high: float, distribution: str = "uniform") -> None:
-        keys: dict[str, Any] = {"low": low, "high": high}
-        super().__init__(**keys | {"distribution": distribution})
+        keys: dict[str, Any] = {"low": low, "high": high, "distribution": distribution}
+        super().__init__(**keys)
 
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
@@ -172,8 +172,13 @@ class Triangular(BuiltInDistribution):
     def __init__(
         self, low: float, high: float, mode: float | None = None, distribution: str = "triangular"
     ) -> None:
-        keys: dict[str, Any] = {"low": low, "high": high, "mode": mode}
-        super().__init__(**keys | {"distribution": distribution})
+        keys: dict[str, Any] = {
+            "low": low,
+            "high": high,
+            "mode": mode,
+            "distribution": distribution,
+        }
+        super().__init__(**keys)
 
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 

@@ -9,7 +9,7 @@ from phugoid.engine.figures import changing as changing
 from phugoid.engine.figures import curve_times as curve_times
 from phugoid.engine.figures import draw_run as draw_run
 from phugoid.engine.methods import METHODS, Formula, Method, Multistep, Tableau
-from phugoid.engine.methods import choose as choose
+from phugoid.engine.methods import choose_steppers as choose_steppers
 from phugoid.engine.methods import find_method as find_method
 from phugoid.engine.named import Named as Named
 from phugoid.engine.options import DEFAULT_TOLERANCE as DEFAULT_TOLERANCE

@@ -72,7 +72,7 @@ class RowLayout:
         self.end_state = self._take(states)
         self.end_rate = self._take(states)
         self.start_state = self._take(states)
-        self.dense_count = max(method.bend_count for method in methods)
+        self.dense_count = max(method.dense_count for method in methods)
         self.dense = self._take(self.dense_count * states)
         self.near_zero = self._take(guards)
         self.fits = self._take(guards * records.FIT_WORDS)

@@ -13,7 +13,7 @@ from phugoid.engine.driver import codes
 from phugoid.engine.driver.records import FAR
 from phugoid.engine.job import empty_lines
 from phugoid.engine.layout import Positions, sample_fields
-from phugoid.engine.methods import Method, choose
+from phugoid.engine.methods import Method, choose_steppers
 from phugoid.engine.program import KernelProgram, program_for
 from phugoid.engine.task import IntegrationTask, StepLimits
 from phugoid.errors import InputError, unknown_name
@@ -227,7 +227,7 @@ def _methods(options: Options) -> tuple[Method, ...]:
     rtol = options.get("rtol", DEFAULT_TOLERANCE)
     _check_number("rtol", rtol, above=_LEAST_RTOL, below=1.0)
     fixed_step = options.get("step") is not None
-    return choose(options.get("method", "auto"), rtol=rtol, fixed_step=fixed_step)
+    return choose_steppers(options.get("method", "auto"), rtol=rtol, fixed_step=fixed_step)
 
 
 def _template(

@@ -56,22 +56,22 @@ class BothLaws:
                 self.flights[law] = flights.like(descent.model_copy(update={"canopies": canopies}))
 
     def __call__(
-        self, samples: ByName[Numbers], flown: Landings | None = None
+        self, samples: ByName[Numbers], nominal: Landings | None = None
     ) -> dict[Law, Landings]:
         by_law = {}
         for law, flights in self.flights.items():
-            if flown is not None and flights.descent is self.descent:
-                by_law[law] = flown
+            if nominal is not None and flights.descent is self.descent:
+                by_law[law] = nominal
             else:
                 by_law[law] = flights(samples)
         return by_law
 
-    def design_loads(self, flown: Mapping[Law, Landings]) -> dict[str, Any]:
+    def design_loads(self, by_law: Mapping[Law, Landings]) -> dict[str, Any]:
         """Work out each sample's loads to design for.
 
         Parameters
         ----------
-        flown
+        by_law
             What calling this object returned.
 
         Returns
@@ -80,11 +80,11 @@ class BothLaws:
             Arrays in N: ``design_load`` by canopy and stage, and the greatest as ``design_load_N``.
         """
         loads = {}
-        failed = np.any([landings.runs.failed for landings in flown.values()], axis=0)
+        failed = np.any([landings.runs.failed for landings in by_law.values()], axis=0)
         for canopy in self.descent.canopies:
             for name in canopy.load_names():
                 peaks = {}
-                for law, landings in flown.items():
+                for law, landings in by_law.items():
                     peak = landings.runs.maximum(f"{name}.load").value
                     peaks[f"{law}_N"] = np.where(failed, np.nan, peak)
                 force = _overshoot(canopy) * np.max(list(peaks.values()), axis=0)

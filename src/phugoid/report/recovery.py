@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from phugoid.dispersion import Summary
+from phugoid.dispersion import Summary, further_chapters, landing_chapter
 from phugoid.display import Chapter, Chart, DataTable, Report, Text, format_percent
 from phugoid.recovery import (
     Assessment,
@@ -18,7 +18,6 @@ from phugoid.recovery import (
     draw_timeline,
     draw_track,
 )
-from phugoid.report.dispersion import further_chapters, landing_chapter
 
 _TRAJECTORY_POINTS = 501
 _MODEL = (

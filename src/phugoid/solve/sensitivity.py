@@ -213,11 +213,6 @@ class Sensitivities:
         """The `Run` or `Runs` of the model itself. It is simulated when first asked for."""
         return self._simulate_plain()
 
-    @property
-    def flown(self) -> Any:
-        """Another name for ``extended_run``."""
-        return self.extended_run
-
     def final(self, name: Name, by: Name | None = None) -> Any:
         """Differentiate a final value. If an event stopped the run, the end moves with it.
 

@@ -44,7 +44,7 @@ class _ScannedInterval:
         self._start_state = reader.words(layout.start_state)
         self._end_state = reader.words(layout.end_state)
         positions = layout.dense.reshape(layout.dense_count, len(layout.state))
-        self._dense = [reader.words(each) for each in positions[: method.bend_count]]
+        self._dense = [reader.words(each) for each in positions[: method.dense_count]]
 
     def fitted(self, name: str, formulas: SX) -> SX:
         """Return a line of `FIT_WORDS` for each formula, from its values at the nodes."""
@@ -116,7 +116,7 @@ def scan_kernel(system: System, layout: RowLayout, method: Method, tracked: SX) 
     positions = layout.fits.reshape(-1, FIT_WORDS)
     fits: dict[int, SX] = {}
     affine = np.flatnonzero(system.affine).tolist()
-    if affine and method.bend_count < _DEGREE:
+    if affine and method.dense_count < _DEGREE:
         lines = interval.exact("affine", system.guards[affine, 0])
         fits.update(zip(affine, casadi.vertsplit(lines), strict=True))
     others = [guard for guard in range(len(positions)) if guard not in fits]

@@ -13,8 +13,8 @@ from phugoid.engine.codegen.emit import Kernel, Words
 from phugoid.engine.driver import codes
 from phugoid.engine.kernels.inputs import MotionFunction, RowReader
 from phugoid.engine.layout import RowLayout, sample_fields
-from phugoid.engine.methods import Method, Step, StepStart
-from phugoid.engine.methods.base import Rates, stray_from_chord
+from phugoid.engine.methods import Method, StepResult, StepStart
+from phugoid.engine.methods.base import RateFormulas, deviation_from_chord
 from phugoid.engine.methods.linear import Exchange
 from phugoid.engine.structure import velocities
 from phugoid.engine.system import System, column
@@ -45,9 +45,9 @@ def step_kernel(
         (step.memory, layout.method_memory),
     ]
     # The other stepper may have more dense coefficients.
-    unused = SX.zeros((layout.dense_count - len(step.bends)) * system.states.numel())
+    unused = SX.zeros((layout.dense_count - len(step.dense)) * system.states.numel())
     for_scan: Words = [
-        (column([*step.bends, unused]), layout.dense),
+        (column([*step.dense, unused]), layout.dense),
         (system.states, layout.start_state),
         (near_zero, layout.near_zero),
     ]
@@ -91,14 +91,19 @@ def _step_start(system: System, layout: RowLayout, phase: int, reader: RowReader
         velocities=velocities(rates, state),
         linearised=lambda: (casadi.jacobian(rates, state), casadi.jacobian(rates, system.time)),
         exchange=Exchange(layout.exchange_arguments),
-        formulas=Rates(system.time, state, rates),
+        formulas=RateFormulas(system.time, state, rates),
         memory=reader.words(layout.method_memory),
         rtol=rtol,
     )
 
 
 def _guards_near_zero(
-    system: System, layout: RowLayout, phase: int, reader: RowReader, start: StepStart, step: Step
+    system: System,
+    layout: RowLayout,
+    phase: int,
+    reader: RowReader,
+    start: StepStart,
+    step: StepResult,
 ) -> SX:
     """Flag the guards that may reach zero in the step, so that the driver scans those alone."""
     is_trusted = casadi.fabs(start.size) <= reader.field("scan_span")
@@ -108,7 +113,7 @@ def _guards_near_zero(
     gradients = casadi.jacobian(system.guards, system.moving)
     movement = casadi.vertcat(start.size, step.end - start.state)
     affine_changes = casadi.densify(gradients @ movement)
-    affine_deviations = casadi.densify(casadi.fabs(gradients[:, 1:]) @ step.stray)
+    affine_deviations = casadi.densify(casadi.fabs(gradients[:, 1:]) @ step.deviation)
 
     flags = SX.zeros(system.guards.numel())
     for index in system.possible_guards(phase):
@@ -133,7 +138,12 @@ def _dip(side: SX | float, change: SX, deviation: SX, reach: float, monotone: fl
 
 
 def _possible_peaks(
-    system: System, layout: RowLayout, reader: RowReader, start: StepStart, step: Step, tracked: SX
+    system: System,
+    layout: RowLayout,
+    reader: RowReader,
+    start: StepStart,
+    step: StepResult,
+    tracked: SX,
 ) -> tuple[SX, SX]:
     """Return tracked values at the end of the step, and flag those that may peak inside it."""
     maximum = reader.words(layout.extreme_fields("maximum"))
@@ -146,7 +156,7 @@ def _possible_peaks(
 
 
 def _along_step(
-    system: System, name: str, formulas: SX, start: StepStart, step: Step
+    system: System, name: str, formulas: SX, start: StepStart, step: StepResult
 ) -> tuple[SX, SX, SX]:
     """Return formulas at both ends of a step, and their deviation from the chord."""
     function = MotionFunction(name, system, formulas)
@@ -156,7 +166,7 @@ def _along_step(
         (fraction, function(start.time + fraction * start.size, state))
         for fraction, state in step.waypoints
     ]
-    return first, last, stray_from_chord(first, last, between)
+    return first, last, deviation_from_chord(first, last, between)
 
 
 def _any(flags: SX) -> SX:

@@ -22,7 +22,7 @@ TINY = 1e-150
 """Added to a norm that may vanish, to keep a quotient by it finite."""
 
 
-class Rates(NamedTuple):
+class RateFormulas(NamedTuple):
     """The rates as formulas of symbols for the time and the state, for methods that study them."""
 
     time: SX  # a symbol
@@ -62,7 +62,7 @@ class StepStart:
     formulas
         The rates themselves, to differentiate at other places than the start.
     memory
-        What the step before left in `Step.memory`; zeros at the start of a run.
+        What the step before left in `StepResult.memory`; zeros at the start of a run.
     rtol
         The relative tolerance.
     """
@@ -76,13 +76,13 @@ class StepStart:
     velocities: Mapping[int, int]
     linearised: Callable[[], tuple[SX, SX]]
     exchange: Exchange
-    formulas: Rates
+    formulas: RateFormulas
     memory: SX
     rtol: SX | float = 0.0
 
 
 @dataclass(frozen=True)
-class Step:
+class StepResult:
     """One step, as expressions.
 
     Attributes
@@ -91,12 +91,12 @@ class Step:
         The state at its end, and the rates there.
     error
         In units of the tolerance: the step passes up to 1.
-    bends
+    dense
         The dense coefficients, which give the states within the step; see `interpolate`. Only steps
         that are near an event, or are kept, evaluate them.
     waypoints
         Enough of them to show the shape of the motion.
-    stray
+    deviation
         For each state, about its largest deviation from the chord.
     stiffness
         An estimate of the step times the fastest rate of change of a disturbance, or else 0.
@@ -107,9 +107,9 @@ class Step:
     end: SX
     end_rate: SX
     error: SX
-    bends: Sequence[SX]
+    dense: Sequence[SX]
     waypoints: Sequence[Waypoint]
-    stray: SX
+    deviation: SX
     stiffness: SX
     memory: SX = field(default_factory=lambda: SX(0, 1))
 
@@ -145,7 +145,7 @@ class Method(ABC):
 
     @property
     @abstractmethod
-    def bend_count(self) -> int:
+    def dense_count(self) -> int:
         """The number of dense coefficients for each state: the interpolant's degree, less one."""
 
     @property
@@ -191,7 +191,7 @@ class Method(ABC):
         Returns
         -------
         int
-            The length of `StepStart.memory` and of `Step.memory`.
+            The length of `StepStart.memory` and of `StepResult.memory`.
         """
         return 0
 
@@ -216,7 +216,7 @@ class Method(ABC):
         return ()
 
     @abstractmethod
-    def step(self, start: StepStart) -> Step:
+    def step(self, start: StepStart) -> StepResult:
         """Write one step as formulas.
 
         Parameters
@@ -226,11 +226,11 @@ class Method(ABC):
 
         Returns
         -------
-        Step
+        StepResult
             Formulas for the end state, the error estimate and the interpolant.
         """
 
-    def step_mode(self, real: SX, imaginary: SX, state: SX, memory: SX) -> Step:
+    def step_mode(self, real: SX, imaginary: SX, state: SX, memory: SX) -> StepResult:
         """Take a unit step of ``y' = (real + i imaginary) y``, which shows if it is stable there.
 
         Parameters
@@ -244,7 +244,7 @@ class Method(ABC):
 
         Returns
         -------
-        Step
+        StepResult
             As from `step`.
         """
         matrix = casadi.blockcat([[real, -imaginary], [imaginary, real]])
@@ -259,7 +259,7 @@ class Method(ABC):
             velocities={},
             linearised=lambda: (matrix, SX.zeros(2)),
             exchange=Exchange(0),
-            formulas=Rates(SX.sym("time"), mode, matrix @ mode),
+            formulas=RateFormulas(SX.sym("time"), mode, matrix @ mode),
             memory=memory,
         )
         return self.step(start)
@@ -282,8 +282,8 @@ class Variant(Method):
         return self.method.error_power
 
     @property
-    def bend_count(self) -> int:
-        return self.method.bend_count
+    def dense_count(self) -> int:
+        return self.method.dense_count
 
     @property
     def stability_limit(self) -> float:
@@ -317,7 +317,7 @@ def waypoints_on(start: SX, end: SX, dense: Sequence[SX]) -> list[Waypoint]:
     ]
 
 
-def stray_from_chord(start: SX, end: SX, waypoints: Sequence[tuple[float, SX]]) -> SX:
+def deviation_from_chord(start: SX, end: SX, waypoints: Sequence[tuple[float, SX]]) -> SX:
     """Return, for each entry, the largest deviation of a waypoint from the chord."""
     deviations = [
         casadi.fabs(point - start - fraction * (end - start)) for fraction, point in waypoints

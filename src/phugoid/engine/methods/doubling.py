@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from casadi import SX
 
-from phugoid.engine.methods.base import Step, StepStart, Variant, largest
+from phugoid.engine.methods.base import StepResult, StepStart, Variant, largest
 from phugoid.engine.methods.interpolants import KnownValue, coefficient_count, interpolated_step
 
 
@@ -22,7 +22,7 @@ class Doubled(Variant):
         return self.order + 1 if self.order > 2 else self.order
 
     @property
-    def bend_count(self) -> int:
+    def dense_count(self) -> int:
         return coefficient_count(self._degree)
 
     @property
@@ -33,11 +33,11 @@ class Doubled(Variant):
     def evaluations(self) -> int:
         return 3 * self.method.evaluations - 1  # the rate at the whole step's end is not needed
 
-    def step_mode(self, real: SX, imaginary: SX, state: SX, memory: SX) -> Step:
+    def step_mode(self, real: SX, imaginary: SX, state: SX, memory: SX) -> StepResult:
         first = self.method.step_mode(real / 2, imaginary / 2, state, memory)
         return self.method.step_mode(real / 2, imaginary / 2, first.end, memory)
 
-    def step(self, start: StepStart) -> Step:
+    def step(self, start: StepStart) -> StepResult:
         half = replace(start, size=start.size / 2)
         whole = self.method.step(start)
         first = self.method.step(half)

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import casadi
 from casadi import SX, fabs, fmax, fmin, if_else, logic_and, logic_not, logic_or, sqrt, sumsqr
 
-from phugoid.engine.methods.base import TINY, Rates, Step, StepStart, Variant, largest
+from phugoid.engine.methods.base import TINY, RateFormulas, StepResult, StepStart, Variant, largest
 from phugoid.engine.methods.linear import blocks_of
 from phugoid.engine.methods.multistep import Starter
 
@@ -92,7 +92,7 @@ class StabilityWatch(Variant):
     def memory_size(self, states: int) -> int:
         return sum(self._memory_lengths(states))
 
-    def step(self, start: StepStart) -> Step:
+    def step(self, start: StepStart) -> StepResult:
         offsets = [0, *itertools.accumulate(self._memory_lengths(start.state.numel()))]
         own_memory, *kept = casadi.vertsplit(start.memory, offsets)
         old = _WatchMemory(*kept)
@@ -154,14 +154,16 @@ class StabilityWatch(Variant):
         return after / sqrt(sumsqr(after) + TINY), growth, logic_not(harmless)
 
 
-def _states_fed_back(formulas: Rates) -> list[int]:
+def _states_fed_back(formulas: RateFormulas) -> list[int]:
     """Return the states that act on their own rates. The others only add roots at zero."""
     pattern = casadi.jacobian_sparsity(formulas.rates, formulas.state)
     blocks = blocks_of(pattern)
     return [k for block in blocks for k in block if len(block) > 1 or pattern.has_nz(k, k)]
 
 
-def _jacobian_products(start: StepStart, step: Step, watched: list[int], vector: SX) -> list[SX]:
+def _jacobian_products(
+    start: StepStart, step: StepResult, watched: list[int], vector: SX
+) -> list[SX]:
     """Multiply a vector once, twice and three times by the step times the Jacobian at its end."""
     time, state, rates = start.formulas
     direction = SX.sym("direction", len(watched))

@@ -7,11 +7,11 @@ import numpy as np
 from casadi import SX
 
 from phugoid.engine.methods.base import (
-    Step,
+    StepResult,
     StepStart,
     combine,
+    deviation_from_chord,
     interpolate,
-    stray_from_chord,
     waypoints_on,
 )
 
@@ -42,7 +42,7 @@ def interpolated_step(
     error: SX,
     degree: int,
     inner: Sequence[KnownValue] = (),
-) -> Step:
+) -> StepResult:
     """Complete a step with a polynomial of ``degree``, whose error matches a method of that order.
 
     A cubic through the rates at both ends would not do for every order. At order 1 the ends
@@ -62,8 +62,8 @@ def interpolated_step(
             further.append(KnownValue(fraction, rate, is_rate=True))
         dense = _fitted_coefficients(start, end, known + further)
     waypoints = waypoints_on(start.state, end, dense)
-    deviation = stray_from_chord(start.state, end, waypoints)
-    return Step(end, end_rate, error, dense, waypoints, deviation, stiffness=SX(0))
+    deviation = deviation_from_chord(start.state, end, waypoints)
+    return StepResult(end, end_rate, error, dense, waypoints, deviation, stiffness=SX(0))
 
 
 def _fitted_coefficients(start: StepStart, end: SX, known: Sequence[KnownValue]) -> list[SX]:

@@ -16,7 +16,7 @@ import casadi
 import numpy as np
 from casadi import SX
 
-from phugoid.engine.methods.base import Method, Step, StepStart, Variant, largest
+from phugoid.engine.methods.base import Method, StepResult, StepStart, Variant, largest
 from phugoid.engine.methods.formulas import EXACT, Formula
 from phugoid.engine.methods.interpolants import coefficient_count, interpolated_step
 from phugoid.engine.methods.runge_kutta import Tableau
@@ -58,7 +58,7 @@ class MethodWithMemory(Method):
         return self
 
     @property
-    def bend_count(self) -> int:
+    def dense_count(self) -> int:
         return coefficient_count(self.order)
 
 
@@ -71,7 +71,7 @@ class Starter(Variant):
     def memory_size(self, states: int) -> int:
         return self.served.memory_size(states)
 
-    def step(self, start: StepStart) -> Step:
+    def step(self, start: StepStart) -> StepResult:
         return replace(self.method.step(start), memory=self.served._memory_after(start))
 
 
@@ -250,7 +250,7 @@ class Multistep(MethodWithMemory):
         points = self._points(start)
         return self._packed(points.states[:-1], points.rates[:-1], difference)
 
-    def step(self, start: StepStart) -> Step:
+    def step(self, start: StepStart) -> StepResult:
         points = self._points(start)
         end_time = start.time + start.size
         factor = self.error_factor
@@ -307,7 +307,7 @@ class Respaced(Variant):
     method: Multistep
     halved: bool
 
-    def step(self, start: StepStart) -> Step:
+    def step(self, start: StepStart) -> StepResult:
         points = self.method._points(start)
         old_states = points.states[1:]
         old_rates = points.rates[1:]
@@ -369,7 +369,7 @@ class MidpointWithHistory(MethodWithMemory):
     def _memory_after(self, start: StepStart) -> SX:
         return start.rate
 
-    def step(self, start: StepStart) -> Step:
+    def step(self, start: StepStart) -> StepResult:
         size = start.size
         middle_rate = start.rates(start.time + size / 2, start.state + size / 2 * start.rate)
         end = start.state + size * middle_rate

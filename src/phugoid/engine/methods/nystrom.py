@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from casadi import SX
 
-from phugoid.engine.methods.base import Method, Step, StepStart, combine
+from phugoid.engine.methods.base import Method, StepResult, StepStart, combine
 from phugoid.engine.methods.interpolants import coefficient_count, interpolated_step
 from phugoid.engine.methods.runge_kutta import Row, Tableau
 
@@ -37,7 +37,7 @@ class Nystrom(Method):
         return 0
 
     @property
-    def bend_count(self) -> int:
+    def dense_count(self) -> int:
         return coefficient_count(self.order)
 
     @property
@@ -48,7 +48,7 @@ class Nystrom(Method):
     def evaluations(self) -> int:
         return len(self.b)
 
-    def step(self, start: StepStart) -> Step:
+    def step(self, start: StepStart) -> StepResult:
         size = start.size
         # In a chain of three or more states, only the last two are position and velocity.
         pairs = [(x, v) for x, v in start.velocities.items() if v not in start.velocities]
@@ -65,6 +65,6 @@ class Nystrom(Method):
             slopes.append(start.rates(start.time + fraction * size, point))
         return interpolated_step(start, point, slopes[-1], SX(0), self.order)
 
-    def step_mode(self, real: SX, imaginary: SX, state: SX, memory: SX) -> Step:
+    def step_mode(self, real: SX, imaginary: SX, state: SX, memory: SX) -> StepResult:
         faster = imaginary / self.oscillation_fraction
         return self.velocities.step_mode(real, faster, state, memory)

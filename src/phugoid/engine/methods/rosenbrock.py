@@ -9,7 +9,7 @@ from casadi import SX
 
 from phugoid.engine.methods.base import (
     Method,
-    Step,
+    StepResult,
     StepStart,
     Waypoint,
     combine,
@@ -52,7 +52,7 @@ class Rosenbrock(Method):
         return self.order
 
     @property
-    def bend_count(self) -> int:
+    def dense_count(self) -> int:
         return len(self.dense)
 
     @property
@@ -69,7 +69,7 @@ class Rosenbrock(Method):
         algebra = (stages + 1 + coupled / 3) * states * coupled + stages * (stages + 3) * states
         return (stages + 1 + coupled) * rates + algebra
 
-    def step(self, start: StepStart) -> Step:
+    def step(self, start: StepStart) -> StepResult:
         size = start.size
         inverse_size = 1 / size
         jacobian, by_time = map(_finite_part, start.linearised())
@@ -105,7 +105,7 @@ class Rosenbrock(Method):
         stiffness = casadi.fabs(size) * casadi.sqrt(trace)
         deviation = 0.25 * sum(map(casadi.fabs, dense))  # s (1 - s) is at most a quarter
         end_rate = start.rates(start.time + size, end)
-        return Step(end, end_rate, error, dense, waypoints, deviation, stiffness)
+        return StepResult(end, end_rate, error, dense, waypoints, deviation, stiffness)
 
 
 def _finite_part(derivative: SX) -> SX:

@@ -14,12 +14,12 @@ from casadi import SX
 from phugoid.engine.methods.base import (
     TINY,
     Method,
-    Step,
+    StepResult,
     StepStart,
     Waypoint,
     combine,
+    deviation_from_chord,
     largest,
-    stray_from_chord,
     waypoints_on,
 )
 from phugoid.engine.methods.conditions import HIGHEST_CHECKED, orders_met, trees_by_order
@@ -177,7 +177,7 @@ class Tableau(Method):
         return self.power or self.order
 
     @property
-    def bend_count(self) -> int:
+    def dense_count(self) -> int:
         return 2 + len(self.dense) if self.dense else coefficient_count(self.order)
 
     @property
@@ -206,7 +206,7 @@ class Tableau(Method):
         rows = (*self.a, self.b, self.error, self.coarse_error)
         return len(self.b) * (rates + states) + states * sum(map(np.count_nonzero, rows))
 
-    def step(self, start: StepStart) -> Step:
+    def step(self, start: StepStart) -> StepResult:
         stages = _TableauStages(start, (*self.a, self.b, *self.extra_stages))
         for row in self.a[1:]:
             stages.add(row)
@@ -232,8 +232,8 @@ class Tableau(Method):
         dense = _hermite_coefficients(start, end, end_rate, higher)
         if len(waypoints) < _LEAST_WAYPOINTS:
             waypoints = waypoints_on(start.state, end, dense)
-        deviation = stray_from_chord(start.state, end, waypoints)
-        return Step(end, end_rate, error, dense, waypoints, deviation, stiffness)
+        deviation = deviation_from_chord(start.state, end, waypoints)
+        return StepResult(end, end_rate, error, dense, waypoints, deviation, stiffness)
 
     def _estimated_error(self, stages: "_TableauStages", weights: SX) -> SX:
         """Return the embedded estimate, in units of the tolerance."""

@@ -48,7 +48,7 @@ def find_method(method: str | Method) -> Method:
     return Doubled(plain.bare(), name=method)
 
 
-def choose(method: str | Method, *, rtol: float, fixed_step: bool) -> tuple[Method, ...]:
+def choose_steppers(method: str | Method, *, rtol: float, fixed_step: bool) -> tuple[Method, ...]:
     """Return the one or two steppers that the driver needs.
 
     Two are either an explicit method and a stiff one, or a starter and the method that it serves.

@@ -27,7 +27,7 @@ class Transition:
             until=self.start_time + duration,
             **(options | TIGHT),
         )
-        self.run: Run = self._sensitivities.flown
+        self.run: Run = self._sensitivities.extended_run
 
     def states(self, times: float | FloatArray) -> FloatArray:
         """Return the states along the last axis."""

@@ -9,10 +9,10 @@ import numpy as np
 
 from phugoid import paths
 from phugoid.aircraft import Aircraft, control_key, state_values
+from phugoid.dispersion import further_chapters, landing_chapter
 from phugoid.display import Chapter, Chart, DataTable, Report, Text
 from phugoid.engine import Run
 from phugoid.operation import FlightAssessment, draw_histories, draw_path, history_panels
-from phugoid.report.dispersion import further_chapters, landing_chapter
 from phugoid.report.recovery import descent_chapters, model_chapter
 from phugoid.studies.common.dispersion import exports_of
 from phugoid.studies.flight.schema import FlightScenario

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.dispersion import Limit, Scatter, scatter
+from phugoid.display import summary_lines
 from phugoid.engine import simulate
 from phugoid.guidance import Approach, Encounter, Regions
-from phugoid.studies.dispersion import Limit, Site, scatter
+from phugoid.studies.common.dispersion import DispersionTable, execution_of
 from phugoid.studies.guidance.report import make_report, summary_line
-from phugoid.studies.guidance.sampling import prepare, results
+from phugoid.studies.guidance.sampling import NominalEncounter, results
 from phugoid.studies.guidance.schema import GuidanceScenario
 from phugoid.studies.study import Context, Findings
 
@@ -40,27 +42,34 @@ def answer(scenario: GuidanceScenario, context: Context) -> Findings:
         "run": first.run,
         "approaches": approaches,
         "regions": maps,
-        "fixed_step_flight": partial(simulate, first_model, until=short_of_the_end),
+        "fixed_step_run": partial(simulate, first_model, until=short_of_the_end),
     }
 
-    warnings = []
+    warnings: list[str] = []
     scattered = None
     no_answer = None
     if not any(approach.meeting for approach in approaches.values()):
         no_answer = f"{first.reason} Try a faster pursuer, another start or another rule."
     elif scenario.dispersion:
-        most = scenario.load_limit
-        limits = {"load_factor": Limit("peak_load_factor", most=most)} if most else None
-        site = Site(top=0.0, ranked={"meeting.time_s": "time to meet"})
-        scattered = scatter(scenario, prepare, context, site=site, limits=limits)
+        scattered = _scatter(scenario, scenario.dispersion, context)
         values["dispersion"] = scattered.values
         no_answer = scattered.no_answer
-        summary += scattered.summary
-        warnings = scattered.warnings
+        summary += summary_lines(scattered.headlines())
+        warnings += scattered.warnings
+        if scenario.dispersion.wind_error:
+            warnings.append("An encounter has no wind, so dispersion.wind_error changes nothing.")
         details |= scattered.details
 
-    report = partial(make_report, approaches, maps, scenario.load_limit, scattered)
+    report = partial(make_report, scenario, approaches, maps, scattered)
     return Findings(values, report, summary, warnings, no_answer, details=details)
+
+
+def _scatter(scenario: GuidanceScenario, table: DispersionTable, context: Context) -> Scatter:
+    limits = {}
+    if scenario.load_limit:
+        limits["load_factor"] = Limit("peak_load_factor", most=scenario.load_limit)
+    with execution_of(scenario, table, context) as execution:
+        return scatter(NominalEncounter(scenario), table, execution, limits=limits)
 
 
 def _maps(

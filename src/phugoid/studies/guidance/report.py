@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from phugoid.dispersion import Scatter, further_chapters
 from phugoid.display import Chapter, Chart, DataTable, Headline, Report, Text, format_number
 from phugoid.guidance import (
     Approach,
@@ -20,35 +21,37 @@ from phugoid.guidance import (
     shown_times,
 )
 from phugoid.math import FloatArray
-from phugoid.studies.dispersion import Replayed, Scattered
+from phugoid.studies.common.dispersion import exports_of
+from phugoid.studies.guidance.schema import GuidanceScenario
 
 _HISTORY_ROWS = 500
 _MEETING_HEADINGS = ("Time, s", "x, m", "y, m", "Aspect, deg", "Closing, m/s", "Last load")
 
 
 def make_report(
+    scenario: GuidanceScenario,
     approaches: Mapping[str, Approach],
     maps: Mapping[str, Regions],
-    load_limit: float | None,
-    scattered: Scattered | Replayed | None,
+    scattered: Scatter | None,
 ) -> Report:
+    load_limit = scenario.load_limit
     first = next(iter(approaches.values()))
     headlines = [_headline(method, approach, load_limit) for method, approach in approaches.items()]
     if len(approaches) == 1 and first.meeting:
         place = ", ".join(map(format_number, first.meeting.position))
         headlines.append(Headline("Meeting point", f"{place} m", "x, y"))
 
-    sections = [_paths_chapter(approaches), _histories_chapter(approaches, load_limit)]
+    chapters = [_paths_chapter(approaches), _histories_chapter(approaches, load_limit)]
     if maps:
-        sections.append(_regions_chapter(maps, first))
+        chapters.append(_regions_chapter(maps, first))
 
     data = {f"history-{method}": _history(approach) for method, approach in approaches.items()}
     data |= {f"regions-{method}": _starts(regions) for method, regions in maps.items()}
-    if scattered is None:
-        return Report(_lead(approaches), headlines, sections, data)
-    headlines += scattered.headlines()
-    sections += scattered.sections()
-    return Report(_lead(approaches), headlines, sections, data, scattered.exports())
+    if scattered:
+        headlines += scattered.headlines()
+    chapters += further_chapters(scattered)
+    exports = exports_of(scenario, scenario.dispersion, scattered)
+    return Report(_lead(approaches), headlines, chapters, data, exports)
 
 
 def summary_line(approach: Approach) -> str:

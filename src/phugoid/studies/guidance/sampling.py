@@ -1,20 +1,31 @@
 """Results under their names in a scenario, for one approach or for a dispersion's samples."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from phugoid import paths
-from phugoid.dispersion import Input, Outcomes, Samples
-from phugoid.dispersion.outcomes import inputs_of
-from phugoid.guidance import Approach, Approaches, Outcome
-from phugoid.math import FloatArray
-from phugoid.studies.dispersion import Flyer
+from phugoid.dispersion import (
+    Dispersible,
+    DispersionSettings,
+    Flag,
+    Input,
+    Outcomes,
+    Requirement,
+    Samples,
+    Site,
+    Subject,
+    inputs_of,
+)
+from phugoid.engine import Run
+from phugoid.guidance import Approach, Approaches, Encounter, Outcome
 from phugoid.studies.guidance.schema import GuidanceScenario
 
 _TOLERANCE = 1e-8
 _DEGREE = math.radians(1)
+_UNBOUNDED_LOAD = Flag("load.unbounded", "the load factor is unbounded")
 # The key of each parameter of the model, and that key's unit in the model's.
 _KEYS = {
     "pursuer.position[0]": ("pursuer.position_m[0]", 1.0),
@@ -32,9 +43,9 @@ _KEYS = {
 }
 
 
-def results(flown: Approach | Approaches) -> dict[str, Any]:
+def results(approach: Approach | Approaches) -> dict[str, Any]:
     """Return the numbers of one approach, or arrays of them."""
-    meeting = flown.meeting
+    meeting = approach.meeting
     return {
         "meeting": meeting
         and {
@@ -47,33 +58,58 @@ def results(flown: Approach | Approaches) -> dict[str, Any]:
             "curvature_per_m": meeting.curvature,
             "load_factor": meeting.load_factor,
         },
-        "least_range_m": flown.least_range.value,
-        "least_range_time_s": flown.least_range.time,
-        "peak_load_factor": flown.peak_load.value,
-        "peak_load_time_s": flown.peak_load.time,
+        "least_range_m": approach.least_range.value,
+        "least_range_time_s": approach.least_range.time,
+        "peak_load_factor": approach.peak_load.value,
+        "peak_load_time_s": approach.peak_load.time,
     }
 
 
-def prepare(scenario: GuidanceScenario, error_heights: FloatArray | None) -> Flyer:
-    """Make a scenario ready to fly many times."""
-    encounter = scenario.encounter(scenario.methods[0])
-    known = inputs_of(encounter.model, "parameter")
-    keys = {name: pair for name, pair in _KEYS.items() if name in known}
-    inputs = {key: Input(*(x / unit for x in known[name])) for name, (key, unit) in keys.items()}
+class NominalEncounter(Dispersible[GuidanceScenario]):
+    """A scenario of one rule, as what a dispersion starts from."""
 
-    def flown(samples: Samples) -> Approaches:
-        given = {name: unit * samples[key] for name, (key, unit) in keys.items() if key in samples}
-        return encounter.sweep(given, tolerance=_TOLERANCE, workers=1, warn=False)
+    def __init__(self, scenario: GuidanceScenario) -> None:
+        self.description = scenario
 
-    def fly(samples: Samples) -> Outcomes:
-        block = flown(samples)
+    @property
+    def site(self) -> Site:
+        return Site(ranked={"meeting.time_s": "time to meet"})
+
+    def subject(
+        self,
+        variant: GuidanceScenario,
+        settings: DispersionSettings,
+        limits: Mapping[str, Requirement],
+    ) -> Subject:
+        return _EncounterSubject(variant.encounter(variant.methods[0]))
+
+
+class _EncounterSubject:
+    """Sweeps an encounter, with its inputs and results under a scenario's keys."""
+
+    def __init__(self, encounter: Encounter) -> None:
+        self._encounter = encounter
+        parameters = inputs_of(encounter.model, "parameter")
+        self.inputs = {
+            key: Input(*(number / unit for number in parameters[name]))
+            for name, (key, unit) in _KEYS.items()
+            if name in parameters
+        }
+
+    def _sweep(self, samples: Samples) -> Approaches:
+        given = {name: unit * samples[key] for name, (key, unit) in _KEYS.items() if key in samples}
+        return self._encounter.sweep(given, tolerance=_TOLERANCE, workers=1, warn=False)
+
+    def fly(self, samples: Samples) -> Outcomes:
+        block = self._sweep(samples)
         failed = block.outcome == Outcome.FAILED
         return Outcomes(
             dict(paths.leaves(results(block))),
             failed,
             unfinished=~block.met & ~failed,
-            flags={"the load factor is unbounded": block.met & np.isinf(block.peak_load.value)},
+            flags={_UNBOUNDED_LOAD: block.met & np.isinf(block.peak_load.value)},
             explain=lambda sample: block[sample].reason,
         )
 
-    return Flyer(inputs, fly, lambda samples: flown(samples)[0].run)
+    def replay(self, samples: Samples) -> Run:
+        return self._sweep(samples)[0].run

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from phugoid import guidance
 from phugoid.schema import Angle, FaultyKeyError, NonNegative, Positive, Section, Vector2
-from phugoid.studies.dispersion import DispersionSection
+from phugoid.studies.common.dispersion import DispersionTable
 from phugoid.studies.study import Scenario
 
 MOST_ROWS = 100_000
@@ -123,7 +123,7 @@ class GuidanceScenario(Scenario):
     load_limit: Positive | None = None
     time_limit_s: Positive | None = None
     regions: RegionsSection | None = None
-    dispersion: DispersionSection | None = None
+    dispersion: DispersionTable | None = None
 
     @property
     def methods(self) -> list[str]:

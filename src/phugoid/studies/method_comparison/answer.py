@@ -44,7 +44,7 @@ def _run_to_compare(inner: Findings) -> Run:
     if run is None:
         raise NoAnswerError(inner.no_answer or "The scenario has no flight to compare methods on.")
     # A study whose run ends where no fixed step can follow it offers a shorter one.
-    simulate_shorter = inner.details.get("fixed_step_flight")
+    simulate_shorter = inner.details.get("fixed_step_run")
     return simulate_shorter() if simulate_shorter else run
 
 

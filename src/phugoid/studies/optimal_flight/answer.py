@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from phugoid.aircraft import Aircraft, point_mass
+from phugoid.aircraft import Aircraft, point_mass, vehicle_notes
 from phugoid.display import Report, summary_lines
 from phugoid.errors import InputError
 from phugoid.optimal import (
@@ -21,7 +21,6 @@ from phugoid.optimal import (
     influences,
     vertical_plane_problem,
 )
-from phugoid.studies.common.aircraft import vehicle_notes
 from phugoid.studies.optimal_flight.report import headlines_of, in_keys, optimal_flight_report
 from phugoid.studies.optimal_flight.schema import OptimalFlightScenario
 from phugoid.studies.study import Context, Findings

@@ -111,7 +111,7 @@ class ArcIntegrator:
             rtol=_TOLERANCE,
             atol=_TOLERANCE,
         )
-        runs = found.flown
+        runs = found.extended_run
         assert isinstance(runs, Runs)  # as samples were given
         results = np.hstack([runs.final[name] for name in names])
         results[runs.failed] = np.nan

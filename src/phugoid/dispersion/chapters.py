@@ -6,7 +6,11 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from phugoid import paths
-from phugoid.dispersion import DOTS, MAP_SIZE, Replay, Scatter, Summary, charts, wording
+from phugoid.dispersion import charts, wording
+from phugoid.dispersion.landing_map import DOTS, MAP_SIZE
+from phugoid.dispersion.replay import Replay
+from phugoid.dispersion.scattering import Scatter
+from phugoid.dispersion.summary import Summary
 from phugoid.display import Chapter, Chart, DataTable, Text, format_percent
 from phugoid.engine import changing, draw_run
 
