@@ -1,4 +1,4 @@
-"""The nine event rules. The `cross_check` fixture runs a case for every method, in simulate and sweep."""
+"""The nine event rules. `cross_check` runs a case for every method, in simulate and sweep."""
 
 import _thread
 import math

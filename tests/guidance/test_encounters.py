@@ -239,7 +239,7 @@ class TestResults:
     def test_a_sweep_takes_symbols_and_gives_paths_samples_and_a_table(self):
         encounter = abeam()
         found = encounter.sweep({encounter.model["pursuer.speed"]: [90.0, 150.0]})
-        assert found["meeting.time[1]"] == approx(36)
+        assert found["meeting.time"][1] == approx(36)
         assert "peak_load.value" in found
         assert "meeting.tme" not in found
         assert found.get("meeting.tme", "none") == "none"
