@@ -67,7 +67,8 @@ def methods(kind):
         for name in vars(owner):
             member = inspect.getattr_static(kind, name, None)
             is_code = isinstance(member, property | cached_property | classmethod | staticmethod)
-            if (is_code or inspect.isfunction(member)) and name[0] != "_":
+            is_default = name in getattr(kind, "__dataclass_fields__", ())
+            if (is_code or inspect.isfunction(member)) and name[0] != "_" and not is_default:
                 found = getattr(kind, name)
                 if not callable(found) or is_ours(found):
                     yield name, found

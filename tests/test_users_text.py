@@ -6,6 +6,7 @@ from html import escape
 from xml.etree import ElementTree
 
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from typer.testing import CliRunner
 
@@ -92,7 +93,7 @@ def test_figures():
     drawn = {}
     for section in phugoid.run(landing()).report.chapters:
         for chart in (block for block in section.blocks if isinstance(block, Chart)):
-            with new_figure(chart.size) as figure:
+            with new_figure(chart.size, Figure) as figure:
                 chart.draw(figure)
                 drawn[chart.name] = [x.get_text().lstrip("\u200b") for x in figure.findobj(Text)]
     assert any(set(NAMES) <= set(texts) for texts in drawn.values())

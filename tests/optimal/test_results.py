@@ -70,7 +70,7 @@ def test_a_solution_is_read_by_name_or_symbol(slide):
     v = slide.model["v"]
     theta = slide.model["theta"]
     assert slide[v].tolist() == slide["v"].tolist() == slide.get(v).tolist()
-    assert slide["v[0]"] == 0.0
+    assert slide["v"][0] == 0.0
     assert (v in slide, "v" in slide, "w" in slide) == (True, True, False)
     assert slide.get("w", 7) == 7
     assert slide.final.costates[v] == slide.final.costates["v"]

@@ -109,7 +109,7 @@ def disperse(
     >>> wind = model.parameter("wind", 5.0, unit="m/s")
     >>> east = model.state("east", 0.0, unit="m")
     >>> _ = model.phase("descent", {east: wind})
-    >>> limits = {"field": Limit(east, most=165.0)}
+    >>> limits = {"field": Limit(east, most=162.0)}
     >>> result = disperse(model, {wind: Uniform(4, 6)}, until=30.0, limits=limits)
     >>> round(result.statistics["east"].mean), round(result.limits["field"].estimate, 1)
     (150, 0.2)

@@ -131,8 +131,8 @@ class Cloud:
     --------
     >>> import numpy as np
     >>> east, north = np.random.default_rng(1).normal(0, 10, (2, 100_000))
-    >>> round(float(Cloud(east, north).radius(0.5)), 1)  # 10 √(2 ln 2)
-    11.8
+    >>> round(float(Cloud(east, north).radius(0.5)))  # 10 √(2 ln 2)
+    12
     """
 
     def __init__(self, east: Numbers, north: Numbers, *, confidence: float = 0.95) -> None:

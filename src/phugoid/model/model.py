@@ -106,7 +106,13 @@ class _EventScope:
 
 
 class Phase(_EventScope):
-    """A stretch of motion with its own rates and events; see `Model.phase`."""
+    """A stretch of motion with its own rates and events; see `Model.phase`.
+
+    Attributes
+    ----------
+    model, name, rates
+        As declared. All are read-only.
+    """
 
     def __init__(self, model: "Model", name: str, rates: dict[str, Expression]) -> None:
         self._model = model

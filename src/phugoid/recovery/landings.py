@@ -16,8 +16,8 @@ from phugoid.engine import Run, Runs
 from phugoid.errors import InputError, NoAnswerError, PhugoidWarning
 from phugoid.math import FloatArray, Numbers
 from phugoid.model import Model
-from phugoid.recovery.sequence import EVENT_RECORD, NOT_YET
 from phugoid.recovery.setup import DescentSetup
+from phugoid.recovery.timeline import canopy_flags, event_records
 from phugoid.world.extent import beyond_the_data
 from phugoid.world.geodesy import bearing
 from phugoid.world.ground import TERRAIN_TABLE
@@ -85,7 +85,7 @@ class Landings(paths.PathAccess):
     @cached_property
     def values(self) -> dict[str, Any]:
         """Every result, as nested dictionaries of arrays."""
-        events = self._events()
+        events = event_records(self.descent.canopies, self.runs)
         touchdown = self._touchdown()
         height_lost = {}
         peaks = {}
@@ -143,20 +143,6 @@ class Landings(paths.PathAccess):
         }
         return values | self.descent.place(east, north)
 
-    def _events(self) -> dict[str, dict[str, FloatArray]]:
-        events: dict[str, dict[str, FloatArray]] = {}
-        for canopy in self.descent.canopies:
-            for name in canopy.events():
-                if name in self.runs.final:
-                    record = self.runs.final[name].T
-                    happened = record[0] < NOT_YET
-                    events[name] = dict(
-                        zip(EVENT_RECORD, np.where(happened, record, np.nan), strict=True)
-                    )
-                elif not name.endswith(".cut_away"):  # no time can pass since the one before
-                    events[name] = next(reversed(events.values()))
-        return events
-
     def _contact(self, sink_rate: FloatArray) -> dict[str, FloatArray]:
         contact = self.descent.contact
         assert contact is not None
@@ -169,21 +155,8 @@ class Landings(paths.PathAccess):
         )
         return {key: self._if_landed(values) for key, values in response.items()}
 
-    def _happened(self, event: str) -> Mask:
-        if event not in self.values["events"]:
-            return np.zeros(len(self), bool)
-        return np.asarray(np.isfinite(self.values["events"][event]["time_s"]))
-
     def _canopy_flags(self) -> dict[Flag, Mask]:
-        flags = {}
-        for name in (canopy.name for canopy in self.descent.canopies):
-            fired = self._happened(f"{name}.trigger")
-            finished = self._happened(f"{name}.full") | self._happened(f"{name}.cut_away")
-            never_fired = Flag(f"{name}.never_fired", f"canopy {name!r} never fired")
-            not_full = Flag(f"{name}.not_full", f"canopy {name!r} was not full at touchdown")
-            flags[never_fired] = self.landed & ~fired
-            flags[not_full] = self.landed & fired & ~finished
-        return flags
+        return canopy_flags(self.descent.canopies, self.values["events"], self.landed)
 
     def _terrain_flags(self) -> dict[Flag, Mask]:
         if not self.descent.terrain:
