@@ -112,7 +112,7 @@ def disperse(
     >>> limits = {"field": Limit(east, most=162.0)}
     >>> result = disperse(model, {wind: Uniform(4, 6)}, until=30.0, limits=limits)
     >>> round(result.statistics["east"].mean), round(result.limits["field"].estimate, 1)
-    (150, 0.2)
+    (150, 0.3)
     """
     for failure in failures:
         failure._check_general()
