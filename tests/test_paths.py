@@ -1,6 +1,7 @@
 """Dotted paths and the names of symbols, on documents and quantities drawn from fixed seeds."""
 
 import copy
+import math
 import pickle
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from phugoid import InputError, Model, ModelError, paths
+from phugoid import InputError, Model, ModelError, paths, simulate
 from phugoid.errors import UnknownNameError
 from phugoid.math import by_name, name_of, names_of
 from phugoid.paths import PathAccess, PathDict
+from phugoid.solve import fit, trim
+from phugoid.world.wind import TableWind
 
 # Some begin as others do, and some look like positions. No two can be read as the same path.
 KEYS = ["a", "ab", "a_m", "b.c", "b.d", "b.c2", "0", "12", "two words", "Δv", "x-y", "v[2]"]
@@ -219,3 +222,44 @@ def test_a_position_does_not_pick_a_sample_from_an_array():
     by_sample = PathDict(v=np.zeros((3, 2)))
     assert "v[2]" not in by_sample
     assert "v[0]" not in by_sample
+
+
+class TestResults:
+    @pytest.fixture(scope="class")
+    def decay(self):
+        model = Model("decay")
+        rate = model.parameter("rate", 1.0)
+        inflow = model.control("inflow", 0.0)
+        x = model.state("x", 2.0)
+        leak = model.table("leak", [0, 10], [0, 0])
+        model.phase("only", {x: inflow - rate * x - leak(model.time)})
+        return model
+
+    def test_a_path_may_start_with_an_attribute(self, decay):
+        run = simulate(decay, until=1.0)
+        assert run["final.x"] == pytest.approx(2 / math.e)
+        found = trim(decay, fixed={"x": 2.0}, free=["inflow"])
+        assert found["free.inflow"] == found.free[decay["inflow"]] == pytest.approx(2)
+        assert "free" not in found  # a mapping's keys are its quantities
+
+    def test_what_a_fit_found_goes_by_symbol(self, decay):
+        times = np.linspace(0, 2, 9)
+        found = fit(decay, times, {"x": 2 * np.exp(-1.5 * times)}, free=["rate"])
+        assert found["intervals.rate"] == found.intervals[decay["rate"]]
+        assert found["intervals.rate[0]"] == pytest.approx(1.5, abs=1e-4)
+        assert found.rms[decay["x"]] < 1e-6
+
+    def test_a_table_stands_for_its_name(self, decay):
+        leak = decay.tables["leak"]
+        run = simulate(decay, until=1.0, parameters={leak: [1, 1], "rate": 0.0})
+        assert run.final["x"] == pytest.approx(1)
+        with pytest.raises(InputError, match="read-only"):
+            leak.outside = "extrapolate"
+
+
+def test_the_lists_of_a_description_are_read_only():
+    wind = TableWind(height_m=[0, 100], speed_m_s=[2, 4], from_deg=[0, 0], datum="agl")
+    for each in (wind, copy.deepcopy(wind), pickle.loads(pickle.dumps(wind))):
+        with pytest.raises(InputError, match="read-only"):
+            each.speed_m_s[0] = -50
+    assert wind.changed(speed_m_s=[3, 4]).speed_m_s == [3, 4]

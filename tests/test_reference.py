@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from phugoid.paths import PathAccess
 from phugoid.schema.units import unit_of_key
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -25,6 +26,8 @@ UNIT = re.compile(
     r"|\bunits?\b|dimensionless|fraction|probability|relative|ratio\b|factor|0 to 1",
     re.I,
 )
+ANALYSES = ("solve", "accuracy", "stability", "optimal", "attitude", "guidance", "aircraft")
+NO_RESULTS = ("Aircraft", "GridLaw", "Oscillator", "ProblemPhase", "View")
 
 
 def sections(thing):
@@ -67,8 +70,9 @@ def methods(kind):
         for name in vars(owner):
             member = inspect.getattr_static(kind, name, None)
             is_code = isinstance(member, property | cached_property | classmethod | staticmethod)
+            is_public = not name.startswith(("_", "model_post_init"))  # which is pydantic's hook
             is_default = name in getattr(kind, "__dataclass_fields__", ())
-            if (is_code or inspect.isfunction(member)) and name[0] != "_" and not is_default:
+            if (is_code or inspect.isfunction(member)) and is_public and not is_default:
                 found = getattr(kind, name)
                 if not callable(found) or is_ours(found):
                     yield name, found
@@ -136,3 +140,13 @@ def test_examples_print_what_they_show(name, thing, tmp_path, monkeypatch):
         text = inspect.getdoc(owner) or ""
         test = doctest.DocTestParser().get_doctest(text, {name: thing}, label, None, None)
         assert runner.run(test).failed == 0
+
+
+@pytest.mark.parametrize(("name", "thing"), EVERY_NAME)
+def test_results_of_analyses_follow_dotted_paths(name, thing):
+    """A named tuple is indexed by position, and a model's own parts are no results."""
+    headings = sections(thing) if inspect.isclass(thing) else {}
+    is_result = "Attributes" in headings and "Parameters" not in headings
+    is_analysis = thing.__module__.split(".")[1] in ANALYSES if is_result else False
+    if is_analysis and not issubclass(thing, tuple | dict | Enum | Exception):
+        assert issubclass(thing, PathAccess) or thing.__name__ in NO_RESULTS

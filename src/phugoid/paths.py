@@ -23,8 +23,8 @@ _QUOTED_KEY = re.compile(r"\"([^\"]+)\"\.?(.*)")
 class PathAccess:
     """Gives a result ``[]``, `get` and ``in``, by name, by symbol or by dotted path.
 
-    A subclass says which names it offers and what each holds. A path goes on into mappings, lists,
-    the fields of records and other such results.
+    A subclass may say which names it offers and what each holds; its public attributes are on offer
+    too. A path goes on into mappings, lists, the fields of records and other such results.
     """
 
     __slots__ = ()
@@ -75,6 +75,25 @@ class PathAccess:
         except InputError:
             return False
         return True
+
+
+class QuantityPaths(PathAccess):
+    """For a result whose entries are a model's quantities. Its ``_entry`` refuses other names.
+
+    It looks those up directly, which is quick and lets ``"v[5]"`` be refused as a quantity.
+    """
+
+    __slots__ = ()
+
+    def __getitem__(self, key: Name) -> Any:
+        path = name_of(key)
+        try:
+            return self._entry(path)
+        except UnknownNameError:
+            step = _first_step(self, path)
+            if step is None or step[0] in self._entry_names():
+                raise
+        return get(self, path)
 
 
 class PathDict(PathAccess, dict[str, Any]):
@@ -155,6 +174,11 @@ def join(*keys: str) -> str:
 def _first_step(node: Any, path: str) -> tuple[Any, str] | None:
     """Return the key or position that a path starts with, and the rest of the path."""
     keys = _keys_by_name(node)
+    if isinstance(node, PathAccess) and not isinstance(node, dict):
+        attributes = set(_attribute_names(node))
+        if isinstance(node, Mapping):  # whose `in` must agree with its keys
+            attributes.discard(path)
+        keys = {name: name for name in attributes} | keys
     for separator in reversed(list(_SEPARATOR.finditer(path))):
         name = path[: separator.start()]
         if name in keys:
@@ -200,7 +224,7 @@ def _positions_by_name(entries: list[Any] | tuple[Any, ...]) -> dict[str, int]:
 
 def _child(node: Any, key: Any) -> Any:
     if isinstance(node, PathAccess):
-        return node._entry(key)
+        return node._entry(key) if key in node._entry_names() else getattr(node, key)
     if isinstance(key, str) and not isinstance(node, Mapping):
         return getattr(node, key)
     return node[key]

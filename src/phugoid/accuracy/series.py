@@ -12,6 +12,7 @@ import numpy as np
 from phugoid.accuracy.reference import TightReference
 from phugoid.display import fields_repr
 from phugoid.engine import Method, Run
+from phugoid.paths import PathAccess
 
 if TYPE_CHECKING:
     import pandas
@@ -60,7 +61,7 @@ class Trial(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Series:
+class Series(PathAccess):
     """How one method did in a comparison.
 
     Attributes

@@ -7,6 +7,7 @@ from phugoid.aircraft.model import Aircraft
 from phugoid.aircraft.terms import SURFACES
 from phugoid.display import described
 from phugoid.math import Name, Value, name_of
+from phugoid.paths import PathAccess
 
 RESTING_AIRSPEED = 1e-30
 """A vehicle at rest meets this much air, so that its angles and their derivatives are finite."""
@@ -16,7 +17,7 @@ _OF_A_RIGID_BODY = ("elevator", "aileron", "rudder", "p", "q", "r")
 
 
 @dataclass(frozen=True)
-class Airflow:
+class Airflow(PathAccess):
     """What the loads may depend on: expressions, in SI units and radians.
 
     The function in a `Vehicle`'s ``loads`` is called with one.

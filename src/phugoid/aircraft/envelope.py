@@ -24,6 +24,7 @@ from phugoid.aircraft.steady import Steady, trim_flights
 from phugoid.display import show_figure
 from phugoid.errors import InputError
 from phugoid.math import Expression, FloatArray, Name, Numbers, name_of, sin
+from phugoid.paths import PathAccess
 from phugoid.solve import Batched, Trims
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
@@ -35,7 +36,7 @@ MOST_POINTS = 100_000
 
 
 @dataclass(frozen=True)
-class Envelope:
+class Envelope(PathAccess):
     """The result of `flight_envelope`.
 
     Attributes

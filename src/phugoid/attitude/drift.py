@@ -15,6 +15,7 @@ from phugoid.attitude.kinematics import POLE_MARGIN_DEG, Form, kinematics
 from phugoid.attitude.motion import Motion
 from phugoid.errors import InputError, NoAnswerError, PhugoidWarning
 from phugoid.math import FloatArray
+from phugoid.paths import PathAccess
 from phugoid.world import rotations
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ _WHOLE = 1e-6
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Drift:
+class Drift(PathAccess):
     """The outcome of one method on one motion.
 
     Attributes

@@ -13,6 +13,7 @@ from phugoid.attitude.samples import MAX_GAP, Gap, as_times, as_vectors, find_ga
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray, Numbers
 from phugoid.model import as_numbers
+from phugoid.paths import PathAccess
 from phugoid.world.rotations import Axes, error_angle, from_euler, to_euler
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class GyroSamples(Protocol):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class GyroTrack:
+class GyroTrack(PathAccess):
     """The result of `integrate_log`: the attitude along a log, and what was done to get it.
 
     Attributes

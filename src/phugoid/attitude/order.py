@@ -14,6 +14,7 @@ from phugoid.attitude.kinematics import Form
 from phugoid.attitude.motion import Motion
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
+from phugoid.paths import PathAccess
 
 if TYPE_CHECKING:
     import pandas
@@ -27,7 +28,7 @@ _STEPS_OF_FIXED_ROUND_OFF = 100
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class DriftByStep:
+class DriftByStep(PathAccess):
     """The result of `measure_order`.
 
     Attributes

@@ -89,8 +89,6 @@ class Run(QuantityAccess):
     (15.0, 20.0)
     """
 
-    _path_roots = ("final", "events", "end_time", "status")
-
     def __init__(self, task: IntegrationTask) -> None:
         program = task.program
         results = np.empty((1, len(program.result_positions)))
@@ -323,8 +321,6 @@ class Run(QuantityAccess):
         return f"<Run of {self.name!r}, {self.steps} steps. {self.message}>"
 
     def _entry(self, name: str) -> Any:
-        if name in self._path_roots and name not in self._names:
-            return getattr(self, name)
         return self.history[name]
 
     @property

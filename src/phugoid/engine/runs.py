@@ -56,8 +56,6 @@ class Runs(QuantityAccess):
     ([-10.0, -20.0, -30.0], [1.0, 2.0, nan])
     """
 
-    _path_roots = ("final", "end_time", "status")
-
     def __init__(self, task: IntegrationTask, results: FloatArray) -> None:
         self._task = task
         self._program = task.program
@@ -264,8 +262,6 @@ class Runs(QuantityAccess):
         return f"<Runs of {self._program.system.equations.name!r}: {tally}>"
 
     def _entry(self, name: str) -> Any:
-        if name in self._path_roots and name not in self._names:
-            return getattr(self, name)
         return self.final[name]
 
     def _summary(self, field: str) -> FloatArray:

@@ -10,6 +10,7 @@ from phugoid.engine.layout import sample_fields
 from phugoid.engine.named import Named
 from phugoid.engine.task import IntegrationTask
 from phugoid.math import FloatArray
+from phugoid.paths import PathAccess
 
 
 class Snapshot(Named):
@@ -57,7 +58,7 @@ class Snapshot(Named):
 
 
 @dataclass(frozen=True)
-class Firing:
+class Firing(PathAccess):
     """An event as it happened, with the values just before and after its reset.
 
     Attributes

@@ -11,6 +11,7 @@ from phugoid.errors import InputError
 from phugoid.files.table import DelimitedTable, TableColumn, read_table
 from phugoid.files.text import MEGABYTE, FileName
 from phugoid.math import FloatArray
+from phugoid.paths import PathAccess
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +39,7 @@ _NO_HEIGHT = (-999.0, -9999.0)
 
 
 @dataclass(frozen=True)
-class DropLog:
+class DropLog(PathAccess):
     """The heights that a logger recorded.
 
     Attributes

@@ -15,6 +15,7 @@ from phugoid.files.headings import known_unit
 from phugoid.files.table import DelimitedTable, MissingUnitError, TableColumn, read_table
 from phugoid.files.text import FileName
 from phugoid.math import FloatArray
+from phugoid.paths import PathAccess
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +36,7 @@ _NORM_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class GyroLog:
+class GyroLog(PathAccess):
     """A gyro's samples, in its own axes.
 
     Attributes

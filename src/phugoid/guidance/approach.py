@@ -139,7 +139,7 @@ class Approaches(PathAccess):
         return f"<Approaches: {tally}>"
 
 
-class Approach:
+class Approach(PathAccess):
     """The result of `Encounter.fly`.
 
     Attributes

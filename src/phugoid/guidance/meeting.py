@@ -16,6 +16,7 @@ from phugoid.display import fields_repr
 from phugoid.engine import Snapshot
 from phugoid.guidance.relative_motion import wrapped
 from phugoid.math import FloatArray
+from phugoid.paths import PathAccess
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
 _OneOrMany = TypeVar("_OneOrMany", float, FloatArray)
@@ -57,7 +58,7 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True)
-class Meeting(Generic[_OneOrMany]):
+class Meeting(PathAccess, Generic[_OneOrMany]):
     """The limits at zero range. Arrays for a sweep, with NaN where the points do not meet.
 
     Attributes

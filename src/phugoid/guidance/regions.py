@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from phugoid.display import show_figure
 from phugoid.guidance.figures import draw_regions, panels_size
 from phugoid.math import FloatArray
+from phugoid.paths import PathAccess
 
 if TYPE_CHECKING:
     import pandas
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Regions:
+class Regions(PathAccess):
     """The result of `Encounter.regions`. Arrays have a row for each range, a column each aspect.
 
     Attributes

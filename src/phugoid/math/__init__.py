@@ -45,6 +45,7 @@ from phugoid.math.functions import (
     where,
 )
 from phugoid.math.names import ByName as ByName
+from phugoid.math.names import Declared as Declared
 from phugoid.math.names import Name as Name
 from phugoid.math.names import Symbol as Symbol
 from phugoid.math.names import by_name as by_name

@@ -17,6 +17,12 @@ ByName: TypeAlias = Mapping[Any, _Item]
 """Anything keyed by `Name`. The keys are untyped, or ``dict[str, ...]`` would not pass."""
 
 
+class Declared:
+    """Base of what declaring returns, if that is no `Symbol`. It too stands for its ``name``."""
+
+    name: str
+
+
 class Symbol(Expression):
     """A declared quantity, or one entry of it. It can stand wherever its ``name`` can.
 
@@ -67,7 +73,7 @@ def name_of(quantity: object) -> str:
     """
     if isinstance(quantity, str):
         return quantity
-    if isinstance(quantity, Symbol):
+    if isinstance(quantity, Symbol | Declared):
         return quantity.name
     raise ModelError(
         f"{quantity!r:.60} is not a declared quantity. Give a name, or the symbol that declaring "

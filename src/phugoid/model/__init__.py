@@ -15,6 +15,7 @@ from phugoid.model.quantities import Direction as Direction
 from phugoid.model.quantities import Event, Quantity
 from phugoid.model.quantities import as_numbers as as_numbers
 from phugoid.model.read_only import ReadOnly as ReadOnly
+from phugoid.model.read_only import ReadOnlyList as ReadOnlyList
 from phugoid.model.tables import Lookup as Lookup
 from phugoid.model.tables import Lookups as Lookups
 from phugoid.model.tables import Table

@@ -57,7 +57,7 @@ class ReadOnlyList(list[_Item]):
     """A list that cannot be changed. Unlike a tuple, it adds to lists and indexes arrays as one."""
 
     def _refuse(self, *arguments: object, **options: object) -> NoReturn:
-        raise ModelError("A model's lists are read-only. Change a copy: list(...) makes one.")
+        raise ModelError("This list is read-only. Change a copy: list(...) makes one.")
 
     __setitem__ = _refuse
     __delitem__ = _refuse

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from phugoid.errors import InputError, ModelError, unknown_name
 from phugoid.math import (
     Array,
+    Declared,
     Expression,
     FloatArray,
     Numbers,
@@ -109,7 +110,7 @@ class Lookups:
         return locator
 
 
-class Table(SetOnce):
+class Table(SetOnce, Declared):
     """A function given on a grid; see `Model.table`. Call it with one argument for each axis.
 
     Numbers and arrays give numbers; scalar expressions give a formula. A table is read-only, but a
@@ -153,6 +154,7 @@ class Table(SetOnce):
             raise unknown_name("interpolation", interpolation, _PER_NODE)
         self.name = name
         self.interpolation = interpolation
+        self.outside = outside
         self._lookups = lookups
         self.axes = make_axes(name, axes, outside, steps=interpolation == "previous")
         self.values = as_numbers(name, values).copy()

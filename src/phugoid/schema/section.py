@@ -19,7 +19,7 @@ from pydantic import (
 from phugoid import paths
 from phugoid.errors import InputError, suggestion
 from phugoid.math import Value, is_symbolic
-from phugoid.model import Model
+from phugoid.model import Model, ReadOnlyList
 from phugoid.schema.faults import FaultyKeyError, first_fault
 from phugoid.schema.units import KEY_UNITS
 from phugoid.schema.values import Kinds, kinds_of, plain, read_value
@@ -85,6 +85,13 @@ class Section(BaseModel):
         if isinstance(given, list):
             return [_as_one_of(forms, x, info, f"[{index}]") for index, x in enumerate(given)]
         return _as_one_of(forms, given, info, "")
+
+    def model_post_init(self, context: Any, /) -> None:
+        """Lock the lists: a change in place would go unchecked, and reach copies too."""
+        values = vars(self)
+        for key, value in values.items():
+            if type(value) is list:
+                values[key] = _locked(value)
 
     def declared(
         self, model: Model, path: str, *, vectors: Container[str] = (), fixed: Container[str] = ()
@@ -162,6 +169,12 @@ class Section(BaseModel):
 
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
         return ((key, value) for key, value in self if key in self.model_fields_set)
+
+
+def _locked(entries: list[Any]) -> list[Any]:
+    if entries and type(entries[0]) is list:
+        return ReadOnlyList(map(_locked, entries))
+    return ReadOnlyList(entries)
 
 
 def validated(schema: type[_Schema], given: Any, *, folder: Path = Path()) -> _Schema:

@@ -12,6 +12,7 @@ from phugoid.engine import Options, Run, simulate
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import ByName, FloatArray, Numbers, by_name
 from phugoid.model import Model
+from phugoid.paths import PathDict
 from phugoid.solve.figures import plot_fit
 from phugoid.solve.intervals import ErrorBounds, error_bounds
 from phugoid.solve.least_squares import TOLERANCE, LeastSquaresProblem, Misfit
@@ -72,7 +73,8 @@ class Fit(FreeValueAccess):
     @property
     def rms(self) -> dict[str, float]:
         """The root mean square of each series' residuals, in its unit."""
-        return {name: float(np.sqrt(np.nanmean(x**2))) for name, x in self.residuals.items()}
+        residuals = self.residuals.items()
+        return PathDict({name: float(np.sqrt(np.nanmean(x**2))) for name, x in residuals})
 
     def to_frame(self) -> pandas.DataFrame:
         """Return the estimates as a table.
@@ -223,14 +225,14 @@ def _make_fit(
     estimates = _snapped_to_bounds(x, unknowns, influence)
     options = problem.options_at(estimates)
     return Fit(
-        free=dict(zip(unknowns.labels, estimates.tolist(), strict=True)),
-        intervals=dict(zip(unknowns.labels, zip(lows, highs, strict=True), strict=True)),
+        free=PathDict(zip(unknowns.labels, estimates.tolist(), strict=True)),
+        intervals=PathDict(zip(unknowns.labels, zip(lows, highs, strict=True), strict=True)),
         confidence=confidence,
         correlation=covariance / np.outer(deviations, deviations),
-        at_limit=unknowns.on_limits(estimates),
+        at_limit=PathDict(unknowns.on_limits(estimates)),
         times=problem.times,
-        observed=problem.series,
-        residuals=dict(zip(problem.series, -problem.misfit(x).values, strict=True)),
+        observed=PathDict(problem.series),
+        residuals=PathDict(zip(problem.series, -problem.misfit(x).values, strict=True)),
         run=simulate(problem.model, until=problem.times.max(), **options),
         options=options,
     )

@@ -9,6 +9,7 @@ from phugoid.display import fields_repr
 from phugoid.errors import InputError, NoAnswerError, unknown_name
 from phugoid.math import FloatArray, Numbers, array
 from phugoid.model import Bounds
+from phugoid.paths import PathAccess
 from phugoid.solve.status import RootStatus
 from phugoid.solve.strategies import STRATEGIES, SimpleIteration, Strategy, iterate
 from phugoid.solve.trust_region import Cases, Search, find_roots
@@ -22,7 +23,7 @@ from phugoid.solve.user_equations import (
 
 
 @dataclass(frozen=True)
-class Root:
+class Root(PathAccess):
     """The best point of a search by `find_root` or `find_fixed_point`.
 
     Attributes

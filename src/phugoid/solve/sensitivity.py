@@ -24,6 +24,7 @@ from phugoid.engine import (
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import ByName, FloatArray, Name, Numbers, by_name, name_of, names_of
 from phugoid.model import Model, as_numbers
+from phugoid.paths import PathAccess
 from phugoid.solve.unknowns import Names
 from phugoid.solve.variations import PREFIX, START, UNTIL, with_variations
 
@@ -177,7 +178,7 @@ def _extended_samples(samples: dict[str, Any], start: float, until: float) -> di
     return {**samples, PREFIX + "sense": np.sign(durations).reshape(-1, 1, 1)}
 
 
-class Sensitivities:
+class Sensitivities(PathAccess):
     """The result of `sensitivities`: derivatives of a run or of a sweep.
 
     Each method returns an array whose last axis runs over ``by``, or one derivative if it is given

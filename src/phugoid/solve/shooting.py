@@ -10,6 +10,7 @@ from phugoid.engine import Options, Run
 from phugoid.errors import InputError, NoAnswerError, SimulationError
 from phugoid.math import ByName, Name, Numbers, by_name, name_of
 from phugoid.model import Model, as_numbers
+from phugoid.paths import PathDict
 from phugoid.solve.roots import Root, RootError, find_root
 from phugoid.solve.shooting_equations import Conditions, ShootingEquations
 from phugoid.solve.status import RootStatus
@@ -215,7 +216,7 @@ def _make_shot(equations: ShootingEquations, root: Root) -> Shot:
     labels = equations.conditions.labels
     residuals = equations.residuals(root.x).values[: len(labels)]
     return Shot(
-        free=equations.free_values(root.x),
+        free=PathDict(equations.free_values(root.x)),
         until=runs[-1].end_time,
         runs=runs,
         residuals=dict(zip(labels, residuals.tolist(), strict=True)),

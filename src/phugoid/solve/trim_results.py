@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from phugoid.engine import Options
 from phugoid.errors import NoAnswerError, unknown_name
-from phugoid.math import FloatArray, Name, name_of
+from phugoid.math import FloatArray
 from phugoid.model import Group
-from phugoid.paths import PathAccess
+from phugoid.paths import PathDict, QuantityPaths
 from phugoid.solve.status import RootStatus
 from phugoid.solve.trim_equations import TrimEquations
 from phugoid.solve.trust_region import BestPoints, Mask
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _SIDES = ("below", "above")
 
 
-class _TrimValues(PathAccess):
+class _TrimValues(QuantityPaths):
     """Quantities by name, at one condition or at an array of them. See `TrimEquations` for rows."""
 
     def __init__(self, equations: TrimEquations, rows: FloatArray, residuals: FloatArray) -> None:
@@ -32,7 +32,7 @@ class _TrimValues(PathAccess):
         self._model_equations = equations.model_equations
         self._rows = rows
         self.phase = equations.phase
-        self.residuals: dict[str, Any] = dict(zip(equations.labels, residuals.T, strict=True))
+        self.residuals: dict[str, Any] = PathDict(zip(equations.labels, residuals.T, strict=True))
 
     def _entry_names(self) -> Collection[str]:
         return [*self._model_equations.inputs, *self._model_equations.outputs]
@@ -46,17 +46,13 @@ class _TrimValues(PathAccess):
             return outputs.pick(name, self._outputs)
         raise unknown_name("quantity", name, self._entry_names())
 
-    def __getitem__(self, key: Name) -> Any:
-        # No path goes on into an array: "v[5]" of a short vector must not find a condition.
-        return self._entry(name_of(key))
-
     @cached_property
     def _outputs(self) -> FloatArray:
         values = self._trim_equations.outputs(np.atleast_2d(self._rows))[0]
         return values.reshape(*self._rows.shape[:-1], values.shape[1])
 
     def _values_of(self, *groups: Group) -> dict[str, Any]:
-        return {name: self._entry(name) for group in groups for name in group}
+        return PathDict({name: self._entry(name) for group in groups for name in group})
 
     @property
     def initial(self) -> dict[str, Any]:
@@ -76,7 +72,8 @@ class _TrimValues(PathAccess):
     @property
     def free(self) -> dict[str, Any]:
         """What was found, entry by entry. It serves as the guess for a nearby condition."""
-        return {label: self._entry(label) for label in self._trim_equations.unknowns.labels}
+        labels = self._trim_equations.unknowns.labels
+        return PathDict({label: self._entry(label) for label in labels})
 
     @property
     def labels(self) -> list[str]:

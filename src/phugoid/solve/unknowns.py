@@ -16,11 +16,10 @@ from phugoid.math import (
     Name,
     Numbers,
     by_name,
-    name_of,
     names_of,
 )
 from phugoid.model import Bounds, Group, Model, as_numbers
-from phugoid.paths import PathAccess
+from phugoid.paths import QuantityPaths
 
 Names: TypeAlias = Name | Iterable[Name]
 """One quantity or several. A single entry of a vector, as ``"v[2]"``, counts as a quantity."""
@@ -147,7 +146,7 @@ def _tightened(
     return low, high
 
 
-class FreeValueAccess(PathAccess):
+class FreeValueAccess(QuantityPaths):
     """Gives ``[]``, ``get`` and ``in`` to a result that keeps what it found entry by entry."""
 
     free: dict[str, float]
@@ -162,10 +161,6 @@ class FreeValueAccess(PathAccess):
         if not entries:
             raise unknown_name("free quantity", name, self.free)
         return np.array(entries)
-
-    def __getitem__(self, key: Name) -> Any:
-        # No path goes on into an array: "v[0]" must not find the first free entry, if that is v[1].
-        return self._entry(name_of(key))
 
 
 def named_requirements(require: Requirements) -> dict[str, Expression]:

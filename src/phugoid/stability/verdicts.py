@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from phugoid.errors import InputError
+from phugoid.paths import PathAccess
 
 Basis: TypeAlias = Literal["proof", "numerical", "sampled"]
 
@@ -12,7 +13,7 @@ _FIRMEST_FIRST: tuple[Basis, ...] = ("proof", "numerical", "sampled")
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict:
+class Verdict(PathAccess):
     """A conclusion with its evidence.
 
     It has no truth value: test ``verdict.conclusion``.

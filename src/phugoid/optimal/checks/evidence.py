@@ -19,6 +19,7 @@ from phugoid.optimal.problem.statement import ProblemStage
 from phugoid.optimal.trajectories.activity import active_rows, near_state_junctions
 from phugoid.optimal.trajectories.path import ArcSpan, Path, Piece
 from phugoid.optimal.trajectories.scales import Scales
+from phugoid.paths import PathAccess
 
 # A phase shorter than this fraction of the whole has shrunk to nothing, and is not checked.
 _VANISHED = 1e-7
@@ -54,7 +55,7 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Check:
+class Check(PathAccess):
     """One line of an `OptimalityReport`.
 
     Attributes
@@ -87,7 +88,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Contact:
+class Contact(PathAccess):
     """Where a path meets a state constraint. For a touch, ``entry`` equals ``exit``.
 
     Attributes

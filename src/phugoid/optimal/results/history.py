@@ -26,7 +26,7 @@ _END_SLACK = 1e-7
 
 
 @dataclass(frozen=True)
-class Arc:
+class Arc(PathAccess):
     """A stretch of time on which the same conditions are active.
 
     Attributes

@@ -20,6 +20,7 @@ from phugoid.optimal.problem.formulas import with_jacobian
 from phugoid.optimal.trajectories.guess import check_finite, guessed_path
 from phugoid.optimal.trajectories.path import Path
 from phugoid.optimal.trajectories.scales import Scales
+from phugoid.paths import PathAccess
 
 # A given value may miss a condition by this fraction of its size.
 _ROUND_OFF = 1e-9
@@ -88,7 +89,7 @@ class PreparedProblem:
 
 
 @dataclass(frozen=True)
-class Iteration:
+class Iteration(PathAccess):
     """One step of a solver: the objective reached, and the solver's own measure of its error.
 
     Attributes

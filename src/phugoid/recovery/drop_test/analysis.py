@@ -24,7 +24,7 @@ from phugoid.recovery.drop_test.result import (
 from phugoid.recovery.drop_test.settings import Allowances, DropSettings, HeightDatum, HeightSource
 from phugoid.recovery.drop_test.window import SteadyStretch, shortened_log, steady_stretches
 from phugoid.recovery.sizing import steady_sink_rate
-from phugoid.schema import validated
+from phugoid.schema import Section, validated
 from phugoid.world.atmosphere import STANDARD_GRAVITY, Atmosphere, StandardAtmosphere
 from phugoid.world.extent import beyond_the_data
 from phugoid.world.wind import CALM
@@ -34,6 +34,10 @@ if TYPE_CHECKING:
 
 # Gusts last some seconds, and a window must hold several for its residuals to show their size.
 _GUST_SECONDS = 20.0
+
+
+class _Air(Section):
+    atmosphere: Atmosphere
 
 
 def analyse_drop(
@@ -56,7 +60,7 @@ def analyse_drop(
 
     The log may also hold the climb, the opening and the rest on the ground. A simulated descent is
     fitted to its last steady part, so noisy heights are never differentiated. The keywords are the
-    keys of a drop-test scenario.
+    keys of a drop-test scenario that do not concern its files.
 
     Parameters
     ----------
@@ -131,7 +135,7 @@ def analyse_drop(
         "allowances": allowances or Allowances(),
     }
     settings = validated(DropSettings, keywords)
-    atmosphere = atmosphere or StandardAtmosphere()
+    atmosphere = validated(_Air, {"atmosphere": atmosphere or StandardAtmosphere()}).atmosphere
     times, heights = _checked_log(times, heights)
     times, heights = shortened_log(times, heights, settings.window_s)
     log = corrected_log(times, heights, settings, atmosphere)

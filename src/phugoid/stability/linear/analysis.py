@@ -9,6 +9,7 @@ import numpy as np
 from phugoid.display import described, fields_repr
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray, Name, Numbers, name_of
+from phugoid.paths import PathAccess
 from phugoid.stability.arguments import finite
 from phugoid.stability.linear.approximations import (
     Approximation,
@@ -37,7 +38,7 @@ _LATERAL_INPUTS = ("aileron", "rudder", "Mxd", "Myd", "Zd")
 
 
 @dataclass(frozen=True)
-class TransferResponse:
+class TransferResponse(PathAccess):
     """How one output answers one input.
 
     Attributes
@@ -59,7 +60,7 @@ class TransferResponse:
 
 
 @dataclass(frozen=True)
-class MotionAnalysis:
+class MotionAnalysis(PathAccess):
     """The criteria and responses of a motion that is judged on its own.
 
     Attributes
@@ -88,7 +89,7 @@ class MotionAnalysis:
 
 
 @dataclass(frozen=True, repr=False)
-class LinearAnalysis:
+class LinearAnalysis(PathAccess):
     """What `linear_analysis` finds.
 
     Attributes

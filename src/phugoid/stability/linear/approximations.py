@@ -10,6 +10,7 @@ import numpy as np
 from phugoid.display import fields_repr
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray, Name
+from phugoid.paths import PathAccess
 from phugoid.stability.arguments import positive
 from phugoid.stability.linear.handbook import isolated_yaw, longitudinal_matrices
 from phugoid.stability.linear.matrices import Matrices, as_matrices
@@ -22,7 +23,7 @@ _SHORT_PERIOD_OUTPUTS = ("alpha", "q", "gamma_rate", "load_factor")
 
 
 @dataclass(frozen=True)
-class Approximation:
+class Approximation(PathAccess):
     """An approximate root of a ``mode``.
 
     Attributes
@@ -170,7 +171,7 @@ def _short_period_matrices(system: Any) -> Matrices:
 
 
 @dataclass(frozen=True)
-class ShortPeriod:
+class ShortPeriod(PathAccess):
     """The short period as a link T²s² + 2ξTs + 1, with its gains for one radian of control.
 
     The gains are the plateau after the short period; over the phugoid the pitch rate dies away.

@@ -11,6 +11,7 @@ import numpy as np
 from phugoid.display import fields_repr, show_figure
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Name, Numbers, name_of, names_of
+from phugoid.paths import PathAccess
 from phugoid.stability.arguments import finite
 from phugoid.stability.linear.boundaries import (
     CHORD_TOLERANCE,
@@ -33,7 +34,7 @@ _MOST_GRID_POINTS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Cell:
+class Cell(PathAccess):
     """A part of the window that no boundary crosses.
 
     Attributes

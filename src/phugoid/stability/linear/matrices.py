@@ -9,11 +9,12 @@ import numpy as np
 from phugoid.display import fields_repr
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import ByName, FloatArray, Name, by_name, names_of
+from phugoid.paths import PathAccess
 from phugoid.stability.arguments import finite
 
 
 @dataclass(frozen=True)
-class Matrices:
+class Matrices(PathAccess):
     """The matrices of ẋ = Ax + Bu, y = Cx + Du, with the names of the signals.
 
     A plain record with python-control's attribute names, so every analysis here takes either.

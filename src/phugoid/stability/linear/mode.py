@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from phugoid.math import FloatArray
+from phugoid.paths import PathAccess
 from phugoid.stability.linear.blocks import ComplexArray
 
 MotionKind: TypeAlias = Literal["longitudinal", "lateral"]
@@ -16,7 +17,7 @@ MODE_NAMES = ("short_period", "phugoid", "height", "dutch_roll", "roll", "spiral
 
 
 @dataclass(frozen=True, repr=False)
-class Mode:
+class Mode(PathAccess):
     """One real root, a complex pair, or two real roots that are an overdamped pair.
 
     A figure that does not apply to the mode is None.

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from phugoid.errors import InputError, NoAnswerError, unknown_name
+from phugoid.paths import PathAccess
 from phugoid.stability.arguments import positive
 from phugoid.stability.linear.approximations import short_period
 from phugoid.stability.linear.matrices import Matrices, as_matrices
@@ -52,7 +53,7 @@ class _DutchRollLimits(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rating:
+class Rating(PathAccess):
     """How one requirement is met.
 
     Attributes
@@ -74,7 +75,7 @@ class Rating:
 
 
 @dataclass(frozen=True, repr=False)
-class FlyingQualities:
+class FlyingQualities(PathAccess):
     """The `Rating` of each requirement, by name.
 
     Attributes

@@ -9,6 +9,7 @@ import numpy as np
 from phugoid.display import fields_repr
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray, Name
+from phugoid.paths import PathAccess
 from phugoid.stability.arguments import positive
 from phugoid.stability.linear.matrices import Matrices, as_matrices
 from phugoid.stability.linear.roots import root_verdict
@@ -105,7 +106,7 @@ class _FreeMotion:
 
 
 @dataclass(frozen=True)
-class StepQuality:
+class StepQuality(PathAccess):
     """Figures of a step response h(t), in terms of its relative error e = h/K − 1.
 
     Attributes

@@ -11,6 +11,7 @@ import numpy as np
 from phugoid.display import fields_repr
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
+from phugoid.paths import PathAccess
 from phugoid.stability.arguments import positive
 from phugoid.stability.linear import sturm
 from phugoid.stability.linear.blocks import UNCERTAINTY, WAY_TO_AXIS, ComplexArray, eigensystem
@@ -112,7 +113,7 @@ def _polynomial_roots(exact: Sequence[Fraction], tolerance: float) -> ComplexArr
 
 
 @dataclass(frozen=True)
-class RootMargins:
+class RootMargins(PathAccess):
     """How far the roots lie inside the left half-plane. These are not the margins of a loop.
 
     Attributes

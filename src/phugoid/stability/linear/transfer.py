@@ -9,6 +9,7 @@ import numpy as np
 from phugoid.display import fields_repr
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray, Name
+from phugoid.paths import PathAccess
 from phugoid.stability.linear.blocks import ROUNDING
 from phugoid.stability.linear.polynomials import (
     NEGLIGIBLE,
@@ -21,7 +22,7 @@ _SAME_ROOT = 1e-7
 
 
 @dataclass(frozen=True)
-class Factor:
+class Factor(PathAccess):
     """Ts + 1, or with a ``damping`` ξ, T²s² + 2ξTs + 1. T or ξ is negative for an unstable root.
 
     Attributes
@@ -52,7 +53,7 @@ class Factor:
 
 
 @dataclass(frozen=True, repr=False)
-class TimeConstantForm:
+class TimeConstantForm(PathAccess):
     """K·s^(−ν) times the factors of ``numerator`` over those of ``denominator``, fastest first.
 
     Attributes
@@ -175,7 +176,7 @@ def stable_form(system: Any, input: Name | None, output: Name | None) -> TimeCon
 
 
 @dataclass(frozen=True)
-class StaticError:
+class StaticError(PathAccess):
     """The error that a unit step leaves. A loop is ``astatic`` to an input that leaves none.
 
     Attributes
