@@ -25,14 +25,15 @@ from phugoid.dispersion.failures import Failure
 from phugoid.dispersion.failures import changes_by_path as changes_by_path
 from phugoid.dispersion.landing_map import DOTS as DOTS
 from phugoid.dispersion.landing_map import MAP_SIZE as MAP_SIZE
-from phugoid.dispersion.probability import Inside, Limit, Probability
+from phugoid.dispersion.probability import ACCEPTED_RISK as ACCEPTED_RISK
+from phugoid.dispersion.probability import Bound, Inside, Limit, Probability
 from phugoid.dispersion.probability import Requirement as Requirement
+from phugoid.dispersion.probability import risk_of as risk_of
 from phugoid.dispersion.ranking import Ranking
 from phugoid.dispersion.regions import Cloud, Ellipse, Region
 from phugoid.dispersion.replay import Replay as Replay
 from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.sampling import Sampling as Sampling
-from phugoid.dispersion.scattering import ACCEPTED_RISK as ACCEPTED_RISK
 from phugoid.dispersion.scattering import Scatter as Scatter
 from phugoid.dispersion.scattering import scatter as scatter
 from phugoid.dispersion.settings import LOCATION_KEYS as LOCATION_KEYS
@@ -48,6 +49,7 @@ from phugoid.dispersion.subject import block_size as block_size
 from phugoid.dispersion.summary import Summary as Summary
 
 __all__ = [
+    "Bound",
     "Cloud",
     "Dispersion",
     "DispersionSettings",

@@ -93,14 +93,15 @@ def _limits(summary: Summary) -> _Blocks:
             "Samples that break it": broken.count,
             "Probability": wording.estimate(broken),
             f"{format_percent(broken.confidence)} interval": wording.interval(broken),
-            "Verdict": broken.verdict(summary.accepted_risk),
+            "Accepted": format_percent(summary.risks[name]),
+            "Verdict": broken.verdict(summary.risks[name]),
         }
         for name, broken in result.limits.items()
     ]
     if rows:
         caption = (
-            "A limit passes if its whole interval lies within the accepted risk of "
-            f"{format_percent(summary.accepted_risk)}. A sample without a result breaks every "
+            "A limit passes if its whole interval lies within its accepted risk. "
+            "A sample without a result breaks every "
             "limit. The interval covers the error of sampling, not that of the model or its inputs."
         )
         blocks.append(_table("limits", rows, caption))

@@ -88,10 +88,10 @@ def _draw_tail(axes: Axes, summary: Summary, path: str) -> None:
     common = np.linspace(1, len(values), _CURVE_POINTS)
     above = np.union1d(rare, common).round().astype(int)
     axes.plot(values[-above], 100 * above / len(values), color=BLUE)
-    for limit in result.plan.limits.values():
+    for name, limit in result.plan.limits.items():
         if isinstance(limit, Limit) and limit.result == path:
             axes.axvline(limit.most, color=RED, linewidth=1.2)
-            axes.axhline(100 * summary.accepted_risk, color=GREY, linewidth=0.8, linestyle="--")
+            axes.axhline(100 * summary.risks[name], color=GREY, linewidth=0.8, linestyle="--")
     logarithmic(axes)
     statistics = result.statistics[path]
     if 0 < _WIDE * statistics.minimum < statistics.maximum:

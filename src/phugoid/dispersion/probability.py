@@ -7,7 +7,7 @@ import math
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 import numpy as np
 import scipy  # its submodules load on first use
@@ -20,9 +20,22 @@ from phugoid.math import FloatArray, Name, Numbers, name_of
 if TYPE_CHECKING:
     from shapely import Geometry
 
+ACCEPTED_RISK = 0.01
+"""The probability with which a limit may break, unless the user says otherwise."""
+
+AcceptedRisk: TypeAlias = float | Mapping[str, float]
+"""One risk for all limits; or one for each by name, with ``"default"`` for the others."""
+
 # Replicates can all give one count by chance. This much variance, in counts squared, is added to
 # what they show, so that the interval stays about four counts wide on each side.
 _UNSEEN_VARIANCE = 4.0
+
+
+def risk_of(accepted: AcceptedRisk, name: str) -> float:
+    """Return the probability with which the limit of this name may break."""
+    if isinstance(accepted, Mapping):
+        return accepted.get(name, accepted.get("default", ACCEPTED_RISK))
+    return accepted
 
 
 class Requirement(Protocol):
@@ -202,6 +215,26 @@ class Probability:
 
     def __repr__(self) -> str:
         return f"{self.estimate:.3g} ({self.low:.3g} to {self.high:.3g})"
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A value that a result is shown to exceed no more often than ``risk``.
+
+    Attributes
+    ----------
+    value
+        In the result's unit. Infinite if the samples that lack the result alone exceed the risk.
+    risk
+        The probability asked for. If the samples are too few for that, it is the least that they
+        carry, and ``value`` is the greatest seen.
+    samples_needed
+        The ``samples`` that would carry the risk asked for; None if these do.
+    """
+
+    value: float
+    risk: float
+    samples_needed: int | None
 
 
 def binomial(count: int, samples: int, confidence: float, worth: float = 1.0) -> Probability:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import math
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from phugoid.dispersion import statistics
 from phugoid.dispersion.landing_map import DOTS, MAP_SIZE, draw_map
 from phugoid.dispersion.plan import Plan
-from phugoid.dispersion.probability import Inside, Probability, binomial, replicated
+from phugoid.dispersion.probability import Bound, Inside, Probability, binomial, replicated
 from phugoid.dispersion.ranking import AdditiveFit, Ranking
 from phugoid.dispersion.regions import Cloud
 from phugoid.dispersion.sampling import BLOCK
@@ -138,6 +139,38 @@ class Dispersion(PathAccess):
             maximum=greatest,
             quantiles=dict(zip(QUANTILES, quantiles.tolist(), strict=True)),
         )
+
+    def bound(self, result: Name, risk: float) -> Bound:
+        """Return the least value that passes as a limit on a result, at an accepted risk.
+
+        Parameters
+        ----------
+        result
+            By name or symbol. A sample that lacks it counts as above any value.
+        risk
+            The probability with which the value may be exceeded.
+
+        Returns
+        -------
+        Bound
+            With the risk to which it is shown to hold, at this dispersion's confidence.
+        """
+        values = self.kept(result)
+        known = np.sort(values[~np.isnan(values)])
+        count = len(values)
+        missing = count - len(known)
+        if missing > risk * count:
+            return Bound(math.inf, risk, None)
+
+        def high(value: float) -> float:
+            above = count - int(known.searchsorted(value, "right"))
+            return binomial(above, count, self.confidence).high
+
+        first = bisect.bisect_left(known, True, key=lambda value: high(value) <= risk)
+        if first < len(known):
+            return Bound(float(known[first]), risk, None)
+        least = high(known[-1])
+        return Bound(float(known[-1]), least, math.ceil(1.1 * count * least / risk))
 
     @property
     def warnings(self) -> list[str]:

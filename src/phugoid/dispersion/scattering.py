@@ -5,13 +5,10 @@ from typing import Any, TypeAlias
 
 from phugoid.dispersion.described import Dispersible, plan_dispersion
 from phugoid.dispersion.execution import Execution
-from phugoid.dispersion.probability import Requirement
+from phugoid.dispersion.probability import ACCEPTED_RISK, AcceptedRisk, Requirement
 from phugoid.dispersion.replay import Replay
 from phugoid.dispersion.settings import DispersionSettings
 from phugoid.dispersion.summary import Summary
-
-ACCEPTED_RISK = 0.01
-"""The probability with which a limit may break, unless the user says otherwise."""
 
 Scatter: TypeAlias = Summary | Replay
 
@@ -22,7 +19,7 @@ def scatter(
     execution: Execution,
     *,
     limits: Mapping[str, Requirement],
-    accepted_risk: float = ACCEPTED_RISK,
+    accepted_risk: AcceptedRisk = ACCEPTED_RISK,
 ) -> Scatter:
     """Fly and sum up a dispersion; or fly the one sample that the settings ask to replay."""
     planned = plan_dispersion(nominal, settings, limits)

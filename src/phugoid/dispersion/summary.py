@@ -10,7 +10,7 @@ import numpy as np
 from phugoid.dispersion import wording
 from phugoid.dispersion.described import DescribedPlan
 from phugoid.dispersion.failures import NORMAL
-from phugoid.dispersion.probability import Probability
+from phugoid.dispersion.probability import AcceptedRisk, Probability, risk_of
 from phugoid.dispersion.regions import Cloud, Region
 from phugoid.dispersion.result import Dispersion
 from phugoid.display import Headline, format_percent
@@ -45,14 +45,14 @@ class Summary:
         self,
         planned: DescribedPlan[Any],
         result: Dispersion,
-        accepted_risk: float,
+        accepted_risk: AcceptedRisk,
         workers: int | None,
     ) -> None:
         self.planned = planned
         self.settings = settings = planned.settings
         self.site = planned.site
         self.result = result
-        self.accepted_risk = accepted_risk
+        self.risks = {name: risk_of(accepted_risk, name) for name in result.limits}
         self.levels = sorted(set(settings.levels))
         self.main_level = _MAIN_LEVEL if _MAIN_LEVEL in self.levels else self.levels[-1]
         self.regions: dict[float, Region] = {}
@@ -69,7 +69,7 @@ class Summary:
             "seed": settings.seed,
             "sampling": settings.sampling,
             "confidence": settings.confidence,
-            "limits": {name: self._judged(broken) for name, broken in result.limits.items()},
+            "limits": {name: self._judged(name) for name in result.limits},
             "cut_off": {name: x.cut_off for name, x in result.plan.draws.marginals.items()},
             **dict(zip(analyses, analysed, strict=True)),
         }
@@ -78,10 +78,11 @@ class Summary:
         if result.failed == result.samples:
             self.no_answer = f"No sample of the dispersion has a result. {result.warnings[0]}"
 
-    def _judged(self, broken: Probability) -> dict[str, Any]:
-        verdict = broken.verdict(self.accepted_risk)
+    def _judged(self, name: str) -> dict[str, Any]:
+        broken = self.result.limits[name]
+        verdict = broken.verdict(self.risks[name])
         return _probability(broken) | {
-            "accepted_risk": self.accepted_risk,
+            "accepted_risk": self.risks[name],
             "verdict": verdict,
             "passed": verdict == "pass",
         }
@@ -168,10 +169,10 @@ class Summary:
     def _undecided(self) -> list[str]:
         return [
             f"The {wording.limit_label(name)} limit is not shown to hold: it breaks with a "
-            f"probability of {wording.interval(broken)}, and {format_percent(self.accepted_risk)} "
+            f"probability of {wording.interval(broken)}, and {format_percent(self.risks[name])} "
             "is accepted. More samples would decide."
             for name, broken in self.result.limits.items()
-            if broken.verdict(self.accepted_risk) == "undecided"
+            if broken.verdict(self.risks[name]) == "undecided"
         ]
 
     @property
@@ -198,7 +199,7 @@ class Summary:
         headlines = [Headline("Samples", wording.count(result.samples), note)]
         for name, broken in result.limits.items():
             limit = result.plan.limits[name]
-            headlines.append(wording.limit_headline(name, limit, broken, self.accepted_risk))
+            headlines.append(wording.limit_headline(name, limit, broken, self.risks[name]))
         return headlines
 
     def headlines(self) -> list[Headline]:

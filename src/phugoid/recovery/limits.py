@@ -1,16 +1,18 @@
 """`Limits`: the user's own bounds on a landing, and how one flight meets them."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from phugoid import paths
-from phugoid.dispersion import ACCEPTED_RISK, Inside, Limit, Requirement, Site
-from phugoid.errors import InputError
+from phugoid.dispersion import ACCEPTED_RISK, Inside, Limit, Requirement, Site, risk_of
+from phugoid.errors import InputError, suggestion
 from phugoid.recovery.vehicle import RecoverySystem
 from phugoid.schema import FaultyKeyError, Positive, Section
 from phugoid.world.boundary import Boundary
+
+_Risk = Annotated[float, Field(gt=0, lt=1)]
 
 
 class LimitedResult(NamedTuple):
@@ -61,7 +63,8 @@ class Limits(Section):
     boundary
         The `Boundary` that the landing point must lie in.
     accepted_risk
-        In a dispersion, the probability with which each limit may break.
+        In a dispersion, the probability with which each limit may break. A table gives limits their
+        own, as ``{"default": 0.01, "energy_J": 1e-6}``.
     """
 
     load_N: Positive | None = None
@@ -75,7 +78,39 @@ class Limits(Section):
     height_lost_m: Positive | None = None
     drift_m: Positive | None = None
     boundary: Boundary | None = None
-    accepted_risk: float = Field(default=ACCEPTED_RISK, gt=0, lt=1)
+    accepted_risk: _Risk | dict[str, _Risk] = ACCEPTED_RISK
+
+    @model_validator(mode="after")
+    def _risks_have_limits(self) -> Self:
+        if not isinstance(self.accepted_risk, dict):
+            return self
+        keys = [*LIMITED, "boundary"]
+        for key in self.accepted_risk:
+            if key == "default":
+                continue
+            if key not in keys:
+                choices = suggestion(key, ["default", *keys])
+                raise FaultyKeyError(f"accepted_risk.{key}", f"there is no such limit. {choices}")
+            if getattr(self, key) is None:
+                raise FaultyKeyError(
+                    f"accepted_risk.{key}", "that limit is not set. Set it, or drop its risk."
+                )
+        return self
+
+    def risk_of(self, key: str) -> float:
+        """Return the risk that is accepted for a limit.
+
+        Parameters
+        ----------
+        key
+            Of the limit, such as ``"energy_J"``. One without a risk of its own gets the default.
+
+        Returns
+        -------
+        float
+            The probability with which it may break.
+        """
+        return risk_of(self.accepted_risk, key)
 
 
 def check_limits_apply(limits: Limits | None, system: RecoverySystem, prefix: str = "") -> None:
