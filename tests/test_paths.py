@@ -225,7 +225,7 @@ def test_a_position_does_not_pick_a_sample_from_an_array():
 
 
 class TestResults:
-    @pytest.fixture(scope="class")
+    @pytest.fixture
     def decay(self):
         model = Model("decay")
         rate = model.parameter("rate", 1.0)
@@ -253,7 +253,7 @@ class TestResults:
         leak = decay.tables["leak"]
         run = simulate(decay, until=1.0, parameters={leak: [1, 1], "rate": 0.0})
         assert run.final["x"] == pytest.approx(1)
-        with pytest.raises(InputError, match="read-only"):
+        with pytest.raises(AttributeError, match="read-only"):
             leak.outside = "extrapolate"
 
 

@@ -20,6 +20,7 @@ from phugoid.dispersion.distributions import (
 )
 from phugoid.dispersion.entry import disperse
 from phugoid.dispersion.execution import Execution as Execution
+from phugoid.dispersion.failures import NORMAL as NORMAL
 from phugoid.dispersion.failures import CaseName as CaseName
 from phugoid.dispersion.failures import Failure
 from phugoid.dispersion.failures import changes_by_path as changes_by_path
@@ -41,6 +42,8 @@ from phugoid.dispersion.settings import MAX_FAILURES as MAX_FAILURES
 from phugoid.dispersion.settings import DispersionSettings, WindError
 from phugoid.dispersion.settings import widest_spread as widest_spread
 from phugoid.dispersion.spelling import Spelling as Spelling
+from phugoid.dispersion.spread import Spread as Spread
+from phugoid.dispersion.spread import values_by_case as values_by_case
 from phugoid.dispersion.statistics import Statistics
 from phugoid.dispersion.subject import Flag, Flyer, Input, Outcomes, Samples, Subject, inputs_of
 from phugoid.dispersion.subject import History as History

@@ -24,6 +24,7 @@ from phugoid.display.content import (
     Headline,
     Report,
     Text,
+    failing_first,
     summary_lines,
     summary_text,
 )
@@ -59,6 +60,7 @@ __all__ = [
     "Report",
     "Text",
     "described",
+    "failing_first",
     "fields_repr",
     "format_amount",
     "format_lat_lon",

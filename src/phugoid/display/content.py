@@ -38,6 +38,11 @@ class Headline:
     verdict: Literal["pass", "fail", ""] = ""
 
 
+def failing_first(headlines: Sequence[Headline]) -> list[Headline]:
+    """Put what fails at the top, and keep the order otherwise."""
+    return sorted(headlines, key=lambda headline: headline.verdict != "fail")
+
+
 def summary_lines(headlines: Sequence[Headline]) -> list[tuple[str, str]]:
     """Turn headlines into the labels and values that the terminal shows."""
     lines = []

@@ -48,7 +48,6 @@ from phugoid.recovery.drop_test import draw_drop_residuals as draw_drop_residual
 from phugoid.recovery.drop_test import shortened_log as shortened_log
 from phugoid.recovery.failures import CanopyFailure
 from phugoid.recovery.failures import RecoveryDispersion as RecoveryDispersion
-from phugoid.recovery.figures import draw_loads as draw_loads
 from phugoid.recovery.figures import draw_profile as draw_profile
 from phugoid.recovery.figures import draw_timeline as draw_timeline
 from phugoid.recovery.figures import draw_track as draw_track
@@ -58,6 +57,7 @@ from phugoid.recovery.landings import Landing, Landings
 from phugoid.recovery.landings import one_sample as one_sample
 from phugoid.recovery.limits import Limits
 from phugoid.recovery.limits import check_limits_apply as check_limits_apply
+from phugoid.recovery.load_figure import draw_loads as draw_loads
 from phugoid.recovery.loads import BothLaws, design_load
 from phugoid.recovery.recoverable import DescentAlone as DescentAlone
 from phugoid.recovery.recoverable import Recoverable as Recoverable

@@ -1,4 +1,4 @@
-"""The one assessment of a recovery: nominal flight, loads, limits, dispersion and reserves.
+"""The one assessment of a recovery: nominal flight, limits, dispersion and loads.
 
 It serves `Descent.assess`, a ``recovery`` scenario, and a flight after its hand-over.
 """
@@ -14,20 +14,27 @@ from phugoid.dispersion import (
     Inside,
     Requirement,
     Scatter,
+    Spread,
     Summary,
     scatter,
 )
-from phugoid.display import Headline, summary_lines, summary_text
+from phugoid.display import Headline, failing_first, summary_lines, summary_text
 from phugoid.errors import InputError
 from phugoid.paths import PathAccess
 from phugoid.recovery import headlines
 from phugoid.recovery.failures import RecoveryDispersion
 from phugoid.recovery.landings import Landing
-from phugoid.recovery.limits import Limits, check_limits_apply, nominal_verdicts, requirements_of
-from phugoid.recovery.loads import design_load
+from phugoid.recovery.limits import (
+    LIMITED,
+    Limits,
+    check_limits_apply,
+    nominal_verdicts,
+    requirements_of,
+)
+from phugoid.recovery.loads import design_load, opening_loads
 from phugoid.recovery.recoverable import Recoverable
-from phugoid.recovery.reserves import packed_canopies, reserve_loads
 from phugoid.recovery.rule_of_thumb import rule_of_thumb_drift
+from phugoid.recovery.scattered_loads import scattered_design_loads
 from phugoid.schema import FaultyKeyError, Section, validated
 
 LimitsLike: TypeAlias = Limits | Mapping[str, Any]
@@ -46,7 +53,8 @@ class Assessment(PathAccess):
     landing
         The nominal flight, with its history.
     values
-        Its figures, with ``design_load``, ``reserve_design_load`` and the verdicts in ``limits``.
+        Its figures and the verdicts in ``limits``; the loads to design for; and with a dispersion
+        the figures ``at_risk``.
     warnings
         Sentences that a reader must see.
     no_answer
@@ -63,7 +71,6 @@ class Assessment(PathAccess):
     no_answer: str | None
     boundary: Inside | None = None
     scatter: Scatter | None = None
-    _prefix: str = ""  # before the descent's results in the dispersion
 
     _entry_kind = "result"
 
@@ -82,22 +89,28 @@ class Assessment(PathAccess):
 
     @property
     def lead(self) -> str:
-        """The nominal answer in one sentence."""
-        return headlines.lead(self.landing)
+        """What fails, if anything does, and the nominal answer in one sentence."""
+        return headlines.what_fails(self.headlines) + headlines.lead(self.landing)
 
     @property
     def headlines(self) -> list[Headline]:
         """The answers that a report puts first, each with its ``label``, ``value`` and ``note``."""
         if self.landing.no_answer:
             return []
-        summary = self.scatter if isinstance(self.scatter, Summary) else None
-        spread = headlines.Spread(summary.result, self._prefix) if summary else None
-        point, *figures = headlines.landing_headlines(self.landing, self.values, spread)
-        if summary:
+        point, *figures = headlines.landing_headlines(self.landing, self.values)
+        assumed = headlines.assumed_headlines(self.landing, self._settings)
+        if isinstance(self.scatter, Summary):
             # The verdicts are those with probabilities: a nominal pass beside them would mislead.
-            return [point, *summary.region_headlines(), *figures, *summary.sample_headlines()]
-        replayed = self.scatter.headlines() if self.scatter else []
-        return [point, *figures, *headlines.limit_headlines(self.values), *replayed]
+            region = self.scatter.region_headlines()
+            found = [point, *region, *figures, *assumed, *self.scatter.sample_headlines()]
+        else:
+            found = [point, *figures, *assumed, *headlines.limit_headlines(self.values)]
+            found += self.scatter.headlines() if self.scatter else []
+        return failing_first(found)
+
+    @property
+    def _settings(self) -> DispersionSettings | None:
+        return self.scatter.planned.settings if self.scatter else None
 
     def __repr__(self) -> str:
         title = self.no_answer or self.lead
@@ -147,28 +160,45 @@ def assess_recovery(
     if landing.no_answer:
         return Assessment(landing, values, warnings, landing.no_answer, boundary)
 
-    values |= design_load(nominal.flights)
+    nominal_loads = design_load(nominal.flights)
+    values |= nominal_loads
+    values |= {f"nominal_{key}": load for key, load in nominal_loads.items()}
+    values["reserve_design_load"] = {}
+    values["opening_load"] = opening_loads(landing)
     if (drift := rule_of_thumb_drift(landing)) is not None:
         values["rule_of_thumb_drift_m"] = drift
     if limits is not None:
         values["limits"] = nominal_verdicts(required, values, nominal.prefix)
-        warnings += headlines.limit_notes(values)
 
     scattered = None
+    risks = limits or Limits()
     if settings is not None:
-        accepted_risk = (limits or Limits()).accepted_risk
         scattered = scatter(
-            nominal, settings, execution, limits=required, accepted_risk=accepted_risk
+            nominal, settings, execution, limits=required, accepted_risk=risks.accepted_risk
         )
         warnings += scattered.warnings
-
-    packed = packed_canopies(landing.descent.canopies, values["design_load"])
-    reserves = reserve_loads(nominal, packed, scattered) if isinstance(scattered, Summary) else {}
-    values["reserve_design_load"] = reserves
-    for canopy in packed_canopies(packed, reserves):
-        warnings.append(
-            f"Canopy {canopy.name!r} does not open, so it has no design load. If it is a reserve, "
-            "add a case that opens it to dispersion.failures."
-        )
     no_answer = scattered.no_answer if scattered else None
-    return Assessment(landing, values, warnings, no_answer, boundary, scattered, nominal.prefix)
+
+    spreads: dict[str, Spread] = {}
+    if isinstance(scattered, Summary) and not no_answer:
+        spreads = _spreads(nominal, scattered.result, risks)
+        if any(nominal.system_in(x).canopies for x in scattered.planned.variants.values()):
+            risk = risks.risk_of("design_load_N")
+            spreads["design_load_N"], loads = scattered_design_loads(
+                nominal, nominal_loads, scattered, risk, execution
+            )
+            values |= loads
+        values["at_risk"] = {key: vars(spread) for key, spread in spreads.items()}
+    warnings += headlines.load_notes(landing.descent.canopies, values)
+    return Assessment(landing, values, warnings, no_answer, boundary, scattered)
+
+
+def _spreads(nominal: Recoverable[Any], result: Dispersion, limits: Limits) -> dict[str, Spread]:
+    """Return each result that a limit could bound, at the risk accepted for that limit."""
+    spreads = {}
+    for key, limited in LIMITED.items():
+        path = limited.path.replace("{main}", nominal.landing.descent.main_name)
+        if path in nominal.landing and nominal.prefix + path in result.plan.rows:
+            value = nominal.landing[path]
+            spreads[key] = Spread.of(result, nominal.prefix + path, limits.risk_of(key), value)
+    return spreads

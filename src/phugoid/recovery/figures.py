@@ -15,10 +15,8 @@ from phugoid.display import (
     GREEN,
     GREY,
     INK,
-    MUTED,
     RED,
     SKY,
-    format_amount,
     in_legend,
 )
 from phugoid.engine import Snapshot, curve_times
@@ -34,10 +32,7 @@ if TYPE_CHECKING:
 _MAP_POINTS = 200
 # Width over height of the map.
 _ASPECT = 1.8
-# A peak below this fraction of the highest lies among other curves, and is left to the table.
-_LABELLED = 0.2
-# With more canopies, or more entries in a legend, the labels would hide the curves.
-_MOST_LABELLED_CANOPIES = 4
+# With more entries, a legend would hide the curves.
 _MOST_LEGEND_ENTRIES = 8
 _ACTIVITY_COLOURS = {"lag": GREY, "extraction": AMBER, "filling": RED, "reefed": SKY, "full": GREEN}
 _ACTIVITY_AFTER = {"trigger": "lag", "release": "extraction", "full": "full"}
@@ -123,7 +118,7 @@ def _draw_side_view(axes: Axes, landing: Landing, at: Snapshot, datum: float) ->
             if event := landing["events"].get(f"{canopy.name}.{step}"):
                 distance = np.interp(event["time_s"], at.time, along)
                 label = f"{in_legend(canopy.name)} {step}"
-                colour = _canopy_colour(number)
+                colour = canopy_colour(number)
                 axes.plot(
                     distance, event["altitude_msl_m"] - datum, marker, color=colour, label=label
                 )
@@ -135,7 +130,7 @@ def _draw_side_view(axes: Axes, landing: Landing, at: Snapshot, datum: float) ->
         axes.legend(loc="best")
 
 
-def _canopy_colour(number: int) -> str:
+def canopy_colour(number: int) -> str:
     """The first colour is the vehicle's."""
     return COLOURS[(number + 1) % len(COLOURS)]
 
@@ -153,50 +148,14 @@ def _draw_wind(speeds: Axes, directions: Axes, wind: FloatArray, height: FloatAr
     directions.set(title="Wind from", xlabel="degrees")
 
 
-def _opening_times(landing: Landing) -> FloatArray:
-    """Return times from just before the first event until the last has died down."""
+def draw_timeline(landing: Landing, figure: Figure) -> None:
+    """Draw a bar for each canopy, from its trigger on, coloured by what it is doing."""
+    axes = figure.add_subplot()
+    # From just before the first event until a while after the last.
     times = [event["time_s"] for event in landing["events"].values()]
     span = max(times[-1] - times[0], 1.0)
     first = max(times[0] - 0.05 * span, 0.0)
     last = min(times[-1] + 0.3 * span, landing.run.end_time)
-    curve = curve_times(landing.run)
-    return np.union1d(curve[(curve >= first) & (curve <= last)], np.linspace(first, last, 400))
-
-
-def draw_loads(landing: Landing, figure: Figure) -> None:
-    """Draw the opening: loads, drag areas and airspeed, with the events marked."""
-    loads, areas, speeds = figure.subplots(3, sharex=True, height_ratios=[2.2, 1, 1])
-    at = landing.run.at(_opening_times(landing))
-    canopies = landing.descent.canopies
-    highest = landing["peak_load_N"]
-    for number, canopy in enumerate(canopies):
-        colour = _canopy_colour(number)
-        loads.plot(at.time, at[f"{canopy.name}.load"], color=colour)
-        areas.plot(at.time, 100 * at[f"{canopy.name}.open_fraction"], color=colour)
-        for name in canopy.load_names():
-            peak = landing["peak_riser_load"][name]
-            if peak["force_N"] > _LABELLED * highest and len(canopies) <= _MOST_LABELLED_CANOPIES:
-                place = peak["time_s"], peak["force_N"]
-                label = format_amount(peak["force_N"], "N")
-                loads.annotate(label, place, (6, 4), textcoords="offset points", color=colour)
-    weight = landing.descent.mass_kg * landing.descent.gravity_m_s2
-    loads.axhline(weight, color=GREY, linewidth=0.8, linestyle="--")
-    labels = [in_legend(canopy.name) for canopy in canopies]
-    loads.legend(loads.lines, [*labels, "weight"], loc="upper right")
-    loads.set(ylabel="riser load, N", ylim=(0, 1.12 * max(highest, weight, 1.0)))
-    areas.set(ylabel="drag area, %", ylim=(0, 108))
-    speeds.plot(at.time, at["airspeed"], color=BLUE)
-    speeds.set(ylabel="airspeed, m/s", xlabel="time, s", ylim=(0, None))
-    figure.align_ylabels()
-    for event in landing["events"].values():
-        for axes in (loads, areas, speeds):
-            axes.axvline(event["time_s"], color=MUTED, linewidth=0.6, linestyle=":")
-
-
-def draw_timeline(landing: Landing, figure: Figure) -> None:
-    """Draw a bar for each canopy, from its trigger on, coloured by what it is doing."""
-    axes = figure.add_subplot()
-    first, last = _opening_times(landing)[[0, -1]]
     bars = {}
     for row, canopy in enumerate(landing.descent.canopies):
         own = {

@@ -1,36 +1,24 @@
 """A recovery's answers in words, for the terminal and the top of the report."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from phugoid import paths
-from phugoid.dispersion import Dispersion
+from phugoid.dispersion import NORMAL, DispersionSettings, Spread
 from phugoid.display import Headline, format_amount, format_lat_lon, format_offset
+from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.landings import Landing
 from phugoid.recovery.limits import LIMITED
+from phugoid.world.wind import CALM
+
+_LIMIT = "Limit: "
 
 
-@dataclass(frozen=True)
-class Spread:
-    """The dispersion around a nominal descent, in whose paths the descent's have a prefix."""
-
-    result: Dispersion
-    prefix: str
-
-    def has(self, path: str) -> bool:
-        return self.prefix + path in self.result.statistics
-
-    def remark(self, path: str, unit: str) -> str:
-        """Return what follows a nominal figure's note: how high it goes in most samples."""
-        statistics = self.result.statistics.get(self.prefix + path)
-        if statistics is None or not math.isfinite(high := statistics.quantiles[0.95]):
-            return ""
-        among = (
-            "samples" if statistics.count == self.result.samples else "the samples that have one"
-        )
-        return f"; up to {format_amount(high, unit)} in 95 % of {among}"
+def what_fails(headlines: Sequence[Headline]) -> str:
+    """Return a sentence and a space on the limits that fail, or else nothing."""
+    failing = [x.label.removeprefix(_LIMIT) for x in headlines if x.verdict == "fail"]
+    return f"Not met: {'; '.join(failing)}. " if failing else ""
 
 
 def lead(landing: Landing) -> str:
@@ -41,7 +29,10 @@ def lead(landing: Landing) -> str:
     time = format_amount(at["time_s"], "s")
     sink_rate = format_amount(at["sink_rate_m_s"], "m/s")
     mass = landing.descent.mass_kg
-    return f"The {mass:g} kg vehicle lands after {time}, {_drift(at)}, sinking at {sink_rate}."
+    return (
+        f"In the nominal flight the {mass:.4g} kg vehicle lands after {time}, {_drift(at)}, "
+        f"sinking at {sink_rate}."
+    )
 
 
 def _drift(touchdown: Mapping[str, Any]) -> str:
@@ -59,49 +50,100 @@ def assumptions(load: Mapping[str, Any]) -> str:
     return f"{laws} × overshoot {load['overshoot_factor']:g}{assumed}"
 
 
-def landing_headlines(
-    landing: Landing, values: Mapping[str, Any], spread: Spread | None
-) -> list[Headline]:
-    """Return the answers of a nominal flight that landed, the landing point first."""
+def landing_headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headline]:
+    """Return the answers of a recovery whose nominal flight landed, the landing point first."""
+    main = landing.descent.main_name
+    spreads = {key: Spread(**fields) for key, fields in values.get("at_risk", {}).items()}
 
-    def headline(label: str, path: str, unit: str, note: str) -> Headline:
-        remark = spread.remark(path, unit) if spread else ""
-        return Headline(label, format_amount(paths.get(values, path), unit), note + remark)
+    def headline(key: str, label: str, note: str) -> Headline:
+        limited = LIMITED[key]
+        if key in spreads:
+            return spreads[key].headline(label, limited.unit, note)
+        value = paths.get(values, limited.path.replace("{main}", main))
+        return Headline(label, format_amount(value, limited.unit), note)
 
     at = values["touchdown"]
     point = format_offset(at["east_m"], at["north_m"])
-    found = [Headline("Landing point", point, format_lat_lon(at) or _drift(at))]
+    label = "Nominal landing point" if spreads else "Landing point"
+    found = [Headline(label, point, format_lat_lon(at) or _drift(at))]
+
     down = format_amount(at["sink_rate_m_s"], "m/s")
     across = format_amount(at["horizontal_speed_m_s"], "m/s")
-    note = f"{down} down, {across} across"
-    found.append(headline("Impact speed", "touchdown.ground_speed_3d_m_s", "m/s", note))
+    found.append(headline("impact_speed_m_s", "Impact speed", f"{down} down, {across} across"))
     note = f"{format_amount(at['energy_vertical_J'], 'J')} from the sink rate alone"
-    found.append(headline("Impact energy", "touchdown.energy_total_J", "J", note))
+    found.append(headline("energy_J", "Impact energy", note))
 
-    if loads := values["design_load"]:
-        name, peak = max(values["peak_riser_load"].items(), key=lambda item: item[1]["force_N"])
-        factor = format_amount(values["peak_load_factor_g0"], "g")
-        note = f"{name} at {format_amount(peak['time_s'], 's')}, load factor {factor}"
-        found.append(headline("Opening load", "peak_load_N", "N", note))
-        note = assumptions(max(loads.values(), key=lambda load: load["force_N"]))
-        if spread and not spread.has("design_load_N"):
-            note += "; of the nominal flight alone, unless limits.design_load_N is set"
-        found.append(headline("Load to design for", "design_load_N", "N", note))
-    for name, load in values["reserve_design_load"].items():
-        force = format_amount(load["force_N"], "N")
-        note = f"in the case “{load['case']}”; {assumptions(load)}"
-        found.append(Headline(f"Load to design {name} for", force, note))
+    if values["opening_load"]:
+        found.append(headline("load_N", *_peak_load_words(values)))
+    found += _design_load_headlines(values, spreads.get("design_load_N"))
 
-    main = landing.descent.main_name
     if math.isfinite(values["height_lost_m"].get(main, math.nan)):
         events = values["events"]
         duration = events[f"{main}.full"]["time_s"] - events[f"{main}.trigger"]["time_s"]
         note = f"{main}, in {format_amount(duration, 's')} from trigger to full"
-        found.append(headline("Height lost", f"height_lost_m.{main}", "m", note))
+        found.append(headline("height_lost_m", "Height lost", note))
     if contact := values.get("contact"):
         note = f"peak force {format_amount(contact['peak_force_N'], 'N')}"
-        found.append(headline("Ground contact", "contact.load_factor_g0", "g", note))
+        found.append(headline("contact_load_factor", "Ground contact", note))
     return found
+
+
+def _greatest(loads: Mapping[str, Any]) -> tuple[str, Any]:
+    return max(loads.items(), key=lambda item: item[1]["force_N"])
+
+
+def _peak_load_words(values: Mapping[str, Any]) -> tuple[str, str]:
+    """Return the label and the note of the peak load, which need not come from an opening."""
+    name, peak = _greatest(values["peak_riser_load"])
+    when = f"{name} at {format_amount(peak['time_s'], 's')}"
+    factor = f"load factor {format_amount(values['peak_load_factor_g0'], 'g')}"
+    if values["opening_load"][name] == peak:
+        return "Opening load", f"{when}, {factor}"
+    _, opening = _greatest(values["opening_load"])
+    at_most = format_amount(opening["force_N"], "N")
+    return "Peak riser load", f"{when}, after it is full, {factor}; it opens with {at_most}"
+
+
+def _design_load_headlines(values: Mapping[str, Any], spread: Spread | None) -> list[Headline]:
+    reserves = values["reserve_design_load"]
+    loads = values["design_load"] | reserves
+    if not loads:
+        return []
+    name, greatest = _greatest(loads)
+    how = f"{assumptions(greatest)}; leaves out the snatch at line stretch"
+    if spread is None:
+        figure = format_amount(values["design_load_N"], "N")
+        return [Headline("Load to design for", figure, f"{name}, in the nominal flight; {how}")]
+
+    case = values["design_load_case"]
+    notes = [name if case == NORMAL else f"{name}, in the case “{case}”"]
+    if case == NORMAL or spread.samples_needed or math.isinf(spread.value):
+        notes.append(spread.basis)
+    if case != NORMAL:
+        notes.append(
+            f"{format_amount(values['design_load_without_failures_N'], 'N')} without failures"
+        )
+    notes += [f"nominal {format_amount(spread.nominal, 'N')}", how]
+    found = [Headline("Load to design for", spread.figure("N"), "; ".join(notes))]
+    for reserve, load in reserves.items():
+        force = format_amount(load["force_N"], "N")
+        note = f"in the case “{load['case']}”; {assumptions(load)}"
+        found.append(Headline(f"Load to design {reserve} for", force, note))
+    return found
+
+
+def assumed_headlines(landing: Landing, settings: DispersionSettings | None) -> list[Headline]:
+    """Say that the air is calm or the ground at sea level: both make a landing look gentler."""
+    descent = landing.descent
+    drawn = [step for path in (settings.inputs if settings else ()) for step in path.split(".")]
+    remedies = {}
+    if descent.wind == CALM and "wind" not in drawn and not (settings and settings.wind_error):
+        remedies["calm air"] = "wind adds drift and impact speed"
+    if descent.origin_elevation == 0 and not descent.terrain:
+        remedies["sea level"] = "a higher ground_elevation_m raises the sink rate"
+    if not remedies:
+        return []
+    return [Headline("Assumed", ", ".join(remedies).capitalize(), "; ".join(remedies.values()))]
 
 
 def limit_headlines(values: Mapping[str, Any]) -> list[Headline]:
@@ -110,7 +152,7 @@ def limit_headlines(values: Mapping[str, Any]) -> list[Headline]:
     for key, judged in values.get("limits", {}).items():
         verdict: Literal["pass", "fail"] = "pass" if judged["passed"] else "fail"
         label = LIMITED[key].label.lower() if key in LIMITED else key
-        found.append(Headline(f"Limit: {label}", verdict.capitalize(), _why(key, judged), verdict))
+        found.append(Headline(_LIMIT + label, verdict.capitalize(), _why(key, judged), verdict))
     return found
 
 
@@ -123,12 +165,20 @@ def _why(key: str, judged: Mapping[str, Any]) -> str:
     return f"{value}; the limit is {format_amount(judged['limit'], LIMITED[key].unit)}"
 
 
-def limit_notes(values: Mapping[str, Any]) -> list[str]:
-    """Keep a pass on the simulated load from being taken for one on the design load."""
-    judged = values["limits"].get("load_N")
-    if not (judged and judged["passed"] and values["design_load_N"] > judged["limit"]):
-        return []
-    return [
-        f"The simulated peak is within limits.load_N, but the load to design for, "
-        f"{format_amount(values['design_load_N'], 'N')}, is not."
-    ]
+def load_notes(canopies: Sequence[Canopy], values: Mapping[str, Any]) -> list[str]:
+    """Tell of canopies without a design load, and of a limit that only the simulated load meets."""
+    loads = values["design_load"] | values["reserve_design_load"]
+    notes = []
+    judged = values.get("limits", {}).get("load_N")
+    if judged and judged["passed"] and values["design_load_N"] > judged["limit"]:
+        notes.append(
+            f"The simulated peak is within limits.load_N, but the load to design for, "
+            f"{format_amount(values['design_load_N'], 'N')}, is not."
+        )
+    for canopy in canopies:
+        if loads.keys().isdisjoint(canopy.load_names()):
+            notes.append(
+                f"Canopy {canopy.name!r} does not open, so it has no design load. If it is a "
+                "reserve, add a case that opens it to dispersion.failures."
+            )
+    return notes

@@ -14,10 +14,12 @@ from phugoid.math import ByName, Numbers
 from phugoid.paths import PathDict
 from phugoid.recovery.canopy import FLAT_CIRCULAR_OVERSHOOT, Canopy, Law
 from phugoid.recovery.flights import Flights
-from phugoid.recovery.landings import Landings, one_sample
+from phugoid.recovery.landings import Landing, Landings, one_sample
 from phugoid.recovery.setup import DescentSetup
 
 FILL_LAWS: tuple[Law, ...] = ("fill_distance", "fill_time")
+# Times at which a filling is looked at, if the load is greatest at some later time.
+_FILLING_POINTS = 200
 
 
 def _by_law(canopy: Canopy, law: Law) -> Canopy:
@@ -29,6 +31,16 @@ def _by_law(canopy: Canopy, law: Law) -> Canopy:
 
 def _overshoot(canopy: Canopy) -> float:
     return canopy.overshoot_factor or FLAT_CIRCULAR_OVERSHOOT
+
+
+def load_assumptions(canopy: Canopy) -> dict[str, Any]:
+    """Return what a canopy's design load rests on, under the keys of a result."""
+    laws = {_by_law(canopy, law).inflation.law for law in FILL_LAWS} | {canopy.inflation.law}
+    return {
+        "laws": sorted(laws),
+        "overshoot_factor": _overshoot(canopy),
+        "overshoot_assumed": canopy.overshoot_factor is None,
+    }
 
 
 class BothLaws:
@@ -97,10 +109,10 @@ class BothLaws:
 
 
 def design_load(descent: DescentSetup | Flights) -> dict[str, Any]:
-    """Return the riser loads to design for, with what was assumed.
+    """Return the riser loads to design for in the nominal flight, with what was assumed.
 
-    A canopy that stays packed has none here. `Descent.assess` finds a reserve's load from the
-    failure cases that open it.
+    `Descent.assess` takes them over the scatter and every failure case, which can multiply them. A
+    canopy that stays packed has none here.
 
     Parameters
     ----------
@@ -130,12 +142,29 @@ def design_load(descent: DescentSetup | Flights) -> dict[str, Any]:
     found = PathDict(one_sample(both.design_loads(landings), 0))
     loads = found["design_load"]
     for canopy in both.descent.canopies:
-        laws = {x.descent.canopy(canopy.name).inflation.law for x in both.flights.values()}
         for name in canopy.load_names():
             if loads[name]["force_N"] == 0:
                 del loads[name]
-                continue
-            loads[name]["laws"] = sorted(laws)
-            loads[name]["overshoot_factor"] = _overshoot(canopy)
-            loads[name]["overshoot_assumed"] = canopy.overshoot_factor is None
+            else:
+                loads[name] |= load_assumptions(canopy)
     return found
+
+
+def opening_loads(landing: Landing) -> dict[str, dict[str, float]]:
+    """Return each stage's greatest load while it fills, with its time. A later one may be more."""
+    loads = {}
+    run = landing.run
+    events = landing["events"]
+    for canopy in landing.descent.canopies:
+        for name, (begin, end) in zip(canopy.load_names(), canopy.stage_events(), strict=True):
+            peak = landing["peak_riser_load"][name]
+            if not peak["force_N"] > 0:
+                continue
+            full = events.get(f"{canopy.name}.{end}", {"time_s": run.end_time})["time_s"]
+            if peak["time_s"] <= full:
+                loads[name] = dict(peak)
+                continue
+            times = np.linspace(events[f"{canopy.name}.{begin}"]["time_s"], full, _FILLING_POINTS)
+            forces = run.at(times)[f"{name}.load"]
+            loads[name] = {"force_N": float(forces.max()), "time_s": float(times[forces.argmax()])}
+    return loads

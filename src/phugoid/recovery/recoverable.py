@@ -1,10 +1,9 @@
 """`Recoverable`: whatever ends in a descent. The assessment needs no more than this of it."""
 
 import copy
-from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from phugoid.dispersion import Dispersible, DispersionSettings, Failure, Requirement, Site, Subject
 from phugoid.engine import curve_times
@@ -13,6 +12,7 @@ from phugoid.recovery.flights import Flights
 from phugoid.recovery.landings import Landing
 from phugoid.recovery.sampling import DescentSubject, sample_tolerance, uncertain_inputs
 from phugoid.recovery.setup import DescentSetup
+from phugoid.recovery.vehicle import RecoverySystem
 from phugoid.schema import Section
 
 _Description = TypeVar("_Description", bound=Section)
@@ -37,9 +37,10 @@ class Recoverable(Dispersible[_Description]):
         self.landing: Landing = flights.one()
         self.landing.check_filling()
 
-    @abstractmethod
-    def descent_in(self, variant: _Description) -> DescentSetup:
-        """Return the descent of a failure case, without scatter."""
+    def system_in(self, variant: _Description) -> RecoverySystem:
+        """Return the part of a failure case's description that holds the canopies."""
+        system = getattr(variant, self.prefix.rstrip(".")) if self.prefix else variant
+        return cast(RecoverySystem, system)
 
     @property
     def earlier_altitudes(self) -> list[float]:
@@ -68,9 +69,6 @@ class DescentAlone(Recoverable[DescentSetup]):
 
     def __init__(self, descent: DescentSetup) -> None:
         super().__init__(descent, Flights(descent))
-
-    def descent_in(self, variant: DescentSetup) -> DescentSetup:
-        return variant
 
     @cached_property
     def site(self) -> Site:

@@ -75,7 +75,7 @@ def descent_chapters(assessment: Assessment) -> list[Chapter]:
     landing = assessment.landing
     values = assessment.values
     chapters = [_descent(landing, values)]
-    if values["peak_load_N"] > 0:
+    if values["peak_load_N"] > 0 or values.get("reserve_design_load"):
         chapters.append(_opening(landing, values))
     chapters.append(_timeline(landing))
     if contact := values.get("contact"):
@@ -110,31 +110,49 @@ def _descent(landing: Landing, values: Mapping[str, Any]) -> Chapter:
 
 
 def _opening(landing: Landing, values: Mapping[str, Any]) -> Chapter:
-    blocks: list[Chart | DataTable] = [
-        Chart(
-            "loads",
-            partial(draw_loads, landing),
-            "The opening in the nominal flight. Dotted lines are the events of the timeline.",
-            (9.0, 5.4),
-        )
-    ]
-    if loads := values.get("design_load"):
-        peaks = [values["peak_riser_load"][name] for name in loads]
-        columns = {
-            "Canopy": list(loads),
-            "Simulated peak, N": [peak["force_N"] for peak in peaks],
-            "At, s": [peak["time_s"] for peak in peaks],
-            "By fill distance, N": [load["fill_distance_N"] for load in loads.values()],
-            "By fill time, N": [load["fill_time_N"] for load in loads.values()],
-            "Design load, N": [load["force_N"] for load in loads.values()],
-            "From": [assumptions(load) for load in loads.values()],
-        }
-        caption = (
-            "The flight is repeated under each law of filling; the design load is the higher peak "
-            "times the overshoot factor. It has no safety factor, and no snatch load."
-        )
-        blocks.append(DataTable("loads", columns, caption))
+    blocks: list[Chart | DataTable] = []
+    if values["peak_load_N"] > 0:
+        caption = "Each opening in the nominal flight. Dotted lines are the events of the timeline."
+        blocks.append(Chart("loads", partial(draw_loads, landing), caption, (9.0, 5.4)))
+    if values.get("nominal_design_load"):
+        blocks.append(_nominal_loads(values))
+    if "design_load_case" in values:
+        blocks.insert(0, _design_loads(values))
     return Chapter("Opening loads", blocks)
+
+
+def _design_loads(values: Mapping[str, Any]) -> DataTable:
+    loads = values["design_load"] | values["reserve_design_load"]
+    columns = {"Canopy": list(loads), "Case": [load["case"] for load in loads.values()]}
+    caption = (
+        "The loads to design for, over the scatter and every declared case, however rare. Each is "
+        "that of its worst case."
+    )
+    return DataTable("design-loads", columns | _load_columns(loads), caption)
+
+
+def _nominal_loads(values: Mapping[str, Any]) -> DataTable:
+    loads = values["nominal_design_load"]
+    peaks = [values["peak_riser_load"][name] for name in loads]
+    columns = {
+        "Canopy": list(loads),
+        "Simulated peak, N": [peak["force_N"] for peak in peaks],
+        "At, s": [peak["time_s"] for peak in peaks],
+    }
+    caption = (
+        "The nominal flight is repeated under each law of filling; the design load is the higher "
+        "peak times the overshoot factor. It has no safety factor, and no snatch load."
+    )
+    return DataTable("loads", columns | _load_columns(loads), caption)
+
+
+def _load_columns(loads: Mapping[str, Any]) -> dict[str, list[Any]]:
+    return {
+        "By fill distance, N": [load["fill_distance_N"] for load in loads.values()],
+        "By fill time, N": [load["fill_time_N"] for load in loads.values()],
+        "Design load, N": [load["force_N"] for load in loads.values()],
+        "From": [assumptions(load) for load in loads.values()],
+    }
 
 
 def _timeline(landing: Landing) -> Chapter:

@@ -1,4 +1,4 @@
-"""`load`: from a file or a dictionary to a checked scenario."""
+"""`load`: from a file or a dictionary to a checked scenario. `read_result`: a stored answer."""
 
 import copy
 from collections.abc import Mapping
@@ -10,7 +10,8 @@ from phugoid.errors import InputError
 from phugoid.files.documents import read_document
 from phugoid.files.text import FileName
 from phugoid.schema import plain, validated
-from phugoid.studies.study import FORMAT_VERSION, STUDIES, Scenario, find_study
+from phugoid.studies.migrations import is_result, migrate
+from phugoid.studies.study import STUDIES, Scenario, find_study
 
 
 def load(
@@ -51,10 +52,40 @@ def load(
         raise InputError(f"{scenario}: {error}") from None
 
 
+def read_result(file: FileName) -> paths.PathDict:
+    """Open a stored ``result.json`` of any release, without running it again.
+
+    Parameters
+    ----------
+    file
+        The ``result.json``.
+
+    Returns
+    -------
+    dict
+        Its values in today's format; ``[]``, ``get`` and ``in`` follow dotted paths. A value whose
+        key has since changed its meaning stands under the key that now has the old meaning.
+
+    Examples
+    --------
+    >>> from phugoid import examples, run
+    >>> folder = run(examples.path("published-descent")).save("published")
+    >>> round(read_result(folder / "result.json")["touchdown.time_s"], 2)
+    182.31
+    """
+    document = read_document(file)
+    try:
+        if not is_result(document):
+            raise InputError("this is no result. Give the result.json that a run wrote.")
+        migrate(document)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    return paths.PathDict(document)
+
+
 def _checked(document: Any, settings: Mapping[str, Any], folder: Path) -> Scenario:
-    if isinstance(document, dict) and {"format_version", "inputs"} <= document.keys():
-        if document["format_version"] != FORMAT_VERSION:
-            raise InputError("this result was written by a later phugoid. Upgrade to run it.")
+    if is_result(document):
+        migrate(document)
         document = document["inputs"]
     if not isinstance(document, dict):
         raise InputError("a scenario must be a table of keys and values. See `phugoid new`.")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from phugoid import paths
-from phugoid.display import Report, notebook_html, summary_text
+from phugoid.display import Report, failing_first, notebook_html, summary_text
 from phugoid.files.text import FileName
 from phugoid.report.folder import write_folder
 from phugoid.studies.study import FORMAT_VERSION, Findings, Scenario
@@ -68,7 +68,8 @@ class Result(paths.PathDict):
         if self["no_answer"]:
             alerts.insert(0, self["no_answer"])
         inputs = [(path, str(value)) for path, value in paths.leaves(_abridged(self["inputs"]))]
-        return replace(report, title=self.title, alerts=alerts, inputs=inputs)
+        headlines = failing_first(report.headlines)
+        return replace(report, title=self.title, headlines=headlines, alerts=alerts, inputs=inputs)
 
     def save(self, folder: FileName) -> Path:
         """Write ``report.html``, ``result.json``, tables and figures into a folder.

@@ -11,7 +11,7 @@ from phugoid.display import Report
 from phugoid.errors import unknown_name
 from phugoid.schema import Section
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Of scenario files and results."""
 
 # Each is a sub-package of that name that defines STUDY, and is imported only when it is run.

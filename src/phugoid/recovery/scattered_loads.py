@@ -1,0 +1,100 @@
+"""The loads to design for, over the scatter and every declared case.
+
+Hardware must bear each failure that its owner declares, however rare. So a load is the greater of
+that at the accepted risk over all flights, and that which each case on its own stays below.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from phugoid.dispersion import (
+    NORMAL,
+    Dispersion,
+    Execution,
+    Limit,
+    Spread,
+    Summary,
+    plan_dispersion,
+    values_by_case,
+)
+from phugoid.recovery.loads import FILL_LAWS, load_assumptions
+from phugoid.recovery.recoverable import Recoverable
+
+# Flying every sample under the other fill law would double a dispersion's time. The loads take
+# only the first samples: at least so many,
+_LEAST_SAMPLES = 4096
+# and enough for so many to lie beyond the accepted risk.
+_SAMPLES_BEYOND = 20
+
+
+def scattered_design_loads(
+    nominal: Recoverable[Any],
+    nominal_loads: dict[str, Any],
+    summary: Summary,
+    risk: float,
+    execution: Execution,
+) -> tuple[Spread, dict[str, Any]]:
+    """Return the greatest load to design for, and the keys of a result that tell of all loads.
+
+    ``nominal_loads`` is what `design_load` gives for the nominal flight.
+    """
+    path = f"{nominal.prefix}design_load_N"
+    result = summary.result
+    if path not in result.plan.rows:
+        result = _under_both_laws(nominal, summary, path, risk, execution)
+
+    greatest = _over_every_case(result, path, risk, nominal_loads["design_load_N"])
+    systems = {name: nominal.system_in(x) for name, x in summary.planned.variants.items()}
+    names = [
+        name for x in systems.values() for canopy in x.canopies for name in canopy.load_names()
+    ]
+    planned: dict[str, Any] = {}
+    reserves: dict[str, Any] = {}
+    for name in dict.fromkeys(names):
+        load = _of_one_stage(result, f"{nominal.prefix}design_load.{name}", risk)
+        if load["force_N"] > 0:
+            load |= load_assumptions(systems[load["case"]].canopy(name.partition(".")[0]))
+            (planned if name in nominal_loads["design_load"] else reserves)[name] = load
+    return greatest, {
+        "design_load": planned,
+        "reserve_design_load": reserves,
+        "design_load_N": greatest.value,
+        "design_load_case": greatest.worst_case or NORMAL,
+        "design_load_without_failures_N": _in_case(result, NORMAL).bound(path, risk).value,
+    }
+
+
+def _under_both_laws(
+    nominal: Recoverable[Any], summary: Summary, path: str, risk: float, execution: Execution
+) -> Dispersion:
+    enough = max(_LEAST_SAMPLES, math.ceil(_SAMPLES_BEYOND / risk))
+    samples = min(enough, summary.settings.samples)
+    settings = summary.settings.model_copy(update={"samples": samples, "precision": None})
+    planned = plan_dispersion(nominal, settings, {"design_load_N": Limit(path)})
+    return planned.run(Execution(execution.workers, execution.executor))
+
+
+def _in_case(result: Dispersion, case: str) -> Dispersion:
+    return result.cases[case] if len(result.case_counts) > 1 else result
+
+
+def _over_every_case(result: Dispersion, path: str, risk: float, nominal: float) -> Spread:
+    spread = Spread.of(result, path, risk, nominal)
+    return replace(spread, value=max(spread.value, spread.worst or 0.0))
+
+
+def _of_one_stage(result: Dispersion, path: str, risk: float) -> dict[str, Any]:
+    force = f"{path}.force_N"
+    # A case may have other canopies than the rest, which then lack this load.
+    cases = result.plan.cases
+    having = [x.name for x, own in zip(cases, result.plan.nominals, strict=True) if force in own]
+    by_case = {k: x for k, x in values_by_case(result, force, risk).items() if k in having}
+    case = max(by_case, key=lambda name: by_case[name], default=NORMAL)
+    forces = list(by_case.values())
+    if len(having) == len(cases):
+        forces.append(result.bound(force, risk).value)
+    load: dict[str, Any] = {"force_N": max(forces), "case": case}
+    for law in FILL_LAWS:
+        load[f"{law}_N"] = _in_case(result, case).bound(f"{path}.{law}_N", risk).value
+    return load
