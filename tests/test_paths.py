@@ -238,7 +238,7 @@ class TestResults:
     def test_a_path_may_start_with_an_attribute(self, decay):
         run = simulate(decay, until=1.0)
         assert run["final.x"] == pytest.approx(2 / math.e)
-        found = trim(decay, fixed={"x": 2.0}, free=["inflow"])
+        found = trim(decay, free=["inflow"], steady=["x"])
         assert found["free.inflow"] == found.free[decay["inflow"]] == pytest.approx(2)
         assert "free" not in found  # a mapping's keys are its quantities
 

@@ -9,7 +9,7 @@ import pytest
 
 import phugoid
 from phugoid import paths
-from phugoid.studies import load, read_result
+from phugoid.studies import load
 
 STORED = Path(__file__).parent / "stored"
 SCENARIOS = sorted(STORED.glob("*/*.toml"))

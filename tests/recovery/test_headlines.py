@@ -57,7 +57,8 @@ class TestDesignLoad:
             dispersion={"samples": 30_000, "inputs": {"airspeed_m_s": normal(2)}},
         )
         speed = math.sqrt(found["design_load_N"] / (1.5 * DENSITY * 10 / 2))
-        assert 0.4 * risk < stats.norm(20, 2).sf(speed) <= risk
+        # It is an upper confidence bound, with as few as 20 samples expected beyond the risk.
+        assert 0.25 * risk < stats.norm(20, 2).sf(speed) <= risk
         assert found["nominal_design_load_N"] == approx(1.5 * DENSITY * 20**2 * 10 / 2)
         assert found["design_load.main.force_N"] == found["design_load_N"]
 

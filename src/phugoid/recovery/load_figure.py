@@ -95,6 +95,7 @@ def _draw_opening(landing: Landing, column: Sequence[Axes], first: float, last: 
     loads.set_ylim(0, 1.12 * highest)
     areas.set_ylim(0, 108)
     speeds.plot(times, at["airspeed"], color=BLUE)
+    speeds.locator_params(axis="x", nbins=5)
     speeds.set(xlabel="time, s", ylim=(0, None))
     for event in landing["events"].values():
         if first <= event["time_s"] <= last:

@@ -2,6 +2,10 @@
 
 Kernels never search a table. They read the coefficients of one cell from the row, so that a step
 sees a smooth function. The cell's edges are guards, and at each crossing the next cell is loaded.
+
+An edge that has just been crossed *gives way*: its guard is set a tiny margin back, so that motion
+along it does not chatter. If the argument does turn back, look-ups overshoot their cell by that
+margin before the guard fires, and their values then jump a little.
 """
 
 import math

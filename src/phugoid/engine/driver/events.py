@@ -43,7 +43,7 @@ from phugoid.engine.driver.output import (
 )
 from phugoid.engine.driver.records import EPSILON, JobRecord, SampleRecord
 from phugoid.engine.driver.resuming import resume
-from phugoid.engine.driver.stepping import choose_method
+from phugoid.engine.driver.stepping import after_cut_step
 
 # Times closer than this, relatively, are one instant when events are counted as piling up.
 _ONE_INSTANT = 64 * EPSILON
@@ -77,7 +77,8 @@ def at_crossing(job: JobRecord, sample: SampleRecord) -> None:
             sample.at_edge = 1
             continue
 
-        # Rule 5: a ball whose hops have shrunk to round-off has come to rest.
+        # Rule 5: a ball whose hops have shrunk to round-off has come to rest. Its speed on landing
+        # times its time in the air is four times the height of the hop, which is near enough.
         hop = abs(guard.slope * (sample.time - guard.last_time))
         bounces_again = guard.zero_reason == codes.HELD and guard.condition != 0
         if bounces_again and hop <= _LEAST_HOP * guard.round_off:
@@ -96,10 +97,7 @@ def at_crossing(job: JobRecord, sample: SampleRecord) -> None:
         if awaited and guard.condition:
             make_due(guard, heading)
 
-    if sample.fraction < 0.5:  # most of the step went unused, so it says little about a longer one
-        cautious_step = max(abs(sample.step), sample.proposed_step / 10)
-        sample.proposed_step = min(sample.proposed_step, cautious_step)
-    choose_method(job, sample, sample.fraction)
+    after_cut_step(job, sample)
     sample.purpose = codes.FOR_EVENTS
     sample.last_fired = -1
     handle_events(job, sample, needs_review=False)
@@ -130,6 +128,7 @@ def handle_events(job: JobRecord, sample: SampleRecord, needs_review: bool) -> N
         return
     forbidden = check_table_ranges(job, sample, sample.phase)
     if forbidden >= 0 and sample.status == codes.COMPLETED:
+        # As `finish` would, without its request for fresh cells, which these are.
         sample.status = codes.OUTSIDE_TABLE
         sample.culprit = forbidden
     if sample.purpose == codes.FOR_OUTPUTS or sample.status != codes.COMPLETED:
@@ -167,7 +166,7 @@ def handle_events(job: JobRecord, sample: SampleRecord, needs_review: bool) -> N
 
 @compiled
 def _fire(job: JobRecord, sample: SampleRecord, index: int) -> bool:
-    """Fire one event. Return whether the run has failed, or needs a kernel before the next."""
+    """Fire one event. Return whether the sample now waits for a kernel, as after a failure too."""
     guard = guard_at(sample, job.guards, index)
     declared = declaration_at(job.declarations, index)
 
@@ -203,10 +202,11 @@ def _fire(job: JobRecord, sample: SampleRecord, index: int) -> bool:
     if declared.has_reset:
         sample.next_kernel = codes.RESET
         return True
-    # Without a reset, only a new phase changes the guards' slopes. In the same phase the caller
-    # carries on, and replaces the request that `after_reset` makes.
-    after_reset(job, sample)
-    return sample.entering != codes.NOTHING
+    if sample.entering != codes.NOTHING:  # the new phase changes the guards' slopes
+        after_reset(job, sample)
+        return True
+    record(job, sample, codes.EVENT_LOG)  # the values after it, which are the same
+    return False
 
 
 @compiled
@@ -218,7 +218,15 @@ def after_reset(job: JobRecord, sample: SampleRecord) -> None:
 
 @compiled
 def _review_guard(job: JobRecord, sample: SampleRecord, index: int) -> None:
-    """Bring an event's guard up to date after a start, a firing, or a new phase or cell."""
+    """Bring an event's guard up to date after a start, a firing, or a new phase or cell.
+
+    In order: has its value moved; on which side is it now, and did that move set its event off;
+    does ``at_start`` fire it; must steps watch it; and, if it has fired, is its zero a floor.
+
+    ``sample.last_fired`` is the one event whose reset has just been applied, and which that reset
+    cannot set off again. ``guard.just_fired`` marks every event that has fired at this instant: a
+    later reset can set those off again, but ``at_start`` cannot.
+    """
     guard = guard_at(sample, job.guards, index)
     declared = declaration_at(job.declarations, index)
     if declared.once and guard.firings:

@@ -1,7 +1,8 @@
 """The state of a guard, and the tests on it that the event rules come down to.
 
 A guard is on a SIDE of zero (``side`` is 1 or -1) or at zero (``side`` is 0). At zero,
-``zero_reason`` is FOUND, PASSING or HELD. A guard *waits for* a crossing towards its declared
+``zero_reason`` is FOUND, PASSING or HELD; off zero, it tells how the guard last left, so that a
+bounce can be told from a first arrival. A guard *waits for* a crossing towards its declared
 direction, or for both if that is "either". Its event becomes *due* (``pending``) only if its
 ``when`` holds as well. In the table, two dots continue the line above.
 
@@ -28,6 +29,8 @@ HELD     it goes back                           SIDE                     4     s
 HELD     it sinks through                       the run fails            5     scanning._update_side
 any      another event's reset, or a new cell,  SIDE or FOUND, by value; 3     events._review_guard
 ..       moves its value                        due if `jump_fires`
+at zero  a look-up overshot its cell, and the   at zero, as before       7     events._review_guard
+..       new cell puts it back
 any      its own reset moves its value          SIDE, or at zero as one  4     events._review_guard
 ..                                              that has fired
 =======  =====================================  =======================  ====  ====================
@@ -101,7 +104,11 @@ def jump_fires(guard: GuardRecord, declared: DeclarationRecord, new_side: float)
 
 @compiled
 def carries_on(guard: GuardRecord, declared: DeclarationRecord) -> bool:
-    """Say whether a guard that has just fired may pass through zero (rule 5)."""
+    """Say whether a guard that has just fired may pass through zero (rule 5).
+
+    A ball reaches the ground, so ``heading`` is -1 and both speeds count downwards. If the reset
+    leaves it falling, it carries on. If the reset stops or reverses it, the ground is a floor.
+    """
     speed_before = guard.heading * guard.arrival_slope
     speed_after = guard.heading * guard.slope
     if speed_before >= 0 and speed_after > _SAME_SLOPE * speed_before:

@@ -185,7 +185,12 @@ def _read_guard(job: JobRecord, sample: SampleRecord, index: int, narrowest: boo
 def _follow_signs(
     guard: GuardRecord, points: FloatPointer, noise: float, tolerance: float, direction: float
 ) -> int:
-    """Count the changes of sign along the control points. Set ``first_side`` and ``last_side``."""
+    """Count the changes of sign along the control points. Set ``first_side`` and ``last_side``.
+
+    For a guard at zero, the first point is set to exactly 0, and ``first_side`` is that of the
+    first point clear of it. A ball that has just bounced has points such as 0, -1e-13, 2, 3, ...:
+    the second is on the *wrong side*, whose taking would have a consequence, and is passed over.
+    """
     # A guard that creeps off zero may wiggle, within the interpolant's error, to the wrong side.
     if guard.zero_reason == codes.FOUND:
         wrong_side = direction  # rule 2: it would fire

@@ -131,6 +131,15 @@ def complete_step(job: JobRecord, sample: SampleRecord) -> None:
 
 
 @inlined
+def after_cut_step(job: JobRecord, sample: SampleRecord) -> None:
+    """Take into account that a crossing has ended the step early, at ``sample.fraction``."""
+    if sample.fraction < 0.5:  # most of the step went unused, so it says little about a longer one
+        cautious_step = max(abs(sample.step), sample.proposed_step / 10)
+        sample.proposed_step = min(sample.proposed_step, cautious_step)
+    choose_method(job, sample, sample.fraction)
+
+
+@inlined
 def plan_step(job: JobRecord, sample: SampleRecord) -> None:
     """Set the next step and request it, or end a run that has reached its end or its limit."""
     direction = sample.time_direction
