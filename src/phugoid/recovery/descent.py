@@ -41,7 +41,7 @@ class Descent(DescentSetup):
 
     `fly` gives one landing, `sweep` many, `disperse` their statistics, and `assess` all that a
     scenario answers. `changed` makes a checked copy. A number may also be text with a unit, as in
-    ``"45 kt"``. The vehicle is a point mass over a flat Earth: there is no lift, swinging, line
+    ``"45 kt"``. The vehicle is a point mass over a flat Earth: there is no swinging, line
     elasticity or snatch load.
 
     Parameters
@@ -51,7 +51,10 @@ class Descent(DescentSetup):
     canopies
         A list of `Canopy`; empty for a ballistic fall.
     body_cds_m2
-        The vehicle's own drag coefficient times area, which acts from start to end.
+        The vehicle's own drag coefficient times area, which acts whenever it does not glide.
+    glide_ratio
+        Lift over drag of the airframe. With it, the vehicle glides on its heading, trimmed to the
+        airspeed of the start, until the first canopy's lines are stretched.
     height_agl_m, east_m, north_m
         The start: its height over the ground right below, and its place, by default the origin.
     position_enu_m

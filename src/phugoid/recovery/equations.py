@@ -1,16 +1,19 @@
 """The descent as a `Model`: a point mass in a flat east-north-up frame.
 
-With v the velocity over the ground, va that through the air, A the sum of the drag areas and M the
-apparent mass:  (m + M) dv/dt = m g − (ρ |va| A / 2 + dM/dt) va.
+With v the velocity over the ground, va that through the air, A the sum of the drag areas, L the
+lift area of a glide along the span, and M the apparent mass:
+
+    (m + M) dv/dt = m g − (ρ |va| A / 2 + dM/dt) va + ρ |va| L × va / 2
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from phugoid.math import Value, array, norm, where
+from phugoid.math import Value, array, cross, norm, where
 from phugoid.model import Model
+from phugoid.recovery.glide import declare_glide
 from phugoid.recovery.motion import declare_motion
 from phugoid.recovery.parameters import with_parameters
-from phugoid.recovery.sequence import Rig, is_zero
+from phugoid.recovery.sequence import AirMotion, Rig, is_zero
 from phugoid.recovery.setup import DescentSetup
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
@@ -25,19 +28,7 @@ def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
         rig.add_events(rigs)
     model.event("touchdown", motion.height, direction="falling", then="stop")
 
-    area = given.body_cds_m2 + sum(rig.area for rig in rigs.values())
-    apparent_mass = sum(rig.apparent_mass for rig in rigs.values())
-    mass_rate = sum(rig.mass_rate for rig in rigs.values())
-    gravity = array([0.0, 0.0, -given.gravity_m_s2])
-    if is_zero(apparent_mass):
-        drag_per_speed = motion.density * motion.airspeed * area * (0.5 / given.mass_kg)
-        acceleration = gravity - drag_per_speed * motion.air_velocity
-        felt_acceleration = drag_per_speed * motion.airspeed
-    else:
-        resistance = 0.5 * motion.density * motion.airspeed * area + mass_rate
-        force = given.mass_kg * gravity - resistance * motion.air_velocity
-        acceleration = force * (1 / (given.mass_kg + apparent_mass))
-        felt_acceleration = norm(acceleration - gravity)
+    acceleration, felt_acceleration = _accelerations(model, given, motion, rigs.values())
     rates: dict[str, Value] = {"position": motion.velocity, "velocity": acceleration}
     if motion.path is not None:
         rates["path"] = motion.airspeed
@@ -51,6 +42,30 @@ def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
     for rig in rigs.values():
         _add_loads(model, rig, acceleration)
     return model
+
+
+def _accelerations(
+    model: Model, given: DescentSetup, motion: AirMotion, rigs: Collection[Rig]
+) -> tuple[Value, Value]:
+    """Return the acceleration, and the size of the part of it that is felt."""
+    body_area: Value = given.body_cds_m2
+    lift_area = None
+    if given.glide_ratio is not None:
+        body_area, lift_area = declare_glide(model, given, motion, rigs)
+    area = body_area + sum(rig.area for rig in rigs)
+    apparent_mass = sum(rig.apparent_mass for rig in rigs)
+    gravity = array([0.0, 0.0, -given.gravity_m_s2])
+    if lift_area is None and is_zero(apparent_mass):
+        drag_per_speed = motion.density * motion.airspeed * area * (0.5 / given.mass_kg)
+        return gravity - drag_per_speed * motion.air_velocity, drag_per_speed * motion.airspeed
+
+    flow = 0.5 * motion.density * motion.airspeed
+    resistance = flow * area + sum(rig.mass_rate for rig in rigs)
+    force = given.mass_kg * gravity - resistance * motion.air_velocity
+    if lift_area is not None:
+        force = force + flow * cross(lift_area, motion.air_velocity)
+    acceleration = force * (1 / (given.mass_kg + apparent_mass))
+    return acceleration, norm(acceleration - gravity)
 
 
 def _add_loads(model: Model, rig: Rig, acceleration: Value) -> None:

@@ -70,7 +70,7 @@ class AirMotion:
     pressure: Value  # the dynamic pressure
     mass: Value  # of the vehicle, without the apparent mass
     path: Value | None  # the distance covered through the air, if any law needs it
-    # Whether the apogee is past, if any trigger needs it. Drag cannot make a body climb again.
+    # Whether the first apogee is past, if any trigger needs it.
     falling: Expression | None
 
 
@@ -113,6 +113,8 @@ class Rig:
     ----------
     records
         For each event by full name, the mode that holds its `EVENT_RECORD`.
+    has_pulled
+        Whether line stretch is past.
     area
         The present drag area.
     stage
@@ -135,6 +137,7 @@ class Rig:
         }
         self.records = self._declare_records()
         self._attached = ~self._is_past("cut_away") if canopy.cut_away else True
+        self.has_pulled = self._is_past("line_stretch")
         self.stage = model.mode(self._name("stage")) if len(canopy.stages) > 1 else None
 
         area = self._declare_area()

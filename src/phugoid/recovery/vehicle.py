@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from phugoid.errors import InputError, suggestion
 from phugoid.recovery.canopy import After, Canopy, MoiseevExtraction, Never
@@ -25,7 +25,11 @@ class RecoverySystem(Section):
     mass_kg
         With the canopies.
     body_cds_m2
-        The vehicle's own drag area, which acts from start to end.
+        The vehicle's own drag area, which acts whenever it does not glide.
+    glide_ratio
+        Lift over drag of the airframe, from 1 to 100. With it, the vehicle glides on its heading,
+        trimmed to the airspeed of the start, until the first canopy's lines are stretched. Without
+        it, or with 0, there is no lift.
     canopies
         Up to twelve of `Canopy`. The list may be empty, for a ballistic fall.
     contact
@@ -46,10 +50,17 @@ class RecoverySystem(Section):
 
     mass_kg: Positive
     body_cds_m2: NonNegative = 0.0
+    glide_ratio: Annotated[float, Field(ge=1, le=100)] | None = None
     canopies: list[Canopy] = Field(max_length=MOST_CANOPIES)
     contact: Contact | None = None
     gravity_m_s2: Annotated[float, Field(ge=0, le=100)] = STANDARD_GRAVITY
     time_limit_s: Annotated[float, Field(gt=0, le=1e6)] = 14_400.0
+
+    @field_validator("glide_ratio", mode="before")
+    @classmethod
+    def _zero_is_no_glide(cls, ratio: object) -> object:
+        """TOML has no null with which a failure case could end the glide."""
+        return None if ratio == 0 else ratio
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:

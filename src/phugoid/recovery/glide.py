@@ -1,0 +1,46 @@
+"""The airframe's glide, from the start until the first canopy pulls.
+
+The airframe keeps its angle of attack and its heading, with its wings level. It is trimmed so that
+a steady glide in the air of the start has the airspeed of the start, V0. With E the glide ratio,
+
+    drag area = 2 m g / (ρ0 V0² √(1 + E²))        lift area = E × drag area
+
+The lift is across the span and the airflow, so it has no singularity in a vertical climb or dive.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from phugoid.math import Value, array, norm, sqrt, where
+from phugoid.model import Model
+from phugoid.recovery.sequence import AirMotion, Rig
+from phugoid.recovery.vehicle import RecoverySystem
+
+SLOWEST_GLIDE = 5.0
+"""The least horizontal airspeed of a glide, in m/s. Hardly any wing carries its weight below it."""
+
+
+class AirframeAreas(NamedTuple):
+    """The airframe's present areas, in m²."""
+
+    drag: Value
+    lift: Value  # a vector towards the right wing tip: east, north and up
+
+
+def declare_glide(
+    model: Model, given: RecoverySystem, motion: AirMotion, rigs: Iterable[Rig]
+) -> AirframeAreas:
+    """Declare the areas of the glide, which follow from the start. A sample too slow just falls."""
+    ratio = given.glide_ratio
+    assert ratio is not None
+    eastward, northward, _ = motion.air_velocity
+    forward = norm([eastward, northward])
+    drag = given.mass_kg * given.gravity_m_s2 / (motion.pressure * sqrt(1 + ratio**2))
+    lift_per_speed = ratio * drag / forward
+    trimmed = array([drag, lift_per_speed * northward, -lift_per_speed * eastward])
+    falling = array([given.body_cds_m2, 0.0, 0.0])
+    can_glide = (forward >= SLOWEST_GLIDE) & (motion.density > 0)
+    areas = model.mode("glide_areas", where(can_glide, trimmed, falling), unit="m²")
+    for rig in rigs:
+        areas = where(rig.has_pulled, falling, areas)
+    return AirframeAreas(areas[0], array([areas[1], areas[2], 0.0]))
