@@ -10,11 +10,17 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import Field, field_validator, model_validator
 
 from phugoid.errors import InputError
-from phugoid.schema import NonNegative, Positive, Section
+from phugoid.recovery.drag_factor import DragFactor
+from phugoid.recovery.quoted_size import SizedCanopy
+from phugoid.schema import Distance, NonNegative, Positive, Section
 
 MOST_STAGES = 8
 FLAT_CIRCULAR_OVERSHOOT = 1.7
 """The usual opening-force coefficient of a flat circular canopy, which is on the high side."""
+NO_LOAD_TO_RATE = (
+    "an instant opening takes its apparent mass along in a jolt, which has no load to compare with "
+    "rated_load_N. Let the canopy fill, or remove apparent_mass_coefficient."
+)
 
 
 class AtTime(Section):
@@ -33,12 +39,15 @@ class AtTime(Section):
 
 
 class AtAltitude(Section):
-    """Fires at or below a height over the ground right below, or an altitude, unless climbing.
+    """Fires at or below a height or an altitude, unless the vehicle is still in its first climb.
 
     Parameters
     ----------
     height_agl_m
-        Over the ground right below.
+        Over the ground right below, as a radar or laser altimeter measures it.
+    height_above_origin_m
+        In its place: over the ground at the origin, as a barometer that was zeroed there measures
+        it. Where the ground is higher, this fires that much nearer to it, or not at all.
     altitude_msl_m
         In its place: above mean sea level.
     type
@@ -47,12 +56,17 @@ class AtAltitude(Section):
 
     type: Literal["altitude"] = "altitude"
     height_agl_m: NonNegative | None = None
+    height_above_origin_m: Distance | None = None
     altitude_msl_m: float | None = None
 
     @model_validator(mode="after")
     def _one_setting(self) -> Self:
-        if (self.height_agl_m is None) == (self.altitude_msl_m is None):
-            raise InputError("give either height_agl_m or altitude_msl_m.")
+        settings = self.height_agl_m, self.height_above_origin_m, self.altitude_msl_m
+        if sum(setting is not None for setting in settings) != 1:
+            raise InputError(
+                "give one of height_above_origin_m (a barometer), height_agl_m (a radar or laser "
+                "altimeter) and altitude_msl_m."
+            )
         return self
 
 
@@ -208,7 +222,7 @@ class Stage(Section):
     fill_time_s: Positive | None = None
 
 
-class Canopy(Section):
+class Canopy(SizedCanopy):
     """One parachute: its size, what sets it off, and how it opens.
 
     Parameters
@@ -218,6 +232,14 @@ class Canopy(Section):
     cds_m2, diameter_m
         The drag coefficient times the area, and the nominal diameter, both when fully open. The
         diameter is needed with a fill constant.
+    drag_coefficient, projected_diameter_m, nominal_diameter_m
+        In place of ``cds_m2``, as makers quote it: the coefficient with the one diameter that it
+        refers to, which is across the open canopy or that of a disc with as much cloth. Beside a
+        projected diameter, give ``diameter_m`` if it is known. Otherwise the law
+        ``"fill_distance"`` takes the greatest that is likely, the projected one over 0.66, and
+        ``"fill_time"`` the projected one itself.
+    drag_factor
+        A `DragFactor`, if the drag area varies with the Mach number or the altitude.
     trigger
         `AtTime`, `AtAltitude`, `AtApogee`, `After` or `Never`.
     lag_s
@@ -233,8 +255,11 @@ class Canopy(Section):
         Dimensionless. The air that moves with the canopy is this times density times drag area to
         the 1.5.
     overshoot_factor
-        A factor on the design load, never on the flight. By default 1.7, that of a flat circular
-        canopy.
+        How far the real peak exceeds the simulated load. By default 1.7, as for a flat circular
+        canopy. It scales the design load, and never the drag.
+    rated_load_N
+        The canopy tears off, as in a cut-away, once its load times the overshoot factor exceeds
+        this. By default it bears any load.
     cut_away
         A trigger at which the canopy is let go. By default it stays.
 
@@ -252,9 +277,7 @@ class Canopy(Section):
     ['main.trigger', 'main.release', 'main.line_stretch', 'main.full', 'main.cut_away']
     """
 
-    name: str
-    cds_m2: Positive
-    diameter_m: Positive | None = None
+    drag_factor: DragFactor | None = None
     trigger: Trigger
     lag_s: NonNegative = 0.0
     extraction: Extraction = TimedExtraction(time_s=0.0)
@@ -262,6 +285,7 @@ class Canopy(Section):
     stages: list[Stage] = Field([], max_length=MOST_STAGES)
     apparent_mass_coefficient: Annotated[float, Field(ge=0, le=10)] = 0.0
     overshoot_factor: Annotated[float, Field(ge=1, le=10)] | None = None
+    rated_load_N: Positive | None = None
     cut_away: Trigger | None = None
 
     @field_validator("name")
@@ -305,6 +329,18 @@ class Canopy(Section):
                 "moiseev. Change the inflation, or remove apparent_mass_coefficient."
             )
         return self
+
+    @model_validator(mode="after")
+    def _load_is_finite(self) -> Self:
+        takes_air_at_once = self.apparent_mass_coefficient and self.inflation.law == "instant"
+        if self.rated_load_N and takes_air_at_once:
+            raise InputError(NO_LOAD_TO_RATE)
+        return self
+
+    @property
+    def overshoot(self) -> float:
+        """The overshoot factor: as given, or else as assumed."""
+        return self.overshoot_factor or FLAT_CIRCULAR_OVERSHOOT
 
     def can_fill_by(self, law: Law) -> bool:
         """Say whether the numbers that a law needs are given.

@@ -52,6 +52,8 @@ class Descent(DescentSetup):
         A list of `Canopy`; empty for a ballistic fall.
     body_cds_m2
         The vehicle's own drag coefficient times area, which acts whenever it does not glide.
+    body_drag_factor
+        A `DragFactor`, if that area varies with the Mach number or the altitude.
     glide_ratio
         Lift over drag of the airframe. With it, the vehicle glides on its heading, trimmed to the
         airspeed of the start, until the first canopy's lines are stretched.
@@ -62,7 +64,7 @@ class Descent(DescentSetup):
     airspeed_m_s, heading_deg, climb_deg
         The motion through the air at the start, by default level and to the north.
     velocity_enu_m_s
-        In their place: east, north and up, over the ground.
+        In their place: east, north and up, over the ground. Zero holds station in any wind.
     wind
         A `ConstantWind`, `LogWind`, `PowerWind` or `TableWind` of `phugoid.world.wind`. By default
         the air is calm.

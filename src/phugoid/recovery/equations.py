@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable
 
 from phugoid.math import Value, array, cross, norm, where
 from phugoid.model import Model
+from phugoid.recovery.drag_factor import declare_factor
 from phugoid.recovery.glide import declare_glide
 from phugoid.recovery.motion import declare_motion
 from phugoid.recovery.parameters import with_parameters
@@ -23,12 +24,13 @@ def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
     model = Model("descent")
     given = with_parameters(descent, model, varied)
     motion = declare_motion(model, given)
-    rigs = {canopy.name: Rig(model, canopy, motion) for canopy in given.canopies}
+    elevation = model["terrain.origin_elevation"] if given.terrain else given.ground_elevation_m
+    rigs = {canopy.name: Rig(model, canopy, motion, elevation) for canopy in given.canopies}
+    acceleration, felt_acceleration = _accelerations(model, given, motion, rigs.values())
     for rig in rigs.values():
-        rig.add_events(rigs)
+        rig.add_events(rigs, acceleration)
     model.event("touchdown", motion.height, direction="falling", then="stop")
 
-    acceleration, felt_acceleration = _accelerations(model, given, motion, rigs.values())
     rates: dict[str, Value] = {"position": motion.velocity, "velocity": acceleration}
     if motion.path is not None:
         rates["path"] = motion.airspeed
@@ -48,11 +50,17 @@ def _accelerations(
     model: Model, given: DescentSetup, motion: AirMotion, rigs: Collection[Rig]
 ) -> tuple[Value, Value]:
     """Return the acceleration, and the size of the part of it that is felt."""
-    body_area: Value = given.body_cds_m2
+    body_area = given.body_cds_m2 * declare_factor(
+        model,
+        "body_drag_factor",
+        given.body_drag_factor,
+        altitude=motion.altitude,
+        mach=motion.mach,
+    )
     lift_area = None
     if given.glide_ratio is not None:
-        body_area, lift_area = declare_glide(model, given, motion, rigs)
-    area = body_area + sum(rig.area for rig in rigs)
+        body_area, lift_area = declare_glide(model, given, motion, rigs, body_area)
+    area = body_area + sum(rig.drag_area for rig in rigs)
     apparent_mass = sum(rig.apparent_mass for rig in rigs)
     gravity = array([0.0, 0.0, -given.gravity_m_s2])
     if lift_area is None and is_zero(apparent_mass):
@@ -70,12 +78,8 @@ def _accelerations(
 
 def _add_loads(model: Model, rig: Rig, acceleration: Value) -> None:
     canopy = rig.canopy
-    motion = rig.motion
-    load = motion.pressure * rig.area
-    if not is_zero(rig.apparent_mass):
-        resistance = 0.5 * motion.density * motion.airspeed * rig.area + rig.mass_rate
-        load = norm(resistance * motion.air_velocity + rig.apparent_mass * acceleration)
-    model.output(f"{canopy.name}.open_fraction", rig.area / canopy.cds_m2)
+    load = rig.load(acceleration)
+    model.output(f"{canopy.name}.open_fraction", rig.drag_area / canopy.cds_m2)
     model.output(f"{canopy.name}.load", load, unit="N")
     if rig.stage is not None:
         for number, name in enumerate(canopy.load_names(), start=1):

@@ -1,11 +1,14 @@
 """The ways in which canopies fail, as changes of a descent."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from phugoid.dispersion import MAX_FAILURES, CaseName, DispersionSettings, Failure, changes_by_path
 from phugoid.errors import InputError, unknown_name
+from phugoid.recovery.canopy import Canopy
+from phugoid.recovery.quoted_size import SIZE_KEYS
 from phugoid.recovery.vehicle import RecoverySystem
 from phugoid.schema import FaultyKeyError, NonNegative
 
@@ -93,10 +96,25 @@ def _without_a_kind(failure: Failure) -> dict[str, Any]:
 def canopy_changes(failure: Failure, system: RecoverySystem, prefix: str) -> dict[str, Any]:
     """Return what a case sets by dotted path, where the paths of ``system`` have this prefix."""
     changes = changes_by_path(failure)
+    for canopy in system.canopies:
+        changes = changes | _whole_size(canopy, changes, f"{prefix}canopies.{canopy.name}.")
     if not isinstance(failure, CanopyFailure) or failure.kind is None:
         return changes
     own = _changes_of_kind(failure, system)
     return {f"{prefix}canopies.{path}": value for path, value in own.items()} | changes
+
+
+def _whole_size(canopy: Canopy, changes: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+    """Return all that changes in a maker's figures and the size that follows from them."""
+    values = {key: changes[prefix + key] for key in SIZE_KEYS if prefix + key in changes}
+    if not values or canopy.drag_coefficient is None:
+        return {}
+    resized = canopy.changed(**values)
+    return {
+        prefix + key: getattr(resized, key)
+        for key in SIZE_KEYS
+        if getattr(resized, key) != getattr(canopy, key)
+    }
 
 
 def _changes_of_kind(failure: CanopyFailure, system: RecoverySystem) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class AirframeAreas(NamedTuple):
 
 
 def declare_glide(
-    model: Model, given: RecoverySystem, motion: AirMotion, rigs: Iterable[Rig]
+    model: Model, given: RecoverySystem, motion: AirMotion, rigs: Iterable[Rig], body_area: Value
 ) -> AirframeAreas:
     """Declare the areas of the glide, which follow from the start. A sample too slow just falls."""
     ratio = given.glide_ratio
@@ -38,9 +38,10 @@ def declare_glide(
     drag = given.mass_kg * given.gravity_m_s2 / (motion.pressure * sqrt(1 + ratio**2))
     lift_per_speed = ratio * drag / forward
     trimmed = array([drag, lift_per_speed * northward, -lift_per_speed * eastward])
-    falling = array([given.body_cds_m2, 0.0, 0.0])
     can_glide = (forward >= SLOWEST_GLIDE) & (motion.density > 0)
-    areas = model.mode("glide_areas", where(can_glide, trimmed, falling), unit="m²")
+    gliding = model.mode("glide_areas", where(can_glide, trimmed, 0.0), unit="m²")
+    is_gliding = gliding[0] > 0
     for rig in rigs:
-        areas = where(rig.has_pulled, falling, areas)
+        is_gliding = is_gliding & ~rig.has_pulled
+    areas = where(is_gliding, gliding, array([body_area, 0.0, 0.0]))
     return AirframeAreas(areas[0], array([areas[1], areas[2], 0.0]))

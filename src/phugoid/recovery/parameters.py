@@ -5,9 +5,10 @@ from typing import Any, TypeVar
 
 from phugoid import paths
 from phugoid.errors import InputError
-from phugoid.math import is_symbolic
+from phugoid.math import Value, array, is_symbolic
 from phugoid.model import Model
-from phugoid.recovery.canopy import Canopy, TimedExtraction
+from phugoid.recovery.canopy import NO_LOAD_TO_RATE, Canopy, TimedExtraction
+from phugoid.recovery.quoted_size import LEAST_PROJECTED_FRACTION
 from phugoid.recovery.setup import DescentSetup
 from phugoid.recovery.vehicle import START_FORMS
 from phugoid.schema import Section
@@ -72,4 +73,24 @@ class _Declarer:
         declared = self.section(canopy, path).model_copy(update=parts)
         if is_symbolic(declared.apparent_mass_coefficient) and canopy.inflation.law == "moiseev":
             raise InputError(f"{path}: the law moiseev takes no apparent mass. Use another law.")
-        return declared
+        is_rated_jolt = canopy.rated_load_N and canopy.inflation.law == "instant"
+        if is_symbolic(declared.apparent_mass_coefficient) and is_rated_jolt:
+            raise InputError(f"{path}: {NO_LOAD_TO_RATE}")
+        return declared.model_copy(update=self._size_as_quoted(canopy, declared))
+
+    def _size_as_quoted(self, canopy: Canopy, declared: Canopy) -> dict[str, Value]:
+        """Scale the drag area and the diameter by the maker's figures, so that all can vary."""
+        diameter_key = canopy.quoted_diameter_key
+        if diameter_key is None:
+            return {}
+        keys = "drag_coefficient", diameter_key
+        # In a mode, they are no part of the compiled code.
+        quoted = self._model.mode(f"{canopy.name}.quoted", [getattr(canopy, key) for key in keys])
+        coefficient_ratio, diameter_ratio = array([getattr(declared, key) for key in keys]) / quoted
+        area = declared.cds_m2 * coefficient_ratio * diameter_ratio**2
+        diameter = declared.diameter_m * diameter_ratio
+        if canopy.is_diameter_assumed and canopy.inflation.law == "fill_time":
+            # The law that sets the design load takes the least diameter that is possible, and the
+            # one that sets the height lost keeps the greatest.
+            diameter = diameter * LEAST_PROJECTED_FRACTION
+        return {"cds_m2": area, "diameter_m": diameter}

@@ -14,6 +14,8 @@ Step              Condition                         Fires when
 ``stage_N_full``  stage N is under way              the progress σ of its filling reaches 1
 ``full``          the last stage is under way       the same
 ``cut_away``      that of its trigger               that trigger fires; the area is then zero
+``overloaded``    ``line_stretch`` is past          load × overshoot exceeds the rated load
+``torn``          ``overloaded`` is past            a moment later; it is a ``cut_away`` too
 ================  ================================  =========================================
 
 A step that can take no time, such as a release without a lag, is merged into the one before.
@@ -31,6 +33,7 @@ from phugoid.math import (
     is_symbolic,
     maximum,
     minimum,
+    norm,
     power,
     sqrt,
     where,
@@ -48,6 +51,7 @@ from phugoid.recovery.canopy import (
     TimedExtraction,
     Trigger,
 )
+from phugoid.recovery.drag_factor import declare_factor
 
 NOT_YET = math.inf
 """The time of an event that has not fired."""
@@ -55,6 +59,8 @@ EVENT_RECORD = ("time_s", "altitude_msl_m", "airspeed_m_s")
 """What the mode that is named after an event records of it."""
 # Keeps the root of an area differentiable at zero, and is lost in round-off beyond.
 _AREA_FLOOR = 1e-100
+# In s. Were it zero, the load of an instant opening that tears would go unreported.
+_TEARING_TIME = 1e-6
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,7 @@ class AirMotion:
     path: Value | None  # the distance covered through the air, if any law needs it
     # Whether the first apogee is past, if any trigger needs it.
     falling: Expression | None
+    mach: Value | None = None
 
 
 class _StepGuard(NamedTuple):
@@ -115,8 +122,8 @@ class Rig:
         For each event by full name, the mode that holds its `EVENT_RECORD`.
     has_pulled
         Whether line stretch is past.
-    area
-        The present drag area.
+    area, drag_area
+        The present drag area, without and with the canopy's `DragFactor`.
     stage
         The number of the stage under way, from 1; None if there is only one.
     apparent_mass, mass_rate
@@ -125,23 +132,34 @@ class Rig:
         Those of the canopy's own states, once `add_events` has run.
     """
 
-    def __init__(self, model: Model, canopy: Canopy, motion: AirMotion) -> None:
+    def __init__(
+        self, model: Model, canopy: Canopy, motion: AirMotion, origin_elevation: Value
+    ) -> None:
         self.model = model
         self.canopy = canopy
         self.motion = motion
+        self._origin_elevation = origin_elevation
         self.rates: dict[str, Value] = {}
         self._merged_into = _merged_steps(canopy)
         # For each step that has an event of its own, what it resets beside its record.
         self._resets: dict[str, dict[str, Value]] = {
             step: {} for step in self._merged_into.values()
         }
+        self._can_be_lost = canopy.cut_away is not None or canopy.rated_load_N is not None
         self.records = self._declare_records()
-        self._attached = ~self._is_past("cut_away") if canopy.cut_away else True
+        self._attached = ~self._is_past("cut_away") if self._can_be_lost else True
         self.has_pulled = self._is_past("line_stretch")
         self.stage = model.mode(self._name("stage")) if len(canopy.stages) > 1 else None
 
         area = self._declare_area()
         self.area = area.present
+        self.drag_area = self.area * declare_factor(
+            model,
+            f"canopies.{canopy.name}.drag_factor",
+            canopy.drag_factor,
+            altitude=motion.altitude,
+            mach=motion.mach,
+        )
         self._progress = area.progress
         self.apparent_mass = self._apparent_mass(self.area)
         self.mass_rate: Value = 0.0
@@ -170,7 +188,7 @@ class Rig:
     def _declare_records(self) -> dict[str, Expression]:
         records = {}
         for step, merged_into in self._merged_into.items():
-            if step == "cut_away" and not self.canopy.cut_away:
+            if step == "cut_away" and not self._can_be_lost:
                 continue
             if merged_into == step:
                 records[self._name(step)] = self.model.mode(self._name(step), [NOT_YET, 0.0, 0.0])
@@ -207,7 +225,15 @@ class Rig:
             return 0.0
         return coefficient * self.motion.density * area * sqrt(area + _AREA_FLOOR)
 
-    def add_events(self, rigs: Mapping[str, "Rig"]) -> None:
+    def load(self, acceleration: Value) -> Value:
+        """Return the riser load, in N, at an acceleration of the vehicle."""
+        motion = self.motion
+        if is_zero(self.apparent_mass):
+            return motion.pressure * self.drag_area
+        resistance = 0.5 * motion.density * motion.airspeed * self.drag_area + self.mass_rate
+        return norm(resistance * motion.air_velocity + self.apparent_mass * acceleration)
+
+    def add_events(self, rigs: Mapping[str, "Rig"], acceleration: Value) -> None:
         """Declare the events, once every canopy of the vehicle has its modes."""
         canopy = self.canopy
         records = {name: mode for rig in rigs.values() for name, mode in rig.records.items()}
@@ -234,6 +260,30 @@ class Rig:
                     once=True,
                     at_start=True,
                 )
+        if canopy.rated_load_N is not None:
+            self._add_tear(canopy.overshoot * self.load(acceleration) - canopy.rated_load_N, record)
+
+    def _add_tear(self, excess_load: Value, record: list[Value]) -> None:
+        overloaded = self.model.mode(self._name("overloaded"), NOT_YET, unit="s")
+        self.model.event(
+            self._name("overloaded"),
+            excess_load,
+            direction="rising",
+            when=self.has_pulled & self._attached,
+            reset={overloaded: self.model.time},
+            once=True,
+            at_start=True,
+        )
+        torn = self.model.mode(self._name("torn"), [NOT_YET, 0.0, 0.0])
+        self.model.event(
+            self._name("torn"),
+            self.model.time - (overloaded + _TEARING_TIME),
+            direction="rising",
+            when=(overloaded < NOT_YET) & self._attached,
+            reset={torn: record, self._name("cut_away"): record},
+            once=True,
+            at_start=True,
+        )
 
     def _trigger_guard(self, trigger: Trigger, records: Mapping[str, Expression]) -> _StepGuard:
         time = self.model.time
@@ -246,6 +296,9 @@ class Rig:
             assert motion.falling is not None
             if trigger.height_agl_m is not None:
                 return _StepGuard(trigger.height_agl_m - motion.height, motion.falling)
+            if trigger.height_above_origin_m is not None:
+                altitude = self._origin_elevation + trigger.height_above_origin_m
+                return _StepGuard(altitude - motion.altitude, motion.falling)
             assert trigger.altitude_msl_m is not None
             return _StepGuard(trigger.altitude_msl_m - motion.altitude, motion.falling)
         if isinstance(trigger, After) and trigger.event in records:
@@ -265,7 +318,7 @@ class Rig:
                 self._resets[self._merged_into["release"]][name] = self._path()
                 return self._path() - (path_at_release + extraction.length_m)
             case MoiseevExtraction():
-                return self._declare_drawing(extraction, rigs[extraction.pilot].area)
+                return self._declare_drawing(extraction, rigs[extraction.pilot].drag_area)
 
     def _declare_drawing(self, extraction: MoiseevExtraction, pilot_area: Value) -> Value:
         """Declare the states of Moiseev's law: the pilot's drag speeds up the length drawn out."""

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from phugoid.errors import InputError, suggestion
 from phugoid.recovery.canopy import After, Canopy, MoiseevExtraction, Never
 from phugoid.recovery.contact import Contact
+from phugoid.recovery.drag_factor import DragFactor
 from phugoid.schema import Angle, Distance, NonNegative, Positive, Section
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 from phugoid.world.ground import Ground, Terrain
@@ -26,6 +27,8 @@ class RecoverySystem(Section):
         With the canopies.
     body_cds_m2
         The vehicle's own drag area, which acts whenever it does not glide.
+    body_drag_factor
+        A `DragFactor`, if that area varies with the Mach number or the altitude.
     glide_ratio
         Lift over drag of the airframe, from 1 to 100. With it, the vehicle glides on its heading,
         trimmed to the airspeed of the start, until the first canopy's lines are stretched. Without
@@ -50,6 +53,7 @@ class RecoverySystem(Section):
 
     mass_kg: Positive
     body_cds_m2: NonNegative = 0.0
+    body_drag_factor: DragFactor | None = None
     glide_ratio: Annotated[float, Field(ge=1, le=100)] | None = None
     canopies: list[Canopy] = Field(max_length=MOST_CANOPIES)
     contact: Contact | None = None
@@ -61,6 +65,12 @@ class RecoverySystem(Section):
     def _zero_is_no_glide(cls, ratio: object) -> object:
         """TOML has no null with which a failure case could end the glide."""
         return None if ratio == 0 else ratio
+
+    @model_validator(mode="after")
+    def _body_has_drag(self) -> Self:
+        if self.body_drag_factor and not self.body_cds_m2:
+            raise InputError("body_drag_factor scales body_cds_m2, which is 0. Give that too.")
+        return self
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
