@@ -28,7 +28,8 @@ def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
     rigs = {canopy.name: Rig(model, canopy, motion, elevation) for canopy in given.canopies}
     acceleration, felt_acceleration = _accelerations(model, given, motion, rigs.values())
     for rig in rigs.values():
-        rig.add_events(rigs, acceleration)
+        rig.add_events(rigs)
+        rig.add_tear(rig.load(acceleration))
     model.event("touchdown", motion.height, direction="falling", then="stop")
 
     rates: dict[str, Value] = {"position": motion.velocity, "velocity": acceleration}

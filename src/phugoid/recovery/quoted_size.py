@@ -130,7 +130,7 @@ class SizedCanopy(Section):
         given = {key: getattr(self, key) for key in self.model_fields_set}
         key = self.quoted_diameter_key
         if key and "cds_m2" in values and values.keys().isdisjoint(QUOTED_KEYS):
-            unquoted = dict.fromkeys(QUOTED_KEYS) | {"diameter_m": self.diameter_m}
+            unquoted: dict[str, Any] = dict.fromkeys(QUOTED_KEYS) | {"diameter_m": self.diameter_m}
             resized = type(self)(**given | unquoted | values)
             return self._quoted_like(resized, key) if resized.diameter_m else resized
         for following in self._keys_that_follow():

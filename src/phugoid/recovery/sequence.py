@@ -233,7 +233,7 @@ class Rig:
         resistance = 0.5 * motion.density * motion.airspeed * self.drag_area + self.mass_rate
         return norm(resistance * motion.air_velocity + self.apparent_mass * acceleration)
 
-    def add_events(self, rigs: Mapping[str, "Rig"], acceleration: Value) -> None:
+    def add_events(self, rigs: Mapping[str, "Rig"]) -> None:
         """Declare the events, once every canopy of the vehicle has its modes."""
         canopy = self.canopy
         records = {name: mode for rig in rigs.values() for name, mode in rig.records.items()}
@@ -248,7 +248,6 @@ class Rig:
         if canopy.cut_away:
             guards["cut_away"] = self._trigger_guard(canopy.cut_away, records)
 
-        record = [self.model.time, self.motion.altitude, self.motion.airspeed]
         for step, (guard, condition) in guards.items():
             if self._merged_into[step] == step:
                 self.model.event(
@@ -256,18 +255,23 @@ class Rig:
                     guard,
                     direction="rising",
                     when=condition & self._attached,
-                    reset={self._name(step): record, **self._resets[step]},
+                    reset={self._name(step): self._record(), **self._resets[step]},
                     once=True,
                     at_start=True,
                 )
-        if canopy.rated_load_N is not None:
-            self._add_tear(canopy.overshoot * self.load(acceleration) - canopy.rated_load_N, record)
 
-    def _add_tear(self, excess_load: Value, record: list[Value]) -> None:
+    def _record(self) -> list[Value]:
+        """Return the present values of `EVENT_RECORD`."""
+        return [self.model.time, self.motion.altitude, self.motion.airspeed]
+
+    def add_tear(self, load: Value) -> None:
+        """Declare the events by which the canopy tears off, if it has a rated load."""
+        if self.canopy.rated_load_N is None:
+            return
         overloaded = self.model.mode(self._name("overloaded"), NOT_YET, unit="s")
         self.model.event(
             self._name("overloaded"),
-            excess_load,
+            self.canopy.overshoot * load - self.canopy.rated_load_N,
             direction="rising",
             when=self.has_pulled & self._attached,
             reset={overloaded: self.model.time},
@@ -280,7 +284,7 @@ class Rig:
             self.model.time - (overloaded + _TEARING_TIME),
             direction="rising",
             when=(overloaded < NOT_YET) & self._attached,
-            reset={torn: record, self._name("cut_away"): record},
+            reset={torn: self._record(), self._name("cut_away"): self._record()},
             once=True,
             at_start=True,
         )
