@@ -41,7 +41,7 @@ class Descent(DescentSetup):
 
     `fly` gives one landing, `sweep` many, `disperse` their statistics, and `assess` all that a
     scenario answers. `changed` makes a checked copy. A number may also be text with a unit, as in
-    ``"45 kt"``. The vehicle is a point mass over a flat Earth: there is no lift, swinging, line
+    ``"45 kt"``. The vehicle is a point mass over a flat Earth: there is no swinging, line
     elasticity or snatch load.
 
     Parameters
@@ -51,7 +51,12 @@ class Descent(DescentSetup):
     canopies
         A list of `Canopy`; empty for a ballistic fall.
     body_cds_m2
-        The vehicle's own drag coefficient times area, which acts from start to end.
+        The vehicle's own drag coefficient times area, which acts whenever it does not glide.
+    body_drag_factor
+        A `DragFactor`, if that area varies with the Mach number or the altitude.
+    glide_ratio
+        Lift over drag of the airframe. With it, the vehicle glides on its heading, trimmed to the
+        airspeed of the start, until the first canopy's lines are stretched.
     height_agl_m, east_m, north_m
         The start: its height over the ground right below, and its place, by default the origin.
     position_enu_m
@@ -59,7 +64,7 @@ class Descent(DescentSetup):
     airspeed_m_s, heading_deg, climb_deg
         The motion through the air at the start, by default level and to the north.
     velocity_enu_m_s
-        In their place: east, north and up, over the ground.
+        In their place: east, north and up, over the ground. Zero holds station in any wind.
     wind
         A `ConstantWind`, `LogWind`, `PowerWind` or `TableWind` of `phugoid.world.wind`. By default
         the air is calm.
