@@ -93,6 +93,26 @@ class TestDesignLoad:
         assert verdicts == ["pass", "fail"]
 
 
+class TestRatings:
+    def test_a_canopy_that_tears_keeps_the_load_that_it_had_to_bear(self, dual_deploy):
+        drogue, main = dual_deploy.canopies
+        needed = design_load(dual_deploy)["design_load.main.force_N"]
+        reserve = main.changed(name="reserve", trigger={"event": "main.cut_away", "delay_s": 1})
+        weak = [drogue, main.changed(rated_load_N=500), reserve.changed(rated_load_N=500)]
+        found = dual_deploy.changed(canopies=weak).assess()
+        assert found["design_load.main.force_N"] == approx(needed)
+        assert found["design_load.reserve.force_N"] > 1000
+        assert found.lead.startswith("Not met: rated load of main; rated load of reserve.")
+
+    @pytest.mark.parametrize(("margin", "verdict"), [(0.99, "fail"), (1.01, "pass")])
+    def test_a_rating_is_judged_under_both_fill_laws(self, dual_deploy, margin, verdict):
+        drogue, main = dual_deploy.canopies
+        rating = margin * design_load(dual_deploy)["design_load_N"]
+        found = dual_deploy.changed(canopies=[drogue, main.changed(rated_load_N=rating)]).assess()
+        assert "main.torn" not in found["events"]
+        assert headline(found, "Limit: rated load of main").verdict == verdict
+
+
 class TestFiguresAtRisk:
     def test_the_impact_is_that_at_the_accepted_risk_beside_its_worst_case(self):
         failure = {"kind": "streamer", "area_fraction": 0.25, "probability": 0.001}

@@ -38,6 +38,7 @@ from phugoid.recovery.design.reefing import reef_canopy
 from phugoid.recovery.design.release import release_point
 from phugoid.recovery.design.search import Design
 from phugoid.recovery.design.trigger_height import lowest_trigger_height
+from phugoid.recovery.drag_factor import DragFactor
 from phugoid.recovery.drop_test import MOST_LOG_ROWS as MOST_LOG_ROWS
 from phugoid.recovery.drop_test import Allowances, DropTest, analyse_drop
 from phugoid.recovery.drop_test import CorrectedLog as CorrectedLog
@@ -89,6 +90,7 @@ __all__ = [
     "Descent",
     "Design",
     "DistanceExtraction",
+    "DragFactor",
     "DropTest",
     "Flights",
     "Inflation",

@@ -76,6 +76,7 @@ def landing_headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headl
     if values["opening_load"]:
         found.append(headline("load_N", *_peak_load_words(values)))
     found += _design_load_headlines(values, spreads.get("design_load_N"))
+    found += _rating_headlines(landing.descent.canopies, values)
 
     if math.isfinite(values["height_lost_m"].get(main, math.nan)):
         events = values["events"]
@@ -129,6 +130,23 @@ def _design_load_headlines(values: Mapping[str, Any], spread: Spread | None) -> 
         force = format_amount(load["force_N"], "N")
         note = f"in the case “{load['case']}”; {assumptions(load)}"
         found.append(Headline(f"Load to design {reserve} for", force, note))
+    return found
+
+
+def _rating_headlines(canopies: Sequence[Canopy], values: Mapping[str, Any]) -> list[Headline]:
+    """Judge each rating by the design load: a flight tears only under its own fill law."""
+    loads = values["design_load"] | values["reserve_design_load"]
+    found = []
+    for canopy in canopies:
+        forces = [loads[name]["force_N"] for name in canopy.load_names() if name in loads]
+        if canopy.rated_load_N and forces:
+            verdict: Literal["pass", "fail"] = "fail"
+            if max(forces) <= canopy.rated_load_N:
+                verdict = "pass"
+            rating = format_amount(canopy.rated_load_N, "N")
+            note = f"it must bear {format_amount(max(forces), 'N')}, and is rated for {rating}"
+            label = f"{_LIMIT}rated load of {canopy.name}"
+            found.append(Headline(label, verdict.capitalize(), note, verdict))
     return found
 
 

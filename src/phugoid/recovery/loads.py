@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from phugoid.display import described
-from phugoid.math import ByName, Numbers
+from phugoid.math import ByName, FloatArray, Numbers
 from phugoid.paths import PathDict
-from phugoid.recovery.canopy import FLAT_CIRCULAR_OVERSHOOT, Canopy, Law
+from phugoid.recovery.canopy import Canopy, Law
 from phugoid.recovery.flights import Flights
 from phugoid.recovery.landings import Landing, Landings, one_sample
 from phugoid.recovery.setup import DescentSetup
@@ -20,6 +20,7 @@ from phugoid.recovery.setup import DescentSetup
 FILL_LAWS: tuple[Law, ...] = ("fill_distance", "fill_time")
 # Times at which a filling is looked at, if the load is greatest at some later time.
 _FILLING_POINTS = 200
+_UNBREAKABLE = 1e29  # N
 
 
 def _by_law(canopy: Canopy, law: Law) -> Canopy:
@@ -29,16 +30,12 @@ def _by_law(canopy: Canopy, law: Law) -> Canopy:
     return canopy.model_copy(update={"inflation": canopy.inflation.changed(law=law)})
 
 
-def _overshoot(canopy: Canopy) -> float:
-    return canopy.overshoot_factor or FLAT_CIRCULAR_OVERSHOOT
-
-
 def load_assumptions(canopy: Canopy) -> dict[str, Any]:
     """Return what a canopy's design load rests on, under the keys of a result."""
     laws = {_by_law(canopy, law).inflation.law for law in FILL_LAWS} | {canopy.inflation.law}
     return {
         "laws": sorted(laws),
-        "overshoot_factor": _overshoot(canopy),
+        "overshoot_factor": canopy.overshoot,
         "overshoot_assumed": canopy.overshoot_factor is None,
     }
 
@@ -94,15 +91,26 @@ class BothLaws:
         loads = {}
         failed = np.any([landings.runs.failed for landings in by_law.values()], axis=0)
         for canopy in self.descent.canopies:
+            borne = {law: self._peaks(law, x, canopy) for law, x in by_law.items()}
             for name in canopy.load_names():
-                peaks = {}
-                for law, landings in by_law.items():
-                    peak = landings.runs.maximum(f"{name}.load").value
-                    peaks[f"{law}_N"] = np.where(failed, np.nan, peak)
-                force = _overshoot(canopy) * np.max(list(peaks.values()), axis=0)
+                peaks = {f"{law}_N": np.where(failed, np.nan, x[name]) for law, x in borne.items()}
+                force = canopy.overshoot * np.max(list(peaks.values()), axis=0)
                 loads[name] = {"force_N": force, **peaks}
         forces = [np.zeros(len(failed)), *(load["force_N"] for load in loads.values())]
         return {"design_load": loads, "design_load_N": np.max(forces, axis=0)}
+
+    def _peaks(self, law: Law, landings: Landings, canopy: Canopy) -> dict[str, FloatArray]:
+        """Return the peak of each stage of a canopy: where it tore, the one that it had to bear."""
+        peaks = {x: landings.runs.maximum(f"{x}.load").value for x in canopy.load_names()}
+        if canopy.rated_load_N is None:
+            return peaks
+        torn = np.isfinite(landings["events"][f"{canopy.name}.torn"]["time_s"])
+        if not torn.any():
+            return peaks
+        # The others keep their ratings, since this one may be the reserve that their tear opens.
+        rating = {f"canopies.{canopy.name}.rated_load_N": np.full(len(torn), _UNBREAKABLE)}
+        held = self.flights[law]({**landings._samples, **rating}).runs
+        return {x: np.where(torn, held.maximum(f"{x}.load").value, peaks[x]) for x in peaks}
 
     def __repr__(self) -> str:
         return described(self, laws=list(self.flights))

@@ -30,7 +30,8 @@ def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
     velocity = model.state("velocity", start_velocity, unit="m/s")
 
     air_velocity = velocity - wind
-    density = air_at(position[2]).density
+    air = air_at(position[2])
+    density = air.density
     falling = _past_the_apogee(model, given, velocity)
     airspeed = norm(air_velocity)
     pressure = 0.5 * density * dot(air_velocity, air_velocity)
@@ -47,6 +48,7 @@ def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
         mass=given.mass_kg,
         path=path,
         falling=falling,
+        mach=airspeed / air.speed_of_sound,
     )
 
 
