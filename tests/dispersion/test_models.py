@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import shapely
@@ -90,7 +92,7 @@ def test_failure_cases_are_mixed_in_and_shown_alone(drifter):
     cases = [Failure("torn", 0.25, {"sink": 50}), Failure("rare", 1e-9, {"h": 200}, drifter.copy())]
     given = {"sink": Uniform(4.999, 5.001)}
     result = disperse(drifter, given, until=99, samples=8000, failures=cases, sampling="sobol")
-    assert result.case_counts == pytest.approx({"normal": 6000, "torn": 2000, "rare": 0}, abs=5)
+    assert result.case_counts == pytest.approx({"normal": 6000, "torn": 2048, "rare": 2048}, abs=5)
     assert result.statistics["end_time"].mean == pytest.approx(0.75 * 20 + 0.25 * 2, abs=0.02)
     times = {name: x.statistics["end_time"] for name, x in result.cases.items()}
     assert [x.mean for x in times.values()] == pytest.approx([20, 2, 40], abs=1e-3)
@@ -151,20 +153,22 @@ def test_the_number_of_workers_changes_no_bit(long_run):
 
 
 def interrupt_after(blocks):
+    numbers = itertools.count(1)
+
     def progress(done, total):
-        if done > (blocks - 1) * BLOCK:
+        if next(numbers) == blocks:
             raise KeyboardInterrupt
 
     return progress
 
 
-@pytest.mark.parametrize("blocks", [3, 25, 28, 33])
+@pytest.mark.parametrize("blocks", [1, 3, 26, 29, 34])
 def test_an_interrupted_run_resumes(long_run, tmp_path, blocks):
     file, seen = tmp_path / "run.npz", []
     with pytest.raises(KeyboardInterrupt):
         long_run(checkpoint=file, progress=interrupt_after(blocks))
     result = long_run(checkpoint=file, progress=lambda done, total: seen.append(done))
-    assert len(seen) == 33 - blocks
+    assert len(seen) == 34 - blocks  # with one of extra samples
     assert numbers(result) == long_run.expected
     assert not list(tmp_path.iterdir())
 
@@ -183,11 +187,11 @@ def test_an_interrupted_run_resumes(long_run, tmp_path, blocks):
 def test_a_checkpoint_of_another_run_is_not_used(long_run, tmp_path, change):
     file, seen = tmp_path / "run.npz", []
     with pytest.raises(KeyboardInterrupt):
-        long_run(checkpoint=file, samples=2 * BLOCK, progress=interrupt_after(1))
+        long_run(checkpoint=file, samples=2 * BLOCK, progress=interrupt_after(2))
     if change == "cut off":
         change, _ = {}, file.write_bytes(file.read_bytes()[:5000])
     long_run(checkpoint=file, samples=2 * BLOCK, progress=lambda n, _: seen.append(n), **change)
-    assert seen[0] == BLOCK
+    assert len(seen) == 3
 
 
 def test_a_file_that_is_no_checkpoint_is_left_alone(long_run, tmp_path):

@@ -186,7 +186,7 @@ def test_each_failure_case_is_flown_on_its_own_and_mixed_in(with_failures):
     sinks = [x["statistics"]["touchdown.sink_rate_m_s"]["mean"] for x in found["cases"].values()]
     assert sinks == pytest.approx(SINK * np.sqrt([1, 13, 13 / 4, 13, 4]), rel=1e-3)
     assert found["cases"]["lost canopy"]["drawn"] == 0
-    assert found["limits"]["sink_rate_m_s"]["broken"] == found["cases"]["no deployment"]["drawn"]
+    assert found["limits"]["sink_rate_m_s"]["probability"] == pytest.approx(0.02 + 1e-7, rel=1e-12)
     assert found["cases"]["=heavy <b>"]["drawn"] == pytest.approx(200, abs=45)
     assert with_failures["warnings"] == []
 
@@ -199,7 +199,8 @@ def test_the_files_agree_with_the_result(with_failures, tmp_path):
         pandas.read_parquet(folder / "samples.parquet"),
     )
     east = found["statistics"]["touchdown.east_m"]
-    assert exact["touchdown.east_m"].mean() == pytest.approx(east["mean"], rel=1e-12)
+    assert exact["touchdown.east_m"] @ exact["weight"] == pytest.approx(east["mean"], rel=1e-12)
+    assert table["weight"].sum() == pytest.approx(1, rel=1e-12)
     assert np.allclose(table["touchdown.east_m"], exact["touchdown.east_m"], rtol=1e-7)
     assert table["breaks.boundary"].sum() == found["limits"]["boundary"]["broken"]
     assert "'=heavy <b>" in set(table["case"])
@@ -213,7 +214,7 @@ def test_the_files_agree_with_the_result(with_failures, tmp_path):
         x["properties"]["name"]: shapely.geometry.shape(x["geometry"]) for x in document["features"]
     }
     points = table["touchdown.longitude_deg"], table["touchdown.latitude_deg"]
-    assert shapely.contains_xy(shapes["90 % region"], *points).mean() == pytest.approx(
+    assert shapely.contains_xy(shapes["90 % region"], *points) @ table["weight"] == pytest.approx(
         0.9, abs=0.04
     )
     clear = abs(table["touchdown.east_m"] - 260) > 0.02  # the degrees are rounded to a centimetre

@@ -4,7 +4,7 @@ from scipy import stats
 
 from phugoid import NoAnswerError
 from phugoid.dispersion import Limit, Normal, Uniform
-from phugoid.dispersion.probability import binomial, replicated
+from phugoid.dispersion.probability import binomial, sobol_worth
 from phugoid.dispersion.sampling import BLOCK, REPLICATES
 from phugoid.dispersion.statistics import QUANTILES
 
@@ -32,6 +32,9 @@ def test_merged_statistics_are_those_of_all_the_samples(of_formulas, samples):
         assert found.mean == pytest.approx(values.mean(), rel=1e-12, abs=1e-12)
         assert found.sd == pytest.approx(values.std(ddof=1), rel=1e-9)
         for level, value in found.quantiles.items():
+            if min(level, 1 - level) < stats.beta.ppf(0.975, 1, len(values)):
+                assert np.isnan(value)  # so much may lie beyond all the samples
+                continue
             # Exact while all are kept; later, within a third of the error of sampling.
             slack = np.sqrt(level * (1 - level) / len(values)) / 3 * (samples > 100_000) + 1e-13
             low, high = np.quantile(values, [level - slack, level + slack])
@@ -109,7 +112,9 @@ def test_intervals_cover_the_truth(of_formulas, sampling):
 def test_replicates_that_agree_by_chance_still_give_an_honest_interval(extra):
     """Along one input, each Sobol replicate counts 5 or 6; often all count 5."""
     more = np.arange(REPLICATES + 1)
-    found = [replicated(5 + (more[1:] <= k), 256 * REPLICATES, 0.95) for k in more]
+    sizes = np.full(REPLICATES, 256)
+    counts = [5 + (more[1:] <= k) for k in more]
+    found = [binomial(x.sum(), sizes.sum(), 0.95, sobol_worth(x, sizes, 0.95)) for x in counts]
     covered = [x.low <= (5 + extra) / 256 <= x.high for x in found]
     assert stats.binom.pmf(more, REPLICATES, extra) @ covered >= 0.95
 

@@ -5,19 +5,21 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
-from phugoid import paths
 from phugoid.dispersion import charts, wording
+from phugoid.dispersion.case_chapter import case_blocks
 from phugoid.dispersion.landing_map import DOTS, MAP_SIZE
+from phugoid.dispersion.probability import Limit
 from phugoid.dispersion.replay import Replay
 from phugoid.dispersion.scattering import Scatter
 from phugoid.dispersion.summary import Summary
+from phugoid.dispersion.wording import Cell, table_of
 from phugoid.display import Chapter, Chart, DataTable, Text, format_percent
 from phugoid.engine import changing, draw_run
 
 _Blocks: TypeAlias = list[Text | DataTable | Chart]
 
 _SAMPLINGS = {
-    "random": "drawn at random. Intervals are Clopper and Pearson's",
+    "random": "drawn at random. Intervals rest on Clopper and Pearson's",
     "latin_hypercube": "drawn as Latin hypercubes. Intervals are the binomial ones, which err wide",
     "sobol": "drawn from 16 scrambled Sobol sequences. Intervals follow from how those differ",
 }
@@ -31,7 +33,7 @@ def landing_chapter(scatter: Scatter | None) -> Chapter | None:
     if not (isinstance(scatter, Summary) and scatter.values["landing"]):
         return None
     landing = scatter.values["landing"]
-    dots = wording.count(min(DOTS, scatter.result.samples))
+    dots = wording.count(min(DOTS, scatter.result.samples - scatter.result.extra_samples))
     caption = (
         f"The dots are the first {dots} samples. A region is the smallest area found to hold its "
         "share of the landings, in any shape. An ellipse assumes normal scatter."
@@ -41,10 +43,12 @@ def landing_chapter(scatter: Scatter | None) -> Chapter | None:
     note = (
         f"From {wording.count(landing['samples'])} landings. Their mean is "
         f"{landing['drift_m']:.0f} m from the start on a bearing of {bearing:03d}°. What a region "
-        "holds is counted on samples that had no part in drawing it."
+        "holds is counted on samples that had no part in drawing it. Where the samples are too "
+        "few for a figure, there is none."
     )
     rows = [_level_row(level) for level in landing["levels"].values()]
-    return Chapter("Where it lands", [chart, _table("landing-regions", rows, note)])
+    rows = _without_empty_columns(rows)
+    return Chapter("Where it lands", [chart, table_of("landing-regions", rows, note)])
 
 
 def further_chapters(scatter: Scatter | None) -> list[Chapter]:
@@ -55,97 +59,84 @@ def further_chapters(scatter: Scatter | None) -> list[Chapter]:
         return [_replay(scatter)]
     parts = {
         "Limits and extremes": _limits(scatter),
-        "Failure cases": _cases(scatter),
+        "Failure cases": case_blocks(scatter),
         "Which inputs matter": _ranking(scatter),
         "The dispersion in figures": _figures(scatter),
     }
     return [Chapter(heading, blocks) for heading, blocks in parts.items() if blocks]
 
 
-def _table(name: str, rows: Sequence[Mapping[str, Any]], caption: str) -> DataTable:
-    columns = {heading: [row[heading] for row in rows] for heading in rows[0]}
-    return DataTable(name, columns, caption)
+def _without_empty_columns(rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    used = [heading for heading in rows[0] if any(row[heading] is not None for row in rows)]
+    return [{heading: row[heading] for heading in used} for row in rows]
 
 
 def _level_row(level: Mapping[str, Any]) -> dict[str, Any]:
-    ellipse = level["ellipse"]
-    region = level["region"]
-    major = wording.three_digits(ellipse["semi_major_m"])
+    ellipse = level["ellipse"] or {}
+    region = level["region"] or {}
     return {
-        "Share": format_percent(level["probability"]),
-        "Radius from the mean, m": round(level["radius_m"], 6),
-        "Radius from the start, m": round(level["radius_from_start_m"], 6),
-        "Ellipse's semi-axes": f"{major} × {wording.metres(ellipse['semi_minor_m'])}",
-        "Major axis": f"{round(ellipse['bearing_deg']) % 180:03d}°",
-        "Ellipse holds": wording.chance(ellipse["coverage"]),
-        "Region's area": wording.area(region["area_m2"]) if region else "too few samples",
-        "Region holds": wording.chance(region["coverage"]) if region else None,
+        "Share": Cell(level["probability"], format_percent(level["probability"])),
+        "Radius from the mean, m": wording.length_cell(level["radius_m"]),
+        "Radius from the start, m": wording.length_cell(level["radius_from_start_m"]),
+        "Samples for a radius": wording.count_cell(level["samples_needed"]),
+        "Semi-major axis, m": wording.length_cell(ellipse.get("semi_major_m")),
+        "Semi-minor axis, m": wording.length_cell(ellipse.get("semi_minor_m")),
+        "Major axis, °": round(ellipse["bearing_deg"]) % 180 if ellipse else None,
+        "Ellipse holds": wording.chance_cell(ellipse.get("coverage")),
+        "Region's area, m²": _area_cell(region["area_m2"]) if region else None,
+        "Region holds": wording.chance_cell(region.get("coverage")),
+        "Samples for a region": wording.count_cell(level["region_samples_needed"]),
+    }
+
+
+def _area_cell(area: float) -> Cell:
+    return Cell(area, wording.count(float(f"{area:.3g}")))
+
+
+def _limit_row(summary: Summary, name: str) -> dict[str, Any]:
+    limit = summary.result.plan.limits[name]
+    broken = summary.result.limits[name]
+    judged = summary.values["limits"][name]
+    label = wording.limit_label(name).capitalize()
+    bound = None
+    if isinstance(limit, Limit):
+        label = f"{label}, {wording.limit_unit(name, limit)}".rstrip(", ")
+        bound = Cell(limit.most, f"{limit.most:g}")
+    return {
+        "Limit": label,
+        "Up to": bound,
+        "Samples that break it": wording.count_cell(broken.count),
+        "Probability": Cell(broken.estimate, wording.estimate(broken)),
+        "At least": wording.chance_cell(broken.low),
+        "At most": wording.chance_cell(broken.high),
+        "Accepted": Cell(summary.risks[name], format_percent(summary.risks[name])),
+        "Verdict": judged["verdict"],
+        "Samples to decide": wording.count_cell(judged["samples_needed"]),
     }
 
 
 def _limits(summary: Summary) -> _Blocks:
     result = summary.result
     blocks: _Blocks = []
-    rows = [
-        {
-            "Limit": wording.limit_label(name).capitalize(),
-            "Bound": wording.limit_bound(name, result.plan.limits[name]),
-            "Samples that break it": broken.count,
-            "Probability": wording.estimate(broken),
-            f"{format_percent(broken.confidence)} interval": wording.interval(broken),
-            "Accepted": format_percent(summary.risks[name]),
-            "Verdict": broken.verdict(summary.risks[name]),
-        }
-        for name, broken in result.limits.items()
-    ]
+    rows = [_limit_row(summary, name) for name in result.limits]
     if rows:
         caption = (
-            "A limit passes if its whole interval lies within its accepted risk. "
-            "A sample without a result breaks every "
-            "limit. The interval covers the error of sampling, not that of the model or its inputs."
+            f"A limit passes if its whole {format_percent(result.confidence)} interval, from “at "
+            "least” to “at most”, lies within its accepted risk. A sample without a result breaks "
+            "every limit. The interval covers the error of sampling, not that of the model or its "
+            "inputs."
         )
-        blocks.append(_table("limits", rows, caption))
+        blocks.append(table_of("limits", _without_empty_columns(rows), caption))
     if tails := charts.tail_labels(summary):
-        caption = "The share of flights in which each value is exceeded."
+        caption = (
+            "The probability that each value is exceeded. In the grey band, the samples are too "
+            "few to rule out more."
+        )
         if rows:
             caption += " Red is the limit, and the dashed line the accepted risk."
         size = 9.0, 2.9 * math.ceil(len(tails) / charts.TAILS_IN_A_ROW)
         blocks.append(Chart("exceedance", partial(charts.draw_tails, summary), caption, size))
     return blocks
-
-
-def _cases(summary: Summary) -> _Blocks:
-    cases = summary.values["cases"]
-    if not cases:
-        return []
-    notes = []
-    for name, case in cases.items():
-        if changes := ", ".join(f"{path} = {x}" for path, x in paths.leaves(case["changes"])):
-            notes.append(f"“{name}” sets {changes}.")
-    caption = (
-        f"Each case flown on its own {wording.count(case['samples'])} times. Everywhere else in "
-        f"this report the cases are mixed by their probabilities. {' '.join(notes)}"
-    )
-    blocks: _Blocks = [_table("failure-cases", [_case_row(summary, x) for x in cases], caption)]
-    if summary.site.landing:
-        caption = "Where each case lands, with as many dots for a rare one as for a common one."
-        blocks.append(Chart("failure-map", partial(charts.draw_cases, summary), caption, MAP_SIZE))
-    return blocks
-
-
-def _case_row(summary: Summary, name: str) -> dict[str, Any]:
-    case = summary.values["cases"][name]
-    row: dict[str, Any] = {"Case": name, "Probability": format_percent(case["probability"])}
-    if summary.site.landing:
-        radius = case["landing"]["radius_m"] if case["landing"] else None
-        row[f"{format_percent(summary.main_level)} radius, m"] = radius
-    for path, label in summary.site.ranked.items():
-        heading = f"Mean {label.lower()}, {wording.unit_of(path)}".rstrip(", ")
-        row[heading] = case["statistics"].get(path, {}).get("mean")
-    for key, broken in summary.result.cases[name].limits.items():
-        row[f"Breaks {wording.limit_label(key)}"] = wording.estimate(broken)
-    row["No result"] = case["failed"]
-    return row
 
 
 def _ranking(summary: Summary) -> _Blocks:
@@ -169,6 +160,12 @@ def _figures(summary: Summary) -> _Blocks:
         f"{wording.count(result.samples)} samples with seed {settings.seed}, "
         f"{_SAMPLINGS[settings.sampling]}. "
     )
+    if result.extra_samples:
+        lead += (
+            f"Of these, {wording.count(result.extra_samples)} were added at random so that rare "
+            "cases have enough. In the table of samples, take every mean and share by the column "
+            "“weight”. "
+        )
     if result.failed:
         lead += (
             f"{wording.count(result.failed)} have no result; {wording.count(result.unfinished)} of "
@@ -179,7 +176,7 @@ def _figures(summary: Summary) -> _Blocks:
     blocks: _Blocks = [Text(lead)]
     if inputs := _input_rows(summary):
         caption = "A distribution without a mean or mode is centred on the nominal value."
-        blocks.append(_table("uncertain-inputs", inputs, caption))
+        blocks.append(table_of("uncertain-inputs", inputs, caption))
     rows = [
         {
             "Result": name,
@@ -188,14 +185,14 @@ def _figures(summary: Summary) -> _Blocks:
             "SD": each.sd,
             **{format_percent(level): each.quantiles[level] for level in (0.01, 0.5, 0.99)},
             "Greatest": each.maximum,
-            "Samples": wording.count(each.count),
+            "Samples": wording.count_cell(each.count),
         }
         for name, each in result.statistics.items()
         if each.sd > _NO_SPREAD and not name.endswith(("latitude_deg", "longitude_deg"))
     ]
     if rows:
         caption = "The results that vary, over the samples that have them; more is in result.json."
-        blocks.append(_table("statistics", rows, caption))
+        blocks.append(table_of("statistics", rows, caption))
     return blocks
 
 

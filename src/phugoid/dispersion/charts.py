@@ -10,8 +10,9 @@ import numpy as np
 from phugoid.dispersion import wording
 from phugoid.dispersion.landing_map import draw_map
 from phugoid.dispersion.probability import Limit
+from phugoid.dispersion.strata import CASE_SAMPLES, unseen_share
 from phugoid.dispersion.summary import Summary
-from phugoid.display import BLUE, GREY, INK, MUTED, RED, logarithmic
+from phugoid.display import BLUE, GREY, GRID, INK, MUTED, RED, format_percent, logarithmic
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 MOST_BARS = 9
 TAILS_IN_A_ROW = 3
 _CURVE_POINTS = 400
+# The axis of probability reaches this many times below the least one that matters.
+_BELOW_THE_RAREST = 5
 # A result that spans this ratio holds at least two powers of ten, for a logarithmic axis.
 _WIDE = 100
 
@@ -27,13 +30,14 @@ _WIDE = 100
 def draw_landings(summary: Summary, figure: Figure) -> None:
     """Draw the mixed landings with the least, the main and the greatest region."""
     result = summary.result
+    cloud = result.cloud
     wanted = {summary.levels[0], summary.main_level, summary.levels[-1]}
     axes = figure.add_subplot()
     draw_map(
         axes,
         result.landings_by_case(),
         regions=[region for level, region in summary.regions.items() if level in wanted],
-        ellipse=result.cloud.ellipse(summary.main_level),
+        ellipse=cloud.ellipse(summary.main_level) if cloud._carries(summary.main_level) else None,
         boundaries=result.boundaries,
         release=summary.site.release,
         nominal=[result.nominal[name] for name in result.plan.landing],
@@ -43,27 +47,25 @@ def draw_landings(summary: Summary, figure: Figure) -> None:
 
 
 def draw_cases(summary: Summary, figure: Figure) -> None:
-    """Draw the landings of each case as it was flown on its own."""
+    """Draw the landings of each case on its own, with its footprint."""
     result = summary.result
-    dots = {name: alone.landings_by_case()[name] for name, alone in result.cases.items()}
+    cases = result.cases.items()
+    dots = {name: alone.landings_by_case(CASE_SAMPLES)[name] for name, alone in cases}
     axes = figure.add_subplot()
-    draw_map(axes, dots, boundaries=result.boundaries, release=summary.site.release)
+    draw_map(
+        axes,
+        dots,
+        footprints=summary.footprints,
+        boundaries=result.boundaries,
+        release=summary.site.release,
+    )
     axes.set(xlabel="east, m", ylabel="north, m")
 
 
 def tail_labels(summary: Summary) -> dict[str, str]:
-    """Return the label of each result whose tail is drawn: those with a limit, then the ranked."""
-    labels = {}
-    for name, limit in summary.result.plan.limits.items():
-        if isinstance(limit, Limit):
-            labels[limit.results[0]] = wording.limit_label(name)
-    labels |= summary.site.ranked
+    """Return the label of each result whose tail is drawn."""
     statistics = summary.result.statistics
-    return {
-        path: label.capitalize()
-        for path, label in labels.items()
-        if path in statistics and statistics[path].sd > 0
-    }
+    return {path: label for path, label in summary.key_results.items() if statistics[path].sd > 0}
 
 
 def draw_tails(summary: Summary, figure: Figure) -> None:
@@ -74,24 +76,27 @@ def draw_tails(summary: Summary, figure: Figure) -> None:
     for axes, (path, label) in zip(grid.flat, labels.items(), strict=False):
         _draw_tail(axes, summary, path)
         axes.set(title=label, xlabel=wording.unit_of(path))
+    estimates = summary.result._estimates
+    unseen = unseen_share(estimates.counts(lambda case: case.samples), estimates.confidence)
+    rarest = min(unseen, *summary.risks.values(), *filter(None, estimates.probabilities.values()))
+    for axes in grid.flat:
+        axes.set(ylim=(rarest / _BELOW_THE_RAREST, 1.3))
+        axes.axhspan(rarest / _BELOW_THE_RAREST, unseen, color=GRID, alpha=0.6, linewidth=0)
+        axes.yaxis.set_major_formatter(lambda value, _: format_percent(value))
     for axes in grid[:, 0]:
-        axes.set(ylabel="flights above it, %", ylim=(None, 130))
+        axes.set(ylabel="flights above it")
     for axes in grid.flat[len(labels) :]:
         axes.remove()
 
 
 def _draw_tail(axes: Axes, summary: Summary, path: str) -> None:
     result = summary.result
-    # A sample without a value counts as above any.
-    values = np.sort(np.nan_to_num(result.kept(path), nan=np.inf, posinf=np.inf))
-    rare = np.geomspace(1, len(values), _CURVE_POINTS)
-    common = np.linspace(1, len(values), _CURVE_POINTS)
-    above = np.union1d(rare, common).round().astype(int)
-    axes.plot(values[-above], 100 * above / len(values), color=BLUE)
+    values, above = result._estimates.mixture(result.plan.row(path)).exceedance(_CURVE_POINTS)
+    axes.plot(values, above, color=BLUE, drawstyle="steps-pre")
     for name, limit in result.plan.limits.items():
         if isinstance(limit, Limit) and limit.result == path:
             axes.axvline(limit.most, color=RED, linewidth=1.2)
-            axes.axhline(100 * summary.risks[name], color=GREY, linewidth=0.8, linestyle="--")
+            axes.axhline(summary.risks[name], color=GREY, linewidth=0.8, linestyle="--")
     logarithmic(axes)
     statistics = result.statistics[path]
     if 0 < _WIDE * statistics.minimum < statistics.maximum:

@@ -40,25 +40,34 @@ class Checkpoint:
     def samples(self) -> int:
         return self.tally.samples if self.tally else 0
 
+    @property
+    def blocks(self) -> int:
+        return self.tally.blocks if self.tally else 0
+
     @functools.cached_property
     def _identity(self) -> str:
         plan = self._plan
         draws = plan.draws
         cases = [(case.name, case.probability, sorted(case.held)) for case in plan.cases]
         settings = (draws.samples, draws.seed, draws.sampling, plan.landing, plan.limits, cases)
-        text = f"{VERSION} {self._given_identity} {settings} {plan.nominals}"
+        text = f"{VERSION} {self._given_identity} {settings} {plan.nominals} {plan.start}"
         return hashlib.sha256(text.encode()).hexdigest()
 
     def _resumed(self, file: Path) -> Tally | None:
         stored = Tally.load(file, self._identity)
-        # Flying one block again shows up any change of model, distribution, code or processor.
-        if stored and np.array_equal(
-            stored.values[0], self._plan.results(0).values, equal_nan=True
-        ):
+        if stored and self._flies_the_same(stored):
             _log.info("Resuming after %d samples of an interrupted run.", stored.samples)
             return stored
         _log.info("%s is not of this run, so the run starts from its beginning.", file)
         return None
+
+    def _flies_the_same(self, stored: Tally) -> bool:
+        """Fly every case again, to show up any change of model, distribution, code or processor."""
+        return all(
+            np.array_equal(kept.values, self._plan.results(block).values, equal_nan=True)
+            for block, kept in stored.kept.items()
+            if block <= 0
+        )
 
     def add(self, block: Tally) -> None:
         """Take in the next block, and save if it is time to."""

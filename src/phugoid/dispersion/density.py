@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phugoid.math import FloatArray
 
@@ -13,6 +14,8 @@ _NODES = 144
 _MARGIN = 0.2
 # The weight of even spacing, beside 1 for the spacing that follows the points.
 _EVEN = 0.3
+# About this many points show where nodes are needed.
+_TYPICAL = 8192
 # The quantiles of the points around which nodes crowd.
 _KNOT_LEVELS = 1 / (1 + np.exp(np.linspace(5, -5, 21)))
 # Widths of the smoothing kernel that are tried, in cells where the points are.
@@ -42,11 +45,23 @@ class Density:
         Two rows of coordinates each: points that shape the density, and points that set a level.
     thinnest
         The width given to points that lie on a line.
+    weights
+        Of the fitted points and then of those held out, the heaviest being 1. None if all are.
     """
 
-    def __init__(self, fitted: FloatArray, held_out: FloatArray, thinnest: float) -> None:
+    def __init__(
+        self,
+        fitted: FloatArray,
+        held_out: FloatArray,
+        thinnest: float,
+        weights: FloatArray | None = None,
+    ) -> None:
         both = np.hstack([fitted, held_out])
-        self._nodes = nodes = np.array([_grid_line(axis, thinnest) for axis in both])
+        typical = _typical(both.shape[1], weights)
+        self._nodes = nodes = np.array([_grid_line(x, x[typical], thinnest) for x in both])
+        fitted_weights = self._held_out_weights = None
+        if weights is not None:
+            fitted_weights, self._held_out_weights = np.split(weights, [fitted.shape[1]])
         indices = np.arange(_NODES)
         on_grid = np.array(
             [np.interp(x, line, indices) for x, line in zip(both, nodes, strict=True)]
@@ -54,13 +69,18 @@ class Density:
         fitted_on_grid, self._held_out = np.hsplit(on_grid, [fitted.shape[1]])
 
         row, column = np.rint(fitted_on_grid).astype(np.intp)
-        counts = np.bincount(row * _NODES + column, minlength=_NODES**2).reshape(_NODES, _NODES)
+        cells = row * _NODES + column
+        counts = np.bincount(cells, fitted_weights, _NODES**2).reshape(_NODES, _NODES)
         filled = counts > 0
+        own_weight = np.ones(np.count_nonzero(filled))  # of a typical point in each cell
+        if fitted_weights is not None:
+            squares = np.bincount(cells, np.square(fitted_weights), _NODES**2)
+            own_weight = squares[filled.ravel()] / counts[filled]
         cell_sizes = np.gradient(nodes, axis=1)
         self._cell_areas = np.outer(*cell_sizes)
         # Typical cells give the kernel its proportions: the variance would follow far clusters.
         counts_along = [counts.sum(1), counts.sum(0)]
-        typical_size = np.exp((np.log(cell_sizes) * counts_along).sum(axis=1) / len(row))
+        typical_size = np.exp((np.log(cell_sizes) * counts_along).sum(axis=1) / counts.sum())
         gaps = nodes[:, :, None] - nodes[:, None, :]
         self._estimates = []
         for width in _WIDTHS:
@@ -68,7 +88,8 @@ class Density:
             across, along = np.exp(-0.5 * np.minimum((gaps / spread) ** 2, _REACH**2)) / spread
             density = across @ counts @ along.T
             # What each point sees of the others, so that no width gains by hugging the points.
-            others = (density - np.outer(across.diagonal(), along.diagonal()))[filled]
+            own = own_weight * np.outer(across.diagonal(), along.diagonal())[filled]
+            others = density[filled] - own
             order = np.argsort(others)
             points_below = counts[filled][order].cumsum()
             self._estimates.append(_Estimate(density, others[order], points_below))
@@ -95,6 +116,17 @@ class Density:
         far = (1 - v) * heights.take(first + _NODES) + v * heights.take(first + _NODES + 1)
         return np.asarray((1 - u) * near + u * far)
 
+    def _level(self, scores: FloatArray, outside: float) -> float:
+        """Return the score that this fraction of new points will fall short of."""
+        weights = self._held_out_weights
+        if weights is None:
+            rank = max(math.floor(outside * (len(scores) + 1)) - 1, 0)
+            return float(np.partition(scores, rank)[rank])
+        order = np.argsort(scores)
+        below = weights[order].cumsum()
+        rank = max(int(below.searchsorted(outside * (below[-1] + 1), "right")) - 1, 0)
+        return float(scores[order[rank]])
+
     def outlines(self, probability: float) -> list[list[FloatArray]]:
         """Return polygons that hold this fraction of new points: each an outline and its holes."""
         import contourpy
@@ -103,8 +135,7 @@ class Density:
         heights = np.log(self._best(probability))
         heights[[0, -1]] = heights[:, [0, -1]] = heights.min() - 1  # so that every outline closes
         scores = self._at_held_out(heights)
-        rank = max(math.floor((1 - probability) * (len(scores) + 1)) - 1, 0)
-        level = np.partition(scores, rank)[rank]
+        level = self._level(scores, 1 - probability)
         if np.count_nonzero(scores == level) > 1:
             level -= _BELOW
         tracer = contourpy.contour_generator(
@@ -114,12 +145,20 @@ class Density:
         return [np.split(np.asarray(points), ends[1:-1]) for points, ends in rings]
 
 
-def _grid_line(values: FloatArray, thinnest: float) -> FloatArray:
+def _typical(count: int, weights: FloatArray | None) -> slice | NDArray[np.intp]:
+    """Choose some points, each as often as it weighs."""
+    if weights is None:
+        return slice(None, None, max(count // _TYPICAL, 1))
+    running = weights.cumsum()
+    return running.searchsorted((np.arange(_TYPICAL) + 0.5) / _TYPICAL * running[-1])
+
+
+def _grid_line(values: FloatArray, typical: FloatArray, thinnest: float) -> FloatArray:
     """Place some nodes evenly, and the rest in cells that grow steadily away from the points."""
     margin = _MARGIN * np.ptp(values) + thinnest
     low = values.min() - margin
     high = values.max() + margin
-    some = np.sort(values[:: max(len(values) // 8192, 1)])
+    some = np.sort(typical)
     knots = some[(_KNOT_LEVELS * len(some)).astype(int)]
     gaps = np.diff(knots, prepend=-np.inf, append=np.inf)
     scales = 2 * np.minimum(gaps[:-1], gaps[1:]) + thinnest

@@ -24,6 +24,7 @@ from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.sampling import Draws, TableError
 from phugoid.dispersion.settings import DispersionSettings, WindError
 from phugoid.dispersion.spelling import Spelling, with_changes
+from phugoid.dispersion.strata import Strata
 from phugoid.dispersion.subject import Input, Subject
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
@@ -57,6 +58,8 @@ class Site:
         The paths of the results that hold the landing point's east and north, if it lands.
     ranked
         Further results for which the inputs are ranked: a label for each path.
+    worst
+        Likewise, those whose greatest value in each failure case is shown beside the ranked ones.
     release
         East and north of the start, in m.
     origin_lat_lon, elevation
@@ -70,6 +73,7 @@ class Site:
     raised_by: Mapping[str, float] = field(default_factory=dict)
     landing: tuple[str, str] | None = None
     ranked: Mapping[str, str] = field(default_factory=dict)
+    worst: Mapping[str, str] = field(default_factory=dict)
     release: tuple[float, float] = (0.0, 0.0)
     origin_lat_lon: tuple[float, float] | None = None
     elevation: float = 0.0
@@ -144,7 +148,7 @@ def plan_dispersion(
         return Case(name, probability, subject, held)
 
     chances = [failure.probability for failure in settings.failures]
-    cases = [case(NORMAL, max(1 - math.fsum(chances), 0.0))]
+    cases = [case(NORMAL, Strata.of(chances).probabilities[0])]
     with _under_key("inputs"):
         _refuse_fixed_inputs(settings, cases[0].inputs, spelling)
         draws = Draws(
@@ -155,11 +159,14 @@ def plan_dispersion(
             sampling=settings.sampling,
             correlations=_correlations(settings, spelling),
             failure_probabilities=chances,
+            may_stop_early=settings.precision is not None,
         )
     for number, failure in enumerate(settings.failures):
         with _under_key(f"failures[{number}]"):
             cases.append(case(failure.label, failure.probability))
-    plan = Plan(draws, cases, limits=limits, landing=nominal.site.landing)
+    plan = Plan(
+        draws, cases, limits=limits, landing=nominal.site.landing, start=nominal.site.release
+    )
     return DescribedPlan(plan, settings, nominal.site, changes, variants)
 
 

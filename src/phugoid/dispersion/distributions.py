@@ -6,21 +6,50 @@ Any of SciPy's serves too; these import much faster.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import scipy  # its submodules load on first use
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray
 from phugoid.schema import FaultyKeyError, NonNegative, Positive, Section
+from phugoid.schema.units import read_quantity
+from phugoid.schema.values import LARGEST
 
 # Normal scores at which a slow inverse is tabulated: out to one in a thousand million.
 _SCORES = np.linspace(-6, 6, 241)
 
 Distribution: TypeAlias = Any
 """One of this module's, or an object with ``cdf`` and ``ppf`` or ``icdf``, as SciPy's have."""
+
+
+def _read_sd(given: Any) -> Any:
+    """Check text, and leave it as text only if it is a percentage."""
+    if not isinstance(given, str):
+        return given
+    number = read_quantity(given, None)
+    if not 0 <= number < LARGEST:
+        raise InputError(f"must be 0 or more, and under {LARGEST:g}; not {given!r:.60}.")
+    return given.strip() if given.strip().endswith("%") else number
+
+
+_Sd: TypeAlias = Annotated[NonNegative | str, BeforeValidator(_read_sd)]
+
+
+def _absolute(sd: float | str, mean: float) -> float:
+    """Return a standard deviation in the input's unit."""
+    return read_quantity(sd, None) * abs(mean) if isinstance(sd, str) else sd
+
+
+def _sd_about(sd: float | str, mean: float) -> float:
+    """Return the same, but refuse a percentage of nothing."""
+    if isinstance(sd, str) and not mean:
+        raise InputError(
+            f"sd is {sd} of a mean or nominal value of 0. Give sd in the input's own unit."
+        )
+    return _absolute(sd, mean)
 
 
 class Curve(NamedTuple):
@@ -46,7 +75,7 @@ class BuiltInDistribution(Section):
         """Return the curve before it is cut off, or the one value if there is no spread."""
         raise NotImplementedError
 
-    def _scale(self) -> float:
+    def _scale(self, nominal: float) -> float:
         """Return the width that its own numbers state, if ``low`` and ``high`` do not."""
         return math.inf
 
@@ -57,7 +86,7 @@ class Normal(BuiltInDistribution):
     Parameters
     ----------
     sd
-        The standard deviation, in the input's unit.
+        The standard deviation, in the input's unit; or a share of the mean, as ``"7 %"``.
     mean
         In the input's unit.
     low, high
@@ -68,11 +97,11 @@ class Normal(BuiltInDistribution):
 
     distribution: Literal["normal"] = "normal"
     mean: float | None = None
-    sd: NonNegative
+    sd: _Sd
 
     def _curve(self, nominal: float) -> Curve | float:
         mean = _centre(self.mean, nominal)
-        sd = self.sd
+        sd = _sd_about(self.sd, mean)
         if not sd:
             return mean
         return Curve(
@@ -80,8 +109,8 @@ class Normal(BuiltInDistribution):
             lambda uniform: mean + sd * scipy.special.ndtri(uniform),
         )
 
-    def _scale(self) -> float:
-        return self.sd
+    def _scale(self, nominal: float) -> float:
+        return _absolute(self.sd, nominal if self.mean is None else self.mean)
 
 
 class LogNormal(BuiltInDistribution):
@@ -90,7 +119,7 @@ class LogNormal(BuiltInDistribution):
     Parameters
     ----------
     sd
-        The standard deviation, in the input's unit.
+        The standard deviation, in the input's unit; or a share of the mean, as ``"7 %"``.
     mean
         In the input's unit; by default its nominal value.
     low, high
@@ -101,13 +130,13 @@ class LogNormal(BuiltInDistribution):
 
     distribution: Literal["lognormal"] = "lognormal"
     mean: float | None = None
-    sd: NonNegative
+    sd: _Sd
 
     def _curve(self, nominal: float) -> Curve | float:
         mean = _centre(self.mean, nominal)
         if mean <= 0:
             raise InputError(f"a lognormal distribution needs a mean above 0, not {mean:g}.")
-        ratio = self.sd / mean
+        ratio = _absolute(self.sd, mean) / mean
         log_sd = math.sqrt(math.log1p(ratio * ratio))
         if not log_sd:
             return mean
@@ -117,8 +146,8 @@ class LogNormal(BuiltInDistribution):
             lambda uniform: median * np.exp(log_sd * scipy.special.ndtri(uniform)),
         )
 
-    def _scale(self) -> float:
-        return self.sd
+    def _scale(self, nominal: float) -> float:
+        return _absolute(self.sd, nominal if self.mean is None else self.mean)
 
 
 class Uniform(BuiltInDistribution):
@@ -229,7 +258,7 @@ class FromSciPy(BuiltInDistribution):
             raise InputError(f"{family.name} takes shape = [{family.shapes or ''}]. Give that.")
         return _foreign_curve(family(*self.shape, loc=self.loc, scale=self.scale))
 
-    def _scale(self) -> float:
+    def _scale(self, nominal: float) -> float:
         return self.scale
 
 
@@ -294,13 +323,13 @@ def curve_of(distribution: Distribution, nominal: float) -> Curve | float:
     return _foreign_curve(distribution)
 
 
-def width_of(distribution: Distribution) -> float:
+def width_of(distribution: Distribution, nominal: float) -> float:
     """Return roughly how widely a distribution spreads, in its input's unit."""
     low, high = ends_of(distribution)
     if isinstance(distribution, Truncated):
-        scale = width_of(distribution.distribution)
+        scale = width_of(distribution.distribution, nominal)
     elif isinstance(distribution, BuiltInDistribution):
-        scale = distribution._scale()
+        scale = distribution._scale(nominal)
     else:
         one_sigma = scipy.special.ndtr(np.array([-1.0, 1.0]))
         scale = float(np.ptp(_inverse_of(distribution)(one_sigma))) / 2

@@ -1,6 +1,5 @@
 """`disperse`: the dispersion of any model, or of anything else that can fly a block."""
 
-import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from phugoid.dispersion.plan import Case, Plan
 from phugoid.dispersion.probability import Requirement
 from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.sampling import Draws, Sampling
+from phugoid.dispersion.strata import Strata
 from phugoid.dispersion.subject import History, Input, Outcomes, Samples, Subject, block_size
 from phugoid.engine import Executor, Options
 from phugoid.errors import InputError, PhugoidWarning, unknown_name
@@ -63,7 +63,7 @@ def disperse(
     until
         A model's time limit, in s.
     samples
-        Flights to draw; with ``precision``, the most.
+        Flights to draw; with ``precision``, the most. Rare failure cases get extra ones.
     seed
         Of the random numbers.
     sampling
@@ -71,7 +71,8 @@ def disperse(
     correlations
         Coefficients for pairs of inputs.
     failures
-        Cases that some of the samples suffer. Every figure is of all cases, mixed.
+        Cases that some of the flights suffer. Each gets about 2048 samples at least, however rare,
+        and every figure is of all cases, weighted by their probabilities.
     landing
         The results that are the landing point's east and north.
     angles
@@ -117,7 +118,7 @@ def disperse(
     for failure in failures:
         failure._check_general()
     chances = [failure.probability for failure in failures]
-    every_case = [Failure(NORMAL, max(1 - math.fsum(chances), 0.0)), *failures]
+    every_case = [Failure(NORMAL, Strata.of(chances).probabilities[0]), *failures]
     distributions = by_name(inputs)
     if isinstance(model, Model):
         if until is None:
@@ -138,6 +139,7 @@ def disperse(
         sampling=sampling,
         correlations=pairs,
         failure_probabilities=chances,
+        may_stop_early=precision is not None,
     )
     point = None if landing is None else names_of(landing)
     plan = Plan(draws, cases, limits=limits, landing=point, angles=names_of(angles))

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from os import PathLike
@@ -10,14 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from phugoid.dispersion import statistics
 from phugoid.dispersion.checkpoint import Checkpoint
-from phugoid.dispersion.plan import KEPT_BLOCKS, Plan
-from phugoid.dispersion.result import Dispersion, early_values, probabilities
-from phugoid.dispersion.sampling import BLOCK
+from phugoid.dispersion.estimates import Estimates
+from phugoid.dispersion.plan import Marks, Plan
+from phugoid.dispersion.result import Dispersion
+from phugoid.dispersion.sampled_cloud import SampledCloud
+from phugoid.dispersion.strata import KEPT_BLOCKS, POINT_BLOCKS
 from phugoid.dispersion.tally import Tally
 from phugoid.engine import Executor, map_blocks, map_in_order, worker_count
-from phugoid.errors import InputError
+from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
 
 # Late blocks come back as a few numbers, so a cluster takes several at once to spare its scheduler.
@@ -54,40 +54,65 @@ def run_plan(
     file = None if execution.checkpoint is None else Path(execution.checkpoint)
     done = Checkpoint(file, plan, f"{identity} {precision} {confidence}")
 
+    def so_far() -> Estimates:
+        assert done.tally is not None
+        return Estimates(plan, done.tally, confidence)
+
     def is_precise() -> bool:
-        if precision is None or done.tally is None:
+        if precision is None or done.blocks <= len(plan.draws.extra_blocks):
             return False
-        found = probabilities(plan, done.tally, confidence).values()
+        found = so_far().limits().values()
         return all(each.precision <= precision for each in found)
 
-    remaining = _remaining_blocks(plan, done, threads, execution.executor)
+    remaining = _remaining_blocks(plan, done.blocks, so_far, threads, execution.executor)
     with done, contextlib.closing(remaining):
         while not is_precise() and (block := next(remaining, None)):
             done.add(block)
             if execution.progress:
-                total = done.samples if is_precise() else plan.draws.samples
+                total = done.samples if is_precise() else plan.draws.total
                 execution.progress(done.samples, total)
-    assert done.tally is not None
-    return Dispersion(plan, done.tally, confidence, precision, threads)
+    return Dispersion(so_far(), precision, threads)
 
 
 def _remaining_blocks(
-    plan: Plan, done: Checkpoint, threads: int, executor: Executor | None
+    plan: Plan, done: int, so_far: Callable[[], Estimates], threads: int, executor: Executor | None
 ) -> Generator[Tally, None, None]:
-    """Yield the early blocks whole, and then the late ones counted at the early quantiles."""
-    first = math.ceil(done.samples / BLOCK)
+    """Yield the extra and the early blocks whole, and then the late ones counted at their marks."""
+    extra = plan.draws.extra_blocks
     count = plan.draws.block_count
-    threads = min(threads, count)
-    early = range(first, min(count, KEPT_BLOCKS))
-    late = range(max(first, KEPT_BLOCKS), count)
+    threads = min(threads, len(extra) + count)
+    first = done - len(extra)
+    early = [*extra, *range(min(count, KEPT_BLOCKS))][done:]
+    late = range(max(first, KEPT_BLOCKS), min(count, POINT_BLOCKS))
+    last = range(max(first, POINT_BLOCKS), count)
 
-    def thresholds_of(row: int) -> FloatArray:
-        assert done.tally is not None
-        return statistics.thresholds_of(np.sort(early_values(plan, done.tally, row)))
+    def counted(blocks: range, marks: Marks) -> Generator[Tally, None, None]:
+        work = functools.partial(plan.tally, marks=marks)
+        return map_blocks(work, blocks, threads, executor, batch=_LATE_BATCH)
 
     if early:
         yield from map_blocks(plan.tally, early, threads, executor)
+    if not (late or last):
+        return
+    thresholds = _thresholds(so_far(), threads)
     if late:
-        thresholds = np.array(list(map_in_order(thresholds_of, plan.rows.values(), threads)))
-        work = functools.partial(plan.tally, thresholds=thresholds)
-        yield from map_blocks(work, late, threads, executor, batch=_LATE_BATCH)
+        yield from counted(late, Marks(thresholds))
+    if last:
+        yield from counted(last, Marks(thresholds, _mean_landing(so_far())))
+
+
+def _thresholds(early: Estimates, threads: int) -> FloatArray:
+    """Return where late blocks are counted, by case and result."""
+
+    def of_case(case: int) -> list[FloatArray]:
+        rows = early.plan.rows.values()
+        return list(map_in_order(functools.partial(early.thresholds, case), rows, threads))
+
+    return np.array([of_case(case) for case in early.cases])
+
+
+def _mean_landing(early: Estimates) -> FloatArray | None:
+    try:
+        return SampledCloud(early).mean
+    except NoAnswerError:  # no sample landed, or the model has no landing point
+        return None

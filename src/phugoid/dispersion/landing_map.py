@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from phugoid.dispersion.regions import Ellipse, Region
 from phugoid.display import (
     AMBER,
     BLUE,
+    EARTH,
     GREEN,
     GREY,
     INK,
@@ -31,7 +33,10 @@ MAP_SIZE = (9.0, 5.6)
 DOTS = 8000
 """Samples drawn on a map. More would only paint it solid."""
 
-_FAILURE_COLOURS = (RED, PURPLE, AMBER, GREY, SKY)
+# Of the normal case and the first failure cases. Any others are grey, and share a label.
+_CASE_COLOURS = (BLUE, RED, PURPLE, AMBER, SKY, EARTH, INK)
+# A case's name takes up to two lines of this many letters in the legend.
+_LABEL_WIDTH = 24
 # With more dots than this they are drawn small and faint, so that their density shows.
 _MANY_DOTS = 500
 # Width over height of the map itself, beside its legend.
@@ -46,6 +51,7 @@ def draw_map(
     *,
     regions: Sequence[Region] = (),
     ellipse: Ellipse | None = None,
+    footprints: Mapping[str, Geometry] | None = None,
     boundaries: Sequence[Geometry] = (),
     release: Sequence[float] | None = None,
     nominal: Sequence[float] | None = None,
@@ -56,6 +62,11 @@ def draw_map(
 
     _draw_dots(axes, dots)
     in_view = list(dots.values())
+    for number, name in enumerate(dots):
+        if footprints and name in footprints:
+            colour = _colour_of(number)
+            _draw_area(axes, footprints[name], facecolor=(colour, 0.05), edgecolor=colour, zorder=4)
+            in_view.append(shapely.get_coordinates(footprints[name]))
     for region, width in zip(regions, np.linspace(1.8, 0.7, len(regions)), strict=True):
         edge = {"edgecolor": INK, "linewidth": width}
         label = f"{format_percent(region.probability)} region"
@@ -76,21 +87,29 @@ def draw_map(
             axes.plot(*place, marker, color=INK, mec="white", ms=10, label=label, zorder=6)
             in_view.append(np.array([place]))
     _set_view(axes, np.vstack(in_view), [shapely.get_coordinates(x) for x in boundaries])
-    axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
+    # The figure's legend, since the layout can clip one that hangs on axes of a fixed aspect.
+    axes.figure.legend(loc="outside right upper", frameon=False)
+
+
+def _colour_of(case: int) -> str:
+    return _CASE_COLOURS[case] if case < len(_CASE_COLOURS) else GREY
 
 
 def _draw_dots(axes: Axes, dots: Mapping[str, FloatArray]) -> None:
+    labels = {}
     for number, (name, points) in enumerate(dots.items()):
         if not len(points):
             continue
-        is_failure = number > 0
-        colour = _FAILURE_COLOURS[(number - 1) % len(_FAILURE_COLOURS)] if is_failure else BLUE
+        colour = _colour_of(number)
         size, alpha = (2.5, 0.35) if len(points) > _MANY_DOTS else (9, 0.8)
         east, north = points.T
-        zorder = 3 if is_failure else 2
+        zorder = 3 if number else 2  # failures over the normal flight
         axes.scatter(east, north, size, colour, alpha=alpha, linewidths=0, zorder=zorder)
-        label = name if len(dots) > 1 else "landings"
-        axes.plot([], [], "o", color=colour, markersize=4, label=in_legend(label))
+        label = textwrap.fill(name, _LABEL_WIDTH, max_lines=2, placeholder="…")
+        labels[colour] = "other cases" if colour in labels else label
+    for colour, label in labels.items():
+        shown = label if len(dots) > 1 else "landings"
+        axes.plot([], [], "o", color=colour, markersize=4, label=in_legend(shown))
 
 
 def _draw_area(axes: Axes, shape: Geometry, **style: Any) -> None:

@@ -1,6 +1,5 @@
 """`Plan`: how to draw, fly and sum up any one block. It is all that a worker needs."""
 
-import copy
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,17 +11,22 @@ from numpy.typing import NDArray
 
 from phugoid.dispersion import statistics
 from phugoid.dispersion.probability import Requirement
-from phugoid.dispersion.sampling import BLOCK, REPLICATES, Draws, whole_number
-from phugoid.dispersion.subject import Flag, Input, Outcomes, Samples, Subject
-from phugoid.dispersion.tally import ENDED, FAILED, STATUS_NAMES, UNFINISHED, Tally
+from phugoid.dispersion.regions import distances_of
+from phugoid.dispersion.sampling import REPLICATES, Draws, whole_number
+from phugoid.dispersion.strata import POINT_BLOCKS
+from phugoid.dispersion.subject import Flag, Input, Mask, Outcomes, Samples, Subject
+from phugoid.dispersion.tails import Tail
+from phugoid.dispersion.tally import (
+    ENDED,
+    FAILED,
+    STATUS_NAMES,
+    UNFINISHED,
+    CaseTally,
+    KeptBlock,
+    Tally,
+)
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray
-
-KEPT_BLOCKS = 25
-"""Every result of these first blocks, 102 400 samples, stays in memory."""
-
-POINT_BLOCKS = 512
-"""The landing points of these first blocks, two million, stay in memory."""
 
 
 @dataclass(frozen=True)
@@ -64,8 +68,15 @@ class BlockResults(NamedTuple):
     values: FloatArray  # a row for each result; NaN for samples that failed or did not end
     statuses: NDArray[np.int8]
     cases: NDArray[np.intp]
-    flags: dict[str, int]  # counts of the samples that ended, by the flag's text
-    first_failure: str
+    flags: dict[int, dict[str, int]]  # by case and the flag's text, counts of samples that ended
+    first_failures: dict[int, tuple[int, str]]  # by case, a sample's index and the reason
+
+
+class Marks(NamedTuple):
+    """What the early blocks have shown, by which a late one is counted instead of kept."""
+
+    thresholds: FloatArray  # by case and result
+    mean_landing: FloatArray | None = None  # once no more landing points are kept
 
 
 class DrawnSample(NamedTuple):
@@ -85,6 +96,8 @@ class Plan:
         The normal flight, then the failure cases in the order of the draws' probabilities.
     landing
         The two results that are the landing point's east and north.
+    start
+        East and north of where the flights begin, for a radius from there.
     angles
         The results that are directions in degrees; by default all whose names end in ``_deg``.
 
@@ -94,10 +107,13 @@ class Plan:
         The position of each result in a block's values.
     nominals
         For each case, its results at the nominal inputs.
-    only
-        The one case that every sample has; None if the cases are mixed.
-    nominal, centres
-        The results of that case, or of the normal one: by name, and by row with zero for NaN.
+    nominal
+        Those of the normal case.
+    centres
+        The same by case and row. An angle is within half a turn of the normal case's, and that
+        case's value, or else zero, stands in for one that is lacking.
+    turns
+        By case and row, the degrees that lead from such an angle back to the case's own.
     """
 
     def __init__(
@@ -107,6 +123,7 @@ class Plan:
         *,
         limits: Mapping[str, Requirement] | None = None,
         landing: Sequence[str] | None = None,
+        start: Sequence[float] = (0.0, 0.0),
         angles: Collection[str] | None = None,
     ) -> None:
         if len({case.name for case in cases}) < len(cases):
@@ -117,7 +134,7 @@ class Plan:
         self.cases = tuple(case.beside(cases[0]) for case in cases)
         self.limits = dict(limits or {})
         self.landing = tuple(landing or ())
-        self.only: int | None = None
+        self.start = tuple(map(float, start))
 
         outcomes = [case.subject.fly(case.nominal_block(1)) for case in cases]
         self.nominals = [_nominal_results(each) for each in outcomes]
@@ -132,33 +149,18 @@ class Plan:
         if angles is None:
             angles = [name for name in self.rows if name.partition("[")[0].endswith("_deg")]
         self._angle_rows = [self.row(name) for name in angles]
-        self._centre_on(0)
-
-    def _centre_on(self, case: int) -> None:
-        self.nominal = self.nominals[case]
-        self.centres = np.nan_to_num([self.nominal.get(name, 0.0) for name in self.rows])
+        self.nominal = self.nominals[0]
+        own = np.array([[each.get(name, np.nan) for name in self.rows] for each in self.nominals])
+        own = np.where(np.isnan(own), np.nan_to_num(own[0]), own)
+        self.turns = np.zeros_like(own)
+        self.turns[:, self._angle_rows] = _whole_turns(own - own[0])[:, self._angle_rows]
+        self.centres = own - self.turns
 
     def row(self, name: str) -> int:
         """Return the position of a result, and refuse one that no case has."""
         if name not in self.rows:
             raise unknown_name("scalar result", name, self.rows)
         return self.rows[name]
-
-    def alone(self, case: int, samples: int) -> "Plan":
-        """Return the plan in which every sample is of one case."""
-        twin = copy.copy(self)
-        twin.only = case
-        twin.draws = copy.copy(self.draws)
-        twin.draws.samples = min(samples, self.draws.samples)
-        twin._centre_on(case)
-        return twin
-
-    def draw(self, block: int) -> tuple[dict[str, FloatArray], NDArray[np.intp]]:
-        """Return a block's inputs by name, and the case of each sample."""
-        drawn, cases = self.draws.block(block)
-        if self.only is not None:
-            cases = np.full_like(cases, self.only)
-        return drawn, cases
 
     def _inputs_for(self, case: Case, drawn: Samples, chosen: NDArray[np.intp]) -> Samples:
         """Return what one case takes of the chosen samples."""
@@ -171,11 +173,13 @@ class Plan:
 
     def sample(self, index: int) -> DrawnSample:
         """Draw one sample."""
-        last = self.draws.samples - 1
+        last = self.draws.total - 1
         if not 0 <= index <= last:
             raise InputError(f"Samples count from 0 to {last}, not to {index}.")
-        number, position = divmod(whole_number("A sample's index", index, 0, last), BLOCK)
-        drawn, cases = self.draw(number)
+        index = whole_number("A sample's index", index, 0, last)
+        number = self.draws.block_of(index)
+        position = self.draws.indices(number).index(index)
+        drawn, cases = self.draws.block(number)
         case = self.cases[cases[position]]
         block = self._inputs_for(case, drawn, np.array([position]))
         used = {name: block[name][0] for name in drawn if name in block and name not in case.held}
@@ -183,11 +187,11 @@ class Plan:
 
     def results(self, block: int) -> BlockResults:
         """Draw a block, and fly the samples of each case."""
-        drawn, cases = self.draw(block)
+        drawn, cases = self.draws.block(block)
         values = np.full((len(self.rows), len(cases)), np.nan)
         statuses = np.empty(len(cases), np.int8)
-        flags = Counter[str]()
-        failures = []
+        flags: dict[int, dict[str, int]] = {}
+        failures = {}
         for number in np.flatnonzero(np.bincount(cases)).tolist():
             case = self.cases[number]
             chosen = np.flatnonzero(cases == number)
@@ -197,73 +201,92 @@ class Plan:
                 values[self.row(name)][positions] = column
             status = np.select([outcomes.ended, outcomes.failed], [ENDED, FAILED], UNFINISHED)
             statuses[positions] = status
+            flags[number] = Counter[str]()
             for flag, mask in outcomes.flags.items():
                 if flag not in self._intended_flags[number]:
-                    flags[str(flag)] += int(np.count_nonzero(mask & (status == ENDED)))
+                    flags[number][str(flag)] += int(np.count_nonzero(mask & (status == ENDED)))
             failed = np.flatnonzero(status == FAILED)
             if failed.size:
-                failures.append((block * BLOCK + chosen[failed[0]], outcomes.explain(failed[0])))
+                index = self.draws.indices(block)[chosen[failed[0]]]
+                failures[number] = (index, outcomes.explain(failed[0]))
         values[:, np.flatnonzero(statuses != ENDED)] = np.nan
         values[np.isinf(values)] = np.nan
-        first_failure = ""
-        if failures:
-            index, reason = min(failures)
-            first_failure = f"Sample {index}: {reason}"
-        return BlockResults(values, statuses, cases, dict(flags), first_failure)
+        return BlockResults(values, statuses, cases, flags, failures)
 
-    def unwrapped(self, row: int, values: FloatArray) -> FloatArray:
+    def unwrapped(self, case: int, row: int, values: FloatArray) -> FloatArray:
         """Bring an angle within half a turn of nominal, so that 359° and 1° average to north."""
         if row not in self._angle_rows:
             return values
-        return np.asarray(values - 360.0 * np.round((values - self.centres[row]) / 360.0))
+        return values - _whole_turns(values - self.centres[case, row])
 
-    def tally(self, block: int, thresholds: FloatArray | None = None) -> Tally:
-        """Fly a block and sum it up. With ``thresholds``, it is counted there instead of kept."""
+    def tally(self, block: int, marks: Marks | None = None) -> Tally:
+        """Fly a block and sum it up, case by case. With ``marks``, it is counted and not kept."""
         results = self.results(block)
-        is_kept = thresholds is None
-        kinds = len(STATUS_NAMES)
-        codes = results.cases * kinds + results.statuses
-        counts = np.bincount(codes, minlength=len(self.cases) * kinds).reshape(-1, kinds)
-        breaks = self._breaks(results)
-        points = []
-        if self.landing and block < POINT_BLOCKS:
-            landings = results.values[[self.rows[name] for name in self.landing]]
-            points.append(landings[:, ~np.isnan(landings).any(axis=0)])
+        named = dict(zip(self.rows, results.values, strict=True))
+        ended = results.statuses == ENDED
+        unsafe = [~(ended & limit.met(named)) for limit in self.limits.values()]
+        cases = {x: self._case_tally(block, x, results, unsafe, marks) for x in results.flags}
+        if marks:
+            return Tally(1, cases, {})
+        return Tally(1, cases, {block: KeptBlock(results.values, results.statuses, results.cases)})
 
+    def _case_tally(
+        self,
+        block: int,
+        case: int,
+        results: BlockResults,
+        unsafe: Sequence[Mask],
+        marks: Marks | None,
+    ) -> CaseTally:
+        chosen = np.flatnonzero(results.cases == case)
+        replicates = chosen % REPLICATES
+        breaks = [np.bincount(replicates[x[chosen]], minlength=REPLICATES) for x in unsafe]
         # What follows overwrites its array.
-        work = results.values.copy() if is_kept else results.values
+        if len(chosen) < len(results.cases):
+            work = results.values.take(chosen, axis=1)
+        else:
+            work = results.values if marks else results.values.copy()
+        points = []
+        far = Tail.empty(2)
+        if self.landing:
+            landings = work[[self.rows[name] for name in self.landing]]
+            if block < POINT_BLOCKS:
+                points.append(landings[:, ~np.isnan(landings).any(axis=0)])
+            elif marks and marks.mean_landing is not None:
+                distances = [distances_of(landings, x) for x in (marks.mean_landing, self.start)]
+                far = Tail.of(np.sort(distances))
+
         for row in self._angle_rows:
-            work[row] = self.unwrapped(row, work[row])
+            work[row] = self.unwrapped(case, row, work[row])
         ranks = np.zeros((1, 1, 1), np.int64)
-        if thresholds is not None:
+        tail = Tail.empty(len(work))
+        if marks:
             work.sort(axis=1)
-            ranks = np.array(list(map(statistics.counts_at, work, thresholds)))
+            ranks = np.array(list(map(statistics.counts_at, work, marks.thresholds[case])))
+            tail = Tail.of(work)
         least = np.fmin.reduce(work, axis=1)
         greatest = np.fmax.reduce(work, axis=1)
-        work -= self.centres[:, None]
-        return Tally(
-            counts=counts,
-            breaks=breaks,
+        work -= self.centres[case, :, None]
+        return CaseTally(
+            statuses=np.bincount(results.statuses[chosen], minlength=len(STATUS_NAMES)),
+            sizes=np.bincount(replicates, minlength=REPLICATES),
+            breaks=np.array(breaks, np.int64),
             moments=statistics.moments_of(work),
             least=least,
             greatest=greatest,
             ranks=ranks,
-            flags=results.flags,
-            first_failure=results.first_failure,
-            values=(results.values,) if is_kept else (),
-            statuses=(results.statuses,) if is_kept else (),
+            tail=tail,
+            flags=dict(results.flags[case]),
+            first_failure=results.first_failures.get(case),
             points=tuple(points),
+            early_samples=len(chosen) if block < POINT_BLOCKS else 0,
+            far=far,
         )
 
-    def _breaks(self, results: BlockResults) -> NDArray[np.int64]:
-        """Count the samples that are not safe, by limit and replicate."""
-        named = dict(zip(self.rows, results.values, strict=True))
-        ended = results.statuses == ENDED
-        breaks = np.zeros((len(self.limits), REPLICATES), np.int64)
-        for row, limit in enumerate(self.limits.values()):
-            unsafe = np.flatnonzero(~(ended & limit.met(named)))
-            breaks[row] = np.bincount(unsafe % REPLICATES, minlength=REPLICATES)
-        return breaks
+
+def _whole_turns(angles: FloatArray) -> FloatArray:
+    """Round angles in degrees to whole turns."""
+    return 360.0 * np.round(angles / 360.0)
 
 
 def _nominal_results(outcomes: Outcomes) -> dict[str, float]:

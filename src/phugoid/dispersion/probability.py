@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 import math
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import scipy  # its submodules load on first use
@@ -165,16 +165,19 @@ def _prepared(wkb: bytes, thread: int) -> Geometry:
 
 @dataclass(frozen=True)
 class Probability:
-    """``count`` of ``samples``, with an interval from ``low`` to ``high`` at this confidence.
+    """An ``estimate``, with an interval from ``low`` to ``high`` at this confidence.
 
     Attributes
     ----------
     count, samples
-        How many samples it happened in, and of how many.
+        How many samples it happened in, and of how many. With failure cases their ratio is not the
+        probability, since a rare case is flown more often than it occurs.
     low, high
         The ends of the interval of the probability. It covers the error of sampling alone.
     confidence
         The probability that such an interval holds the true value.
+    estimate
+        The weight of the samples in which it happened.
     """
 
     count: int
@@ -182,11 +185,7 @@ class Probability:
     low: float
     high: float
     confidence: float
-
-    @property
-    def estimate(self) -> float:
-        """The fraction of the samples in which it happened."""
-        return self.count / self.samples
+    estimate: float
 
     @property
     def precision(self) -> float:
@@ -229,39 +228,89 @@ class Bound:
         The probability asked for. If the samples are too few for that, it is the least that they
         carry, and ``value`` is the greatest seen.
     samples_needed
-        The ``samples`` that would carry the risk asked for; None if these do.
+        The ``samples`` that would carry the risk asked for; None if these do, and infinite if no
+        run would.
     """
 
     value: float
     risk: float
-    samples_needed: int | None
+    samples_needed: float | None
 
 
-def binomial(count: int, samples: int, confidence: float, worth: float = 1.0) -> Probability:
+class Count(NamedTuple):
+    """How often something happened among the samples of one case."""
+
+    case: int
+    probability: float  # of the case
+    count: float  # whole, unless it is scaled to a longer run
+    samples: float
+    worth: float = 1.0  # of one sample, in random ones
+
+    @property
+    def fraction(self) -> float:
+        return self.count / self.samples
+
+
+def binomial(count: float, samples: float, confidence: float, worth: float = 1.0) -> Probability:
     """Return Clopper and Pearson's interval, with each sample ``worth`` so many random ones."""
     hits = worth * count
     misses = worth * (samples - count)
     tail = (1 - confidence) / 2
     low = float(scipy.special.betaincinv(hits, misses + 1, tail)) if hits else 0.0
     high = float(scipy.special.betaincinv(hits + 1, misses, 1 - tail)) if misses else 1.0
-    return Probability(count, samples, low, high, confidence)
+    return Probability(round(count), round(samples), low, high, confidence, count / samples)
 
 
-def replicated(counts: NDArray[np.int64], samples: int, confidence: float) -> Probability:
-    """Return the interval for samples that take turns among independent replicates.
+def mixed(counts: Sequence[Count], confidence: float) -> Probability:
+    """Return the probability over cases that were sampled apart, each by its own probability.
 
-    The scatter of the replicates' counts says what a sample is worth, after Korn and Graubard.
+    The interval is the normal one of the weighted sum. Each end then moves by what the case that
+    needs it most would add to reach its own exact end: as in Fay and Feuer's interval, one more
+    event may have gone unseen, where it weighs most. One case alone gets its exact interval.
     """
-    groups = len(counts)
-    count = int(counts.sum())
+    count = round(sum(each.count for each in counts))
+    samples = round(sum(each.samples for each in counts))
+    possible = [each for each in counts if each.probability]
+    apart = [binomial(x.count, x.samples, confidence, x.worth) for x in possible]
+    if len(apart) == 1:
+        return replace(apart[0], count=count, samples=samples)
+    chances = np.array([each.probability for each in possible])
+    sizes = np.array([each.samples * each.worth for each in possible])
+    lows, fractions, highs = np.transpose([(x.low, x.estimate, x.high) for x in apart])
+
+    def weighted(values: FloatArray) -> float:
+        return math.fsum(chances * values) / math.fsum(chances)
+
+    score = scipy.special.ndtri((1 + confidence) / 2)
+    normal_reaches = score * chances * np.sqrt(fractions * (1 - fractions) / sizes)
+    reach = math.hypot(*normal_reaches)
+    estimate = weighted(fractions)
+    low = estimate - reach - np.max(chances * (fractions - lows) - normal_reaches)
+    high = estimate + reach + np.max(chances * (highs - fractions) - normal_reaches)
+    # It is never wider than if all cases erred the same way at once.
+    low = max(float(low), weighted(lows))
+    high = min(float(high), weighted(highs))
+    return Probability(count, samples, low, high, confidence, estimate)
+
+
+def sobol_worth(
+    counts: NDArray[np.int64] | None, sizes: NDArray[np.int64], confidence: float
+) -> float:
+    """Return what a sample is worth that takes turns among independent replicates of these sizes.
+
+    The scatter of the replicates' counts tells, after Korn and Graubard. Without the counts, they
+    are taken to scatter as random ones do.
+    """
+    groups = len(sizes)
+    samples = int(sizes.sum())
     if samples <= groups:
-        return binomial(count, samples, confidence)
-    sizes = (samples - np.arange(groups) + groups - 1) // groups
-    fraction = count / samples
+        return 1.0
+    # A variance is itself estimated from a few replicates, as in Student's test.
+    upper = (1 + confidence) / 2
+    caution = float(scipy.special.ndtri(upper) / scipy.special.stdtrit(groups - 1, upper)) ** 2
+    if counts is None:
+        return caution
+    fraction = int(counts.sum()) / samples
     seen_variance = groups / (groups - 1) * float(np.sum((counts - fraction * sizes) ** 2))
     random_variance = samples * fraction * (1 - fraction)
-    worth = (random_variance + _UNSEEN_VARIANCE) / (seen_variance + _UNSEEN_VARIANCE)
-    # That variance is itself estimated from a few replicates, as in Student's test.
-    upper = (1 + confidence) / 2
-    caution = (scipy.special.ndtri(upper) / scipy.special.stdtrit(groups - 1, upper)) ** 2
-    return binomial(count, samples, confidence, worth * caution)
+    return (random_variance + _UNSEEN_VARIANCE) / (seen_variance + _UNSEEN_VARIANCE) * caution

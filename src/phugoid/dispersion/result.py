@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-import bisect
+import contextlib
 import math
-from collections.abc import Collection, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from phugoid.dispersion import statistics
+from phugoid.dispersion import wording
+from phugoid.dispersion.estimates import Estimates
 from phugoid.dispersion.landing_map import DOTS, MAP_SIZE, draw_map
-from phugoid.dispersion.plan import Plan
-from phugoid.dispersion.probability import Bound, Inside, Probability, binomial, replicated
+from phugoid.dispersion.plan import DrawnSample
+from phugoid.dispersion.probability import Bound, Inside
 from phugoid.dispersion.ranking import AdditiveFit, Ranking
 from phugoid.dispersion.regions import Cloud
-from phugoid.dispersion.sampling import BLOCK
-from phugoid.dispersion.statistics import QUANTILES, Statistics
+from phugoid.dispersion.sampled_cloud import SampledCloud
+from phugoid.dispersion.statistics import Statistics
+from phugoid.dispersion.strata import BLOCK
 from phugoid.dispersion.subject import History
-from phugoid.dispersion.tally import ENDED, STATUS_NAMES, UNFINISHED, Tally
+from phugoid.dispersion.tables import tables_of
+from phugoid.dispersion.tally import ENDED, FAILED, UNFINISHED, CaseTally
 from phugoid.display import show_figure
 from phugoid.engine import map_in_order
-from phugoid.errors import InputError
+from phugoid.errors import InputError, NoAnswerError, unknown_name
 from phugoid.math import FloatArray, Name, name_of, names_of
 from phugoid.paths import PathAccess, PathDict
 
@@ -32,9 +34,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from shapely import Geometry
 
-CASE_SAMPLES = 2048
-"""Samples of each case when it is flown on its own."""
-
 # Shares from this many blocks are right to about a hundredth.
 _RANKED_BLOCKS = 3
 # A cut distribution is announced if it loses this fraction,
@@ -42,40 +41,26 @@ _NOTABLE_FRACTION = 1e-3
 # or if this many samples would have been cut.
 _NOTABLE_SAMPLES = 0.1
 _ENTRIES = (
-    "samples", "failed", "unfinished", "case_counts", "nominal", "limits", "statistics", "cases",
+    "samples", "extra_samples", "failed", "unfinished", "case_counts", "no_result", "nominal",
+    "limits", "statistics", "cases",
 )  # fmt: skip
-
-
-def probabilities(plan: Plan, tally: Tally, confidence: float) -> dict[str, Probability]:
-    """Return the probability of breaking each limit, with the interval that suits the sampling.
-
-    A Latin hypercube is at worst as good as one random sample fewer (Owen, 1997), so the binomial
-    interval serves it too.
-    """
-    found = {}
-    for name, counts in zip(plan.limits, tally.breaks, strict=True):
-        if plan.draws.sampling == "sobol":
-            found[name] = replicated(counts, tally.samples, confidence)
-        else:
-            found[name] = binomial(int(counts.sum()), tally.samples, confidence)
-    return found
-
-
-def early_values(plan: Plan, tally: Tally, row: int) -> FloatArray:
-    """Return one result of the kept samples that have it, with an angle unwrapped."""
-    values = plan.unwrapped(row, np.concatenate([block[row] for block in tally.values]))
-    all_have_it = tally.moments[0, row] == tally.samples
-    return values if all_have_it else values[~np.isnan(values)]
 
 
 class Dispersion(PathAccess):
     """The result of `disperse`. ``result["statistics.speed.mean"]`` follows a dotted path.
 
+    A rare failure case is flown more often than it occurs. Every probability, statistic and region
+    allows for that, by each sample's weight. Counts of samples do not.
+
     Attributes
     ----------
-    samples, failed, unfinished
-        Samples flown; those without a result, which are in no statistic and break every limit;
-        and how many of the latter merely ran out of time.
+    samples, extra_samples
+        Samples flown, and how many of them were added to the plain draw for the rarer cases.
+    failed, unfinished
+        Samples without a result, which are in no statistic and break every limit; and how many of
+        them merely ran out of time.
+    no_result
+        The `Probability` that a flight has no result.
     case_counts
         Samples by case.
     nominal
@@ -86,22 +71,22 @@ class Dispersion(PathAccess):
         As asked for.
     """
 
-    def __init__(
-        self, plan: Plan, tally: Tally, confidence: float, precision: float | None, workers: int
-    ) -> None:
-        self.plan = plan
-        self.confidence = confidence
+    def __init__(self, estimates: Estimates, precision: float | None, workers: int) -> None:
+        self.plan = plan = estimates.plan
+        self.confidence = estimates.confidence
         self.precision = precision
-        self._tally = tally
+        self._estimates = estimates
         self._workers = workers
-        by_status = tally.counts.sum(axis=0).tolist()
-        by_case = tally.counts.sum(axis=1).tolist()
-        self.samples = tally.samples
-        self.failed: int = self.samples - by_status[ENDED]
-        self.unfinished: int = by_status[UNFINISHED]
-        self.case_counts = {case.name: n for case, n in zip(plan.cases, by_case, strict=True)}
-        self.nominal = PathDict(plan.nominal)
-        self.limits = probabilities(plan, tally, confidence)
+        cases = estimates.cases
+        self.case_counts = {plan.cases[x].name: case.samples for x, case in cases.items()}
+        self.samples = sum(self.case_counts.values())
+        self.extra_samples = sum(plan.draws.extra[number] for number in cases)
+        not_ended = estimates.counts(lambda case: case.samples - case.statuses[ENDED])
+        self.no_result = estimates.probability(not_ended)
+        self.failed = self.no_result.count
+        self.unfinished = sum(int(case.statuses[UNFINISHED]) for case in cases.values())
+        self.nominal = PathDict(plan.nominals[estimates.only or 0])
+        self.limits = estimates.limits()
         self._fits: dict[bytes, AdditiveFit] = {}  # by the samples that they are fitted to
 
     def _entry_names(self) -> Collection[str]:
@@ -112,33 +97,8 @@ class Dispersion(PathAccess):
         """The `Statistics` of each result, by name or symbol."""
         rows = self.plan.rows
         threads = self._workers if self.samples > BLOCK else 1
-        found = map_in_order(self._statistics, rows.values(), threads)
+        found = map_in_order(self._estimates.statistics, rows.values(), threads)
         return PathDict(zip(rows, found, strict=True))
-
-    def _statistics(self, row: int) -> Statistics:
-        tally = self._tally
-        count, offset, squares = tally.moments[:, row].tolist()
-        least = float(tally.least[row])
-        greatest = float(tally.greatest[row])
-        if not least < greatest:  # all alike, or none at all
-            sd = 0.0 if count > 1 else math.nan
-            return Statistics(int(count), least, sd, least, least, dict.fromkeys(QUANTILES, least))
-        values = early_values(self.plan, tally, row)
-        if len(values) == count:
-            quantiles = statistics.exact_quantiles(values, least, greatest)
-        else:
-            values.sort()
-            thresholds = statistics.thresholds_of(values)
-            counts = statistics.counts_at(values, thresholds) + tally.ranks[row]
-            quantiles = statistics.counted_quantiles(thresholds, counts, count, least, greatest)
-        return Statistics(
-            count=int(count),
-            mean=float(self.plan.centres[row]) + offset,
-            sd=math.sqrt(squares / (count - 1)),
-            minimum=least,
-            maximum=greatest,
-            quantiles=dict(zip(QUANTILES, quantiles.tolist(), strict=True)),
-        )
 
     def bound(self, result: Name, risk: float) -> Bound:
         """Return the least value that passes as a limit on a result, at an accepted risk.
@@ -155,34 +115,58 @@ class Dispersion(PathAccess):
         Bound
             With the risk to which it is shown to hold, at this dispersion's confidence.
         """
-        values = self.kept(result)
-        known = np.sort(values[~np.isnan(values)])
-        count = len(values)
-        missing = count - len(known)
-        if missing > risk * count:
-            return Bound(math.inf, risk, None)
+        if not 0 < risk < 1:
+            raise InputError(f"A risk is a probability between 0 and 1, as 0.01; not {risk!r}.")
+        return self._estimates.bound(self.plan.row(name_of(result)), risk)
 
-        def high(value: float) -> float:
-            above = count - int(known.searchsorted(value, "right"))
-            return binomial(above, count, self.confidence).high
+    def samples_to_decide(self, limit: str, accepted: float) -> float | None:
+        """Say how many samples would decide a limit, if each case breaks it as often as so far.
 
-        first = bisect.bisect_left(known, True, key=lambda value: high(value) <= risk)
-        if first < len(known):
-            return Bound(float(known[first]), risk, None)
-        least = high(known[-1])
-        return Bound(float(known[-1]), least, math.ceil(1.1 * count * least / risk))
+        Parameters
+        ----------
+        limit
+            Its name.
+        accepted
+            The greatest probability that passes.
+
+        Returns
+        -------
+        int or None
+            The ``samples`` to ask for, without a ``precision``. None if the limit is decided, and
+            infinite if its probability is too near the accepted one for any run.
+        """
+        if limit not in self.limits:
+            raise unknown_name("limit", limit, self.limits)
+        if self.limits[limit].verdict(accepted) != "undecided":
+            return None
+        estimates = self._estimates
+        return estimates.samples_needed(
+            estimates.breaks(limit),
+            lambda counts: estimates.probability(counts).verdict(accepted) != "undecided",
+        )
+
+    def _noted(self, count_in: Callable[[CaseTally], float], sentence: str) -> list[str]:
+        """Complete "12 of 1000 samples", if there are any, and say what they weigh."""
+        found = self._estimates.probability(self._estimates.counts(count_in))
+        if not found.count:
+            return []
+        text = sentence.replace("{}", f"{found.count} of {self.samples} samples", 1)
+        if len(self.case_counts) > 1:
+            text += f" By weight that is {wording.chance(found.estimate)} of the flights."
+        return [text]
 
     @property
     def warnings(self) -> list[str]:
         """What a reader of the numbers must know."""
-        of_all = f"of {self.samples} samples"
+        cases = self._estimates.cases.values()
         aside = "They are in no statistic or region, and count as breaking every limit."
         found = []
-        if broken := self.failed - self.unfinished:
-            found.append(f"{broken} {of_all} failed. {aside} {self._tally.first_failure}".strip())
-        if self.unfinished:
-            verb = "landed" if self.plan.landing else "ended"
-            found.append(f"{self.unfinished} {of_all} had not {verb} by the time limit. {aside}")
+        for text in self._noted(lambda case: case.statuses[FAILED], "{} failed."):
+            index, reason = min(case.first_failure for case in cases if case.first_failure)
+            found.append(f"{text} {aside} Sample {index}: {reason}".strip())
+        late = f"{{}} had not {'landed' if self.plan.landing else 'ended'} by the time limit."
+        for text in self._noted(lambda case: case.statuses[UNFINISHED], late):
+            found.append(f"{text} {aside}")
         for name, marginal in self.plan.draws.marginals.items():
             if marginal.cut_off >= min(_NOTABLE_FRACTION, _NOTABLE_SAMPLES / self.samples):
                 found.append(
@@ -190,9 +174,8 @@ class Dispersion(PathAccess):
                     f"its valid range, {round(marginal.valid.low, 9):g} to {marginal.valid.high:g},"
                     " and was left out. That shifts its mean and narrows it."
                 )
-        for text, count in self._tally.flags.items():
-            if count:
-                found.append(f"In {count} {of_all} {text}.")
+        for flag in dict.fromkeys(flag for case in cases for flag in case.flags):
+            found += self._noted(partial(_flagged, flag), f"In {{}} {flag}.")
         reached = max((each.precision for each in self.limits.values()), default=0.0)
         if self.precision is not None and reached > self.precision:
             found.append(
@@ -208,10 +191,9 @@ class Dispersion(PathAccess):
 
     @cached_property
     def cloud(self) -> Cloud:
-        """The landing points; of a very long run, the first two million."""
+        """The landing points, with their weights; of a very long run, the first two million."""
         self._landing_names()
-        east, north = np.hstack(self._tally.points)
-        return Cloud(east, north, confidence=self.confidence)
+        return SampledCloud(self._estimates)
 
     @property
     def boundaries(self) -> list[Geometry]:
@@ -220,7 +202,7 @@ class Dispersion(PathAccess):
         return [area.shape for area in areas if area.results == self.plan.landing]
 
     def landings_by_case(self, samples: int = DOTS) -> dict[str, FloatArray]:
-        """Sort the first landing points by case.
+        """Sort the first landing points by case. They are of the plain draw, so of equal weight.
 
         Parameters
         ----------
@@ -232,7 +214,7 @@ class Dispersion(PathAccess):
         dict
             For each case, a row of east and north for each of its landings.
         """
-        blocks = list(self.blocks(samples))
+        blocks = list(self.blocks(min(samples, self._estimates.drawn)))
         cases, east, north = (
             np.concatenate([block[name] for block in blocks])
             for name in ("case", *self._landing_names())
@@ -243,22 +225,30 @@ class Dispersion(PathAccess):
 
     @cached_property
     def cases(self) -> dict[str, Dispersion]:
-        """Each case flown on its own, however rare, with the same uncertain inputs."""
-
-        def alone(number: int) -> Dispersion:
-            plan = self.plan.alone(number, CASE_SAMPLES)
-            return Dispersion(plan, plan.tally(0), self.confidence, precision=None, workers=1)
-
-        found = map_in_order(alone, range(len(self.case_counts)), self._workers)
-        return dict(zip(self.case_counts, found, strict=True))
+        """Each case on its own, however rare. Its samples keep the indices that they have here."""
+        whole = self._estimates
+        found = {}
+        for number in whole.cases:
+            alone = Estimates(self.plan, whole.tally, self.confidence, only=number)
+            found[self.plan.cases[number].name] = Dispersion(alone, None, self._workers)
+        return found
 
     @cached_property
-    def _first_blocks(self) -> tuple[dict[str, FloatArray], NDArray[np.intp], FloatArray]:
-        """The inputs, cases and results of the samples that rankings use."""
-        values = self._tally.values[:_RANKED_BLOCKS]
-        drawn, cases = zip(*map(self.plan.draw, range(len(values))), strict=True)
-        inputs = {name: np.concatenate([block[name] for block in drawn]) for name in drawn[0]}
-        return inputs, np.concatenate(cases), np.hstack(values)
+    def _ranked_samples(self) -> tuple[dict[str, FloatArray], FloatArray]:
+        """The inputs and results of the samples that rankings use."""
+        case = self._estimates.only or 0
+        kept = self._estimates.tally.kept
+        numbers = [block for block in kept if 0 <= block < _RANKED_BLOCKS]
+        if case:  # a failure case has few samples among those
+            numbers = [block for block in kept if block >= 0 or block == -1 - case]
+        inputs: dict[str, list[FloatArray]] = {}
+        values = []
+        for block in numbers:
+            drawn, cases = self.plan.draws.block(block)
+            for name, column in drawn.items():
+                inputs.setdefault(name, []).append(column[cases == case])
+            values.append(kept[block].values[:, cases == case])
+        return {name: np.concatenate(parts) for name, parts in inputs.items()}, np.hstack(values)
 
     def ranking(self, *results: Name) -> Ranking:
         """Rank the inputs by their share of a result's variance, in flights without a failure case.
@@ -282,14 +272,24 @@ class Dispersion(PathAccess):
         names = names_of(results) or self.plan.landing
         if not names:
             raise InputError("Name the result to rank the inputs for.")
-        inputs, cases, all_values = self._first_blocks
+        inputs, all_values = self._ranked_samples
+        case = self._estimates.only or 0
         rows = map(self.plan.row, names)
-        values = np.array([self.plan.unwrapped(row, all_values[row]) for row in rows])
-        chosen = (cases == (self.plan.only or 0)) & ~np.isnan(values).any(axis=0)
+        values = np.array([self.plan.unwrapped(case, row, all_values[row]) for row in rows])
+        chosen = ~np.isnan(values).any(axis=0)
         key = chosen.tobytes()
         if key not in self._fits:
             self._fits[key] = AdditiveFit({name: drawn[chosen] for name, drawn in inputs.items()})
         return self._fits[key].ranking(values[:, chosen])
+
+    def _sample(self, index: int) -> DrawnSample:
+        sample = self.plan.sample(index)
+        if sample.case.name not in self.case_counts:
+            raise InputError(
+                f"Sample {index} is of the case {sample.case.name!r}. Take an index from this "
+                "case's to_frame()."
+            )
+        return sample
 
     def sample(self, index: int) -> tuple[str, dict[str, Any]]:
         """Return the case of one sample, and what was drawn for it.
@@ -306,7 +306,7 @@ class Dispersion(PathAccess):
         drawn : dict
             The values by input; an array for a table.
         """
-        sample = self.plan.sample(index)
+        sample = self._sample(index)
         return sample.case.name, sample.drawn
 
     def replay(self, index: int) -> History:
@@ -322,11 +322,11 @@ class Dispersion(PathAccess):
         Run or tuple of Run
             Two runs for a flight that hands over to its canopies.
         """
-        sample = self.plan.sample(index)
+        sample = self._sample(index)
         return sample.case.subject.replay(sample.block)
 
     def kept(self, result: Name) -> FloatArray:
-        """Return one result of the first 102 400 samples.
+        """Return one result of the first 102 400 samples of the plain draw, which need no weights.
 
         Parameters
         ----------
@@ -339,15 +339,23 @@ class Dispersion(PathAccess):
             A value for each sample; NaN where it has none.
         """
         row = self.plan.row(name_of(result))
-        return np.concatenate([block[row] for block in self._tally.values])
+        estimates = self._estimates
+        if estimates.only is not None:
+            return estimates.kept(estimates.only, row)
+        blocks = estimates.tally.kept.items()
+        return np.concatenate([kept.values[row] for block, kept in blocks if block >= 0])
 
-    def blocks(self, samples: int | None = None) -> Iterator[dict[str, Any]]:
+    def blocks(
+        self, samples: int | None = None, *, every_case: bool = False
+    ) -> Iterator[dict[str, Any]]:
         """Go through the samples a few thousand at a time. Those not kept are flown again.
 
         Parameters
         ----------
         samples
             How many, from the first on; by default all.
+        every_case
+            Whether each case's extra samples follow, up to as many again, so that none is missed.
 
         Yields
         ------
@@ -355,36 +363,13 @@ class Dispersion(PathAccess):
             The columns of `to_frame`, by heading.
         """
         count = self.samples if samples is None else min(samples, self.samples)
-        tables = map_in_order(self._table, range(math.ceil(count / BLOCK)), self._workers)
-        for first, table in zip(range(0, count, BLOCK), tables, strict=True):
-            yield {name: column[: count - first] for name, column in table.items()}
-
-    def _table(self, block: int) -> dict[str, Any]:
-        plan = self.plan
-        drawn, cases = plan.draw(block)
-        if block < len(self._tally.values):
-            values = self._tally.values[block]
-            statuses = self._tally.statuses[block]
-        else:
-            again = plan.results(block)
-            values = again.values
-            statuses = again.statuses
-        table: dict[str, Any] = {
-            "sample": block * BLOCK + np.arange(len(cases)),
-            "case": np.take(list(self.case_counts), cases),
-            "status": np.take(STATUS_NAMES, statuses),
-        }
-        for name in plan.draws.marginals:
-            is_drawn = np.array([case.takes(name) for case in plan.cases])
-            table[f"input.{name}"] = np.where(is_drawn[cases], drawn[name], np.nan)
-        results = dict(zip(plan.rows, values, strict=True))
-        table |= {f"result.{name}" if name in table else name: x for name, x in results.items()}
-        for name, limit in plan.limits.items():
-            table[f"breaks.{name}"] = ~((statuses == ENDED) & limit.met(results))
-        return table
+        return tables_of(self._estimates, count, every_case, self._workers)
 
     def to_frame(self, samples: int | None = None) -> pandas.DataFrame:
         """Return a table with a row for each sample.
+
+        With failure cases, **take every mean and share by the column** ``weight``: the rows marked
+        ``extra`` make rare cases look common. The weights of any table add up to 1.
 
         Parameters
         ----------
@@ -394,7 +379,8 @@ class Dispersion(PathAccess):
         Returns
         -------
         pandas.DataFrame
-            ``case``, ``status``, each ``input.NAME``, every result, and each ``breaks.LIMIT``.
+            ``case``, ``weight``, ``extra``, ``status``, each ``input.NAME``, every result, and each
+            ``breaks.LIMIT``.
         """
         import pandas
 
@@ -417,12 +403,17 @@ class Dispersion(PathAccess):
         cloud = self.cloud
         east, north = self.plan.landing
 
+        regions = []
+        for level in levels:
+            with contextlib.suppress(NoAnswerError):  # too few samples
+                regions.append(cloud.region(level))
+
         def draw(figure: Figure) -> None:
             axes = figure.add_subplot()
             draw_map(
                 axes,
                 self.landings_by_case(),
-                regions=[cloud.region(p) for p in levels if len(cloud) >= cloud.samples_needed(p)],
+                regions=regions,
                 ellipse=cloud.ellipse(max(levels)),
                 boundaries=self.boundaries,
                 nominal=[self.nominal.get(name, math.nan) for name in (east, north)],
@@ -442,3 +433,7 @@ class Dispersion(PathAccess):
         for name, broken in self.limits.items():
             lines.append(f"  {name:<{width}}  broken with probability {broken}")
         return "\n".join(lines)
+
+
+def _flagged(flag: str, case: CaseTally) -> int:
+    return case.flags.get(flag, 0)

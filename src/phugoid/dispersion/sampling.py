@@ -12,19 +12,16 @@ from numpy.typing import NDArray
 
 from phugoid.dispersion.distributions import Distribution, Profile
 from phugoid.dispersion.marginal import EDGE, Marginal
+from phugoid.dispersion.strata import BLOCK, MAX_SAMPLES, Strata
 from phugoid.dispersion.subject import Input
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray
 
 Sampling: TypeAlias = Literal["random", "latin_hypercube", "sobol"]
 
-BLOCK = 4096
-"""Samples that are drawn, flown and summed up together. Changing it changes every draw."""
-
 REPLICATES = 16
 """Sobol samples take turns among this many independent scramblings, which gives an interval."""
 
-MAX_SAMPLES = 10**10
 _SOBOL_BITS = 30
 # Eigenvalues this far below zero are rounding, as when a coefficient is exactly 1.
 _ROUNDING = 1e-10
@@ -32,6 +29,8 @@ _ROUNDING = 1e-10
 _UNIFORMS = 0
 _PROFILES = 1
 _SCRAMBLES = 2
+_EXTRA_UNIFORMS = 3
+_EXTRA_PROFILES = 4
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,9 @@ class TableError:
 class Draws:
     """Draws blocks of samples.
 
+    The blocks of the plain draw count from 0. Block −1 − k holds the extra samples of case k, which
+    are drawn at random; their indices follow those of the plain draw, case after case.
+
     Parameters
     ----------
     distributions
@@ -63,6 +65,13 @@ class Draws:
         For pairs of inputs, the correlation of their normal scores (a Gaussian copula).
     failure_probabilities
         Of cases 1, 2 and so on. What is left belongs to case 0.
+    may_stop_early
+        Whether the plain draw may end after its first block.
+
+    Attributes
+    ----------
+    extra
+        The number of extra samples of each case.
     """
 
     def __init__(
@@ -75,6 +84,7 @@ class Draws:
         sampling: Sampling = "random",
         correlations: Mapping[tuple[str, str], float] | None = None,
         failure_probabilities: Sequence[float] = (),
+        may_stop_early: bool = False,
     ) -> None:
         if sampling not in get_args(Sampling):
             raise unknown_name("sampling", sampling, get_args(Sampling))
@@ -91,17 +101,50 @@ class Draws:
         self._case_edges = np.cumsum([0.0, *failure_probabilities])
         if not (np.diff(self._case_edges) >= 0).all() or self._case_edges[-1] > 1 + _ROUNDING:
             raise InputError("Failure probabilities must be 0 or more, and add up to at most 1.")
+        self.strata = Strata.of(failure_probabilities)
+        self.extra = self.strata.extra_samples(self.samples, may_stop_early=may_stop_early)
         self._sobol = _Sobol(1 + len(names), self.seed) if sampling == "sobol" else None
 
     @property
     def block_count(self) -> int:
         return math.ceil(self.samples / BLOCK)
 
+    @property
+    def extra_blocks(self) -> list[int]:
+        return [-1 - case for case, count in enumerate(self.extra) if count]
+
+    @property
+    def total(self) -> int:
+        """The number of samples, with the extra ones."""
+        return self.samples + sum(self.extra)
+
+    def indices(self, block: int) -> range:
+        """Return the indices of a block's samples."""
+        if block >= 0:
+            return range(block * BLOCK, min((block + 1) * BLOCK, self.samples))
+        case = -1 - block
+        first = self.samples + sum(self.extra[:case])
+        return range(first, first + self.extra[case])
+
+    def block_of(self, index: int) -> int:
+        """Return the block that holds a sample."""
+        if index < self.samples:
+            return index // BLOCK
+        return next(block for block in self.extra_blocks if index in self.indices(block))
+
     def block(self, block: int) -> tuple[dict[str, FloatArray], NDArray[np.intp]]:
         """Return a block's inputs by name, and the case of each sample."""
-        count = min(BLOCK, self.samples - block * BLOCK)
-        uniforms = self._uniforms(block, count).clip(EDGE, 1 - EDGE)
-        chance = uniforms[0]
+        count = len(self.indices(block))
+        if block >= 0:
+            uniforms = self._uniforms(block, count).clip(EDGE, 1 - EDGE)
+            cases = self._cases_for(uniforms[0, :count])
+            profiles = (_PROFILES, block)
+        else:
+            case = -1 - block
+            generator = _generator(self.seed, _EXTRA_UNIFORMS, case)
+            uniforms = generator.random((1 + len(self.marginals), BLOCK)).clip(EDGE, 1 - EDGE)
+            cases = np.full(count, case, np.intp)
+            profiles = (_EXTRA_PROFILES, case)
         rows = uniforms[1:]
         if self._linked.size:
             independent = scipy.special.ndtri(rows[self._linked])
@@ -111,10 +154,20 @@ class Draws:
         for (name, marginal), row in zip(self.marginals.items(), rows, strict=True):
             drawn[name] = marginal.values(row[:count])
         for number, (name, table) in enumerate(self.tables.items()):
-            drawn[name] = table.values(_generator(self.seed, _PROFILES, block, number), count)
-        cases = self._case_edges.searchsorted(chance[:count], "right")
-        cases[cases == len(self._case_edges)] = 0  # what the failures leave is the normal case
+            drawn[name] = table.values(_generator(self.seed, *profiles, number), count)
         return drawn, cases
+
+    def cases(self, block: int) -> NDArray[np.intp]:
+        """Return the case of each sample in a block of the plain draw, and spare the inputs."""
+        count = len(self.indices(block))
+        if len(self.extra) == 1:
+            return np.zeros(count, np.intp)
+        return self._cases_for(self._uniforms(block, count)[0, :count].clip(EDGE, 1 - EDGE))
+
+    def _cases_for(self, chance: FloatArray) -> NDArray[np.intp]:
+        cases = self._case_edges.searchsorted(chance, "right")
+        cases[cases == len(self._case_edges)] = 0  # what the failures leave is the normal case
+        return cases
 
     def _uniforms(self, block: int, count: int) -> FloatArray:
         """Return a row that picks the case, then one for each input."""

@@ -16,8 +16,9 @@ from phugoid.dispersion.distributions import (
     width_of,
 )
 from phugoid.dispersion.failures import NORMAL, Failure
-from phugoid.dispersion.sampling import MAX_SAMPLES, Sampling
+from phugoid.dispersion.sampling import Sampling
 from phugoid.dispersion.spelling import flattened
+from phugoid.dispersion.strata import MAX_SAMPLES, Strata
 from phugoid.dispersion.subject import Input
 from phugoid.errors import InputError, suggestion
 from phugoid.schema import FaultyKeyError, Positive, Section
@@ -61,7 +62,7 @@ class DispersionSettings(Section):
     Parameters
     ----------
     samples
-        Flights to draw; with ``precision``, the most.
+        Flights to draw; with ``precision``, the most. Rare failure cases get extra ones.
     seed
         One seed gives the same numbers with any number of workers.
     sampling
@@ -125,8 +126,11 @@ class DispersionSettings(Section):
         for label in labels:
             if labels.count(label) > 1:
                 raise FaultyKeyError("failures", f"the name {label!r} is taken. Give another.")
-        if self.replay is not None and self.replay >= self.samples:
-            raise FaultyKeyError("replay", f"samples count from 0 to {self.samples - 1}. Pick one.")
+        strata = Strata.of([failure.probability for failure in self.failures])
+        extra = strata.extra_samples(self.samples, may_stop_early=self.precision is not None)
+        last = self.samples + sum(extra) - 1
+        if self.replay is not None and self.replay > last:
+            raise FaultyKeyError("replay", f"samples count from 0 to {last}. Pick one.")
         return self
 
 
@@ -135,7 +139,7 @@ def widest_spread(settings: DispersionSettings, inputs: Mapping[str, Input]) -> 
     spreads = [settings.wind_error.sd_m_s if settings.wind_error else 0.0]
     for path, distribution in settings.inputs.items():
         nominal = inputs[path].nominal if path in inputs else 0.0
-        spreads.append(width_of(distribution) / max(abs(nominal), 1.0))
+        spreads.append(width_of(distribution, nominal) / max(abs(nominal), 1.0))
     return max(spreads)
 
 
@@ -159,7 +163,7 @@ def _read_number(path: str, key: str, value: Any) -> Any:
     if not isinstance(value, str) or key.lower() not in LOCATION_KEYS + _WIDTH_KEYS:
         return value
     if key.lower() == "sd" and value.strip().endswith("%"):
-        raise FaultyKeyError(f"{path}.{key}", "give it in the input's own unit, not in per cent.")
+        return value
     input_key = path.rpartition(".")[2].partition("[")[0]
     is_difference = key.lower() in _WIDTH_KEYS or "offset" in input_key
     try:

@@ -11,17 +11,22 @@ from phugoid.paths import PathAccess
 
 QUANTILES = (0.001, 0.01, 0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975, 0.99, 0.999)
 
+WIDEST_GAP = 0.02
+"""A quantile is not given if more than this fraction of the samples lies between its thresholds."""
+
 # Where a long run counts its samples: at these standard errors from each early quantile.
 _STANDARD_ERRORS = np.concatenate([[-8, -6], np.linspace(-4.5, 4.5, 19), [6, 8]])
-# A quantile is not given if more than this fraction of the samples lies between its thresholds.
-_WIDEST_GAP = 0.02
+# It also counts them at these odds, out to the last kept sample. Bounds and mixtures need that.
+_LADDER = 1 / (1 + np.exp(-np.arange(-11.55, 11.6, 0.07)))
+# Alone, a case needs only those above the median, and no more than every second of them.
+_UPPER_LADDER = _LADDER[len(_LADDER) // 2 :: 2]
 # Cells enough that those which hold a quantile have few samples between them.
 _CELLS = 4096
 
 
 @dataclass(frozen=True)
 class Statistics(PathAccess):
-    """One result, over the ``count`` samples that ended properly and have it.
+    """One result, over the ``count`` samples that ended properly and have it, by their weights.
 
     Attributes
     ----------
@@ -30,7 +35,8 @@ class Statistics(PathAccess):
     mean, sd, minimum, maximum
         In the result's unit. ``sd`` is the standard deviation.
     quantiles
-        By probability, from 0.001 to 0.999, the value that is not exceeded with it.
+        By probability, from 0.001 to 0.999, the value that is not exceeded with it. NaN if the
+        samples are too few: at 95 % confidence, 0.999 takes 3700 and 0.99 takes 370.
     """
 
     count: int
@@ -74,6 +80,11 @@ def merged_moments(first: FloatArray, second: FloatArray) -> FloatArray:
     return np.array([count, first_mean + step * weight, squares])
 
 
+def bessel_factor(squared_weights: float) -> float:
+    """Return n / (n − 1), for weights that add up to 1 and whose squares add up to this."""
+    return 1 / (1 - squared_weights) if squared_weights < 1 else 1.0
+
+
 def exact_quantiles(values: FloatArray, least: float, greatest: float) -> FloatArray:
     """Return what `numpy.quantile` does, in a fraction of its time. No value may be NaN.
 
@@ -98,8 +109,18 @@ def thresholds_of(ordered: FloatArray) -> FloatArray:
     levels = np.array(QUANTILES)[:, None]
     count = len(ordered)
     ranks = levels * count + _STANDARD_ERRORS * np.sqrt(count * levels * (1 - levels))
-    positions = np.sort(ranks.clip(0, max(count - 1, 0)).astype(int), axis=None)
-    return ordered[positions] if count else np.zeros(len(positions))
+    return _at_ranks(ordered, np.sort(ranks, axis=None))
+
+
+def ladder_of(ordered: FloatArray, *, both_sides: bool) -> FloatArray:
+    """Return values between which the odds of being exceeded change in small, even steps."""
+    return _at_ranks(ordered, (_LADDER if both_sides else _UPPER_LADDER) * len(ordered))
+
+
+def _at_ranks(ordered: FloatArray, ranks: FloatArray) -> FloatArray:
+    if not len(ordered):
+        return np.zeros(len(ranks))
+    return ordered[ranks.clip(0, len(ordered) - 1).astype(int)]
 
 
 def counts_at(ordered: FloatArray, thresholds: FloatArray) -> NDArray[np.int64]:
@@ -117,6 +138,6 @@ def counted_quantiles(
     ranks = np.concatenate([[0], counts.ravel(), [total]])
     wanted = np.multiply(QUANTILES, total)
     after = np.searchsorted(ranks, wanted).clip(1, len(ranks) - 1)
-    is_narrow = ranks[after] - ranks[after - 1] <= _WIDEST_GAP * total + 1
+    is_narrow = ranks[after] - ranks[after - 1] <= WIDEST_GAP * total + 1
     is_one_value = values[after] == values[after - 1]
     return np.where(is_narrow | is_one_value, np.interp(wanted, ranks, values), np.nan)

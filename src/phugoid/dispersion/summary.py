@@ -1,30 +1,39 @@
 """`Summary`: all that is reported of a dispersion, under the keys of a result."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from phugoid.dispersion import wording
 from phugoid.dispersion.described import DescribedPlan
-from phugoid.dispersion.failures import NORMAL
-from phugoid.dispersion.probability import AcceptedRisk, Probability, risk_of
-from phugoid.dispersion.regions import Cloud, Region
+from phugoid.dispersion.probability import AcceptedRisk, Limit, Probability, risk_of
+from phugoid.dispersion.regions import Cloud, Radius, Region, distances_of
 from phugoid.dispersion.result import Dispersion
 from phugoid.display import Headline, format_percent
 from phugoid.engine import map_in_order, worker_count
 from phugoid.errors import NoAnswerError
 from phugoid.world.geodesy import bearing, to_lat_lon
 
+if TYPE_CHECKING:
+    from shapely import Geometry
+
 _MAIN_LEVEL = 0.95
+# Whoever asks for a level above this one will look for it, and is told if it is not carried.
+_USUAL_LEVELS = 0.99
+# A footprint reaches this far beyond its landings, in m, so that even a single point has an area.
+_FOOTPRINT_MARGIN = 0.5
 
 
 class Summary:
     """A dispersion with its analyses done: regions, cases, rankings and verdicts.
 
-    A limit passes if the whole interval of the probability of breaking it is within
+    A limit passes if the whole interval of the probability of breaking it is within its
     ``accepted_risk``.
 
     Attributes
@@ -33,6 +42,8 @@ class Summary:
         What goes under ``dispersion`` in a result.
     regions
         By level, those that the samples suffice for.
+    risks
+        The accepted risk of each limit.
     main_level
         The level of the headline.
     warnings
@@ -53,6 +64,7 @@ class Summary:
         self.site = planned.site
         self.result = result
         self.risks = {name: risk_of(accepted_risk, name) for name in result.limits}
+        self._to_decide = {x: result.samples_to_decide(x, risk) for x, risk in self.risks.items()}
         self.levels = sorted(set(settings.levels))
         self.main_level = _MAIN_LEVEL if _MAIN_LEVEL in self.levels else self.levels[-1]
         self.regions: dict[float, Region] = {}
@@ -66,6 +78,8 @@ class Summary:
         analysed = map_in_order(lambda analysis: analysis(), analyses.values(), threads)
         self.values: dict[str, Any] = {
             **_counts(result),
+            "extra_samples": result.extra_samples,
+            "no_result_probability": result.no_result.estimate,
             "seed": settings.seed,
             "sampling": settings.sampling,
             "confidence": settings.confidence,
@@ -73,9 +87,9 @@ class Summary:
             "cut_off": {name: x.cut_off for name, x in result.plan.draws.marginals.items()},
             **dict(zip(analyses, analysed, strict=True)),
         }
-        self.warnings = [*result.warnings, *self._undecided()]
+        self.warnings = [*result.warnings, *self._undecided(), *self._uncarried()]
         self.no_answer = None
-        if result.failed == result.samples:
+        if result.no_result.estimate == 1:
             self.no_answer = f"No sample of the dispersion has a result. {result.warnings[0]}"
 
     def _judged(self, name: str) -> dict[str, Any]:
@@ -85,6 +99,7 @@ class Summary:
             "accepted_risk": self.risks[name],
             "verdict": verdict,
             "passed": verdict == "pass",
+            "samples_needed": _finite(self._to_decide[name]),
         }
 
     def _landing(self) -> dict[str, Any] | None:
@@ -101,29 +116,29 @@ class Summary:
         found["drift_m"] = math.hypot(*drift)
         found["drift_bearing_deg"] = bearing(*drift)
         found["covariance_m2"] = cloud.covariance.tolist()
-        found["levels"] = {}
-        from_mean = cloud.radius(self.levels)
-        from_start = cloud.radius(self.levels, site.release)
-        for level, radius, reach in zip(self.levels, from_mean, from_start, strict=True):
-            ellipse = cloud.ellipse(level)
-            found["levels"][f"{level:.12g}"] = {
-                "probability": level,
-                "radius_m": float(radius),
-                "radius_from_start_m": float(reach),
-                "ellipse": {
-                    "semi_major_m": ellipse.semi_major,
-                    "semi_minor_m": ellipse.semi_minor,
-                    "bearing_deg": ellipse.bearing_deg,
-                    "area_m2": ellipse.area,
-                    "coverage": ellipse.coverage,
-                },
-                "region": self._region(cloud, level),
-            }
+        radii = zip(cloud._radii(self.levels), cloud._radii(self.levels, site.release), strict=True)
+        found["levels"] = {
+            _key_of(level): self._level(cloud, level, *pair)
+            for level, pair in zip(self.levels, radii, strict=True)
+        }
         return found
 
-    def _region(self, cloud: Cloud, level: float) -> dict[str, Any] | None:
-        if len(cloud) < cloud.samples_needed(level):
-            return None
+    def _level(
+        self, cloud: Cloud, level: float, from_mean: Radius, from_start: Radius
+    ) -> dict[str, Any]:
+        for_region = cloud._samples_for_region(level)
+        return {
+            "probability": level,
+            "radius_m": _carried(from_mean),
+            "radius_from_start_m": _carried(from_start),
+            "radius_at_least_m": from_mean.value if from_mean.samples_needed else None,
+            "samples_needed": _finite(from_mean.samples_needed),
+            "ellipse": _ellipse(cloud, level) if cloud._carries(level) else None,
+            "region": None if for_region else self._region(cloud, level),
+            "region_samples_needed": _finite(for_region),
+        }
+
+    def _region(self, cloud: Cloud, level: float) -> dict[str, Any]:
         region = self.regions[level] = cloud.region(level)
         return {
             "area_m2": region.area,
@@ -148,43 +163,92 @@ class Summary:
         if not self.settings.failures:
             return {}
         found = {}
-        for case in self.result.plan.cases:
+        plan = self.result.plan
+        for case, extra in zip(plan.cases, plan.draws.extra, strict=True):
             alone = self.result.cases[case.name]
-            landing = None
-            if cloud := _cloud(alone):
-                east, north = cloud.mean.tolist()
-                radius = float(cloud.radius(self.main_level))
-                landing = {"east_m": east, "north_m": north, "radius_m": radius}
             found[case.name] = {
                 "probability": case.probability,
-                "drawn": self.result.case_counts[case.name],
+                "drawn": alone.samples - extra,
                 "changes": self.planned.changes[case.name],
                 **_counts(alone),
                 "limits": {name: _probability(broken) for name, broken in alone.limits.items()},
-                "landing": landing,
+                "landing": self._case_landing(alone),
                 "statistics": _statistics(alone),
             }
         return found
 
+    def _case_landing(self, alone: Dispersion) -> dict[str, Any] | None:
+        cloud = _cloud(alone)
+        if cloud is None:
+            return None
+        east, north = cloud.mean.tolist()
+        return {
+            "east_m": east,
+            "north_m": north,
+            "radius_m": _carried(*cloud._radii([self.main_level])),
+            "farthest_m": float(distances_of(cloud.points, self.site.release).max()),
+        }
+
+    @property
+    def key_results(self) -> dict[str, str]:
+        """Labels of the results that matter most, by path: the limited ones, then the site's."""
+        plan = self.result.plan
+        labels = {}
+        for name, limit in plan.limits.items():
+            if isinstance(limit, Limit):
+                labels[limit.results[0]] = wording.limit_label(name)
+        labels |= {**self.site.ranked, **self.site.worst}
+        return {path: label.capitalize() for path, label in labels.items() if path in plan.rows}
+
+    @cached_property
+    def footprints(self) -> dict[str, Geometry]:
+        """For each case that lands, the convex outline of its landings; none without failures."""
+        import shapely
+
+        found = {}
+        for name, case in self.values["cases"].items():
+            if case["landing"]:
+                points = self.result.cases[name].cloud.points.T
+                # As a line, since that makes no object of each point.
+                line = shapely.linestrings(np.vstack([points, points[0]]))
+                found[name] = line.convex_hull.buffer(_FOOTPRINT_MARGIN, quad_segs=2)
+        return found
+
     def _undecided(self) -> list[str]:
+        unless = " Remove dispersion.precision too." if self.settings.precision else ""
         return [
             f"The {wording.limit_label(name)} limit is not shown to hold: it breaks with a "
-            f"probability of {wording.interval(broken)}, and {format_percent(self.risks[name])} "
-            "is accepted. More samples would decide."
-            for name, broken in self.result.limits.items()
-            if broken.verdict(self.risks[name]) == "undecided"
+            f"probability of {wording.interval(self.result.limits[name])}, and "
+            f"{format_percent(self.risks[name])} is accepted. At the rate seen so far, "
+            f"{wording.to_decide(needed)}.{unless if math.isfinite(needed) else ''}"
+            for name, needed in self._to_decide.items()
+            if needed
+        ]
+
+    def _uncarried(self) -> list[str]:
+        levels = self.values["landing"]["levels"].values() if self.values["landing"] else []
+        return [
+            f"The radius that holds {format_percent(level['probability'])} of the landings "
+            f"{wording.uncarried_radius(level)}."
+            for level in levels
+            if level["radius_m"] is None and level["probability"] > _USUAL_LEVELS
         ]
 
     @property
-    def main_region(self) -> dict[str, Any] | None:
-        """The radii, ellipse and region of the main level, if any sample landed."""
+    def _main_entry(self) -> dict[str, Any] | None:
         landing = self.values["landing"]
-        return dict(landing["levels"][f"{self.main_level:.12g}"]) if landing else None
+        return dict(landing["levels"][_key_of(self.main_level)]) if landing else None
+
+    @property
+    def main_region(self) -> dict[str, Any] | None:
+        """The radii, ellipse and region of the main level, if the samples carry its radius."""
+        main = self._main_entry
+        return main if main and main["radius_m"] is not None else None
 
     def region_headlines(self) -> list[Headline]:
-        """Return the headline of the landing region, if there is one."""
-        main = self.main_region
-        return [wording.region_headline(main, not self.result.failed)] if main else []
+        """Return the headline of the landing region, if any sample landed."""
+        main = self._main_entry
+        return [wording.region_headline(main, not self.result.no_result.estimate)] if main else []
 
     def sample_headlines(self) -> list[Headline]:
         """Return the count of samples, and each limit's verdict."""
@@ -192,14 +256,18 @@ class Summary:
         notes = []
         if result.failed:
             notes.append(f"{wording.count(result.failed)} without a result")
-        if self.settings.failures:
-            in_failure = result.samples - result.case_counts[NORMAL]
-            notes.append(f"{wording.count(in_failure)} in a failure case")
+        if result.extra_samples:
+            notes.append(
+                f"{wording.count(result.extra_samples)} added for rare cases, and weighted"
+            )
+        elif self.settings.failures:
+            notes.append("failure cases among them")
         note = "; ".join([*(notes or ["none failed"]), f"seed {self.settings.seed}"])
         headlines = [Headline("Samples", wording.count(result.samples), note)]
         for name, broken in result.limits.items():
             limit = result.plan.limits[name]
-            headlines.append(wording.limit_headline(name, limit, broken, self.risks[name]))
+            needed = self._to_decide[name]
+            headlines.append(wording.limit_headline(name, limit, broken, self.risks[name], needed))
         return headlines
 
     def headlines(self) -> list[Headline]:
@@ -219,6 +287,29 @@ def _cloud(result: Dispersion) -> Cloud | None:
         return result.cloud
     except NoAnswerError:  # no sample landed
         return None
+
+
+def _key_of(level: float) -> str:
+    return f"{level:.15g}"
+
+
+def _carried(radius: Radius) -> float | None:
+    return None if radius.samples_needed else radius.value
+
+
+def _finite(samples: float | None) -> float | None:
+    return samples if samples and math.isfinite(samples) else None
+
+
+def _ellipse(cloud: Cloud, level: float) -> dict[str, float]:
+    ellipse = cloud.ellipse(level)
+    return {
+        "semi_major_m": ellipse.semi_major,
+        "semi_minor_m": ellipse.semi_minor,
+        "bearing_deg": ellipse.bearing_deg,
+        "area_m2": ellipse.area,
+        "coverage": ellipse.coverage,
+    }
 
 
 def _counts(result: Dispersion) -> dict[str, int]:

@@ -1,42 +1,89 @@
 """A dispersion's answers in words."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from phugoid.dispersion.probability import Limit, Probability, Requirement
-from phugoid.display import Headline, format_number, format_percent
+from phugoid.dispersion.strata import MAX_SAMPLES
+from phugoid.display import DataTable, Headline, format_number, format_percent
 from phugoid.schema.units import unit_of_key
 
+_MOST_DECIMALS = 13
 _HECTARE = 1e4
 _SQUARE_KILOMETRE = 1e6
 
 
-def count(number: int) -> str:
-    """Write a whole number with its thousands set apart."""
-    return f"{number:,}".replace(",", "\u202f")
+@dataclass(frozen=True)
+class Cell:
+    """A number in a table: a page shows its text, and a CSV file holds the number."""
+
+    number: float
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def table_of(name: str, rows: Sequence[Mapping[str, Any]], caption: str) -> DataTable:
+    columns = {heading: [row[heading] for row in rows] for heading in rows[0]}
+    return DataTable(name, columns, caption)
+
+
+def count(number: float) -> str:
+    """Write a number of samples with its thousands set apart. Infinity is more than a run has."""
+    if math.isinf(number):
+        return f"more than {count(MAX_SAMPLES)}"
+    return f"{number:,.0f}".replace(",", "\u202f")
+
+
+def count_cell(number: int | None) -> Cell | None:
+    return None if number is None else Cell(number, count(number))
 
 
 def chance(probability: float) -> str:
-    """Write a probability in per cent, never rounding a rare event to none or a miss to all."""
+    """Write an estimate to two figures, never rounding a rare event to none or a miss to all."""
     rarer = min(probability, 1 - probability)
-    decimals = 0
-    if rarer > 0:
-        decimals = min(max(1 - math.floor(math.log10(100 * rarer)), 1), 10)
+    text = format_percent(probability, 2)
+    if not (rarer > 0 and text.endswith("%")):
+        return text
+    decimals = min(max(1 - math.floor(math.log10(100 * rarer)), 1), _MOST_DECIMALS)
     return f"{100 * probability:.{decimals}f} %"
+
+
+def chance_cell(probability: float | None) -> Cell | None:
+    return None if probability is None else Cell(probability, chance(probability))
 
 
 def estimate(probability: Probability) -> str:
     """Write the estimate; or, since never seen is not impossible, the interval's upper end."""
-    return chance(probability.estimate) if probability.count else f"< {chance(probability.high)}"
+    return chance(probability.estimate) if probability.estimate else f"< {chance(probability.high)}"
 
 
 def interval(probability: Probability) -> str:
-    return f"{chance(probability.low).removesuffix(' %')} to {chance(probability.high)}"
+    low = chance(probability.low)
+    high = chance(probability.high)
+    if probability.low and not low.endswith("%"):  # both ends read alike
+        figures, exponent = f"{probability.high:.1e}".split("e")
+        high = f"{float(figures):g}e{int(exponent)}"
+    return f"{low.removesuffix(' %')} to {high}"
 
 
 def three_digits(value: float) -> str:
     return format_number(round(value, 3), 3)
+
+
+def rounded_cell(value: float | None) -> Cell | None:
+    """Show what comes from samples to no more figures than they give."""
+    return None if value is None else Cell(value, three_digits(value))
+
+
+def length_cell(length: float | None) -> Cell | None:
+    """Show a length on the ground to a metre, or a short one to a tenth."""
+    if length is None:
+        return None
+    return Cell(length, count(length) if abs(length) >= 10 else f"{round(length, 1) + 0.0:.1f}")
 
 
 def metres(length: float) -> str:
@@ -65,37 +112,55 @@ def limit_label(name: str) -> str:
     return name.removesuffix(ending).replace("_", " ")
 
 
-def limit_bound(name: str, limit: Requirement) -> str:
-    if not isinstance(limit, Limit):
-        return "inside"
-    return f"{limit.most:g} {unit_of(name) or unit_of(limit.results[0])}".strip()
+def limit_unit(name: str, limit: Limit) -> str:
+    return unit_of(name) or unit_of(limit.results[0])
 
 
-def limit_headline(name: str, limit: Requirement, broken: Probability, accepted: float) -> Headline:
+def to_decide(samples: float) -> str:
+    """Say how many samples would decide a limit."""
+    if math.isinf(samples):
+        return "no number of samples is likely to decide"
+    return f"about {count(samples)} samples would decide"
+
+
+def limit_headline(
+    name: str, limit: Requirement, broken: Probability, accepted: float, needed: float | None
+) -> Headline:
     if isinstance(limit, Limit):
-        label = f"Limit: {limit_label(name)} up to {limit_bound(name, limit)}"
+        label = f"Limit: {limit_label(name)} up to {limit.most:g} {limit_unit(name, limit)}".strip()
         side = "above"
     else:
         label = "Limit: land inside the boundary"
         side = "outside"
     verdict = broken.verdict(accepted)
-    how_many = chance(broken.estimate) if broken.count else "none"
+    how_many = chance(broken.estimate) if broken.estimate else "none"
     value = f"{verdict.capitalize()}: {how_many} {side}"
     note = (
         f"{interval(broken)} at {format_percent(broken.confidence)} confidence; "
         f"{format_percent(accepted)} accepted"
     )
+    if needed:
+        note += f"; {to_decide(needed)}"
     return Headline(label, value, note, "" if verdict == "undecided" else verdict)
+
+
+def uncarried_radius(level: Mapping[str, Any]) -> str:
+    """Say what is known of a radius that the samples are too few for."""
+    needed = count(level["samples_needed"] or math.inf)
+    return f"is at least {metres(level['radius_at_least_m'])}, and takes {needed} samples to find"
 
 
 def region_headline(level: Mapping[str, Any], all_landed: bool) -> Headline:
     """Return the headline of one entry of a result's ``landing.levels``."""
-    ellipse = level["ellipse"]
-    size = f"{metres(2 * ellipse['semi_major_m'])} × {metres(2 * ellipse['semi_minor_m'])}"
-    if region := level["region"]:
-        note = f"of their mean, or in a region of {area(region['area_m2'])}; ellipse {size}"
-    else:
-        note = f"of their mean; the ellipse is {size} and holds {chance(ellipse['coverage'])}"
     among = "landings" if all_landed else "those that land"
     label = f"{format_percent(level['probability'])} of {among}"
+    if level["radius_m"] is None:
+        return Headline(label, "too few samples", f"the radius {uncarried_radius(level)}")
+    note = "of their mean"
+    if ellipse := level["ellipse"]:
+        size = f"{metres(2 * ellipse['semi_major_m'])} × {metres(2 * ellipse['semi_minor_m'])}"
+        if region := level["region"]:
+            note += f", or in a region of {area(region['area_m2'])}; ellipse {size}"
+        else:
+            note += f"; the ellipse is {size} and holds {chance(ellipse['coverage'])}"
     return Headline(label, f"within {metres(level['radius_m'])}", note)

@@ -2,6 +2,10 @@
 
 import math
 from collections.abc import Mapping
+from decimal import Decimal
+
+# A probability below this reads better as a power of ten.
+_SMALLEST_PERCENTAGE = 1e-4
 
 
 def format_number(value: float, digits: int = 4) -> str:
@@ -17,9 +21,16 @@ def format_number(value: float, digits: int = 4) -> str:
     return f"{value:{grouping}.{decimals}f}".replace(",", "\u202f")
 
 
-def format_percent(probability: float) -> str:
-    """Write a probability that the user chose, such as 0.95, in per cent."""
-    return f"{100 * probability:.6g} %"
+def format_percent(probability: float, digits: int = 6) -> str:
+    """Write a probability in per cent, or a small one as 1e-7. Near 1, it keeps its nines."""
+    if 0 < probability < _SMALLEST_PERCENTAGE:
+        figures, exponent = f"{probability:.{digits - 1}e}".split("e")
+        return f"{float(figures):g}e{int(exponent)}"
+    # In decimals, since 1 − 0.9999999 is not 1e-7 in binary.
+    share = Decimal(str(float(probability)))
+    is_likely = probability > 0.5
+    rarer = Decimal(f"{1 - share if is_likely else share:.{digits}g}")
+    return f"{(100 * (1 - rarer if is_likely else rarer)).normalize():f} %"
 
 
 def format_amount(value: float, unit: str) -> str:

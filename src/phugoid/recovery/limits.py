@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
 from phugoid import paths
 from phugoid.dispersion import ACCEPTED_RISK, Inside, Limit, Requirement, Site, risk_of
 from phugoid.errors import InputError, suggestion
 from phugoid.recovery.vehicle import RecoverySystem
 from phugoid.schema import FaultyKeyError, Positive, Section
+from phugoid.schema.units import read_quantity
 from phugoid.world.boundary import Boundary
 
 _Risk = Annotated[float, Field(gt=0, lt=1)]
@@ -80,6 +81,14 @@ class Limits(Section):
     boundary: Boundary | None = None
     accepted_risk: _Risk | dict[str, _Risk] = ACCEPTED_RISK
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _risks_are_plain(cls, given: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+        """Read a risk such as "1 %" first: it is not in the unit that its limit's key ends in."""
+        if isinstance(given, Mapping) and isinstance(risks := given.get("accepted_risk"), Mapping):
+            given = {**given, "accepted_risk": {k: _read_risk(k, x) for k, x in risks.items()}}
+        return check(given)
+
     @model_validator(mode="after")
     def _risks_have_limits(self) -> Self:
         if not isinstance(self.accepted_risk, dict):
@@ -111,6 +120,13 @@ class Limits(Section):
             The probability with which it may break.
         """
         return risk_of(self.accepted_risk, key)
+
+
+def _read_risk(key: str, risk: Any) -> Any:
+    try:
+        return read_quantity(risk, None) if isinstance(risk, str) else risk
+    except InputError as error:
+        raise FaultyKeyError(f"accepted_risk.{key}", str(error)) from None
 
 
 def check_limits_apply(limits: Limits | None, system: RecoverySystem, prefix: str = "") -> None:

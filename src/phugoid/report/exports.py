@@ -3,6 +3,7 @@
 import copy
 import functools
 import json
+import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,7 @@ import shapely
 
 from phugoid import paths
 from phugoid.dispersion import Replay, Summary
-from phugoid.display import AMBER, BLUE, GREEN, GREY, INK, format_percent
+from phugoid.display import AMBER, BLUE, GREEN, GREY, INK, RED, format_percent
 from phugoid.engine import Run
 from phugoid.math import FloatArray
 from phugoid.report import maps
@@ -31,6 +32,8 @@ _CSV_DIGITS = 8
 _MOST_DECIMALS = 22
 # A map viewer slows down with more points than this.
 _MAP_POINTS = 1000
+# But each case gets this many.
+_CASE_POINTS = 100
 
 
 def summary_exports(
@@ -44,13 +47,15 @@ def summary_exports(
         "version": VERSION,
         "seed": seed,
         "samples": result.samples,
+        "extra_samples": result.extra_samples,
         "failed": result.failed,
         "inputs": document,
     }
     writers: Writers = {}
     if rows:
-        writers["samples.csv"] = lambda path: write_csv(path, _for_csv(result.blocks(rows), seed))
-        writers["samples.parquet"] = lambda path: write_parquet(path, result.blocks(rows), about)
+        blocks = functools.partial(result.blocks, rows, every_case=True)
+        writers["samples.csv"] = lambda path: write_csv(path, _for_csv(blocks(), seed))
+        writers["samples.parquet"] = lambda path: write_parquet(path, blocks(), about)
     origin = summary.site.origin_lat_lon
     if origin and summary.values["landing"]:
         features = functools.cache(lambda: _in_degrees(summary, origin))
@@ -85,6 +90,8 @@ def _for_csv(blocks: Iterator[dict[str, Any]], seed: int) -> Iterator[dict[str, 
 
 
 def _rounded(name: str, column: FloatArray) -> FloatArray:
+    if name == "weight":  # in full, so that the column adds up to 1
+        return column
     if name.endswith(("latitude_deg", "longitude_deg")):
         return column.round(maps.DECIMALS)
     whole_digits = np.ceil(np.log10(np.fmax(np.abs(column), 1e-14)))
@@ -116,9 +123,29 @@ def _features(summary: Summary) -> Iterator[Feature]:
         facts = {"probability": level}
         if region := summary.regions.get(level):
             yield Feature(f"{name} region", region.shape, BLUE, facts | entry["region"])
-        ellipse = shapely.Polygon(result.cloud.ellipse(level).outline())
-        yield Feature(f"{name} ellipse", ellipse, AMBER, facts | entry["ellipse"])
+        if entry["ellipse"]:
+            ellipse = shapely.Polygon(result.cloud.ellipse(level).outline())
+            yield Feature(f"{name} ellipse", ellipse, AMBER, facts | entry["ellipse"])
     for shape in result.boundaries:
         yield Feature("boundary", shape, GREEN, summary.values["limits"]["boundary"])
-    for case, points in result.landings_by_case(_MAP_POINTS).items():
-        yield Feature(f"landings: {case}", shapely.MultiPoint(points), GREY)
+    for name, shape in summary.footprints.items():
+        colour = BLUE if name == result.plan.cases[0].name else RED
+        yield Feature(f"footprint: {name}", shape, colour, _case_facts(summary, name))
+    dots = max(_MAP_POINTS // len(result.cases), _CASE_POINTS)
+    for case, (name, alone) in zip(result.plan.cases, result.cases.items(), strict=True):
+        points = alone.landings_by_case(dots)[name]
+        facts = {
+            "probability": case.probability,
+            "weight": case.probability / min(dots, alone.samples),
+        }
+        yield Feature(f"landings: {name}", shapely.MultiPoint(points), GREY, facts)
+
+
+def _case_facts(summary: Summary, name: str) -> dict[str, Any]:
+    """Return a case's probability, where it lands, and its worst values."""
+    case = summary.values["cases"][name]
+    facts = {"probability": case["probability"], "samples": case["samples"], **case["landing"]}
+    for path in summary.key_results:
+        worst = case["statistics"][path]["maximum"]
+        facts[f"worst.{path}"] = None if math.isnan(worst) else worst
+    return facts

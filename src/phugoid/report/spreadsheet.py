@@ -36,6 +36,7 @@ def write_csv(path: Path, blocks: Iterable[Mapping[str, Any]]) -> None:
 
 
 def _cell(value: Any) -> str:
+    value = getattr(value, "number", value)  # of a cell that a page shows in words
     if value is None or value != value:  # NaN is unequal to itself
         return ""
     text = str(as_text(value))
