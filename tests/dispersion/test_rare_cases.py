@@ -159,10 +159,11 @@ def test_a_legend_of_many_long_names_is_whole():
         with new_figure(chart.size, Figure) as figure:
             chart.draw(figure)
             FigureCanvasAgg(figure).draw()
-        box = figure.legends[0].get_window_extent()
-        assert figure.bbox.contains(*box.min)
-        assert figure.bbox.contains(*box.max)
-        assert not box.overlaps(figure.axes[0].bbox)
+        legend = figure.legends[0].get_window_extent()
+        labelled_map = figure.axes[0].get_tightbbox()
+        assert not legend.overlaps(labelled_map)
+        for corner in (legend.min, legend.max, labelled_map.min, labelled_map.max):
+            assert figure.bbox.contains(*corner)
 
 
 @pytest.mark.parametrize(

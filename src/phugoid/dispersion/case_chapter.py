@@ -8,7 +8,7 @@ from phugoid import paths
 from phugoid.dispersion import charts, wording
 from phugoid.dispersion.landing_map import MAP_SIZE
 from phugoid.dispersion.summary import Summary
-from phugoid.dispersion.wording import Cell, table_of
+from phugoid.dispersion.wording import WordedNumber, table_of
 from phugoid.display import Chart, DataTable, Text, format_percent
 
 
@@ -49,7 +49,7 @@ def case_blocks(summary: Summary) -> list[Text | DataTable | Chart]:
 def _case_row(summary: Summary, name: str, case: Mapping[str, Any]) -> dict[str, Any]:
     row = {
         "Case": name,
-        "Probability": Cell(case["probability"], format_percent(case["probability"])),
+        "Probability": WordedNumber(case["probability"], format_percent(case["probability"])),
         "Samples": wording.count_cell(case["samples"]),
         "No result": wording.count_cell(case["failed"]),
     }
@@ -76,5 +76,7 @@ def _worst_row(name: str, case: Mapping[str, Any], labels: Mapping[str, str]) ->
 def _limits_row(summary: Summary, name: str) -> dict[str, Any]:
     row: dict[str, Any] = {"Case": name}
     for key, broken in summary.result.cases[name].limits.items():
-        row[f"Breaks {wording.limit_label(key)}"] = Cell(broken.estimate, wording.estimate(broken))
+        row[f"Breaks {wording.limit_label(key)}"] = WordedNumber(
+            broken.estimate, wording.estimate(broken)
+        )
     return row

@@ -12,7 +12,7 @@ from phugoid.dispersion.probability import Limit
 from phugoid.dispersion.replay import Replay
 from phugoid.dispersion.scattering import Scatter
 from phugoid.dispersion.summary import Summary
-from phugoid.dispersion.wording import Cell, table_of
+from phugoid.dispersion.wording import WordedNumber, table_of
 from phugoid.display import Chapter, Chart, DataTable, Text, format_percent
 from phugoid.engine import changing, draw_run
 
@@ -75,7 +75,7 @@ def _level_row(level: Mapping[str, Any]) -> dict[str, Any]:
     ellipse = level["ellipse"] or {}
     region = level["region"] or {}
     return {
-        "Share": Cell(level["probability"], format_percent(level["probability"])),
+        "Share": WordedNumber(level["probability"], format_percent(level["probability"])),
         "Radius from the mean, m": wording.length_cell(level["radius_m"]),
         "Radius from the start, m": wording.length_cell(level["radius_from_start_m"]),
         "Samples for a radius": wording.count_cell(level["samples_needed"]),
@@ -89,8 +89,8 @@ def _level_row(level: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _area_cell(area: float) -> Cell:
-    return Cell(area, wording.count(float(f"{area:.3g}")))
+def _area_cell(area: float) -> WordedNumber:
+    return WordedNumber(area, wording.count(float(f"{area:.3g}")))
 
 
 def _limit_row(summary: Summary, name: str) -> dict[str, Any]:
@@ -101,15 +101,15 @@ def _limit_row(summary: Summary, name: str) -> dict[str, Any]:
     bound = None
     if isinstance(limit, Limit):
         label = f"{label}, {wording.limit_unit(name, limit)}".rstrip(", ")
-        bound = Cell(limit.most, f"{limit.most:g}")
+        bound = WordedNumber(limit.most, f"{limit.most:g}")
     return {
         "Limit": label,
         "Up to": bound,
         "Samples that break it": wording.count_cell(broken.count),
-        "Probability": Cell(broken.estimate, wording.estimate(broken)),
+        "Probability": WordedNumber(broken.estimate, wording.estimate(broken)),
         "At least": wording.chance_cell(broken.low),
         "At most": wording.chance_cell(broken.high),
-        "Accepted": Cell(summary.risks[name], format_percent(summary.risks[name])),
+        "Accepted": WordedNumber(summary.risks[name], format_percent(summary.risks[name])),
         "Verdict": judged["verdict"],
         "Samples to decide": wording.count_cell(judged["samples_needed"]),
     }

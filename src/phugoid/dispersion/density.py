@@ -41,35 +41,34 @@ class Density:
 
     Parameters
     ----------
-    fitted, held_out
-        Two rows of coordinates each: points that shape the density, and points that set a level.
+    points, fitted
+        Two rows of coordinates, and how many of them shape the density. The rest set a level.
     thinnest
         The width given to points that lie on a line.
     weights
-        Of the fitted points and then of those held out, the heaviest being 1. None if all are.
+        Of the points, the heaviest being 1. None if all are.
     """
 
     def __init__(
         self,
-        fitted: FloatArray,
-        held_out: FloatArray,
+        points: FloatArray,
+        fitted: int,
         thinnest: float,
         weights: FloatArray | None = None,
     ) -> None:
-        both = np.hstack([fitted, held_out])
-        typical = _typical(both.shape[1], weights)
-        self._nodes = nodes = np.array([_grid_line(x, x[typical], thinnest) for x in both])
+        typical = _typical(points.shape[1], weights)
+        self._nodes = nodes = np.array([_grid_line(x, x[typical], thinnest) for x in points])
         fitted_weights = self._held_out_weights = None
         if weights is not None:
-            fitted_weights, self._held_out_weights = np.split(weights, [fitted.shape[1]])
+            fitted_weights, self._held_out_weights = np.split(weights, [fitted])
+        axes = list(zip(points, nodes, strict=True))
         indices = np.arange(_NODES)
-        on_grid = np.array(
-            [np.interp(x, line, indices) for x, line in zip(both, nodes, strict=True)]
-        )
-        fitted_on_grid, self._held_out = np.hsplit(on_grid, [fitted.shape[1]])
+        self._held_out = np.array([np.interp(x[fitted:], line, indices) for x, line in axes])
 
-        row, column = np.rint(fitted_on_grid).astype(np.intp)
-        cells = row * _NODES + column
+        cells = np.zeros(fitted, np.intp)  # row after row
+        for x, line in axes:
+            cells *= _NODES
+            cells += np.rint(np.interp(x[:fitted], line, indices)).astype(np.intp)
         counts = np.bincount(cells, fitted_weights, _NODES**2).reshape(_NODES, _NODES)
         filled = counts > 0
         own_weight = np.ones(np.count_nonzero(filled))  # of a typical point in each cell
@@ -150,7 +149,7 @@ def _typical(count: int, weights: FloatArray | None) -> slice | NDArray[np.intp]
     if weights is None:
         return slice(None, None, max(count // _TYPICAL, 1))
     running = weights.cumsum()
-    return running.searchsorted((np.arange(_TYPICAL) + 0.5) / _TYPICAL * running[-1])
+    return np.asarray(running.searchsorted((np.arange(_TYPICAL) + 0.5) / _TYPICAL * running[-1]))
 
 
 def _grid_line(values: FloatArray, typical: FloatArray, thinnest: float) -> FloatArray:

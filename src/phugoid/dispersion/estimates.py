@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -84,7 +85,7 @@ class Estimates:
         if self.plan.draws.sampling != "sobol":
             return count
         sizes = self.cases[count.case].sizes
-        return count._replace(worth=sobol_worth(by_replicate, sizes, self.confidence))
+        return replace(count, worth=sobol_worth(by_replicate, sizes, self.confidence))
 
     def limits(self) -> dict[str, Probability]:
         """Return the probability of breaking each limit."""
@@ -137,6 +138,15 @@ class Estimates:
     def having(self, row: int) -> list[Count]:
         """Count the samples that have a result."""
         return self.counts(lambda case: int(case.moments[0, row]))
+
+    def landed(self) -> list[Count]:
+        """Count the landing points that are kept, in each case that can occur and has any."""
+        counts = []
+        for number in self._possible:
+            case = self.cases[number]
+            if points := sum(block.shape[1] for block in case.points):
+                counts.append(Count(number, self.probabilities[number], points, case.early_samples))
+        return counts
 
     def mixture(self, row: int) -> Mixture:
         """Return how a result is distributed."""

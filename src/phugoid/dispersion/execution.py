@@ -17,7 +17,7 @@ from phugoid.dispersion.sampled_cloud import SampledCloud
 from phugoid.dispersion.strata import KEPT_BLOCKS, POINT_BLOCKS
 from phugoid.dispersion.tally import Tally
 from phugoid.engine import Executor, map_blocks, map_in_order, worker_count
-from phugoid.errors import InputError, NoAnswerError
+from phugoid.errors import InputError
 from phugoid.math import FloatArray
 
 # Late blocks come back as a few numbers, so a cluster takes several at once to spare its scheduler.
@@ -98,7 +98,8 @@ def _remaining_blocks(
     if late:
         yield from counted(late, Marks(thresholds))
     if last:
-        yield from counted(last, Marks(thresholds, _mean_landing(so_far())))
+        mean = SampledCloud(so_far()).mean if so_far().landed() else None
+        yield from counted(last, Marks(thresholds, mean))
 
 
 def _thresholds(early: Estimates, threads: int) -> FloatArray:
@@ -109,10 +110,3 @@ def _thresholds(early: Estimates, threads: int) -> FloatArray:
         return list(map_in_order(functools.partial(early.thresholds, case), rows, threads))
 
     return np.array([of_case(case) for case in early.cases])
-
-
-def _mean_landing(early: Estimates) -> FloatArray | None:
-    try:
-        return SampledCloud(early).mean
-    except NoAnswerError:  # no sample landed, or the model has no landing point
-        return None

@@ -87,7 +87,6 @@ def draw_map(
             axes.plot(*place, marker, color=INK, mec="white", ms=10, label=label, zorder=6)
             in_view.append(np.array([place]))
     _set_view(axes, np.vstack(in_view), [shapely.get_coordinates(x) for x in boundaries])
-    # The figure's legend, since the layout can clip one that hangs on axes of a fixed aspect.
     axes.figure.legend(loc="outside right upper", frameon=False)
 
 
@@ -129,13 +128,13 @@ def _set_view(axes: Axes, points: FloatArray, boundaries: Sequence[FloatArray]) 
     view = np.vstack([points, *boundaries])
     if _half_height(view) > _WIDEST_VIEW * _half_height(points):
         view = points
-    east, north = (view.min(axis=0) + view.max(axis=0)) / 2
-    half = _half_height(view)
-    axes.set(
-        xlim=(east - _ASPECT * half, east + _ASPECT * half),
-        ylim=(north - half, north + half),
-        aspect="equal",
-    )
+    middle = (view.min(axis=0) + view.max(axis=0)) / 2
+    reach = np.maximum(0.55 * np.ptp(view, axis=0), 0.5 * _half_height(view))
+    axes.dataLim.set_points(np.array([middle - reach, middle + reach]))
+    axes.margins(0)
+    axes.autoscale_view()
+    # The view gives way and not the frame, or the layout would push labels off the figure.
+    axes.set_aspect("equal", adjustable="datalim")
 
 
 def _half_height(points: FloatArray) -> float:

@@ -2,7 +2,7 @@
 
 import bisect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,7 +38,7 @@ class Ranks:
         values, first = np.unique(values, return_index=True)
         return Ranks(np.repeat(values, 2), np.append(0, counts[first]))
 
-    def surely_within(self, value: Numbers) -> NDArray[np.int64]:
+    def surely_within(self, value: float | FloatArray) -> NDArray[np.int64]:
         """Count the samples that are known to be at or below a value."""
         position = np.asarray(self.values.searchsorted(value, "right"))
         return position if self.counted is None else self.counted[position]
@@ -101,7 +101,7 @@ class Mixture:
     def above(self, value: float) -> list[Count]:
         """Count the samples that exceed a value or lack the result."""
         return [
-            each._replace(count=each.samples - int(ranks.surely_within(value)))
+            replace(each, count=each.samples - int(ranks.surely_within(value)))
             for each, ranks in zip(self.counts, self.ranks, strict=True)
         ]
 
@@ -126,7 +126,7 @@ class Mixture:
     def at_least(self, level: float, confidence: float) -> float:
         """Return the lower end of a quantile's interval, which even a few samples give."""
         having = [
-            each._replace(probability=share, samples=each.count)
+            replace(each, probability=share, samples=each.count)
             for share, each in zip(shares_of(self.counts), self.counts, strict=True)
         ]
         among = Mixture(having, self.ranks)

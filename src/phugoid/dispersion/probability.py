@@ -7,7 +7,7 @@ import math
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 import numpy as np
 import scipy  # its submodules load on first use
@@ -228,8 +228,8 @@ class Bound:
         The probability asked for. If the samples are too few for that, it is the least that they
         carry, and ``value`` is the greatest seen.
     samples_needed
-        The ``samples`` that would carry the risk asked for; None if these do, and infinite if no
-        run would.
+        The number of ``samples`` that would carry the risk asked for; None if these do, and
+        infinite if no run would.
     """
 
     value: float
@@ -237,7 +237,8 @@ class Bound:
     samples_needed: float | None
 
 
-class Count(NamedTuple):
+@dataclass(frozen=True)
+class Count:
     """How often something happened among the samples of one case."""
 
     case: int

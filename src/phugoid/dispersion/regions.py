@@ -189,7 +189,7 @@ class Cloud:
         """The covariance of east and north."""
         offsets = self.points - self.mean[:, None]
         sums = [np.einsum("in,jn->ij", offsets[:, x], offsets[:, x]) for x in self._cases]
-        return self._bessel * np.einsum("k,kij->ij", weights_of(self._counts), sums)  # type: ignore[no-any-return]
+        return np.asarray(self._bessel * np.einsum("k,kij->ij", weights_of(self._counts), sums))
 
     @cached_property
     def _angle(self) -> float:
@@ -201,21 +201,20 @@ class Cloud:
         angle = self._angle
         return np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
 
-    @cached_property
-    def _turned(self) -> FloatArray:
-        """The points along the principal axes."""
-        return np.asarray(np.einsum("ij,jn->in", self._axes, self.points - self.mean[:, None]))
+    def _turned(self, points: FloatArray) -> FloatArray:
+        """Return points along the principal axes. They are not kept, to save memory."""
+        return np.asarray(np.einsum("ij,jn->in", self._axes, points - self.mean[:, None]))
 
     @cached_property
     def _sd(self) -> FloatArray:
-        return np.sqrt(self._bessel * self._average(np.square(self._turned)))
+        return np.sqrt(self._bessel * self._average(np.square(self._turned(self.points))))
 
     @cached_property
     def _squared_sigmas(self) -> FloatArray:
         floor = max(self._least_size, _SMALLEST * self._sd[0])
-        return np.asarray(
-            np.square(self._turned / np.maximum(self._sd, floor)[:, None]).sum(axis=0)
-        )
+        sigmas = self._turned(self.points)
+        sigmas /= np.maximum(self._sd, floor)[:, None]
+        return np.asarray(np.square(sigmas, out=sigmas).sum(axis=0))
 
     def ellipse(self, probability: float) -> Ellipse:
         """Return the covariance ellipse whose axes are √(−2 ln(1 − p)) standard deviations.
@@ -378,13 +377,15 @@ class Cloud:
     @cached_property
     def _density(self) -> Density:
         thinnest = max(_THINNEST * self._sd[0], self._least_size)
-        fitted, held_out, _ = zip(*(_split(self._turned[:, x]) for x in self._cases), strict=True)
-        if len(self._cases) == 1:
-            return Density(fitted[0], held_out[0], thinnest)
-        by_case = np.array(weights_of(self._counts))
-        sizes = [part.shape[1] for part in (*fitted, *held_out)]
-        weights = np.repeat(np.tile(by_case / by_case.max(), 2), sizes)
-        return Density(np.hstack(fitted), np.hstack(held_out), thinnest, weights)
+        fitted, held_out, _ = zip(*(_split(self.points[:, x]) for x in self._cases), strict=True)
+        parts = [*fitted, *held_out]
+        sizes = [part.shape[1] for part in parts]
+        points = np.hstack([self._turned(part) for part in parts])
+        weights = None
+        if len(self._cases) > 1:
+            by_case = np.array(weights_of(self._counts))
+            weights = np.repeat(np.tile(by_case / by_case.max(), 2), sizes)
+        return Density(points, sum(sizes[: len(fitted)]), thinnest, weights)
 
     def __repr__(self) -> str:
         return f"<Cloud of {len(self)} points around ({self.mean[0]:.5g}, {self.mean[1]:.5g})>"

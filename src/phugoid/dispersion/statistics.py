@@ -120,7 +120,7 @@ def ladder_of(ordered: FloatArray, *, both_sides: bool) -> FloatArray:
 def _at_ranks(ordered: FloatArray, ranks: FloatArray) -> FloatArray:
     if not len(ordered):
         return np.zeros(len(ranks))
-    return ordered[ranks.clip(0, len(ordered) - 1).astype(int)]
+    return np.asarray(ordered[ranks.clip(0, len(ordered) - 1).astype(int)])
 
 
 def counts_at(ordered: FloatArray, thresholds: FloatArray) -> NDArray[np.int64]:

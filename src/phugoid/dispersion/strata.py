@@ -7,7 +7,7 @@ extra samples. A sample then weighs its case's probability over the number of th
 import bisect
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from phugoid.dispersion.probability import Count, binomial
 
@@ -71,7 +71,7 @@ class Strata:
                 chance = self.probabilities[each.case]
                 shortfall = _BAD_LUCK * math.sqrt(samples * chance * (1 - chance))
                 flown = max(max(samples * chance - shortfall, 0) + extra[each.case], 1)
-                scaled.append(each._replace(count=each.fraction * flown, samples=flown))
+                scaled.append(replace(each, count=each.fraction * flown, samples=flown))
             return is_enough(scaled)
 
         choices = [samples for samples in _ROUND_NUMBERS if above < samples <= most]
@@ -84,7 +84,7 @@ def at_the_least(counts: Sequence[Count]) -> list[Count]:
     lowered = []
     for each in counts:
         if each.count < each.samples:
-            each = each._replace(count=each.samples * binomial(each.count, each.samples, _SURE).low)
+            each = replace(each, count=each.samples * binomial(each.count, each.samples, _SURE).low)
         lowered.append(each)
     return lowered
 

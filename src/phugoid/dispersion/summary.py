@@ -13,8 +13,9 @@ import numpy as np
 from phugoid.dispersion import wording
 from phugoid.dispersion.described import DescribedPlan
 from phugoid.dispersion.probability import AcceptedRisk, Limit, Probability, risk_of
-from phugoid.dispersion.regions import Cloud, Radius, Region, distances_of
+from phugoid.dispersion.regions import Cloud, Radius, Region
 from phugoid.dispersion.result import Dispersion
+from phugoid.dispersion.sampled_cloud import SampledCloud
 from phugoid.display import Headline, format_percent
 from phugoid.engine import map_in_order, worker_count
 from phugoid.errors import NoAnswerError
@@ -68,14 +69,14 @@ class Summary:
         self.levels = sorted(set(settings.levels))
         self.main_level = _MAIN_LEVEL if _MAIN_LEVEL in self.levels else self.levels[-1]
         self.regions: dict[float, Region] = {}
-        analyses: dict[str, Callable[[], Any]] = {
-            "landing": self._landing,
-            "cases": self._cases,
-            "ranking": self._rankings,
-            "statistics": lambda: _statistics(result),
-        }
+        analyses: list[Callable[[], dict[str, Any]]] = [
+            # One after the other, since each takes much memory for the points of a long run.
+            lambda: {"cases": self._cases(), "landing": self._landing()},
+            lambda: {"ranking": self._rankings()},
+            lambda: {"statistics": _statistics(result)},
+        ]
         threads = min(worker_count(workers), len(analyses))
-        analysed = map_in_order(lambda analysis: analysis(), analyses.values(), threads)
+        analysed = map_in_order(lambda analysis: analysis(), analyses, threads)
         self.values: dict[str, Any] = {
             **_counts(result),
             "extra_samples": result.extra_samples,
@@ -85,7 +86,7 @@ class Summary:
             "confidence": settings.confidence,
             "limits": {name: self._judged(name) for name in result.limits},
             "cut_off": {name: x.cut_off for name, x in result.plan.draws.marginals.items()},
-            **dict(zip(analyses, analysed, strict=True)),
+            **{key: value for part in analysed for key, value in part.items()},
         }
         self.warnings = [*result.warnings, *self._undecided(), *self._uncarried()]
         self.no_answer = None
@@ -103,9 +104,9 @@ class Summary:
         }
 
     def _landing(self) -> dict[str, Any] | None:
-        cloud = _cloud(self.result)
-        if cloud is None:
+        if not _has_landings(self.result):
             return None
+        cloud = self.result.cloud
         site = self.site
         east, north = cloud.mean.tolist()
         found: dict[str, Any] = {"samples": len(cloud), "east_m": east, "north_m": north}
@@ -178,15 +179,15 @@ class Summary:
         return found
 
     def _case_landing(self, alone: Dispersion) -> dict[str, Any] | None:
-        cloud = _cloud(alone)
-        if cloud is None:
+        if not _has_landings(alone):
             return None
+        cloud = SampledCloud(alone._estimates)  # not `alone.cloud`, which would stay in memory
         east, north = cloud.mean.tolist()
         return {
             "east_m": east,
             "north_m": north,
             "radius_m": _carried(*cloud._radii([self.main_level])),
-            "farthest_m": float(distances_of(cloud.points, self.site.release).max()),
+            "farthest_m": cloud._farthest(),
         }
 
     @property
@@ -206,12 +207,13 @@ class Summary:
         import shapely
 
         found = {}
-        for name, case in self.values["cases"].items():
+        for number, (name, case) in enumerate(self.values["cases"].items()):
             if case["landing"]:
-                points = self.result.cases[name].cloud.points.T
-                # As a line, since that makes no object of each point.
-                line = shapely.linestrings(np.vstack([points, points[0]]))
-                found[name] = line.convex_hull.buffer(_FOOTPRINT_MARGIN, quad_segs=2)
+                blocks = [x.T for x in self.result._estimates.cases[number].points if x.size]
+                # As lines, since those make no object of each point.
+                hulls = [shapely.linestrings(np.vstack([x, x[0]])).convex_hull for x in blocks]
+                hull = shapely.GeometryCollection(hulls).convex_hull
+                found[name] = hull.buffer(_FOOTPRINT_MARGIN, quad_segs=2)
         return found
 
     def _undecided(self) -> list[str]:
@@ -280,13 +282,8 @@ class Summary:
         return {"dispersion": self.result}
 
 
-def _cloud(result: Dispersion) -> Cloud | None:
-    if not result.plan.landing:
-        return None
-    try:
-        return result.cloud
-    except NoAnswerError:  # no sample landed
-        return None
+def _has_landings(result: Dispersion) -> bool:
+    return bool(result._estimates.landed())
 
 
 def _key_of(level: float) -> str:

@@ -16,7 +16,7 @@ _SQUARE_KILOMETRE = 1e6
 
 
 @dataclass(frozen=True)
-class Cell:
+class WordedNumber:
     """A number in a table: a page shows its text, and a CSV file holds the number."""
 
     number: float
@@ -38,13 +38,13 @@ def count(number: float) -> str:
     return f"{number:,.0f}".replace(",", "\u202f")
 
 
-def count_cell(number: int | None) -> Cell | None:
-    return None if number is None else Cell(number, count(number))
+def count_cell(number: int | None) -> WordedNumber | None:
+    return None if number is None else WordedNumber(number, count(number))
 
 
 def chance(probability: float) -> str:
     """Write an estimate to two figures, never rounding a rare event to none or a miss to all."""
-    rarer = min(probability, 1 - probability)
+    rarer = float(f"{min(probability, 1 - probability):.2g}")
     text = format_percent(probability, 2)
     if not (rarer > 0 and text.endswith("%")):
         return text
@@ -52,8 +52,8 @@ def chance(probability: float) -> str:
     return f"{100 * probability:.{decimals}f} %"
 
 
-def chance_cell(probability: float | None) -> Cell | None:
-    return None if probability is None else Cell(probability, chance(probability))
+def chance_cell(probability: float | None) -> WordedNumber | None:
+    return None if probability is None else WordedNumber(probability, chance(probability))
 
 
 def estimate(probability: Probability) -> str:
@@ -74,16 +74,18 @@ def three_digits(value: float) -> str:
     return format_number(round(value, 3), 3)
 
 
-def rounded_cell(value: float | None) -> Cell | None:
+def rounded_cell(value: float | None) -> WordedNumber | None:
     """Show what comes from samples to no more figures than they give."""
-    return None if value is None else Cell(value, three_digits(value))
+    return None if value is None else WordedNumber(value, three_digits(value))
 
 
-def length_cell(length: float | None) -> Cell | None:
+def length_cell(length: float | None) -> WordedNumber | None:
     """Show a length on the ground to a metre, or a short one to a tenth."""
     if length is None:
         return None
-    return Cell(length, count(length) if abs(length) >= 10 else f"{round(length, 1) + 0.0:.1f}")
+    return WordedNumber(
+        length, count(length) if abs(length) >= 10 else f"{round(length, 1) + 0.0:.1f}"
+    )
 
 
 def metres(length: float) -> str:
