@@ -36,7 +36,7 @@ DOTS = 8000
 # Of the normal case and the first failure cases. Any others are grey, and share a label.
 _CASE_COLOURS = (BLUE, RED, PURPLE, AMBER, SKY, EARTH, INK)
 # A case's name takes up to two lines of this many letters in the legend.
-_LABEL_WIDTH = 24
+_LABEL_WIDTH = 28
 # With more dots than this they are drawn small and faint, so that their density shows.
 _MANY_DOTS = 500
 # Width over height of the map itself, beside its legend.

@@ -216,13 +216,17 @@ class Summary:
                 found[name] = hull.buffer(_FOOTPRINT_MARGIN, quad_segs=2)
         return found
 
+    @property
+    def _about_precision(self) -> str:
+        """What follows the advice of more samples, which a precision would cut short."""
+        return " Remove dispersion.precision for that." if self.settings.precision else ""
+
     def _undecided(self) -> list[str]:
-        unless = " Remove dispersion.precision too." if self.settings.precision else ""
         return [
             f"The {wording.limit_label(name)} limit is not shown to hold: it breaks with a "
             f"probability of {wording.interval(self.result.limits[name])}, and "
             f"{format_percent(self.risks[name])} is accepted. At the rate seen so far, "
-            f"{wording.to_decide(needed)}.{unless if math.isfinite(needed) else ''}"
+            f"{wording.to_decide(needed)}.{self._about_precision}"
             for name, needed in self._to_decide.items()
             if needed
         ]
@@ -231,7 +235,7 @@ class Summary:
         levels = self.values["landing"]["levels"].values() if self.values["landing"] else []
         return [
             f"The radius that holds {format_percent(level['probability'])} of the landings "
-            f"{wording.uncarried_radius(level)}."
+            f"{wording.uncarried_radius(level)}.{self._about_precision}"
             for level in levels
             if level["radius_m"] is None and level["probability"] > _USUAL_LEVELS
         ]
