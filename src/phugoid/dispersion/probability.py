@@ -228,7 +228,7 @@ class Bound:
         The probability asked for. If the samples are too few for that, it is the least that they
         carry, and ``value`` is the greatest seen.
     samples_needed
-        The number of ``samples`` that would carry the risk asked for; None if these do, and
+        How many ``samples`` would carry the probability asked for; None if these do, and
         infinite if no run would.
     """
 

@@ -76,16 +76,15 @@ def three_digits(value: float) -> str:
 
 def rounded_cell(value: float | None) -> WordedNumber | None:
     """Show what comes from samples to no more figures than they give."""
-    return None if value is None else WordedNumber(value, three_digits(value))
+    return None if value is None else WordedNumber(value, three_digits(float(f"{value:.3g}")))
 
 
 def length_cell(length: float | None) -> WordedNumber | None:
     """Show a length on the ground to a metre, or a short one to a tenth."""
     if length is None:
         return None
-    return WordedNumber(
-        length, count(length) if abs(length) >= 10 else f"{round(length, 1) + 0.0:.1f}"
-    )
+    text = format_number(length, 2) if abs(length) >= 10 else f"{round(length, 1) + 0.0:.1f}"
+    return WordedNumber(length, text)
 
 
 def metres(length: float) -> str:
