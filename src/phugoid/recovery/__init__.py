@@ -25,15 +25,14 @@ from phugoid.recovery.canopy import (
 from phugoid.recovery.contact import CrushContact, SpringContact
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.design.canopy_size import size_canopy
+from phugoid.recovery.design.figures import draw_heights_by_speed as draw_heights_by_speed
 from phugoid.recovery.design.figures import draw_reefing as draw_reefing
 from phugoid.recovery.design.figures import draw_size as draw_size
 from phugoid.recovery.design.figures import draw_trigger as draw_trigger
 from phugoid.recovery.design.headlines import design_headlines as design_headlines
-from phugoid.recovery.design.headlines import design_notes as design_notes
+from phugoid.recovery.design.questions import DesignedRecovery, design_recovery
 from phugoid.recovery.design.questions import DesignQuestions as DesignQuestions
 from phugoid.recovery.design.questions import SizeQuestion as SizeQuestion
-from phugoid.recovery.design.questions import answer_in_turn as answer_in_turn
-from phugoid.recovery.design.questions import centred_on_the_design as centred_on_the_design
 from phugoid.recovery.design.reefing import reef_canopy
 from phugoid.recovery.design.release import release_point
 from phugoid.recovery.design.search import Design
@@ -88,6 +87,7 @@ __all__ = [
     "CrushContact",
     "Descent",
     "Design",
+    "DesignedRecovery",
     "DistanceExtraction",
     "DropTest",
     "Flights",
@@ -104,6 +104,7 @@ __all__ = [
     "TimedExtraction",
     "analyse_drop",
     "design_load",
+    "design_recovery",
     "drag_area_for_sink_rate",
     "lowest_trigger_height",
     "nominal_diameter",

@@ -4,24 +4,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phugoid.dispersion import Mask
+from phugoid.dispersion import Mask, Samples
+from phugoid.display import format_amount
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
 from phugoid.recovery import sizing
+from phugoid.recovery.assessment import LimitsLike, SettingsLike
 from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.descent import Descent
+from phugoid.recovery.design.needs import Search
 from phugoid.recovery.design.search import (
     POINTS,
     Design,
+    Goal,
+    Judge,
+    Variable,
     lowest_passing,
-    other_drag_area,
     with_canopy,
 )
+from phugoid.recovery.design.uncertainty import Uncertainty
 from phugoid.recovery.flights import Flights
+from phugoid.recovery.limits import LIMITED
 
 _HEAD_HEIGHT = 2.0
 # A canopy this many times larger than steady descent asks for is no longer a matter of size.
 _MOST_ENLARGEMENT = 4.0
+_SIZE_KEYS = ("cds_m2", "diameter_m", "projected_diameter_m")
 
 
 class _SteadySize(NamedTuple):
@@ -39,11 +47,14 @@ def size_canopy(
     energy_J: float | None = None,
     drag_coefficient: float | None = None,
     canopy: str | None = None,
+    dispersion: SettingsLike | None = None,
+    limits: LimitsLike | None = None,
+    workers: int | None = None,
 ) -> Design:
     """Find the smallest canopy that meets a sink rate, an impact energy, or both.
 
     Steady descent in the landing site's air gives the size, which is enlarged if the flight shows
-    that it falls short. It leaves no margin for scatter.
+    that it falls short. With a dispersion it is enlarged until each limit passes.
 
     Parameters
     ----------
@@ -54,15 +65,19 @@ def size_canopy(
     energy_J
         The most at touchdown, of the total speed, in the wind at head height.
     drag_coefficient
-        Dimensionless, on the nominal area, to give the diameter; by default the present canopy's.
+        Dimensionless, to give the diameter; by default the present canopy's. It is on the nominal
+        area, unless the canopy is given by its projected diameter.
     canopy
         Its name; by default the main one.
+    dispersion, limits, workers
+        As for `Descent.assess`. Of the limits, the accepted risk is used.
 
     Returns
     -------
     Design
         ``cds_m2`` and any ``diameter_m``; the ``sink_rate_m_s`` and ``energy_total_J`` flown with
-        them; and ``steady_cds_m2`` with the ``density_kg_m3`` and ``wind_m_s`` that it is for.
+        them; and ``steady_cds_m2`` with the ``density_kg_m3`` and ``wind_m_s`` that it is for. With
+        a dispersion, also the ``nominal`` answer, and the evidence for each limit in ``at_risk``.
 
     Examples
     --------
@@ -72,51 +87,122 @@ def size_canopy(
     >>> descent = Descent(mass_kg=25, height_agl_m=150, airspeed_m_s=24, canopies=[main])
     >>> round(size_canopy(descent, sink_rate_m_s=4)["cds_m2"], 1)  # 2 m g / ρ V²
     25.0
+    >>> scatter = {"inputs": {"mass_kg": {"distribution": "uniform", "low": 20, "high": 30}}}
+    >>> round(size_canopy(descent, sink_rate_m_s=4, dispersion=scatter)["cds_m2"])
+    30
     """
+    uncertainty = Uncertainty.of(descent, limits, dispersion, workers)
+    goals = size_goals(sink_rate_m_s, energy_J)
     chosen = descent.canopy(canopy)
     basis = _steady_size(descent, chosen, sink_rate_m_s, energy_J)
-    steady = basis.steady_cds_m2
-    if drag_coefficient is None and chosen.diameter_m:
-        drag_coefficient = chosen.cds_m2 / (np.pi * chosen.diameter_m**2 / 4)
-
-    def sized(area: float | FloatArray) -> dict[str, Any]:
-        if drag_coefficient is None:
-            return {"cds_m2": area}
-        return {"cds_m2": area, "diameter_m": sizing.nominal_diameter(area, drag_coefficient)}
-
-    flights = Flights(with_canopy(descent, chosen.changed(**sized(steady))))
+    drag_coefficient = drag_coefficient or _coefficient_of(chosen)
+    size = _size_variable(descent, chosen, drag_coefficient)
+    flights = Flights(size.built(basis.steady_cds_m2))
+    area = _nominal_area(flights, size, goals, basis.steady_cds_m2, chosen)
 
     def impact(areas: FloatArray) -> dict[str, FloatArray]:
-        samples = {f"canopies.{chosen.name}.{key}": x for key, x in sized(areas).items()}
-        touchdown = flights(samples)["touchdown"]
+        touchdown = flights(size.inputs(areas))["touchdown"]
         return {key: touchdown[key] for key in ("sink_rate_m_s", "energy_total_J")}
 
+    def described(area: float) -> dict[str, float]:
+        sized = size.built(area).canopy(chosen.name)
+        found = {key: getattr(sized, key) for key in _SIZE_KEYS if getattr(sized, key)}
+        return found | {key: float(x[0]) for key, x in impact(np.array([area])).items()}
+
+    values: dict[str, Any] = {"canopy": chosen.name, **described(area)}
+    values |= {"drag_coefficient": drag_coefficient, **basis._asdict()}
+    if uncertainty:
+        values["nominal"] = described(area)
+        answers = {
+            goal.key: uncertainty.answer(Search(goal, size, area, _MOST_ENLARGEMENT * area))
+            for goal in goals
+        }
+        area = max(answer.value for answer in answers.values())
+        values |= described(area)
+        values["at_risk"] = {key: answer.at_risk for key, answer in answers.items()}
+        for goal in goals:
+            if answers[goal.key].value < area:  # the other limit decided
+                values["at_risk"][goal.key] |= uncertainty.judged(size.built(area), goal)
+    areas = area * np.geomspace(0.4, 2.5, 2 * POINTS)
+    built = size.built(area)
+    trials = {"cds_m2": areas, **impact(areas)}
+    return Design(values, built, trials, uncertainty.around(built) if uncertainty else None)
+
+
+def size_goals(sink_rate: float | None, energy: float | None) -> list[Goal]:
+    """Return the limits on the touchdown. As in an assessment, the fill law is the canopy's own."""
+    if sink_rate is None and energy is None:
+        raise InputError("Sizing needs sink_rate_m_s or energy_J. Give one, or both.")
+    given = {"sink_rate_m_s": sink_rate, "energy_J": energy}
+    return [_within(key, most) for key, most in given.items() if most is not None]
+
+
+def _within(key: str, most: float) -> Goal:
+    limited = LIMITED[key]
+
+    def judge(flights: Flights) -> Judge:
+        return lambda samples: flights(samples)[limited.path] <= most
+
+    words = f"the {limited.label.lower()} within {format_amount(most, limited.unit)}"
+    return Goal(key, words, judge)
+
+
+def _quoted_diameter(canopy: Canopy) -> float | None:
+    """Return the diameter that the canopy's drag coefficient refers to."""
+    return canopy.projected_diameter_m or canopy.diameter_m
+
+
+def _coefficient_of(canopy: Canopy) -> float | None:
+    diameter = _quoted_diameter(canopy)
+    if canopy.drag_coefficient or diameter is None:
+        return canopy.drag_coefficient
+    return canopy.cds_m2 / (np.pi * diameter**2 / 4)
+
+
+def _size_variable(descent: Descent, canopy: Canopy, coefficient: float | None) -> Variable:
+    """Return the drag area, which the diameter follows if there is a drag coefficient."""
+    nominal_over_quoted = (canopy.diameter_m or 1.0) / (_quoted_diameter(canopy) or 1.0)
+
+    def sized(area: float | FloatArray) -> dict[str, Any]:
+        if coefficient is None:
+            return {"cds_m2": area}
+        diameter = nominal_over_quoted * sizing.nominal_diameter(area, coefficient)
+        return {"cds_m2": area, "diameter_m": diameter}
+
+    def inputs(areas: FloatArray) -> Samples:
+        return {f"canopies.{canopy.name}.{key}": x for key, x in sized(areas).items()}
+
+    def built(area: float) -> Descent:
+        return with_canopy(descent, canopy.changed(**sized(area)))
+
+    return Variable(inputs, built, "size", "m²")
+
+
+def _nominal_area(
+    flights: Flights, size: Variable, goals: list[Goal], steady: float, canopy: Canopy
+) -> float:
+    judges = [goal.judge(flights) for goal in goals]
+
     def passes(areas: FloatArray) -> Mask:
-        sink_rate, energy = impact(areas).values()
-        return (sink_rate <= (sink_rate_m_s or np.inf)) & (energy <= (energy_J or np.inf))
+        return np.asarray(np.all([judge(size.inputs(areas)) for judge in judges], axis=0))
 
     area = lowest_passing(passes, steady * np.geomspace(1, _MOST_ENLARGEMENT, POINTS))
-    if area is None:
-        raise NoAnswerError(
-            f"Steady descent asks for {steady:.3g} m², but in flight neither that nor "
-            f"{_MOST_ENLARGEMENT:g} times as much meets the limit: canopy {chosen.name!r} does not "
-            "open in time. Set it off higher."
-        )
-    size = {key: float(value) for key, value in sized(area).items()}
-    values = {"canopy": chosen.name, **size, "drag_coefficient": drag_coefficient}
-    values |= {key: float(x[0]) for key, x in impact(np.array([area])).items()}
-    values |= basis._asdict()
-    areas = area * np.geomspace(0.4, 2.5, 2 * POINTS)
-    built = with_canopy(descent, chosen.changed(**size))
-    return Design(values, built, {"cds_m2": areas, **impact(areas)})
+    if area is not None:
+        return area
+    why = "does not open in time. Set it off higher."
+    if f"{canopy.name}.torn" in flights.one()["events"]:
+        why = "tears off. Reef it, or raise its rated_load_N."
+    raise NoAnswerError(
+        f"Steady descent asks for {steady:.3g} m², but in flight neither that nor "
+        f"{_MOST_ENLARGEMENT:g} times as much meets the limit: canopy {canopy.name!r} {why}"
+    )
 
 
 def _steady_size(
     descent: Descent, canopy: Canopy, sink_rate: float | None, energy: float | None
 ) -> _SteadySize:
-    if sink_rate is None and energy is None:
-        raise InputError("Sizing needs sink_rate_m_s or energy_J. Give one, or both.")
-    touchdown = descent.fly()["touchdown"]
+    landing = descent.fly()
+    touchdown = landing["touchdown"]
     mass = descent.mass_kg
     altitude = touchdown["altitude_msl_m"]
     wind = descent.wind.at(altitude + _HEAD_HEIGHT, descent.origin_elevation, _HEAD_HEIGHT)
@@ -126,10 +212,15 @@ def _steady_size(
     if energy is not None:
         rate = min(rate, float(sizing.sink_rate_for_energy(mass, energy, wind=wind_speed)))
     area = sizing.drag_area_for_sink_rate(mass, rate, density=density, gravity=descent.gravity_m_s2)
-    area -= other_drag_area(descent, touchdown, canopy)
+    opened = touchdown["open_area_fraction"]
+    others = [other for other in descent.canopies if other.name != canopy.name]
+    area -= descent.body_cds_m2 + sum(other.cds_m2 * opened[other.name] for other in others)
     if area <= 0:
         raise NoAnswerError(
             f"There is nothing to size: without canopy {canopy.name!r} the vehicle already sinks "
             f"at less than {rate:.3g} m/s. Check the limit and the other drag areas."
         )
-    return _SteadySize(area / canopy.all_stages()[-1].area_fraction, density, wind_speed)
+    fraction = canopy.all_stages()[-1].area_fraction
+    if f"{canopy.name}.full" in landing["events"]:
+        fraction = opened[canopy.name] or fraction  # with any drag factor
+    return _SteadySize(area / fraction, density, wind_speed)

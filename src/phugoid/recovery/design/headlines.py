@@ -1,67 +1,133 @@
-"""A design's answers in words."""
+"""A design's answers in words. No figure is rounded to the unsafe side."""
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
-from phugoid.display import Headline, format_amount, format_lat_lon, format_number, format_offset
-from phugoid.recovery.design.search import Design
-from phugoid.recovery.landings import Landing
+from phugoid.display import (
+    Headline,
+    format_amount,
+    format_lat_lon,
+    format_number,
+    format_offset,
+    format_percent,
+)
+from phugoid.recovery.design.search import Design, rounded_up
 
-# Reefing or a moved start changes the landing a little; more than this fraction must be said.
-_NOTICEABLE = 0.01
+_ALTIMETERS = {
+    "height_agl_m": "over the ground",
+    "height_above_origin_m": "over the origin's ground",
+    "altitude_msl_m": "above sea level",
+}
 
 
 def design_headlines(designs: Mapping[str, Design]) -> list[Headline]:
-    """Return one headline for each answer."""
-    writers = {"size": _size, "reefing": _reefing, "trigger": _trigger, "release": _release}
-    return [writers[question](design) for question, design in designs.items()]
+    """Return the headlines of the answers."""
+    writers = {"size": _size, "reefing": _reefing, "trigger": _heights, "release": _release}
+    return [each for question, design in designs.items() for each in writers[question](design)]
 
 
-def _size(size: Design) -> Headline:
-    note = f"drag area of {size['canopy']}"
+def design_notes(designs: Mapping[str, Design]) -> list[str]:
+    """Say where the scenario's own heights are too low."""
+    heights = _heights(designs["trigger"]) if "trigger" in designs else []
+    return [
+        f"The scenario is below the {x.label.lower()}, {x.value}. Raise it."
+        for x in heights
+        if x.verdict == "fail"
+    ]
+
+
+def _at_least(value: float, unit: str) -> str:
+    return format_amount(rounded_up(value), unit)
+
+
+def _metres(height: float) -> str:
+    return f"{math.ceil(height)} m"
+
+
+def _risk(at_risk: Mapping[str, Any], nominal: str, answer: float, unit: str) -> list[str]:
+    """Return the risk, the nominal answer, and the failure case that asks most beyond the answer."""
+    risks = dict.fromkeys(format_percent(x["accepted_risk"]) for x in at_risk.values())
+    notes = [f"at a risk of {' and '.join(risks)}", f"{nominal} for the nominal flight"]
+    cases = [
+        (case["needs"] or math.inf, case["probability"], name)
+        for judged in at_risk.values()
+        for name, case in judged.get("cases", {}).items()
+    ]
+    if cases and max(cases)[0] > answer:
+        needs, probability, name = max(cases)
+        fate = f"needs {format_amount(needs, unit)}" if needs < math.inf else "is not saved by any"
+        notes.append(f"the case “{name}” ({format_percent(probability)}) {fate}")
+    return notes
+
+
+def _size(size: Design) -> list[Headline]:
+    notes = [f"drag area of {size['canopy']}"]
     if "diameter_m" in size:
+        kind = "projected" if "projected_diameter_m" in size else "nominal"
+        diameter = _at_least(size.values.get("projected_diameter_m", size["diameter_m"]), "m")
         coefficient = format_number(size["drag_coefficient"], 2)
-        note += f"; {format_amount(size['diameter_m'], 'm')} across at a Cd of {coefficient}"
-    return Headline("Canopy size", format_amount(size["cds_m2"], "m²"), note)
+        notes.append(f"{kind} diameter {diameter} at a Cd of {coefficient}")
+    if "at_risk" in size:
+        nominal = _at_least(size["nominal"]["cds_m2"], "m²")
+        notes += _risk(size["at_risk"], nominal, size["cds_m2"], "m²")
+    return [Headline("Canopy size", _at_least(size["cds_m2"], "m²"), "; ".join(notes))]
 
 
-def _reefing(reefing: Design) -> Headline:
-    note = f"design load {format_amount(reefing['design_load_N'], 'N')}"
+def _reefed(reefing: Mapping[str, Any]) -> str:
     if reefing["area_fraction"] is None:
-        return Headline("Reefing", "None needed", note)
+        return "none"
     area = format_amount(100 * reefing["area_fraction"], "%")
-    delay = format_amount(reefing["cutter_delay_s"], "s")
-    note += f", against {format_amount(reefing['unreefed_design_load_N'], 'N')} unreefed"
-    return Headline("Reefing", f"{area} for {delay}", note)
+    return f"{area} for {format_amount(reefing['cutter_delay_s'], 's')}"
 
 
-def _trigger(trigger: Design) -> Headline:
-    note = f"over the ground, for {trigger['event']}; now {trigger['present_height_agl_m']:.0f} m"
-    height = f"{math.ceil(trigger['height_agl_m'])} m"  # never rounded to the unsafe side
-    return Headline("Lowest trigger height", height, note, "fail" if _too_low(trigger) else "")
+def _reefing(reefing: Design) -> list[Headline]:
+    notes = []
+    load = f"design load {format_amount(reefing['design_load_N'], 'N')}"
+    if "at_risk" in reefing:
+        delay = reefing["cutter_delay_s"] or 0.0
+        notes = _risk(reefing["at_risk"], _reefed(reefing["nominal"]), delay, "s")
+        load += " without scatter"
+    if reefing["area_fraction"] is None:
+        return [Headline("Reefing", "None needed", "; ".join([*notes, load]))]
+    load += f", against {format_amount(reefing['unreefed_design_load_N'], 'N')} unreefed"
+    return [Headline("Reefing", _reefed(reefing.values), "; ".join([*notes, load]))]
 
 
-def _release(release: Design) -> Headline:
-    note = format_lat_lon(release.values) or f"to land at {format_offset(*release['target_en_m'])}"
-    return Headline("Release point", format_offset(release["east_m"], release["north_m"]), note)
+def _heights(trigger: Design) -> list[Headline]:
+    """Return the lowest start, and the lowest setting of a trigger by altitude."""
+
+    def headline(label: str, key: str, notes: list[str]) -> Headline:
+        present = trigger[f"present_{key}"]
+        if "at_risk" in trigger:
+            at_risk = {key: trigger["at_risk"][key]}
+            notes += _risk(at_risk, _metres(trigger["nominal"][key]), trigger[key], "m")
+        note = "; ".join([*notes, f"now {present:.0f} m"])
+        is_too_low = present < trigger[key]
+        return Headline(label, _metres(trigger[key]), note, "fail" if is_too_low else "")
+
+    start = [f"over the ground when the vehicle fails, at {trigger['speed_m_s']:.3g} m/s"]
+    if trigger["setting"] == "height_agl_m":
+        if trigger["height_agl_m"] is not None:
+            start.append(f"{trigger['event']} then fires at {_metres(trigger['height_agl_m'])}")
+        return [headline("Lowest safe height", "start_height_agl_m", start)]
+    setting = [f"of {trigger['event']}, {_ALTIMETERS[trigger['setting'].rpartition('.')[2]]}"]
+    return [
+        headline("Lowest safe height", "start_height_agl_m", start),
+        headline("Lowest trigger setting", "setting_m", setting),
+    ]
 
 
-def _too_low(trigger: Design) -> bool:
-    return bool(trigger["present_height_agl_m"] < trigger["height_agl_m"])
-
-
-def design_notes(designs: Mapping[str, Design], landing: Landing) -> list[str]:
-    """Say where the vehicle, as finally flown, falls short of an earlier answer."""
-    found = []
-    if "trigger" in designs and _too_low(designs["trigger"]):
-        found.append("The scenario's trigger fires below the lowest safe height. Raise it.")
-    if "size" in designs and not landing.no_answer:
-        sized = designs["size"]["energy_total_J"]
-        final = landing["touchdown"]["energy_total_J"]
-        if final > (1 + _NOTICEABLE) * sized:
-            found.append(
-                f"The canopy was sized for an impact of {format_amount(sized, 'J')}, but with the "
-                f"later answers built in it is {format_amount(final, 'J')}. Size it again from "
-                "designed.json."
-            )
-    return found
+def _release(release: Design) -> list[Headline]:
+    notes = [format_lat_lon(release.values)]
+    spot = format_offset(*release["target_en_m"])
+    if "nominal" in release:
+        aim = "the mean landing to lie on the spot"
+        if "chance_inside" in release:
+            aim = "the best chance inside the boundary"
+        nominal = format_offset(release["nominal"]["east_m"], release["nominal"]["north_m"])
+        notes += [f"for {aim}", f"{nominal} for the nominal flight to land at {spot}"]
+    elif not notes[0]:
+        notes = [f"to land at {spot}"]
+    point = format_offset(release["east_m"], release["north_m"])
+    return [Headline("Release point", point, "; ".join(filter(None, notes)))]

@@ -1,21 +1,33 @@
 """The questions of a ``[design]`` table, and their answers in turn."""
 
-from typing import Self, TypeVar
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from phugoid.dispersion import LOCATION_KEYS, DispersionSettings, Spelling
+from phugoid.dispersion import DispersionSettings
+from phugoid.display import summary_lines, summary_text
 from phugoid.errors import InputError
+from phugoid.recovery.assessment import LimitsLike, SettingsLike, checked_questions
 from phugoid.recovery.descent import Descent
-from phugoid.recovery.design.canopy_size import size_canopy
-from phugoid.recovery.design.reefing import reef_canopy
+from phugoid.recovery.design.canopy_size import size_canopy, size_goals
+from phugoid.recovery.design.centring import without_missing_stages
+from phugoid.recovery.design.headlines import design_headlines, design_notes
+from phugoid.recovery.design.reefing import reef_canopy, reefing_goal
 from phugoid.recovery.design.release import release_point
-from phugoid.recovery.design.search import Design
+from phugoid.recovery.design.search import Design, Goal, with_canopy
 from phugoid.recovery.design.trigger_height import lowest_trigger_height
-from phugoid.schema import Positive, Section
+from phugoid.recovery.design.uncertainty import Uncertainty
+from phugoid.recovery.flights import Flights
+from phugoid.recovery.limits import Limits
+from phugoid.schema import Positive, Section, validated
 from phugoid.world.geodesy import to_east_north
 
-_Settings = TypeVar("_Settings", bound=DispersionSettings)
+# Answers agree in the first round or the second, unless the canopy is hardly full at touchdown.
+_MOST_ROUNDS = 4
+_NEVER_REACHED = 1e3  # times a rated load
 
 
 class SizeQuestion(Section):
@@ -61,7 +73,7 @@ class ReleaseQuestion(Section):
 
 
 class DesignQuestions(Section):
-    """They are answered in this order, each for the vehicle that the ones before gave."""
+    """The ``[design]`` table; see `design_recovery`."""
 
     canopy: str | None = None
     size: SizeQuestion | None = None
@@ -76,45 +88,178 @@ class DesignQuestions(Section):
         return self
 
 
-def answer_in_turn(descent: Descent, asked: DesignQuestions) -> tuple[dict[str, Design], Descent]:
-    """Return the answers, and the descent with them built in. The trigger stays as it is."""
-    designs: dict[str, Design] = {}
-    if asked.size:
-        designs["size"] = size_canopy(descent, canopy=asked.canopy, **dict(asked.size))
-        descent = designs["size"].descent
-    if asked.reefing:
-        designs["reefing"] = reef_canopy(descent, canopy=asked.canopy, load_N=asked.reefing.load_N)
-        descent = designs["reefing"].descent
+@dataclass(frozen=True)
+class DesignedRecovery:
+    """The answers to several questions, and the recovery that has them built in.
+
+    Attributes
+    ----------
+    designs
+        The `Design` of each question, by its name.
+    descent
+        With the size, the reefing and the release point. Its trigger stays as it was.
+    dispersion, limits
+        What to assess it with: the distributions moved to it, and with them the design's limits
+        beside those that were given.
+    warnings
+        Sentences that a reader must see.
+    """
+
+    designs: dict[str, Design]
+    descent: Descent
+    dispersion: DispersionSettings | None
+    limits: Limits | None
+    warnings: list[str]
+
+    def __repr__(self) -> str:
+        lines = summary_lines(design_headlines(self.designs))
+        return summary_text("Recovery design", lines, self.warnings)
+
+
+def design_recovery(
+    descent: Descent,
+    questions: DesignQuestions | Mapping[str, Any],
+    *,
+    dispersion: SettingsLike | None = None,
+    limits: LimitsLike | None = None,
+    workers: int | None = None,
+) -> DesignedRecovery:
+    """Answer the questions of a ``[design]`` table, so that the answers hold together.
+
+    Size, reefing and release point are found in turn, and found again if a later one spoils an
+    earlier one. The lowest height is that of the vehicle that they give.
+
+    Parameters
+    ----------
+    descent
+        The first guess.
+    questions
+        The keys of the table: ``size``, ``reefing``, ``trigger``, ``release`` and ``canopy``.
+    dispersion, limits, workers
+        As for `Descent.assess`.
+
+    Returns
+    -------
+    DesignedRecovery
+        The answers, and what to assess.
+
+    Examples
+    --------
+    >>> from phugoid.recovery import AtTime, Canopy, Descent, Inflation
+    >>> main = Canopy(name="main", cds_m2=19, diameter_m=5.6, trigger=AtTime(time_s=0.5),
+    ...               inflation=Inflation(fill_constant=8))
+    >>> descent = Descent(mass_kg=25, height_agl_m=150, airspeed_m_s=24, canopies=[main])
+    >>> scatter = {"inputs": {"mass_kg": {"distribution": "normal", "sd": 1}}}
+    >>> built = design_recovery(descent, {"size": {"sink_rate_m_s": 4}}, dispersion=scatter)
+    >>> assessment = built.descent.assess(limits=built.limits, dispersion=built.dispersion)
+    >>> assessment["dispersion.limits.sink_rate_m_s.verdict"]
+    'pass'
+    """
+    asked = validated(DesignQuestions, questions)
+    checked_limits, settings = checked_questions(limits, dispersion)
+    uncertainty = Uncertainty.of(descent, checked_limits, settings, workers) if settings else None
+    if asked.size or asked.reefing:
+        asked = asked.changed(canopy=descent.canopy(asked.canopy).name)  # whatever its size becomes
+
+    designs, built, unmet = _answers_that_agree(descent, asked, uncertainty)
     if asked.trigger:
-        margin = asked.trigger.margin
-        designs["trigger"] = lowest_trigger_height(descent, canopy=asked.canopy, margin=margin)
-    if asked.release:
-        east, north = _spot(descent, asked.release)
-        designs["release"] = release_point(descent, east_m=east, north_m=north)
-        descent = designs["release"].descent
-    return designs, descent
+        options = _options(built, uncertainty) | {"canopy": asked.canopy}
+        designs["trigger"] = lowest_trigger_height(built, margin=asked.trigger.margin, **options)
+    designs = {name: designs[name] for name in DesignQuestions.model_fields if name in designs}
+    warnings = design_notes(designs)
+    for goal in unmet:
+        warnings.append(f"The answers do not settle: together they do not keep {goal.words}.")
+    if uncertainty is None:
+        return DesignedRecovery(designs, built, None, checked_limits, warnings)
+
+    moved = settings = uncertainty.around(built)
+    if asked.reefing:
+        settings = without_missing_stages(moved, built)
+    if (len(settings.inputs), len(settings.failures)) != (len(moved.inputs), len(moved.failures)):
+        warnings.append("No reefing is needed, so the dispersion's entries on it are left out.")
+    if asked.size or asked.reefing:
+        # A run that stopped early might not show what all the samples do.
+        settings = settings.model_copy(update={"precision": None})
+        checked_limits = _with_the_designs_limits(uncertainty.limits, asked, built)
+    return DesignedRecovery(designs, built, settings, checked_limits, warnings)
 
 
-def _spot(descent: Descent, spot: ReleaseQuestion) -> tuple[float, float]:
+def _options(descent: Descent, uncertainty: Uncertainty | None) -> dict[str, Any]:
+    if uncertainty is None:
+        return {}
+    dispersion = uncertainty.around(descent)
+    return {"dispersion": dispersion, "limits": uncertainty.limits, "workers": uncertainty.workers}
+
+
+def _answers_that_agree(
+    descent: Descent, asked: DesignQuestions, uncertainty: Uncertainty | None
+) -> tuple[dict[str, Design], Descent, list[Goal]]:
+    """Return the answers that change the descent, that descent, and any goals that it misses."""
+    for round_number in range(_MOST_ROUNDS):
+        designs: dict[str, Design] = {}
+        to_check: list[Goal] = []
+        if asked.size:
+            # The reefing is yet to come that keeps the canopy from tearing.
+            is_spared = asked.reefing is not None and round_number == 0
+            designs["size"] = _size(descent, asked, uncertainty, is_spared)
+            descent = designs["size"].descent
+            if asked.reefing or asked.release:
+                to_check += size_goals(asked.size.sink_rate_m_s, asked.size.energy_J)
+        if asked.reefing:
+            load = asked.reefing.load_N
+            options = _options(descent, uncertainty)
+            designs["reefing"] = reef_canopy(descent, canopy=asked.canopy, load_N=load, **options)
+            descent = designs["reefing"].descent
+            if asked.release:
+                to_check.append(reefing_goal(designs["reefing"]["canopy"], load))
+        if asked.release:
+            east, north = _spot(descent, asked.release)
+            options = _options(descent, uncertainty)
+            designs["release"] = release_point(descent, east_m=east, north_m=north, **options)
+            descent = designs["release"].descent
+        unmet = [goal for goal in to_check if not _is_met(goal, descent, uncertainty)]
+        if not unmet:
+            break
+    return designs, descent, unmet
+
+
+def _size(
+    descent: Descent, asked: DesignQuestions, uncertainty: Uncertainty | None, is_spared: bool
+) -> Design:
+    """Size the canopy; if it ``is_spared``, as though it could not tear."""
+    assert asked.size is not None
+    canopy = descent.canopy(asked.canopy)
+    rated = canopy.rated_load_N
+    if rated and is_spared:
+        descent = with_canopy(descent, canopy.changed(rated_load_N=_NEVER_REACHED * rated))
+    options = _options(descent, uncertainty)
+    size = size_canopy(descent, canopy=canopy.name, **dict(asked.size), **options)
+    sized = size.descent.canopy(canopy.name).changed(rated_load_N=rated)
+    built = with_canopy(size.descent, sized)
+    return replace(size, descent=built, dispersion=_options(built, uncertainty).get("dispersion"))
+
+
+def _is_met(goal: Goal, descent: Descent, uncertainty: Uncertainty | None) -> bool:
+    if uncertainty:
+        return bool(uncertainty.judged(descent, goal)["passed"])
+    return bool(goal.judge(Flights(descent))({"mass_kg": np.array([descent.mass_kg])})[0])
+
+
+def _with_the_designs_limits(limits: Limits, asked: DesignQuestions, built: Descent) -> Limits:
+    """Add each limit of the design that is not set, so that the assessment judges it too."""
+    own = {}
+    if asked.size:
+        own = {"sink_rate_m_s": asked.size.sink_rate_m_s, "energy_J": asked.size.energy_J}
+    if asked.reefing and len(built.canopies) == 1:  # that limit is on every canopy
+        own["design_load_N"] = asked.reefing.load_N
+    return limits.model_copy(update={key: getattr(limits, key) or x for key, x in own.items()})
+
+
+def _spot(descent: Descent, spot: ReleaseQuestion) -> tuple[float | None, float | None]:
     origin = descent.origin_lat_lon_deg
     if spot.latitude_deg is None or spot.longitude_deg is None or origin is None:
-        return spot.east_m or 0.0, spot.north_m or 0.0
+        return spot.east_m, spot.north_m
     east, north = to_east_north(
         spot.latitude_deg, spot.longitude_deg, origin, descent.origin_elevation
     )
     return float(east), float(north)
-
-
-def centred_on_the_design(settings: _Settings, guess: Descent, built: Descent) -> _Settings:
-    """Move each distribution as far as the design has moved its input, to stay around it."""
-    spelling = Spelling(guess)
-    built_values = Spelling(built).values
-    inputs = dict(settings.inputs)
-    for path, distribution in settings.inputs.items():
-        new = built_values.get(spelling(path))
-        if isinstance(new, float):
-            shift = new - (spelling.values.get(spelling(path)) or 0.0)
-            numbers = distribution.model_dump(include=set(LOCATION_KEYS), exclude_none=True)
-            moved = {key: value + shift for key, value in numbers.items()}
-            inputs[path] = distribution.model_copy(update=moved)
-    return settings.model_copy(update={"inputs": inputs})

@@ -1,12 +1,30 @@
 """`reef_canopy`: the reefed stage that keeps the opening load within a limit."""
 
+import math
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
 import numpy as np
 
+from phugoid.dispersion import Mask, Samples
+from phugoid.display import format_amount
 from phugoid.errors import NoAnswerError
-from phugoid.math import FloatArray
-from phugoid.recovery.canopy import Stage
+from phugoid.math import FloatArray, Numbers
+from phugoid.recovery.assessment import LimitsLike, SettingsLike
+from phugoid.recovery.canopy import Canopy, Stage
 from phugoid.recovery.descent import Descent
-from phugoid.recovery.design.search import POINTS, ZOOMS, Design, with_canopy
+from phugoid.recovery.design.needs import Search
+from phugoid.recovery.design.search import (
+    POINTS,
+    ZOOMS,
+    Design,
+    Goal,
+    Judge,
+    Variable,
+    happened,
+    with_canopy,
+)
+from phugoid.recovery.design.uncertainty import Uncertainty
 from phugoid.recovery.flights import Flights
 from phugoid.recovery.loads import BothLaws, design_load
 
@@ -15,28 +33,45 @@ _FIRST_POINTS = 48
 _LEAST_FRACTION = 0.005
 _MOST_FRACTION = 0.95
 _DELAYS = (0.02, 60.0)
+# Under scatter: fractions are first compared in this ratio, delays start 2 % apart, and so many of
+# the best fractions get their turn on all the samples.
+_FRACTION_RATIO = 1.6
+_DELAY_POINTS = 400
+_FINALISTS = 3
 
 
-def reef_canopy(descent: Descent, *, load_N: float, canopy: str | None = None) -> Design:
+def reef_canopy(
+    descent: Descent,
+    *,
+    load_N: float,
+    canopy: str | None = None,
+    dispersion: SettingsLike | None = None,
+    limits: LimitsLike | None = None,
+    workers: int | None = None,
+) -> Design:
     """Find the one reefed stage that keeps a canopy's design load within a limit.
 
     Of the area fractions and cutter delays that do so, and that let the reefed stage fill before
-    the cutter fires, the one that loses least height is chosen.
+    the cutter fires, the one that loses least height is chosen. With a dispersion, the limit is
+    on each sample's design load, and must pass at the accepted risk.
 
     Parameters
     ----------
     descent
         Any reefing that the canopy has is replaced.
     load_N
-        The most that `design_load` may give for this canopy.
+        The most that `design_load` may give for this canopy. Its rated load is a limit too.
     canopy
         Its name; by default the main one.
+    dispersion, limits, workers
+        As for `Descent.assess`. Of the limits, the accepted risk is used.
 
     Returns
     -------
     Design
         ``area_fraction`` and ``cutter_delay_s``, both None if no reefing is needed;
-        ``design_load_N`` and ``height_lost_m`` with them; and ``unreefed_design_load_N``.
+        the nominal flight's ``design_load_N`` and ``height_lost_m`` with them; and
+        ``unreefed_design_load_N``. With a dispersion, also the ``nominal`` answer and ``at_risk``.
 
     Examples
     --------
@@ -48,41 +83,178 @@ def reef_canopy(descent: Descent, *, load_N: float, canopy: str | None = None) -
     >>> reefing["design_load_N"] <= 1500 < reefing["unreefed_design_load_N"]
     True
     """
+    uncertainty = Uncertainty.of(descent, limits, dispersion, workers)
     chosen = descent.canopy(canopy)
-    stages = chosen.stages or [Stage(area_fraction=1.0)]
-    last_alone = [stages[-1].changed(cutter_delay_s=None)] if chosen.stages else []
-    unreefed = with_canopy(descent, chosen.changed(stages=last_alone))
-    unreefed_load = design_load(unreefed)["design_load"].get(chosen.name, {}).get("force_N")
-    if unreefed_load is None:
-        raise NoAnswerError(f"Canopy {chosen.name!r} never opens. Check its trigger.")
-    values = {"canopy": chosen.name, "unreefed_design_load_N": unreefed_load}
-    if unreefed_load <= load_N:
-        nothing = {"area_fraction": None, "cutter_delay_s": None, "design_load_N": unreefed_load}
-        return Design(values | nothing, unreefed)
+    reefings = _Reefings(descent, chosen, load_N)
+    unreefed_load = reefings.unreefed_load()
+    best: dict[str, Any] = {
+        "area_fraction": None,
+        "cutter_delay_s": None,
+        "design_load_N": unreefed_load,
+    }
+    if unreefed_load > reefings.limit:
+        best = reefings.nominal_best()
+    values: dict[str, Any] = {"canopy": chosen.name, "unreefed_design_load_N": unreefed_load}
+    if uncertainty:
+        values["nominal"] = best
+        goal = reefing_goal(chosen.name, load_N)
+        at_risk = uncertainty.judged(reefings.unreefed, goal)
+        if best["area_fraction"] or not at_risk["passed"]:
+            best, at_risk = _best_at_risk(reefings, uncertainty, goal)
+        values["at_risk"] = {goal.key: at_risk}
+    built = reefings.unreefed
+    trials = {}
+    if best["area_fraction"]:
+        built = reefings.built(best["area_fraction"], best["cutter_delay_s"])
+        trials = reefings.grid
+    return Design(values | best, built, trials, uncertainty.around(built) if uncertainty else None)
 
-    def reefed(area_fraction: float, cutter_delay_s: float) -> Descent:
-        first = stages[0].changed(area_fraction=area_fraction)
-        last = stages[-1].changed(cutter_delay_s=cutter_delay_s)
-        return with_canopy(descent, chosen.changed(stages=[first, last]))
 
-    both = BothLaws(Flights(reefed(_LEAST_FRACTION, _DELAYS[1])))
-    fraction_range = _LEAST_FRACTION, _MOST_FRACTION * stages[-1].area_fraction
-    fractions = np.geomspace(*fraction_range, _FIRST_POINTS)
-    delays = np.geomspace(*_DELAYS, _FIRST_POINTS)
-    trials = _trials(both, chosen.name, fractions, delays)
-    if not np.any(trials["design_load_N"] <= load_N):
-        raise _no_reefing(chosen.name, load_N, trials["design_load_N"])
-    best = _least_height_lost(trials, load_N)
-    for zoom in range(1, ZOOMS):  # each grid has the best so far at its middle
-        spread = np.exp(np.linspace(-1, 1, POINTS // 2 + 1) / 3**zoom)
-        fractions = np.clip(best["area_fraction"] * spread, *fraction_range)
-        delays = np.clip(best["cutter_delay_s"] * spread, *_DELAYS)
-        best = _least_height_lost(_trials(both, chosen.name, fractions, delays), load_N)
-    return Design(values | best, reefed(best["area_fraction"], best["cutter_delay_s"]), trials)
+def reefing_goal(name: str, most: float) -> Goal:
+    """Return the limit on a canopy's design load. To tear, or to land still reefed, breaks it."""
+
+    def judge(flights: Flights) -> Judge:
+        both = BothLaws(flights)
+        stages = flights.descent.canopy(name).load_names()
+
+        def holds(samples: Samples) -> Mask:
+            by_law = both(samples)
+            loads = both.design_loads(by_law)["design_load"]
+            met = np.all([loads[stage]["force_N"] <= most for stage in stages], axis=0)
+            for landings in by_law.values():
+                met &= landings.landed & ~happened(landings, f"{name}.torn")
+                is_reefed = happened(landings, f"{name}.stage_1_full")
+                is_let_go = happened(landings, f"{name}.cut_away")
+                met &= ~is_reefed | is_let_go | happened(landings, f"{name}.disreef_1")
+            return np.asarray(met)
+
+        return holds
+
+    return Goal("design_load_N", f"the design load within {format_amount(most, 'N')}", judge)
+
+
+class _Reefings:
+    """A canopy with any one reefed stage, flown without scatter.
+
+    Attributes
+    ----------
+    limit
+        On the design load, in N: as asked, or the canopy's rated load if that is less.
+    unreefed
+        The descent without reefing.
+    """
+
+    def __init__(self, descent: Descent, canopy: Canopy, load: float) -> None:
+        self._descent = descent
+        self._canopy = canopy
+        self._stages = canopy.stages or [Stage(area_fraction=1.0)]
+        self.fraction_range = _LEAST_FRACTION, _MOST_FRACTION * self._stages[-1].area_fraction
+        self.limit = min(load, canopy.rated_load_N or load)
+        last_alone = [self._stages[-1].changed(cutter_delay_s=None)] if canopy.stages else []
+        self.unreefed = with_canopy(descent, canopy.changed(stages=last_alone))
+
+    def built(self, area_fraction: float, cutter_delay_s: float) -> Descent:
+        first = self._stages[0].changed(area_fraction=area_fraction)
+        last = self._stages[-1].changed(cutter_delay_s=cutter_delay_s)
+        return with_canopy(self._descent, self._canopy.changed(stages=[first, last]))
+
+    def _unbreakable(self, descent: Descent) -> Descent:
+        """A canopy that tears would show its rated load, and not the one that it must bear."""
+        return with_canopy(descent, descent.canopy(self._canopy.name).changed(rated_load_N=None))
+
+    def unreefed_load(self) -> float:
+        name = self._canopy.name
+        loads = design_load(self._unbreakable(self.unreefed))["design_load"]
+        if name not in loads:
+            raise NoAnswerError(f"Canopy {name!r} never opens. Check its trigger.")
+        return float(loads[name]["force_N"])
+
+    @cached_property
+    def _both(self) -> BothLaws:
+        return BothLaws(Flights(self._unbreakable(self.built(_LEAST_FRACTION, _DELAYS[1]))))
+
+    def fly(self, fractions: Numbers, delays: Numbers) -> dict[str, FloatArray]:
+        return _trials(self._both, self._canopy.name, fractions, delays)
+
+    @cached_property
+    def grid(self) -> dict[str, FloatArray]:
+        """The trials over the whole range, of which some meet the limit."""
+        fractions = np.geomspace(*self.fraction_range, _FIRST_POINTS)
+        trials = self.fly(fractions, np.geomspace(*_DELAYS, _FIRST_POINTS))
+        if not np.any(trials["design_load_N"] <= self.limit):
+            raise _no_reefing(self._canopy.name, self.limit, trials["design_load_N"])
+        return trials
+
+    def nominal_best(self) -> dict[str, Any]:
+        best = _least_height_lost(self.grid, self.limit)
+        for zoom in range(1, ZOOMS):  # each grid has the best so far at its middle
+            spread = np.exp(np.linspace(-1, 1, POINTS // 2 + 1) / 3**zoom)
+            fractions = np.clip(best["area_fraction"] * spread, *self.fraction_range)
+            delays = np.clip(best["cutter_delay_s"] * spread, *_DELAYS)
+            best = _least_height_lost(self.fly(fractions, delays), self.limit)
+        return best
+
+    def one(self, fraction: float, delay: float) -> dict[str, Any]:
+        return {key: values.item() for key, values in self.fly([fraction], [delay]).items()}
+
+    def delay_search(self, fraction: float, goal: Goal) -> Search | None:
+        """Return the search for a fraction's delay; None if none suits even the nominal flight."""
+        fine = np.geomspace(*_DELAYS, _DELAY_POINTS)
+        trials = self.fly([fraction], np.append(fine, self.grid["cutter_delay_s"][:, 0]))
+        delays = trials["cutter_delay_s"][trials["design_load_N"] <= self.limit]
+        if not delays.size:
+            return None
+        path = f"canopies.{self._canopy.name}.stages[1].cutter_delay_s"
+        words = f"cutter delay for a reefed area of {format_amount(100 * fraction, '%')}"
+        delay = Variable(lambda values: {path: values}, partial(self.built, fraction), words, "s")
+        return Search(goal, delay, least=float(delays[0]), most=float(delays[-1]))
+
+
+class _Option(NamedTuple):
+    """An area fraction with the delay that it takes at the risk. The better one sorts first."""
+
+    height_lost: float  # infinite if no delay is enough
+    unsaved: float  # the probability of a flight that no delay saves
+    fraction: float
+
+
+def _best_at_risk(
+    reefings: _Reefings, uncertainty: Uncertainty, goal: Goal
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Compare area fractions on a part of the samples, then find the best one's delay on all."""
+    searches: dict[float, Search] = {}
+    options = []
+
+    def consider(fractions: Numbers) -> None:
+        for fraction in _as_printed(np.clip(fractions, *reefings.fraction_range)).tolist():
+            if fraction in searches or not (search := reefings.delay_search(fraction, goal)):
+                continue
+            searches[fraction] = search
+            delay, unsaved = uncertainty.estimate(search)
+            lost = reefings.one(fraction, delay)["height_lost_m"] if delay < np.inf else np.inf
+            options.append(_Option(lost, unsaved, fraction))
+
+    grid = reefings.grid
+    suitable = grid["area_fraction"][grid["design_load_N"] <= reefings.limit]
+    count = math.ceil(math.log(suitable.max() / suitable.min(), _FRACTION_RATIO)) + 1
+    consider(np.geomspace(suitable.min(), suitable.max(), count))
+    for zoom in range(1, ZOOMS):
+        ratio = _FRACTION_RATIO ** (0.5**zoom)
+        consider(min(options).fraction * np.array([1 / ratio, ratio]))
+
+    errors = []
+    for option in sorted(options)[:_FINALISTS]:
+        try:
+            delay, at_risk = uncertainty.answer(searches[option.fraction])
+        except NoAnswerError as error:
+            errors.append(error)
+        else:
+            return reefings.one(option.fraction, delay), at_risk
+    raise NoAnswerError(f"No single reefed stage was found. This came nearest. {errors[0]}")
 
 
 def _trials(
-    both: BothLaws, name: str, fractions: FloatArray, delays: FloatArray
+    both: BothLaws, name: str, fractions: Numbers, delays: Numbers
 ) -> dict[str, FloatArray]:
     """Fly a grid of fractions and delays. Where a stage does not fill in time, the load is NaN."""
     fraction, delay = np.meshgrid(_as_printed(fractions), _as_printed(delays))
@@ -107,9 +279,9 @@ def _trials(
     }
 
 
-def _as_printed(values: FloatArray) -> FloatArray:
+def _as_printed(values: Numbers) -> FloatArray:
     """Round to three digits, so that the answer holds as it is printed."""
-    return np.unique([float(f"{value:.3g}") for value in values])
+    return np.unique([float(f"{value:.3g}") for value in np.ravel(values)])
 
 
 def _least_height_lost(trials: dict[str, FloatArray], limit: float) -> dict[str, float]:

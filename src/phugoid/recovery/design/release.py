@@ -1,37 +1,65 @@
 """`release_point`: where to start so as to land on a spot."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from phugoid.dispersion import Execution, Inside, plan_dispersion
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray
+from phugoid.recovery.assessment import LimitsLike, SettingsLike, requirements
 from phugoid.recovery.descent import Descent
+from phugoid.recovery.design.aiming import CaseCloud, best_shift, chance_inside
 from phugoid.recovery.design.search import Design
+from phugoid.recovery.design.uncertainty import Uncertainty
 from phugoid.recovery.flights import Flights
 from phugoid.recovery.landings import Landings
+from phugoid.recovery.recoverable import DescentAlone
 
 _MOST_TRIES = 40
 # A landing this near the spot is on it, in m.
 _MISS = 1e-3
+# The aim takes the dispersion's samples within this range: enough to place a cloud to about 1 % of
+# its width, and few enough to keep.
+_CLOUD_SAMPLES = (20_000, 100_000)
+# Over uneven ground the cloud changes as the start moves, so it is flown this many times.
+_MOST_CLOUDS = 4
+# A gain of less than this fraction of the accepted risk is no reason to leave the spot.
+_NEGLIGIBLE = 1e-3
 
 
-def release_point(descent: Descent, *, east_m: float = 0.0, north_m: float = 0.0) -> Design:
+def release_point(
+    descent: Descent,
+    *,
+    east_m: float | None = None,
+    north_m: float | None = None,
+    dispersion: SettingsLike | None = None,
+    limits: LimitsLike | None = None,
+    workers: int | None = None,
+) -> Design:
     """Find where to start so as to land on a spot. Height, speed and heading stay as given.
+
+    With a dispersion, the mean of the landings without a failure is put on the spot. With a
+    boundary too, the chance of landing inside it is made greatest, over all cases; the spot then
+    only chooses among starts that are as good.
 
     Parameters
     ----------
     descent
         Its start is the first guess.
     east_m, north_m
-        The spot, from the origin.
+        The spot, from the origin. By default the origin, or the middle of the boundary.
+    dispersion, limits, workers
+        As for `Descent.assess`. Of the limits, the boundary is used.
 
     Returns
     -------
     Design
         The start's ``east_m``, ``north_m``, ``altitude_msl_m`` and ``height_agl_m``; and its
-        latitude and longitude, if the origin's are known.
+        latitude and longitude, if the origin's are known. The spot is ``target_en_m``, and the
+        nominal flight lands at ``aim_en_m``. With a dispersion, also the ``nominal`` answer; and
+        with a boundary the ``chance_inside`` of each.
 
     Examples
     --------
@@ -43,13 +71,99 @@ def release_point(descent: Descent, *, east_m: float = 0.0, north_m: float = 0.0
     >>> round(aimed.fly()["touchdown.north_m"], 2)
     100.0
     """
+    uncertainty = Uncertainty.of(descent, limits, dispersion, workers)
+    area = _boundary(descent, uncertainty)
+    spot = np.array([east_m or 0.0, north_m or 0.0])
+    if area and east_m is None and north_m is None:
+        spot = _middle_of(area)
+    nominal = _release_for(descent, spot)
+    values = nominal.values | {"target_en_m": spot.tolist()}
+    if uncertainty is None:
+        return Design(values, nominal.descent)
+
+    trials = [_try_release(nominal, spot, area, uncertainty)]
+    while len(trials) < _MOST_CLOUDS:
+        last = trials[-1]
+        best = _release_for(last.release.descent, last.release["aim_en_m"] + last.shift)
+        # Over level ground the cloud moves with the start, and keeps its shape.
+        if not (descent.terrain or any(descent.ground_slope)):
+            chance = last.chance_if_shifted
+            break
+        trials.append(_try_release(best, spot, area, uncertainty))
+    else:
+        # Without a boundary all chances are 0, and the last is the nearest.
+        best, chance, *_ = max(reversed(trials), key=lambda trial: trial.chance)
+    values |= best.values | {"nominal": nominal.values}
+    if area:
+        values["chance_inside"] = chance
+        values["nominal"] = nominal.values | {"chance_inside": trials[0].chance}
+    return Design(values, best.descent, dispersion=uncertainty.around(best.descent))
+
+
+def _boundary(descent: Descent, uncertainty: Uncertainty | None) -> Inside | None:
+    if uncertainty is None or uncertainty.limits.boundary is None:
+        return None
+    area = requirements(DescentAlone(descent), uncertainty.limits)["boundary"]
+    assert isinstance(area, Inside)
+    return area
+
+
+def _middle_of(area: Inside) -> FloatArray:
+    """Return the point that is furthest inside."""
+    import shapely
+
+    return np.array(shapely.maximum_inscribed_circle(area.shape).coords[0])
+
+
+class _Trial(NamedTuple):
+    """A release point, and what its landings say. Without a boundary the chances are 0."""
+
+    release: Design
+    chance: float  # of landing inside
+    shift: FloatArray  # of the landings that would be best, in m
+    chance_if_shifted: float
+
+
+def _try_release(
+    release: Design, spot: FloatArray, area: Inside | None, uncertainty: Uncertainty
+) -> _Trial:
+    clouds = _clouds(release.descent, uncertainty)
+    onto_the_spot = spot - clouds[0].points.mean(axis=0)
+    if area is None:
+        return _Trial(release, 0.0, onto_the_spot, 0.0)
+    negligible = _NEGLIGIBLE * uncertainty.limits.risk_of("boundary")
+    shift = best_shift(area, clouds, onto_the_spot, negligible)
+    chance = chance_inside(area, clouds, np.zeros(2))
+    return _Trial(release, chance, shift, chance_inside(area, clouds, shift))
+
+
+def _clouds(descent: Descent, uncertainty: Uncertainty) -> list[CaseCloud]:
+    """Fly other samples than an assessment does, so that its verdict owes nothing to the aim."""
+    given = uncertainty.settings
+    samples = int(np.clip(given.samples, *_CLOUD_SAMPLES))
+    settings = uncertainty.to_fly(descent, samples=samples, seed=given.seed ^ 1)
+    planned = plan_dispersion(DescentAlone(descent), settings, {})
+    result = planned.run(Execution(uncertainty.workers))
+    landings = result.landings_by_case(samples)
+    clouds = [
+        CaseCloud(landings[case.name], case.probability / result.case_counts[case.name])
+        for case in planned.plan.cases
+        if len(landings[case.name])
+    ]
+    if not clouds:
+        raise NoAnswerError(f"No sample has a landing point to aim. {result.warnings[0]}")
+    return clouds
+
+
+def _release_for(descent: Descent, aim: FloatArray) -> Design:
+    """Return the start from which the nominal flight lands on a point."""
     if descent.position_enu_m is None:
         paths = ["east_m", "north_m"]
         guess = [descent.east_m or 0.0, descent.north_m or 0.0]
     else:
         paths = ["position_enu_m[0]", "position_enu_m[1]"]
         guess = descent.position_enu_m[:2]
-    start, landings = _aim(Flights(descent), paths, np.array(guess), np.array([east_m, north_m]))
+    start, landings = _aim(Flights(descent), paths, np.array(guess), aim)
     if not landings.landed[0]:
         raise NoAnswerError(landings.explain(0))
     east, north = start.tolist()
@@ -59,7 +173,7 @@ def release_point(descent: Descent, *, east_m: float = 0.0, north_m: float = 0.0
         "north_m": north,
         "altitude_msl_m": altitude,
         "height_agl_m": float(landings.runs.final["start"][0, 2]),
-        "target_en_m": [east_m, north_m],
+        "aim_en_m": aim.tolist(),
         **descent.place(east, north),
     }
     if descent.position_enu_m is None:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+import math
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from phugoid.dispersion import Mask
+from phugoid.dispersion import DispersionSettings, Mask, Samples
 from phugoid.display import fields_repr
 from phugoid.math import FloatArray
 from phugoid.paths import PathAccess
 from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.descent import Descent
-from phugoid.recovery.setup import DescentSetup
+from phugoid.recovery.flights import Flights
+from phugoid.recovery.landings import Landings
 
 if TYPE_CHECKING:
     import pandas
@@ -22,6 +24,26 @@ if TYPE_CHECKING:
 # A search flies a grid and zooms in, so it copes with jumps and always ends on a case that passed.
 POINTS = 33
 ZOOMS = 5
+
+Judge: TypeAlias = Callable[[Samples], Mask]
+"""Flies a block of samples, and says which of them meet a goal."""
+
+
+class Goal(NamedTuple):
+    """What a design is to achieve."""
+
+    key: str  # of the limit whose accepted risk applies
+    words: str  # what completes "No size keeps ..."
+    judge: Callable[[Flights], Judge]
+
+
+class Variable(NamedTuple):
+    """The one number that a search raises until its goal is met."""
+
+    inputs: Callable[[FloatArray], Samples]  # what values of it set, by dotted path
+    built: Callable[[float], Descent]  # the descent with one value built in
+    words: str  # such as "size"
+    unit: str
 
 
 @dataclass(frozen=True)
@@ -35,12 +57,15 @@ class Design(PathAccess):
     descent
         The descent with the answer built in.
     trials
-        Arrays of the cases that were flown around the answer, to draw.
+        Arrays of the cases that were flown around the answer, without scatter, to draw.
+    dispersion
+        The one that was given, if any, with its distributions moved to ``descent``.
     """
 
     values: dict[str, Any]
     descent: Descent = field(repr=False)
     trials: dict[str, FloatArray] = field(repr=False, default_factory=dict)
+    dispersion: DispersionSettings | None = field(repr=False, default=None)
 
     def _entry_names(self) -> Collection[str]:
         return self.values
@@ -84,9 +109,14 @@ def lowest_passing(passes: Callable[[FloatArray], Mask], grid: FloatArray) -> fl
     return float(grid[-1])
 
 
-def other_drag_area(descent: DescentSetup, touchdown: Mapping[str, Any], canopy: Canopy) -> Any:
-    """Return the drag area at touchdown of the body and the other canopies: one, or an array."""
-    others = (other for other in descent.canopies if other.name != canopy.name)
-    return descent.body_cds_m2 + sum(
-        other.cds_m2 * touchdown["open_area_fraction"][other.name] for other in others
-    )
+def happened(landings: Landings, event: str) -> Mask:
+    """Say in which flights an event came. It need not be one that their descent can have."""
+    record = landings["events"].get(event)
+    return np.isfinite(record["time_s"]) if record else np.zeros(len(landings), bool)
+
+
+def rounded_up(value: float, digits: int = 3) -> float:
+    """Round a positive number up to significant digits, so that it holds as it is printed."""
+    decimals = digits - 1 - math.floor(math.log10(value))
+    nearest = round(value, decimals)
+    return nearest if nearest >= value else round(nearest + 10.0**-decimals, decimals)

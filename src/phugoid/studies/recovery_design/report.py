@@ -1,16 +1,29 @@
 """The report of a design: a chapter for each question, before the report of the recovery."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from phugoid.display import Chapter, Chart, Report, Text, format_amount, format_offset
+from phugoid.display import (
+    Chapter,
+    Chart,
+    DataTable,
+    Headline,
+    Report,
+    Text,
+    format_amount,
+    format_number,
+    format_offset,
+    format_percent,
+)
 from phugoid.recovery import (
     Design,
     DesignQuestions,
     SizeQuestion,
     design_headlines,
+    draw_heights_by_speed,
     draw_reefing,
     draw_size,
     draw_trigger,
@@ -18,6 +31,26 @@ from phugoid.recovery import (
 from phugoid.studies.common.recovery import RecoveryScenario
 
 _SIZE = (9.0, 3.6)
+# By the keys of an answer's ``at_risk``: how its goal is missed, and what a failure case needs.
+_GOALS = {
+    "sink_rate_m_s": "The sink rate is too high",
+    "energy_J": "The energy is too high",
+    "design_load_N": "The load is too high",
+    "start_height_agl_m": "That height is too low",
+    "setting_m": "The lowest trigger setting is too low",
+}
+_NEEDS = {
+    "sink_rate_m_s": "Size for the sink rate",
+    "energy_J": "Size for the energy",
+    "design_load_N": "Cutter delay",
+    "start_height_agl_m": "Height",
+    "setting_m": "Trigger setting",
+}
+_BY_SPEED = {
+    "speed_m_s": "Speed, m/s",
+    "start_height_agl_m": "Lowest safe height, m",
+    "nominal_start_height_agl_m": "For the nominal flight, m",
+}
 
 
 def design_report(
@@ -40,10 +73,44 @@ def design_report(
     return replace(
         recovery,
         lead=f"Built and released as below: {recovery.lead[0].lower()}{recovery.lead[1:]}",
-        headlines=[*design_headlines(designs), *recovery.headlines],
+        headlines=ranked_headlines(designs, recovery.headlines),
         chapters=[*chapters, *recovery.chapters],
         exports={**recovery.exports, "designed.json": lambda path: path.write_text(text, "utf-8")},
     )
+
+
+def ranked_headlines(designs: Mapping[str, Design], assessed: Sequence[Headline]) -> list[Headline]:
+    """Return what fails, then the design's answers, then the rest of its assessment."""
+    return sorted([*design_headlines(designs), *assessed], key=lambda x: x.verdict != "fail")
+
+
+def _allowance(design: Design) -> str:
+    """Say what an answer allows for."""
+    if "at_risk" not in design:
+        return "This has no margin for scatter. For one, add a [dispersion]."
+    sentences = []
+    for key, judged in design["at_risk"].items():
+        low, high = (format_number(100 * x, 2) for x in judged["interval"])
+        accepted = format_percent(judged["accepted_risk"])
+        sentences.append(
+            f"{_GOALS[key]} in {low} to {high} % of all flights; {accepted} is accepted."
+        )
+    return " ".join(sentences)
+
+
+def _case_table(name: str, design: Design, unit: str) -> list[DataTable]:
+    """Return what each failure case needs on its own, if there are any."""
+    columns: dict[str, list[Any]] = {}
+    for key, judged in design.values.get("at_risk", {}).items():
+        if cases := judged.get("cases"):
+            columns["Failure case"] = list(cases)
+            columns["Probability"] = [case["probability"] for case in cases.values()]
+            columns[f"{_NEEDS[key]}, {unit}"] = [case["needs"] for case in cases.values()]
+    caption = (
+        "What 99 % of each case's flights need, if more than the nominal flight does; blank where "
+        "nothing saves them. A case that needs more than the answer takes up part of the risk."
+    )
+    return [DataTable(f"{name}-cases", columns, caption)] if columns else []
 
 
 def _size(design: Design, asked: SizeQuestion) -> Chapter:
@@ -55,11 +122,12 @@ def _size(design: Design, asked: SizeQuestion) -> Chapter:
     energy = format_amount(design["energy_total_J"], "J")
     text = (
         f"In steady descent through the landing site's air, {air} with {wind} of wind at head "
-        f"height, the limit asks for {steady}. Flown with {chosen}, the vehicle sinks at "
-        f"{sink_rate} and lands with {energy}. This leaves no margin for scatter."
+        f"height, the limit asks for {steady}. With {chosen}, the nominal flight sinks at "
+        f"{sink_rate} and lands with {energy}. {_allowance(design)}"
     )
-    chart = Chart("size", partial(draw_size, design, asked), "Flown at each size.", _SIZE)
-    return Chapter("Canopy size", [Text(text), chart])
+    caption = "The nominal flight at each size."
+    chart = Chart("size", partial(draw_size, design, asked), caption, _SIZE)
+    return Chapter("Canopy size", [Text(text), chart, *_case_table("size", design, "m²")])
 
 
 def _reefing(design: Design, limit: float) -> Chapter:
@@ -67,29 +135,52 @@ def _reefing(design: Design, limit: float) -> Chapter:
     text = (
         f"Of the reefings that keep the design load within {format_amount(limit, 'N')}, this one "
         f"loses the least height: {lost} under the worse fill law. The fraction is of the drag "
-        "area, not of the diameter. For a margin, move into the blue."
+        f"area, not of the diameter. {_allowance(design)}"
     )
-    caption = "Blank where a stage would not be full before the cutter fires, or before landing."
+    caption = (
+        "The nominal flight. Blank where a stage would not be full before the cutter fires, or "
+        "before landing."
+    )
     chart = Chart("reefing", partial(draw_reefing, design, limit), caption)
-    return Chapter("Reefing", [Text(text), chart])
+    return Chapter("Reefing", [Text(text), chart, *_case_table("reefing", design, "s")])
 
 
 def _trigger(design: Design) -> Chapter:
     text = (
-        "From the lowest height, under both fill laws, the canopy is full before touchdown and "
-        f"the vehicle sinks within {100 * design['margin']:g} % of its steady rate. It holds for "
-        "this speed and angle of climb, and has no margin for scatter. A dive needs more height."
+        "The lowest safe height is that at which the vehicle fails, before any timer or lag. From "
+        "there, under both fill laws, the canopy is full before touchdown and the vehicle sinks "
+        f"within {format_percent(design['margin'])} of its steady rate. {_allowance(design)}"
     )
-    chart = Chart("trigger", partial(draw_trigger, design), size=_SIZE)
-    return Chapter("Lowest trigger height", [Text(text), chart])
+    caption = "At the scenario's angle of climb. A dive needs more height."
+    by_speed = Chart("height-by-speed", partial(draw_heights_by_speed, design), caption, _SIZE)
+    columns = {_BY_SPEED[key]: column for key, column in design["by_speed"].items()}
+    table = DataTable("height-by-speed", columns, "Blank where no height was found to be safe.")
+    caption = "The nominal flight from each height."
+    sink_rates = Chart("trigger", partial(draw_trigger, design), caption, _SIZE)
+    cases = _case_table("height", design, "m")
+    return Chapter("Lowest safe height", [Text(text), by_speed, table, sink_rates, *cases])
 
 
 def _release(design: Design) -> Chapter:
-    target = format_offset(*design["target_en_m"])
+    spot = format_offset(*design["target_en_m"])
+    aim = f"To land at {spot}"
+    comparison = ""
+    if "chance_inside" in design:
+        aim = "For the best chance of landing inside the boundary"
+        outside, otherwise = (
+            format_number(100 * max(1 - x["chance_inside"], 0), 2)
+            for x in (design, design["nominal"])
+        )
+        comparison = (
+            f" Of the samples that were aimed, {outside} % then land outside, against {otherwise} % "
+            f"with the nominal flight aimed at {spot}. The verdict is from other samples."
+        )
+    elif "nominal" in design:
+        aim = f"For the mean of the landings without a failure to lie at {spot}"
     start = format_offset(design["east_m"], design["north_m"])
     text = (
-        f"To land at {target}, start at {start}, {design['height_agl_m']:.0f} m over the ground, "
-        "with the scenario's speed and heading. The rest of this report is that flight; "
+        f"{aim}, start at {start}, {design['height_agl_m']:.0f} m over the ground, with the "
+        f"scenario's speed and heading.{comparison} The rest of this report is that flight; "
         "designed.json holds its scenario."
     )
     return Chapter("Release point", [Text(text)])

@@ -1,0 +1,143 @@
+"""The heights that a design can lower, and what makes one safe."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phugoid.dispersion import Mask, Samples
+from phugoid.display import format_percent
+from phugoid.math import FloatArray
+from phugoid.recovery.canopy import Canopy
+from phugoid.recovery.descent import Descent
+from phugoid.recovery.design.needs import Search
+from phugoid.recovery.design.search import (
+    POINTS,
+    Goal,
+    Judge,
+    Variable,
+    happened,
+    lowest_passing,
+    with_canopy,
+)
+from phugoid.recovery.flights import Flights
+from phugoid.recovery.landings import Landing, Landings
+from phugoid.recovery.loads import BothLaws
+
+LOWEST = 0.01
+"""The least height that is searched, in m."""
+
+
+@dataclass(frozen=True)
+class Height:
+    """The start or an altitude trigger, as a height over the ground in m.
+
+    Attributes
+    ----------
+    present, highest
+        The scenario's, and the greatest that is searched.
+    path, ground
+        What a result calls the setting, and the value of that at ground level.
+    """
+
+    variable: Variable
+    present: float
+    highest: float
+    path: str
+    ground: float = 0.0
+
+    def search(self, goal: Goal, judge: Judge) -> Search | None:
+        """Return the range upwards from the lowest that is safe without scatter, if any is."""
+
+        def passes(heights: FloatArray) -> Mask:
+            return judge(self.variable.inputs(heights))
+
+        lowest = lowest_passing(passes, np.geomspace(LOWEST, self.highest, 4 * POINTS))
+        if lowest is None:
+            return None
+        return Search(goal, self.variable, lowest, self.highest, self.present)
+
+
+def start_height(descent: Descent, highest: float) -> Height:
+    """Return the start's height. It stays in the form that any distribution is written for."""
+    words = "height of the start"
+    if descent.position_enu_m is None:
+        assert descent.height_agl_m is not None
+        present = descent.height_agl_m
+        variable = Variable(
+            lambda heights: {"height_agl_m": heights},
+            lambda height: descent.changed(height_agl_m=height),
+            words,
+            "m",
+        )
+    else:
+        east, north, altitude = descent.position_enu_m
+        ground = float(descent.surface()(east, north))
+        present = altitude - ground
+        variable = Variable(
+            lambda heights: {"position_enu_m[2]": ground + heights},
+            lambda height: descent.changed(position_enu_m=[east, north, ground + height]),
+            words,
+            "m",
+        )
+    return Height(variable, present, max(present, highest, 1.0), "height_agl_m")
+
+
+def altitude_setting(descent: Descent, canopy: Canopy, step: str, landing: Landing) -> Height:
+    """Return the setting of a canopy's trigger or cut-away. It stays the kind of altimeter it is."""
+    trigger = getattr(canopy, step)
+    key, setting = next((key, x) for key, x in trigger if isinstance(x, float))
+    path = f"canopies.{canopy.name}.{step}.{key}"
+    elevation = landing["touchdown"]["altitude_msl_m"]
+    ground = {
+        "height_agl_m": 0.0,
+        "height_above_origin_m": elevation - descent.origin_elevation,
+        "altitude_msl_m": elevation,
+    }[key]
+    heights = landing.run["height"]
+    if key != "height_agl_m":
+        heights = landing.run["position[2]"] - elevation
+
+    def built(height: float) -> Descent:
+        lowered = trigger.changed(**{key: ground + height})
+        return with_canopy(descent, canopy.changed(**{step: lowered}))
+
+    variable = Variable(lambda heights: {path: ground + heights}, built, "trigger height", "m")
+    return Height(variable, setting - ground, max(float(heights.max()), 1.0), path, ground)
+
+
+def settling_goal(descent: Descent, canopy: Canopy, margin: float) -> Goal:
+    """Return the goal of landing settled under a canopy, or under a reserve in its place."""
+    if canopy.cut_away:
+        canopy = descent.canopy()
+    carriers = [x for x in descent.canopies if x is canopy or not descent._is_planned_to_open(x)]
+
+    def judge(flights: Flights) -> Judge:
+        both = BothLaws(flights)
+
+        def is_safe(samples: Samples) -> Mask:
+            by_law = both(samples).values()
+            safe = [_is_carried(x, carriers) & _has_settled(x, margin) for x in by_law]
+            return np.asarray(np.all(safe, axis=0))
+
+        return is_safe
+
+    words = f"the landing within {format_percent(margin)} of steady descent under a full canopy"
+    return Goal("default", words, judge)
+
+
+def _is_carried(landings: Landings, carriers: list[Canopy]) -> Mask:
+    """Say whether one of some canopies is full and attached at touchdown, and is no streamer."""
+    carried = np.zeros(len(landings), bool)
+    planned = {canopy.name: canopy.all_stages()[-1].area_fraction for canopy in carriers}
+    for canopy in landings.descent.canopies:
+        if canopy.all_stages()[-1].area_fraction >= planned.get(canopy.name, np.inf):
+            is_attached = landings["touchdown"]["open_area_fraction"][canopy.name] > 0
+            carried |= is_attached & happened(landings, f"{canopy.name}.full")
+    return carried
+
+
+def _has_settled(landings: Landings, margin: float) -> Mask:
+    """Say whether the sink rate is within the margin of that at which drag carries the weight."""
+    slower = landings["touchdown"]["sink_rate_m_s"] / (1 + margin)
+    deceleration = landings.runs.final["drag_constant"] * slower**2
+    return np.asarray(deceleration <= landings._input("gravity_m_s2"))
