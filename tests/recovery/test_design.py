@@ -112,9 +112,11 @@ def test_distributions_move_with_what_is_designed():
         "east_m": {"distribution": "uniform", "low": -10, "high": 10},
     }
     asked = {"size": {"sink_rate_m_s": 4}, "release": {"east_m": 500, "north_m": 0}}
-    settings = {"design": asked, "dispersion": {"samples": 200, "inputs": inputs}}
+    settings = {"design": asked, "dispersion": {"samples": 400, "inputs": inputs}}
     found = phugoid.run(EXAMPLE, settings=settings)["dispersion.statistics"]
-    assert found["touchdown.sink_rate_m_s"]["mean"] == approx(4, abs=0.01)
+    sink_rate = found["touchdown.sink_rate_m_s"]
+    assert sink_rate["maximum"] == approx(4, abs=0.01)
+    assert sink_rate["minimum"] == approx(4 * np.sqrt(49 / 51), abs=0.01)  # the area varies by 2 %
     assert found["touchdown.east_m"]["mean"] == approx(500, abs=2)
 
 

@@ -69,7 +69,7 @@ def best_shift(
 def _chance_map(area: Inside, cloud: CaseCloud, east: FloatArray, north: FloatArray) -> FloatArray:
     """Return a cloud's chance inside for a grid of shifts, as a correlation of two rasters."""
     corner = cloud.points.min(axis=0)
-    span = np.ptp(cloud.points, axis=0) + [np.ptp(east), np.ptp(north)]
+    span = np.ptp(cloud.points, axis=0) + np.ptp([east, north], axis=1)
     cell = span / (_CELLS - 2)  # with room for rounding, so that the correlation does not wrap
     counts = np.zeros((_CELLS, _CELLS))
     np.add.at(counts, tuple(np.rint((cloud.points - corner) / cell).astype(int).T), cloud.weight)

@@ -46,7 +46,7 @@ def _metres(height: float) -> str:
 
 
 def _risk(at_risk: Mapping[str, Any], nominal: str, answer: float, unit: str) -> list[str]:
-    """Return the risk, the nominal answer, and the failure case that asks most beyond the answer."""
+    """Return the risk, the nominal answer, and the worst failure case if that needs more."""
     risks = dict.fromkeys(format_percent(x["accepted_risk"]) for x in at_risk.values())
     notes = [f"at a risk of {' and '.join(risks)}", f"{nominal} for the nominal flight"]
     cases = [

@@ -83,7 +83,7 @@ def start_height(descent: Descent, highest: float) -> Height:
 
 
 def altitude_setting(descent: Descent, canopy: Canopy, step: str, landing: Landing) -> Height:
-    """Return the setting of a canopy's trigger or cut-away. It stays the kind of altimeter it is."""
+    """Return the setting of a canopy's trigger or cut-away. It keeps its kind of altimeter."""
     trigger = getattr(canopy, step)
     key, setting = next((key, x) for key, x in trigger if isinstance(x, float))
     path = f"canopies.{canopy.name}.{step}.{key}"

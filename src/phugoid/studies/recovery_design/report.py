@@ -172,8 +172,9 @@ def _release(design: Design) -> Chapter:
             for x in (design, design["nominal"])
         )
         comparison = (
-            f" Of the samples that were aimed, {outside} % then land outside, against {otherwise} % "
-            f"with the nominal flight aimed at {spot}. The verdict is from other samples."
+            f" Of the samples that were aimed, {outside} % then land outside, against "
+            f"{otherwise} % with the nominal flight aimed at {spot}. The verdict is from other "
+            "samples."
         )
     elif "nominal" in design:
         aim = f"For the mean of the landings without a failure to lie at {spot}"
