@@ -13,7 +13,9 @@ from phugoid.display import (
     format_percent,
 )
 from phugoid.recovery.design.search import Design, rounded_up
+from phugoid.recovery.limits import Limits
 
+_NO_MARGIN = "no margin for scatter"
 _ALTIMETERS = {
     "height_agl_m": "over the ground",
     "height_above_origin_m": "over the origin's ground",
@@ -27,14 +29,23 @@ def design_headlines(designs: Mapping[str, Design]) -> list[Headline]:
     return [each for question, design in designs.items() for each in writers[question](design)]
 
 
-def design_notes(designs: Mapping[str, Design]) -> list[str]:
-    """Say where the scenario's own heights are too low."""
+def design_notes(designs: Mapping[str, Design], limits: Limits | None) -> list[str]:
+    """Say where the scenario's own heights are too low, or its boundary too tight."""
     heights = _heights(designs["trigger"]) if "trigger" in designs else []
-    return [
+    notes = [
         f"The scenario is below the {x.label.lower()}, {x.value}. Raise it."
         for x in heights
         if x.verdict == "fail"
     ]
+    if limits and "release" in designs:
+        outside = 1 - designs["release"].values.get("chance_inside", 1.0)
+        if outside > limits.risk_of("boundary"):
+            notes.append(
+                f"Even from the best release point found, about {format_number(100 * outside, 2)} "
+                "% land outside the boundary. Start lower, let the vehicle sink faster, or find a "
+                "larger field."
+            )
+    return notes
 
 
 def _at_least(value: float, unit: str) -> str:
@@ -71,6 +82,8 @@ def _size(size: Design) -> list[Headline]:
     if "at_risk" in size:
         nominal = _at_least(size["nominal"]["cds_m2"], "m²")
         notes += _risk(size["at_risk"], nominal, size["cds_m2"], "m²")
+    else:
+        notes.append(_NO_MARGIN)
     return [Headline("Canopy size", _at_least(size["cds_m2"], "m²"), "; ".join(notes))]
 
 
@@ -82,7 +95,7 @@ def _reefed(reefing: Mapping[str, Any]) -> str:
 
 
 def _reefing(reefing: Design) -> list[Headline]:
-    notes = []
+    notes = [_NO_MARGIN]
     load = f"design load {format_amount(reefing['design_load_N'], 'N')}"
     if "at_risk" in reefing:
         delay = reefing["cutter_delay_s"] or 0.0
@@ -99,12 +112,16 @@ def _heights(trigger: Design) -> list[Headline]:
 
     def headline(label: str, key: str, notes: list[str]) -> Headline:
         present = trigger[f"present_{key}"]
+        notes.append(f"now {present:.0f} m")
         if "at_risk" in trigger:
             at_risk = {key: trigger["at_risk"][key]}
             notes += _risk(at_risk, _metres(trigger["nominal"][key]), trigger[key], "m")
-        note = "; ".join([*notes, f"now {present:.0f} m"])
+        else:
+            notes.append(_NO_MARGIN)
         is_too_low = present < trigger[key]
-        return Headline(label, _metres(trigger[key]), note, "fail" if is_too_low else "")
+        return Headline(
+            label, _metres(trigger[key]), "; ".join(notes), "fail" if is_too_low else ""
+        )
 
     start = [f"over the ground when the vehicle fails, at {trigger['speed_m_s']:.3g} m/s"]
     if trigger["setting"] == "height_agl_m":

@@ -40,6 +40,9 @@ _FIRST_STEP = 0.125
 _HALVINGS = 7
 # This many more samples of a block are resolved than its share asks for, to allow for chance.
 _SPARE_SAMPLES = 10
+# A gap among the safe values is looked for in this ratio. Scatter may move it this much higher.
+_GAP_RATIO = 1.1
+_GAP_REACH = 1.5
 
 
 @dataclass(frozen=True)
@@ -98,13 +101,25 @@ class Needs:
             for path, value in centred.items()
             if path in self.inputs and math.isclose(self.inputs[path].nominal, value[0])
         ]
-        # A vehicle that loses its canopy may be safe from low down and from high up, not between.
-        steps = search.steps[search.steps <= search.present]
-        self._has_gap = False
-        if len(steps) > 1:
-            mass = np.full(len(steps), flights.descent.mass_kg)
-            met = self._meets({"mass_kg": mass}, np.arange(len(steps)), steps)
-            self._has_gap = bool(np.any(met[:-1] & ~met[1:]))
+        self._steps_for_all = self._around_gaps()
+        self._steps = np.union1d(search.steps, self._steps_for_all)
+
+    def _around_gaps(self) -> FloatArray:
+        """Return the values to try on every sample, even if a lower one has met the goal.
+
+        A vehicle that loses its canopy may be safe from low down and from high up, but not between.
+        """
+        search = self._search
+        highest = min(search.present, search.most)
+        if highest <= search.least:
+            return np.empty(0)
+        count = math.ceil(math.log(highest / search.least, _GAP_RATIO)) + 1
+        values = np.geomspace(search.least, highest, count)
+        nominal = {"mass_kg": np.full(count, self._flights.descent.mass_kg)}
+        met = self._meets(nominal, np.arange(count), values)
+        if not np.any(met[:-1] & ~met[1:]):
+            return np.empty(0)
+        return values[values <= _GAP_REACH * values[~met][-1]] if met[-1] else values[-1:]
 
     def _meets(self, samples: Samples, chosen: NDArray[np.intp], values: FloatArray) -> Mask:
         """Fly some samples, each with its own value of the variable and its scatter around that."""
@@ -122,18 +137,16 @@ class Needs:
 
     def _first_safe_step(self, samples: Samples) -> NDArray[np.intp]:
         """Return, for each sample, the position of the step after the last one that fails."""
-        search = self._search
         position = np.zeros(block_size(samples), np.intp)
-        for number, step in enumerate(search.steps):
-            for_all = self._has_gap and step <= search.present
-            chosen = np.flatnonzero(for_all | (position == number))
+        for number, step in enumerate(self._steps):
+            chosen = np.flatnonzero((position == number) | (step in self._steps_for_all))
             if chosen.size:
                 met = self._meets(samples, chosen, np.full(chosen.size, step))
                 position[chosen[~met]] = number + 1
         return position
 
     def fly(self, samples: Samples) -> Outcomes:
-        steps = self._search.steps
+        steps = self._steps
         position = self._first_safe_step(samples)
         enough = np.append(steps, np.inf)[position]
         too_little = np.insert(steps, 0, steps[0])[position]

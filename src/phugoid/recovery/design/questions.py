@@ -166,7 +166,7 @@ def design_recovery(
         options = _options(built, uncertainty) | {"canopy": asked.canopy}
         designs["trigger"] = lowest_trigger_height(built, margin=asked.trigger.margin, **options)
     designs = {name: designs[name] for name in DesignQuestions.model_fields if name in designs}
-    warnings = design_notes(designs)
+    warnings = design_notes(designs, checked_limits)
     for goal in unmet:
         warnings.append(f"The answers do not settle: together they do not keep {goal.words}.")
     if uncertainty is None:

@@ -1,5 +1,6 @@
 """`release_point`: where to start so as to land on a spot."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -81,22 +82,16 @@ def release_point(
     if uncertainty is None:
         return Design(values, nominal.descent)
 
-    trials = [_try_release(nominal, spot, area, uncertainty)]
-    while len(trials) < _MOST_CLOUDS:
-        last = trials[-1]
-        best = _release_for(last.release.descent, last.release["aim_en_m"] + last.shift)
-        # Over level ground the cloud moves with the start, and keeps its shape.
-        if not (descent.terrain or any(descent.ground_slope)):
-            chance = last.chance_if_shifted
-            break
-        trials.append(_try_release(best, spot, area, uncertainty))
-    else:
-        # Without a boundary all chances are 0, and the last is the nearest.
-        best, chance, *_ = max(reversed(trials), key=lambda trial: trial.chance)
+    first = _try_release(nominal, spot, area, uncertainty)
+    if descent.terrain or any(descent.ground_slope):
+        best, chance = _best_over_uneven_ground(first, spot, area, uncertainty)
+    else:  # the cloud moves with the start, and keeps its shape
+        best = _shifted(first)
+        chance = first.chance_if_shifted
     values |= best.values | {"nominal": nominal.values}
     if area:
         values["chance_inside"] = chance
-        values["nominal"] = nominal.values | {"chance_inside": trials[0].chance}
+        values["nominal"] = nominal.values | {"chance_inside": first.chance}
     return Design(values, best.descent, dispersion=uncertainty.around(best.descent))
 
 
@@ -135,6 +130,22 @@ def _try_release(
     shift = best_shift(area, clouds, onto_the_spot, negligible)
     chance = chance_inside(area, clouds, np.zeros(2))
     return _Trial(release, chance, shift, chance_inside(area, clouds, shift))
+
+
+def _shifted(trial: _Trial) -> Design:
+    return _release_for(trial.release.descent, trial.release["aim_en_m"] + trial.shift)
+
+
+def _best_over_uneven_ground(
+    first: _Trial, spot: FloatArray, area: Inside | None, uncertainty: Uncertainty
+) -> tuple[Design, float]:
+    """Fly the cloud again from each better start. Return the best of them, with its chance."""
+    trials = [first]
+    with contextlib.suppress(NoAnswerError):  # higher ground may shield a better aim
+        while len(trials) < _MOST_CLOUDS:
+            trials.append(_try_release(_shifted(trials[-1]), spot, area, uncertainty))
+    best = max(trials, key=lambda trial: (trial.chance, -np.hypot(*trial.shift)))
+    return best.release, best.chance
 
 
 def _clouds(descent: Descent, uncertainty: Uncertainty) -> list[CaseCloud]:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from phugoid import paths
+from phugoid.dispersion import Mask, Samples, block_size
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
 from phugoid.recovery.assessment import LimitsLike, SettingsLike
@@ -19,7 +21,7 @@ from phugoid.recovery.design.heights import (
     start_height,
 )
 from phugoid.recovery.design.needs import Search
-from phugoid.recovery.design.search import POINTS, Design, Goal, rounded_up
+from phugoid.recovery.design.search import POINTS, Design, Goal, Judge, rounded_up
 from phugoid.recovery.design.uncertainty import Uncertainty
 from phugoid.recovery.flights import Flights
 from phugoid.recovery.landings import Landing
@@ -187,13 +189,12 @@ def _speed_of(descent: Descent) -> float:
     return math.hypot(*descent.velocity_enu_m_s)
 
 
-def _at_speed(descent: Descent, speed: float) -> Descent:
-    """Return the descent with another speed in the same direction; from a hover, to the north."""
+def _speed_keys(descent: Descent, speed: float) -> dict[str, Any]:
+    """Return the start with another speed in the same direction; from a hover, to the north."""
     if descent.velocity_enu_m_s is None:
-        return descent.changed(airspeed_m_s=speed)
+        return {"airspeed_m_s": speed}
     direction = descent.velocity_enu_m_s if _speed_of(descent) else [0.0, 1.0, 0.0]
-    velocity = speed * np.array(direction) / math.hypot(*direction)
-    return descent.changed(velocity_enu_m_s=velocity.tolist())
+    return {"velocity_enu_m_s": [speed * x / math.hypot(*direction) for x in direction]}
 
 
 def _other_speeds(descent: Descent) -> list[float]:
@@ -210,28 +211,39 @@ def _by_speed(
 ) -> dict[str, list[float | None]]:
     """Return the lowest start for each of some speeds, as columns. None is no safe height."""
     descent = start.variable.built(start.present)
-    rows: dict[float, tuple[float | None, float | None]] = {}
-    rows[_speed_of(descent)] = lowest.value, lowest.nominal
-    for speed in _other_speeds(descent):
-        rows[speed] = None, None
-        with contextlib.suppress(InputError):  # too slow to glide, or to have a fill time
-            search = _search_from(_at_speed(descent, speed), start.highest, goal)
-            if search:
-                height = uncertainty.estimate(search).value if uncertainty else search.least
-                rows[speed] = height if height < math.inf else None, search.least
-    speeds = sorted(rows)
-    table: dict[str, list[float | None]] = {"speed_m_s": [*speeds]}
-    table["start_height_agl_m"] = [rows[speed][0] for speed in speeds]
-    if uncertainty:
-        table["nominal_start_height_agl_m"] = [rows[speed][1] for speed in speeds]
-    return table
-
-
-def _search_from(descent: Descent, highest: float, goal: Goal) -> Search | None:
-    start = start_height(descent, highest)
     judge = goal.judge(Flights(descent))
-    search = start.search(goal, judge)
+    heights: dict[float, float] = {_speed_of(descent): lowest.value}
+    nominal: dict[float, float] = {_speed_of(descent): lowest.nominal}
+    for speed in _other_speeds(descent):
+        heights[speed] = nominal[speed] = math.inf
+        with contextlib.suppress(InputError):  # too slow to glide, or to have a fill time
+            keys = _speed_keys(descent, speed)
+            search = _search_at_speed(descent, keys, start.highest, goal, judge)
+            if search:
+                nominal[speed] = search.least
+                heights[speed] = uncertainty.estimate(search).value if uncertainty else search.least
+
+    def column(values: dict[float, float]) -> list[float | None]:
+        return [values[speed] if values[speed] < math.inf else None for speed in sorted(values)]
+
+    table: dict[str, list[float | None]] = {
+        "speed_m_s": [*sorted(heights)],
+        "start_height_agl_m": column(heights),
+    }
+    return table | ({"nominal_start_height_agl_m": column(nominal)} if uncertainty else {})
+
+
+def _search_at_speed(
+    descent: Descent, keys: dict[str, Any], highest: float, goal: Goal, judge: Judge
+) -> Search | None:
+    def judge_at_speed(samples: Samples) -> Mask:
+        count = block_size(samples)
+        return judge({**samples, **{path: np.full(count, x) for path, x in paths.leaves(keys)}})
+
+    start = start_height(descent.changed(**keys), highest)
+    search = start.search(goal, judge_at_speed)
+    if search is None or search.least > start.present:
+        return search
     # At this speed an altitude trigger may be set too low, which no height of the start mends.
-    if search and search.least < start.present:
-        return search if judge(start.variable.inputs(np.array([start.present])))[0] else None
-    return search
+    is_safe_from_present = judge_at_speed(start.variable.inputs(np.array([start.present])))[0]
+    return search if is_safe_from_present else None
