@@ -1,6 +1,7 @@
 """Each answer of a design is flown again, and a slightly bolder one must fail."""
 
 import json
+import tomllib
 
 import numpy as np
 import pytest
@@ -13,6 +14,9 @@ from phugoid.studies import load
 from phugoid.world.atmosphere import StandardAtmosphere
 
 EXAMPLE = examples.path("recovery-design")
+
+NOMINAL = tomllib.loads(EXAMPLE.read_text(encoding="utf-8"))
+del NOMINAL["dispersion"], NOMINAL["limits"]
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +101,7 @@ def test_release_over_level_ground_is_the_target_minus_the_drift(descent):
 
 def test_the_study_flies_what_it_designed(tmp_path):
     spot = {"latitude_deg": -31.11, "longitude_deg": 136.82}
-    result = phugoid.run(EXAMPLE, settings={"design.release": spot})
+    result = phugoid.run(NOMINAL, settings={"design.release": spot})
     assert {key: result["touchdown"][key] for key in spot} == approx(spot, abs=1e-7)
     assert result["design_load_N"] <= 6000
     assert result["touchdown.energy_total_J"] == approx(2000, rel=1e-4)
@@ -113,7 +117,7 @@ def test_distributions_move_with_what_is_designed():
     }
     asked = {"size": {"sink_rate_m_s": 4}, "release": {"east_m": 500, "north_m": 0}}
     settings = {"design": asked, "dispersion": {"samples": 400, "inputs": inputs}}
-    found = phugoid.run(EXAMPLE, settings=settings)["dispersion.statistics"]
+    found = phugoid.run(NOMINAL, settings=settings)["dispersion.statistics"]
     sink_rate = found["touchdown.sink_rate_m_s"]
     assert sink_rate["maximum"] == approx(4, abs=0.01)
     assert sink_rate["minimum"] == approx(4 * np.sqrt(49 / 51), abs=0.01)  # the area varies by 2 %

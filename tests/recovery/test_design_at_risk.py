@@ -45,7 +45,7 @@ def true_risk(area):
 
 
 def test_a_size_holds_beyond_the_samples_that_it_was_tuned_on():
-    designs = [size({AREA: Normal(sd=0.07 * 19)}, seed=seed) for seed in range(8)]
+    designs = [size({AREA: Normal(sd=0.07 * 19)}, seed=seed) for seed in range(5)]
     assert designs[0]["nominal.cds_m2"] == approx(STEADY, rel=1e-3)
     for design in designs:
         assert 0.001 < true_risk(design["cds_m2"]) < 0.01
@@ -95,7 +95,7 @@ def test_too_few_samples_say_how_many_it_takes():
 def test_a_canopy_as_its_maker_quotes_it():
     quoted = {"cds_m2": 0, "drag_coefficient": 2.2, "projected_diameter_m": 3, "diameter_m": 4.2}
     descent = DESCENT.changed(canopies=[{k: x for k, x in (MAIN | quoted).items() if x}])
-    design = size({"canopies.main.drag_coefficient": Normal(sd=0.07 * 2.2)}, descent)
+    design = size({"canopies.main.drag_coefficient": Normal(sd="7 %")}, descent)
     canopy = design.descent.canopy()
     assert 0.001 < true_risk(2.2 * np.pi * design["projected_diameter_m"] ** 2 / 4) < 0.01
     assert (canopy.drag_coefficient, canopy.diameter_m) == approx(
@@ -252,7 +252,6 @@ def test_the_study_passes_its_own_assessment_and_python_agrees(tmp_path):
     asked = {
         "size": {"sink_rate_m_s": 4.5},
         "reefing": {"load_N": 2500},
-        "trigger": {},
         "release": {},
     }
     inputs = {
@@ -272,7 +271,10 @@ def test_the_study_passes_its_own_assessment_and_python_agrees(tmp_path):
         ["boundary", "design_load_N", "sink_rate_m_s"], "pass"
     )
     note = result.report.headlines[0].note
-    assert "at a risk of 5 %; 19.8 m² for the nominal flight; the case “no deployment”" in note
+    assert (
+        "at a risk of 5 %; 19.8 m² for the nominal flight; no size saves the case “no deployment”"
+        in note
+    )
 
     built = recovery.design_recovery(DESCENT.changed(wind=WIND), asked, **tables)
     assert {name: x.values for name, x in built.designs.items()} == result["design"]

@@ -52,6 +52,7 @@ from phugoid.recovery.figures import draw_timeline as draw_timeline
 from phugoid.recovery.figures import draw_track as draw_track
 from phugoid.recovery.flights import LOOSE, TIGHT, Flights
 from phugoid.recovery.headlines import assumptions as assumptions
+from phugoid.recovery.headlines import what_fails as what_fails
 from phugoid.recovery.landings import Landing, Landings
 from phugoid.recovery.landings import one_sample as one_sample
 from phugoid.recovery.limits import Limits

@@ -24,7 +24,10 @@ _WIDTH_KEYS = ("sd", "scale")
 
 def scales(path: str, distribution: Distribution) -> bool:
     """Say whether an input's scatter stays in proportion to it, and not at its width."""
-    return path.endswith(_SIZES)
+    if isinstance(distribution, Truncated):
+        return scales(path, distribution.distribution)
+    is_in_per_cent = isinstance(getattr(distribution, "sd", None), str)
+    return is_in_per_cent or path.endswith(_SIZES)
 
 
 def centred_on_the_design(settings: _Settings, guess: Descent, built: Descent) -> _Settings:
@@ -37,7 +40,7 @@ def centred_on_the_design(settings: _Settings, guess: Descent, built: Descent) -
         old = before.get(spelling(path))
         if not isinstance(new, float) or new == old:
             continue
-        if old and scales(spelling(path), distribution):
+        if old and new / old > 0 and scales(spelling(path), distribution):
             inputs[path] = _moved(distribution, factor=new / old, shift=0.0)
             continue
         inputs[path] = _moved(distribution, factor=1.0, shift=new - (old or 0.0))

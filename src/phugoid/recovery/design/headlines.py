@@ -16,6 +16,7 @@ from phugoid.recovery.design.search import Design, rounded_up
 from phugoid.recovery.limits import Limits
 
 _NO_MARGIN = "no margin for scatter"
+_VARIABLES = {"m²": "size", "s": "delay", "m": "height"}
 _ALTIMETERS = {
     "height_agl_m": "over the ground",
     "height_above_origin_m": "over the origin's ground",
@@ -41,8 +42,8 @@ def design_notes(designs: Mapping[str, Design], limits: Limits | None) -> list[s
         outside = 1 - designs["release"].values.get("chance_inside", 1.0)
         if outside > limits.risk_of("boundary"):
             notes.append(
-                f"Even from the best release point found, about {format_number(100 * outside, 2)} "
-                "% land outside the boundary. Start lower, let the vehicle sink faster, or find a "
+                f"Even from the best release point found, about {format_percent(outside, 2)} "
+                "land outside the boundary. Start lower, let the vehicle sink faster, or find a "
                 "larger field."
             )
     return notes
@@ -67,8 +68,11 @@ def _risk(at_risk: Mapping[str, Any], nominal: str, answer: float, unit: str) ->
     ]
     if cases and max(cases)[0] > answer:
         needs, probability, name = max(cases)
-        fate = f"needs {format_amount(needs, unit)}" if needs < math.inf else "is not saved by any"
-        notes.append(f"the case “{name}” ({format_percent(probability)}) {fate}")
+        case = f"the case “{name}” ({format_percent(probability)})"
+        if needs < math.inf:
+            notes.append(f"{case} needs {format_amount(needs, unit)}")
+        else:
+            notes.append(f"no {_VARIABLES[unit]} saves {case}")
     return notes
 
 
@@ -124,6 +128,8 @@ def _heights(trigger: Design) -> list[Headline]:
         )
 
     start = [f"over the ground when the vehicle fails, at {trigger['speed_m_s']:.3g} m/s"]
+    if trigger.values.get("start_is_dispersed"):
+        start.append("allows for the scatter of that height")
     if trigger["setting"] == "height_agl_m":
         if trigger["height_agl_m"] is not None:
             start.append(f"{trigger['event']} then fires at {_metres(trigger['height_agl_m'])}")

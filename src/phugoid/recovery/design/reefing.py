@@ -205,8 +205,8 @@ class _Reefings:
         if not delays.size:
             return None
         path = f"canopies.{self._canopy.name}.stages[1].cutter_delay_s"
-        words = f"cutter delay for a reefed area of {format_amount(100 * fraction, '%')}"
-        delay = Variable(lambda values: {path: values}, partial(self.built, fraction), words, "s")
+        built = partial(self.built, fraction)
+        delay = Variable(lambda values: {path: values}, built, "cutter delay", "s")
         return Search(goal, delay, least=float(delays[0]), most=float(delays[-1]))
 
 
@@ -250,7 +250,10 @@ def _best_at_risk(
             errors.append(error)
         else:
             return reefings.one(option.fraction, delay), at_risk
-    raise NoAnswerError(f"No single reefed stage was found. This came nearest. {errors[0]}")
+    nearest = format_amount(100 * min(options).fraction, "%")
+    raise NoAnswerError(
+        f"No single reefed stage was found. A reefed area of {nearest} came nearest. {errors[0]}"
+    )
 
 
 def _trials(

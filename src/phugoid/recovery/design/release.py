@@ -155,12 +155,13 @@ def _clouds(descent: Descent, uncertainty: Uncertainty) -> list[CaseCloud]:
     settings = uncertainty.to_fly(descent, samples=samples, seed=given.seed ^ 1)
     planned = plan_dispersion(DescentAlone(descent), settings, {})
     result = planned.run(Execution(uncertainty.workers))
-    landings = result.landings_by_case(samples)
-    clouds = [
-        CaseCloud(landings[case.name], case.probability / result.case_counts[case.name])
-        for case in planned.plan.cases
-        if len(landings[case.name])
-    ]
+    clouds = []
+    for case in planned.plan.cases:
+        alone = result.cases[case.name]
+        points = np.column_stack([alone.kept(path) for path in planned.plan.landing])
+        landed = points[~np.isnan(points).any(axis=1)]
+        if len(landed):
+            clouds.append(CaseCloud(landed, case.probability / len(points)))
     if not clouds:
         raise NoAnswerError(f"No sample has a landing point to aim. {result.warnings[0]}")
     return clouds

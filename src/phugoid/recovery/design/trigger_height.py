@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phugoid import paths
-from phugoid.dispersion import Mask, Samples, block_size
+from phugoid.dispersion import Mask, Samples, Spelling, block_size
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
 from phugoid.recovery.assessment import LimitsLike, SettingsLike
@@ -134,6 +134,9 @@ def lowest_trigger_height(
     if uncertainty:
         values["nominal"] = described(lowest.nominal, lowest_start.nominal)
         values["at_risk"] = {"start_height_agl_m": lowest_start.at_risk}
+        spelling = Spelling(descent)
+        drawn = set(map(spelling, uncertainty.settings.inputs))
+        values["start_is_dispersed"] = not drawn.isdisjoint(start.variable.inputs(np.zeros(1)))
         if lowered is not start:
             values["at_risk"]["setting_m"] = lowest.at_risk
             for case in values["at_risk"]["setting_m"]["cases"].values():
@@ -215,13 +218,13 @@ def _by_speed(
     heights: dict[float, float] = {_speed_of(descent): lowest.value}
     nominal: dict[float, float] = {_speed_of(descent): lowest.nominal}
     for speed in _other_speeds(descent):
-        heights[speed] = nominal[speed] = math.inf
-        with contextlib.suppress(InputError):  # too slow to glide, or to have a fill time
+        # A speed has no row if it is too slow for a glide, a fill time or its own distribution.
+        with contextlib.suppress(InputError):
             keys = _speed_keys(descent, speed)
             search = _search_at_speed(descent, keys, start.highest, goal, judge)
-            if search:
-                nominal[speed] = search.least
-                heights[speed] = uncertainty.estimate(search).value if uncertainty else search.least
+            least = search.least if search else math.inf
+            heights[speed] = uncertainty.estimate(search).value if uncertainty and search else least
+            nominal[speed] = least
 
     def column(values: dict[float, float]) -> list[float | None]:
         return [values[speed] if values[speed] < math.inf else None for speed in sorted(values)]

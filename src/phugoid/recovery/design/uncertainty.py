@@ -15,7 +15,7 @@ from phugoid.dispersion import (
     Limit,
     plan_dispersion,
 )
-from phugoid.display import format_amount, format_number, format_percent
+from phugoid.display import format_amount, format_percent
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.recovery.assessment import LimitsLike, SettingsLike, checked_questions
 from phugoid.recovery.descent import Descent
@@ -151,7 +151,7 @@ class Uncertainty:
             unsaved = case.probability * needs.cases[case.name].limits[goal.key].estimate
             if unsaved:
                 where = f"in the case “{case.name}”" if number else "without any failure case"
-                reasons.append(f"{format_percent(float(format_number(unsaved, 2)))} {where}")
+                reasons.append(f"{format_percent(unsaved, 2)} {where}")
         hopeless = ""
         if reasons:
             most = format_amount(search.most, variable.unit)
@@ -160,15 +160,15 @@ class Uncertainty:
                 f"{', '.join(reasons)}."
             )
         nominal = f"The nominal flight needs {format_amount(search.least, variable.unit)}."
-        if bound.samples_needed:
+        if bound.samples_needed and math.isfinite(bound.samples_needed):
             return (
                 f"{self.settings.samples} samples cannot show that any {variable.words} keeps "
-                f"{wanted}.{hopeless} Raise dispersion.samples to {bound.samples_needed} or more, "
-                f"or raise limits.accepted_risk. {nominal}"
+                f"{wanted}.{hopeless} Raise dispersion.samples to {bound.samples_needed:.0f} or "
+                f"more, or raise limits.accepted_risk. {nominal}"
             )
         return (
-            f"No {variable.words} keeps {wanted}.{hopeless} Make those flights rarer or milder, "
-            f"as with a reserve or in less wind, or raise limits.accepted_risk. {nominal}"
+            f"No {variable.words} keeps {wanted}.{hopeless} Make those flights rarer or milder, as "
+            f"with a reserve or in less wind, or raise limits.accepted_risk. {nominal}"
         )
 
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from phugoid.display import summary_lines
-from phugoid.recovery import design_recovery
+from phugoid.display import failing_first, summary_lines
+from phugoid.recovery import design_headlines, design_recovery
 from phugoid.studies.common.landing import LimitsTable
 from phugoid.studies.common.recovery import RecoveryScenario, recovery_findings
-from phugoid.studies.recovery_design.report import design_report, ranked_headlines
+from phugoid.studies.recovery_design.report import design_report
 from phugoid.studies.recovery_design.schema import DesignScenario
 from phugoid.studies.study import Context, Findings
 
@@ -33,12 +33,12 @@ def answer(given: DesignScenario, context: Context) -> Findings:
     designed = RecoveryScenario(**keys)
     findings = recovery_findings(designed, context)
 
-    headlines = ranked_headlines(designs, findings.details["assessment"].headlines)
+    headlines = [*design_headlines(designs), *findings.details["assessment"].headlines]
     return replace(
         findings,
         values={"design": {key: x.values for key, x in designs.items()}, **findings.values},
         report=partial(design_report, designs, scenario.design, designed, findings.report),
-        summary=summary_lines(headlines),
+        summary=summary_lines(failing_first(headlines)),
         warnings=[*file_notes, *built.warnings, *findings.warnings],
         scenario=scenario,
         details={"designs": designs, **findings.details},

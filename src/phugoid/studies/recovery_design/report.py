@@ -1,7 +1,7 @@
 """The report of a design: a chapter for each question, before the report of the recovery."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,11 +10,10 @@ from phugoid.display import (
     Chapter,
     Chart,
     DataTable,
-    Headline,
     Report,
     Text,
+    failing_first,
     format_amount,
-    format_number,
     format_offset,
     format_percent,
 )
@@ -27,6 +26,7 @@ from phugoid.recovery import (
     draw_reefing,
     draw_size,
     draw_trigger,
+    what_fails,
 )
 from phugoid.studies.common.recovery import RecoveryScenario
 
@@ -69,19 +69,16 @@ def design_report(
     if asked.release:
         chapters.append(_release(designs["release"]))
     recovery = make_recovery_report()
+    headlines = failing_first([*design_headlines(designs), *recovery.headlines])
+    flight = recovery.lead.removeprefix(what_fails(recovery.headlines))
     text = json.dumps(designed.model_dump(mode="json", exclude_none=True), indent=1) + "\n"
     return replace(
         recovery,
-        lead=f"Built and released as below: {recovery.lead[0].lower()}{recovery.lead[1:]}",
-        headlines=ranked_headlines(designs, recovery.headlines),
+        lead=f"{what_fails(headlines)}The vehicle is built and released as below. {flight}",
+        headlines=headlines,
         chapters=[*chapters, *recovery.chapters],
         exports={**recovery.exports, "designed.json": lambda path: path.write_text(text, "utf-8")},
     )
-
-
-def ranked_headlines(designs: Mapping[str, Design], assessed: Sequence[Headline]) -> list[Headline]:
-    """Return what fails, then the design's answers, then the rest of its assessment."""
-    return sorted([*design_headlines(designs), *assessed], key=lambda x: x.verdict != "fail")
 
 
 def _allowance(design: Design) -> str:
@@ -90,10 +87,10 @@ def _allowance(design: Design) -> str:
         return "This has no margin for scatter. For one, add a [dispersion]."
     sentences = []
     for key, judged in design["at_risk"].items():
-        low, high = (format_number(100 * x, 2) for x in judged["interval"])
+        low, high = (format_percent(x, 2) for x in judged["interval"])
         accepted = format_percent(judged["accepted_risk"])
         sentences.append(
-            f"{_GOALS[key]} in {low} to {high} % of all flights; {accepted} is accepted."
+            f"{_GOALS[key]} in {low} to {high} of all flights; {accepted} is accepted."
         )
     return " ".join(sentences)
 
@@ -168,12 +165,11 @@ def _release(design: Design) -> Chapter:
     if "chance_inside" in design:
         aim = "For the best chance of landing inside the boundary"
         outside, otherwise = (
-            format_number(100 * max(1 - x["chance_inside"], 0), 2)
-            for x in (design, design["nominal"])
+            format_percent(max(1 - x["chance_inside"], 0), 2) for x in (design, design["nominal"])
         )
         comparison = (
-            f" Of the samples that were aimed, {outside} % then land outside, against "
-            f"{otherwise} % with the nominal flight aimed at {spot}. The verdict is from other "
+            f" Of the samples that were aimed, {outside} then land outside, against "
+            f"{otherwise} with the nominal flight aimed at {spot}. The verdict is from other "
             "samples."
         )
     elif "nominal" in design:
