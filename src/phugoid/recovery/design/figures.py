@@ -103,4 +103,4 @@ def draw_heights_by_speed(design: Design, figure: Figure) -> None:
     _mark_chosen(axes, *at_speed, label="at the scenario's speed")
     axes.set(xlabel="speed when the vehicle fails, m/s", ylabel="height over the ground, m")
     axes.set(ylim=(0, 1.15 * np.nanmax(heights)))
-    axes.legend(loc="lower left")
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)

@@ -16,6 +16,7 @@ from phugoid.recovery.design.search import Design, rounded_up
 from phugoid.recovery.limits import Limits
 
 _NO_MARGIN = "no margin for scatter"
+_CASES_NAMED = 3
 _VARIABLES = {"m²": "size", "s": "delay", "m": "height"}
 _ALTIMETERS = {
     "height_agl_m": "over the ground",
@@ -58,21 +59,21 @@ def _metres(height: float) -> str:
 
 
 def _risk(at_risk: Mapping[str, Any], nominal: str, answer: float, unit: str) -> list[str]:
-    """Return the risk, the nominal answer, and the worst failure case if that needs more."""
+    """Return the risk, the nominal answer, and the worst failure cases that need more."""
     risks = dict.fromkeys(format_percent(x["accepted_risk"]) for x in at_risk.values())
     notes = [f"at a risk of {' and '.join(risks)}", f"{nominal} for the nominal flight"]
-    cases = [
-        (case["needs"] or math.inf, case["probability"], name)
-        for judged in at_risk.values()
-        for name, case in judged.get("cases", {}).items()
-    ]
-    if cases and max(cases)[0] > answer:
-        needs, probability, name = max(cases)
+    needs_by_case: dict[str, tuple[float, float]] = {}
+    for judged in at_risk.values():
+        for name, own in judged.get("cases", {}).items():
+            need = own["needs"] or math.inf, own["probability"]
+            needs_by_case[name] = max(need, needs_by_case.get(name, need))
+    worst_first = sorted(needs_by_case.items(), key=lambda item: item[1], reverse=True)
+    for name, (needs, probability) in worst_first[:_CASES_NAMED]:
         case = f"the case “{name}” ({format_percent(probability)})"
-        if needs < math.inf:
-            notes.append(f"{case} needs {format_amount(needs, unit)}")
-        else:
+        if needs == math.inf:
             notes.append(f"no {_VARIABLES[unit]} saves {case}")
+        elif needs > answer:
+            notes.append(f"{case} needs {format_amount(needs, unit)}")
     return notes
 
 

@@ -1,6 +1,7 @@
 """`release_point`: where to start so as to land on a spot."""
 
 import contextlib
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -25,7 +26,11 @@ _MISS = 1e-3
 # its width, and few enough to keep.
 _CLOUD_SAMPLES = (20_000, 100_000)
 # Over uneven ground the cloud changes as the start moves, so it is flown this many times.
-_MOST_CLOUDS = 4
+_MOST_CLOUDS = 3
+# The best of those is then moved in steps, which are these fractions of the cloud's width.
+_FIRST_STEP = 0.4
+_LAST_STEP = 0.1
+_MOST_STEPS = 24
 # A gain of less than this fraction of the accepted risk is no reason to leave the spot.
 _NEGLIGIBLE = 1e-3
 
@@ -117,6 +122,7 @@ class _Trial(NamedTuple):
     chance: float  # of landing inside
     shift: FloatArray  # of the landings that would be best, in m
     chance_if_shifted: float
+    width: float  # the standard deviation of the landings without a failure, in m
 
 
 def _try_release(
@@ -124,12 +130,13 @@ def _try_release(
 ) -> _Trial:
     clouds = _clouds(release.descent, uncertainty)
     onto_the_spot = spot - clouds[0].points.mean(axis=0)
+    width = float(np.hypot(*clouds[0].points.std(axis=0)))
     if area is None:
-        return _Trial(release, 0.0, onto_the_spot, 0.0)
+        return _Trial(release, 0.0, onto_the_spot, 0.0, width)
     negligible = _NEGLIGIBLE * uncertainty.limits.risk_of("boundary")
     shift = best_shift(area, clouds, onto_the_spot, negligible)
     chance = chance_inside(area, clouds, np.zeros(2))
-    return _Trial(release, chance, shift, chance_inside(area, clouds, shift))
+    return _Trial(release, chance, shift, chance_inside(area, clouds, shift), width)
 
 
 def _shifted(trial: _Trial) -> Design:
@@ -145,7 +152,32 @@ def _best_over_uneven_ground(
         while len(trials) < _MOST_CLOUDS:
             trials.append(_try_release(_shifted(trials[-1]), spot, area, uncertainty))
     best = max(trials, key=lambda trial: (trial.chance, -np.hypot(*trial.shift)))
-    return best.release, best.chance
+    return _polished(best, area, uncertainty) if area else (best.release, 0.0)
+
+
+def _polished(trial: _Trial, area: Inside, uncertainty: Uncertainty) -> tuple[Design, float]:
+    """Step east, west, north or south while that gains: there the ground may narrow the cloud."""
+    best = trial.release
+    chance = trial.chance
+    step = _FIRST_STEP * trial.width
+    directions = itertools.cycle(np.array([[1, 0], [0, 1], [-1, 0], [0, -1]]))
+    least_gain = _NEGLIGIBLE * uncertainty.limits.risk_of("boundary")
+    in_vain = 0
+    for direction in itertools.islice(directions, _MOST_STEPS):
+        if 1 - chance < least_gain or step <= _LAST_STEP * trial.width:
+            break
+        in_vain += 1
+        with contextlib.suppress(NoAnswerError):
+            moved = _release_for(best.descent, best["aim_en_m"] + step * direction)
+            found = chance_inside(area, _clouds(moved.descent, uncertainty), np.zeros(2))
+            if found > chance + least_gain:
+                best = moved
+                chance = found
+                in_vain = 0
+        if in_vain == 4:
+            step /= 2
+            in_vain = 0
+    return best, chance
 
 
 def _clouds(descent: Descent, uncertainty: Uncertainty) -> list[CaseCloud]:

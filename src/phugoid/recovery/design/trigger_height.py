@@ -206,7 +206,7 @@ def _other_speeds(descent: Descent) -> list[float]:
     slowest = _SLOWEST_GLIDE_RATIO * present if descent.glide_ratio else 0.0
     step = rounded_up((fastest - slowest) / _MOST_SPEED_STEPS, digits=1)
     numbers = range(math.ceil(slowest / step), math.ceil(fastest / step) + 1)
-    return [number * step for number in numbers if not math.isclose(number * step, present)]
+    return [number * step for number in numbers if abs(number * step - present) > step / 4]
 
 
 def _by_speed(

@@ -30,6 +30,7 @@ _FRESH_SEED_MARGIN = 1.645 * math.sqrt(2)
 # An estimate takes as many samples as have this many beyond the risk. It then lies about as far
 # on the safe side as an answer does.
 _BREAKS_IN_AN_ESTIMATE = 20
+_LEAST_IN_AN_ESTIMATE = 2000
 # A case's need is that of this fraction of its samples.
 _MOST_OF_A_CASE = 0.99
 # An answer that misses when it is built is tried again with these factors.
@@ -120,7 +121,8 @@ class Uncertainty:
     def estimate(self, search: Search) -> Estimate:
         """Answer a search from fewer samples, to compare designs or to draw a curve."""
         fewer = math.ceil(_BREAKS_IN_AN_ESTIMATE / self.limits.risk_of(search.goal.key))
-        bound, needs = self._bound(search, samples=min(fewer, self.settings.samples))
+        samples = min(max(fewer, _LEAST_IN_AN_ESTIMATE), self.settings.samples)
+        bound, needs = self._bound(search, samples=samples)
         value = math.inf if bound.samples_needed else bound.value
         return Estimate(value, needs.limits[search.goal.key].estimate)
 

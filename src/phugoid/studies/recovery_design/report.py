@@ -87,11 +87,9 @@ def _allowance(design: Design) -> str:
         return "This has no margin for scatter. For one, add a [dispersion]."
     sentences = []
     for key, judged in design["at_risk"].items():
-        low, high = (format_percent(x, 2) for x in judged["interval"])
+        most = format_percent(judged["interval"][1], 2)
         accepted = format_percent(judged["accepted_risk"])
-        sentences.append(
-            f"{_GOALS[key]} in {low} to {high} of all flights; {accepted} is accepted."
-        )
+        sentences.append(f"{_GOALS[key]} in at most {most} of all flights; {accepted} is accepted.")
     return " ".join(sentences)
 
 
@@ -149,6 +147,8 @@ def _trigger(design: Design) -> Chapter:
         f"within {format_percent(design['margin'])} of its steady rate. {_allowance(design)}"
     )
     caption = "At the scenario's angle of climb. A dive needs more height."
+    if "at_risk" in design:
+        caption += " The other speeds may be from fewer samples, which makes them more cautious."
     by_speed = Chart("height-by-speed", partial(draw_heights_by_speed, design), caption, _SIZE)
     columns = {_BY_SPEED[key]: column for key, column in design["by_speed"].items()}
     table = DataTable("height-by-speed", columns, "Blank where no height was found to be safe.")
