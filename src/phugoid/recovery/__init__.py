@@ -37,6 +37,7 @@ from phugoid.recovery.design.reefing import reef_canopy
 from phugoid.recovery.design.release import release_point
 from phugoid.recovery.design.search import Design
 from phugoid.recovery.design.trigger_height import lowest_trigger_height
+from phugoid.recovery.drag_factor import DragFactor
 from phugoid.recovery.drop_test import MOST_LOG_ROWS as MOST_LOG_ROWS
 from phugoid.recovery.drop_test import Allowances, DropTest, analyse_drop
 from phugoid.recovery.drop_test import CorrectedLog as CorrectedLog
@@ -90,6 +91,7 @@ __all__ = [
     "Design",
     "DesignedRecovery",
     "DistanceExtraction",
+    "DragFactor",
     "DropTest",
     "Flights",
     "Inflation",
