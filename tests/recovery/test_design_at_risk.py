@@ -286,3 +286,13 @@ def test_the_study_passes_its_own_assessment_and_python_agrees(tmp_path):
 def test_limits_without_a_dispersion_are_refused():
     with pytest.raises(InputError, match="only with a dispersion"):
         recovery.size_canopy(DESCENT, sink_rate_m_s=4, limits={"accepted_risk": 0.1})
+
+
+def test_a_size_is_found_again_if_the_reefing_spoils_it():
+    low = DESCENT.changed(height_agl_m=30)
+    sized = recovery.size_canopy(low, sink_rate_m_s=4.5).descent
+    assert recovery.reef_canopy(sized, load_N=1900).descent.fly()["touchdown.sink_rate_m_s"] > 4.505
+    asked = {"size": {"sink_rate_m_s": 4.5}, "reefing": {"load_N": 1900}}
+    built = recovery.design_recovery(low, asked).descent
+    assert built.fly()["touchdown.sink_rate_m_s"] <= 4.5
+    assert recovery.design_load(built)["design_load_N"] <= 1900

@@ -12,7 +12,7 @@ from phugoid.recovery import sizing
 from phugoid.recovery.assessment import LimitsLike, SettingsLike
 from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.descent import Descent
-from phugoid.recovery.design.needs import Search
+from phugoid.recovery.design.needs import SearchRange
 from phugoid.recovery.design.search import (
     POINTS,
     Design,
@@ -114,7 +114,7 @@ def size_canopy(
     if uncertainty:
         values["nominal"] = described(area)
         answers = {
-            goal.key: uncertainty.answer(Search(goal, size, area, _MOST_ENLARGEMENT * area))
+            goal.key: uncertainty.answer(SearchRange(goal, size, area, _MOST_ENLARGEMENT * area))
             for goal in goals
         }
         area = max(answer.value for answer in answers.values())
@@ -223,4 +223,4 @@ def _steady_size(
     fraction = canopy.all_stages()[-1].area_fraction
     if f"{canopy.name}.full" in landing["events"]:
         fraction = opened[canopy.name] or fraction  # with any drag factor
-    return _SteadySize(area / fraction, density, wind_speed)
+    return _SteadySize(float(area / fraction), density, wind_speed)

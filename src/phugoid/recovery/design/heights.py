@@ -9,7 +9,7 @@ from phugoid.display import format_percent
 from phugoid.math import FloatArray
 from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.descent import Descent
-from phugoid.recovery.design.needs import Search
+from phugoid.recovery.design.needs import SearchRange
 from phugoid.recovery.design.search import (
     POINTS,
     Goal,
@@ -45,7 +45,7 @@ class Height:
     path: str
     ground: float = 0.0
 
-    def search(self, goal: Goal, judge: Judge) -> Search | None:
+    def search(self, goal: Goal, judge: Judge) -> SearchRange | None:
         """Return the range upwards from the lowest that is safe without scatter, if any is."""
 
         def passes(heights: FloatArray) -> Mask:
@@ -54,7 +54,7 @@ class Height:
         lowest = lowest_passing(passes, np.geomspace(LOWEST, self.highest, 4 * POINTS))
         if lowest is None:
             return None
-        return Search(goal, self.variable, lowest, self.highest, self.present)
+        return SearchRange(goal, self.variable, lowest, self.highest, self.present)
 
 
 def start_height(descent: Descent, highest: float) -> Height:

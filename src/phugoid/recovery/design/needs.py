@@ -46,7 +46,7 @@ _GAP_REACH = 1.5
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchRange:
     """The range in which a variable is raised until a goal is met.
 
     Attributes
@@ -87,7 +87,7 @@ class Needs:
         of the others is rounded up to a step.
     """
 
-    def __init__(self, flights: Flights, search: Search, settings: DispersionSettings) -> None:
+    def __init__(self, flights: Flights, search: SearchRange, settings: DispersionSettings) -> None:
         self.inputs = uncertain_inputs(flights)
         self.share = 1.0
         self._flights = flights
@@ -169,7 +169,7 @@ class Needs:
 class SearchedDescent(DescentAlone):
     """A descent, each of whose cases is flown as `Needs`."""
 
-    def __init__(self, descent: Descent, search: Search) -> None:
+    def __init__(self, descent: Descent, search: SearchRange) -> None:
         super().__init__(descent)
         self._search = search
 

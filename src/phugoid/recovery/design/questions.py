@@ -163,8 +163,8 @@ def design_recovery(
 
     designs, built, unmet = _answers_that_agree(descent, asked, uncertainty)
     if asked.trigger:
-        options = _options(built, uncertainty) | {"canopy": asked.canopy}
-        designs["trigger"] = lowest_trigger_height(built, margin=asked.trigger.margin, **options)
+        options = _options(built, uncertainty) | dict(asked.trigger)
+        designs["trigger"] = lowest_trigger_height(built, canopy=asked.canopy, **options)
     designs = {name: designs[name] for name in DesignQuestions.model_fields if name in designs}
     warnings = design_notes(designs, checked_limits)
     for goal in unmet:

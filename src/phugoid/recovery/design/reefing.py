@@ -13,7 +13,7 @@ from phugoid.math import FloatArray, Numbers
 from phugoid.recovery.assessment import LimitsLike, SettingsLike
 from phugoid.recovery.canopy import Canopy, Stage
 from phugoid.recovery.descent import Descent
-from phugoid.recovery.design.needs import Search
+from phugoid.recovery.design.needs import SearchRange
 from phugoid.recovery.design.search import (
     POINTS,
     ZOOMS,
@@ -158,20 +158,19 @@ class _Reefings:
         last = self._stages[-1].changed(cutter_delay_s=cutter_delay_s)
         return with_canopy(self._descent, self._canopy.changed(stages=[first, last]))
 
-    def _unbreakable(self, descent: Descent) -> Descent:
-        """A canopy that tears would show its rated load, and not the one that it must bear."""
-        return with_canopy(descent, descent.canopy(self._canopy.name).changed(rated_load_N=None))
-
     def unreefed_load(self) -> float:
         name = self._canopy.name
-        loads = design_load(self._unbreakable(self.unreefed))["design_load"]
+        loads = design_load(self.unreefed)["design_load"]
         if name not in loads:
             raise NoAnswerError(f"Canopy {name!r} never opens. Check its trigger.")
         return float(loads[name]["force_N"])
 
     @cached_property
     def _both(self) -> BothLaws:
-        return BothLaws(Flights(self._unbreakable(self.built(_LEAST_FRACTION, _DELAYS[1]))))
+        """Without the rating, so that the trials show the loads beyond it too."""
+        reefed = self.built(_LEAST_FRACTION, _DELAYS[1])
+        unrated = reefed.canopy(self._canopy.name).changed(rated_load_N=None)
+        return BothLaws(Flights(with_canopy(reefed, unrated)))
 
     def fly(self, fractions: Numbers, delays: Numbers) -> dict[str, FloatArray]:
         return _trials(self._both, self._canopy.name, fractions, delays)
@@ -197,7 +196,7 @@ class _Reefings:
     def one(self, fraction: float, delay: float) -> dict[str, Any]:
         return {key: values.item() for key, values in self.fly([fraction], [delay]).items()}
 
-    def delay_search(self, fraction: float, goal: Goal) -> Search | None:
+    def delay_search(self, fraction: float, goal: Goal) -> SearchRange | None:
         """Return the search for a fraction's delay; None if none suits even the nominal flight."""
         fine = np.geomspace(*_DELAYS, _DELAY_POINTS)
         trials = self.fly([fraction], np.append(fine, self.grid["cutter_delay_s"][:, 0]))
@@ -207,7 +206,7 @@ class _Reefings:
         path = f"canopies.{self._canopy.name}.stages[1].cutter_delay_s"
         built = partial(self.built, fraction)
         delay = Variable(lambda values: {path: values}, built, "cutter delay", "s")
-        return Search(goal, delay, least=float(delays[0]), most=float(delays[-1]))
+        return SearchRange(goal, delay, least=float(delays[0]), most=float(delays[-1]))
 
 
 class _Option(NamedTuple):
@@ -222,10 +221,10 @@ def _best_at_risk(
     reefings: _Reefings, uncertainty: Uncertainty, goal: Goal
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Compare area fractions on a part of the samples, then find the best one's delay on all."""
-    searches: dict[float, Search] = {}
+    searches: dict[float, SearchRange] = {}
     options = []
 
-    def consider(fractions: Numbers) -> None:
+    def consider(fractions: FloatArray) -> None:
         for fraction in _as_printed(np.clip(fractions, *reefings.fraction_range)).tolist():
             if fraction in searches or not (search := reefings.delay_search(fraction, goal)):
                 continue
@@ -284,7 +283,7 @@ def _trials(
 
 def _as_printed(values: Numbers) -> FloatArray:
     """Round to three digits, so that the answer holds as it is printed."""
-    return np.unique([float(f"{value:.3g}") for value in np.ravel(values)])
+    return np.unique([float(f"{value:.3g}") for value in np.asarray(values, float)])
 
 
 def _least_height_lost(trials: dict[str, FloatArray], limit: float) -> dict[str, float]:

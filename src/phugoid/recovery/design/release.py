@@ -115,7 +115,7 @@ def _middle_of(area: Inside) -> FloatArray:
     return np.array(shapely.maximum_inscribed_circle(area.shape).coords[0])
 
 
-class _Trial(NamedTuple):
+class _TriedRelease(NamedTuple):
     """A release point, and what its landings say. Without a boundary the chances are 0."""
 
     release: Design
@@ -127,24 +127,24 @@ class _Trial(NamedTuple):
 
 def _try_release(
     release: Design, spot: FloatArray, area: Inside | None, uncertainty: Uncertainty
-) -> _Trial:
+) -> _TriedRelease:
     clouds = _clouds(release.descent, uncertainty)
     onto_the_spot = spot - clouds[0].points.mean(axis=0)
     width = float(np.hypot(*clouds[0].points.std(axis=0)))
     if area is None:
-        return _Trial(release, 0.0, onto_the_spot, 0.0, width)
+        return _TriedRelease(release, 0.0, onto_the_spot, 0.0, width)
     negligible = _NEGLIGIBLE * uncertainty.limits.risk_of("boundary")
     shift = best_shift(area, clouds, onto_the_spot, negligible)
     chance = chance_inside(area, clouds, np.zeros(2))
-    return _Trial(release, chance, shift, chance_inside(area, clouds, shift), width)
+    return _TriedRelease(release, chance, shift, chance_inside(area, clouds, shift), width)
 
 
-def _shifted(trial: _Trial) -> Design:
+def _shifted(trial: _TriedRelease) -> Design:
     return _release_for(trial.release.descent, trial.release["aim_en_m"] + trial.shift)
 
 
 def _best_over_uneven_ground(
-    first: _Trial, spot: FloatArray, area: Inside | None, uncertainty: Uncertainty
+    first: _TriedRelease, spot: FloatArray, area: Inside | None, uncertainty: Uncertainty
 ) -> tuple[Design, float]:
     """Fly the cloud again from each better start. Return the best of them, with its chance."""
     trials = [first]
@@ -155,7 +155,7 @@ def _best_over_uneven_ground(
     return _polished(best, area, uncertainty) if area else (best.release, 0.0)
 
 
-def _polished(trial: _Trial, area: Inside, uncertainty: Uncertainty) -> tuple[Design, float]:
+def _polished(trial: _TriedRelease, area: Inside, uncertainty: Uncertainty) -> tuple[Design, float]:
     """Step east, west, north or south while that gains: there the ground may narrow the cloud."""
     best = trial.release
     chance = trial.chance

@@ -20,7 +20,7 @@ from phugoid.recovery.design.heights import (
     settling_goal,
     start_height,
 )
-from phugoid.recovery.design.needs import Search
+from phugoid.recovery.design.needs import SearchRange
 from phugoid.recovery.design.search import POINTS, Design, Goal, Judge, rounded_up
 from phugoid.recovery.design.uncertainty import Uncertainty
 from phugoid.recovery.flights import Flights
@@ -238,7 +238,7 @@ def _by_speed(
 
 def _search_at_speed(
     descent: Descent, keys: dict[str, Any], highest: float, goal: Goal, judge: Judge
-) -> Search | None:
+) -> SearchRange | None:
     def judge_at_speed(samples: Samples) -> Mask:
         count = block_size(samples)
         return judge({**samples, **{path: np.full(count, x) for path, x in paths.leaves(keys)}})

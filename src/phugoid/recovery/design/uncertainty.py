@@ -20,7 +20,7 @@ from phugoid.errors import InputError, NoAnswerError
 from phugoid.recovery.assessment import LimitsLike, SettingsLike, checked_questions
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.design.centring import centred_on_the_design, without_missing_stages
-from phugoid.recovery.design.needs import NEEDED, Needs, Search, SearchedDescent
+from phugoid.recovery.design.needs import NEEDED, Needs, SearchedDescent, SearchRange
 from phugoid.recovery.design.search import Goal, Variable, rounded_up
 from phugoid.recovery.limits import Limits
 
@@ -37,14 +37,14 @@ _MOST_OF_A_CASE = 0.99
 _RAISES = (1.0, 1.01, 1.03, 1.1)
 
 
-class Estimate(NamedTuple):
+class RoughNeed(NamedTuple):
     """How much of a variable the samples ask for."""
 
     value: float  # infinite if none is shown to be enough
     unsaved: float  # the probability of a flight that no value saves
 
 
-class Answer(NamedTuple):
+class ConfirmedNeed(NamedTuple):
     """The least value of a variable at which its goal is shown to hold."""
 
     value: float
@@ -85,7 +85,7 @@ class Uncertainty:
         settings = without_missing_stages(self.around(descent), descent)
         return settings.model_copy(update={"precision": None, **changes})
 
-    def _needs(self, descent: Descent, search: Search, **changes: Any) -> Dispersion:
+    def _needs(self, descent: Descent, search: SearchRange, **changes: Any) -> Dispersion:
         planned = plan_dispersion(
             SearchedDescent(descent, search),
             self.to_fly(descent, **changes),
@@ -97,7 +97,7 @@ class Uncertainty:
             case.subject.share = 2 * risk / max(case.probability, 2 * risk)
         return planned.run(Execution(self.workers))
 
-    def _bound(self, search: Search, **first_try: Any) -> tuple[Bound, Dispersion]:
+    def _bound(self, search: SearchRange, **first_try: Any) -> tuple[Bound, Dispersion]:
         """Bound the need with some settings changed; if the samples are too few, as they are."""
         descent = search.variable.built(search.centre)
         risk = self.limits.risk_of(search.goal.key)
@@ -109,7 +109,9 @@ class Uncertainty:
     def judged(self, descent: Descent, goal: Goal) -> dict[str, Any]:
         """Judge a goal on the samples that an assessment flies. The keys are those of a result."""
         as_it_is = Variable(lambda values: {}, lambda value: descent, words="", unit="")
-        broken = self._needs(descent, Search(goal, as_it_is, least=0.0, most=0.0)).limits[goal.key]
+        broken = self._needs(descent, SearchRange(goal, as_it_is, least=0.0, most=0.0)).limits[
+            goal.key
+        ]
         risk = self.limits.risk_of(goal.key)
         return {
             "accepted_risk": risk,
@@ -118,15 +120,15 @@ class Uncertainty:
             "passed": broken.verdict(risk) == "pass",
         }
 
-    def estimate(self, search: Search) -> Estimate:
+    def estimate(self, search: SearchRange) -> RoughNeed:
         """Answer a search from fewer samples, to compare designs or to draw a curve."""
         fewer = math.ceil(_BREAKS_IN_AN_ESTIMATE / self.limits.risk_of(search.goal.key))
         samples = min(max(fewer, _LEAST_IN_AN_ESTIMATE), self.settings.samples)
         bound, needs = self._bound(search, samples=samples)
         value = math.inf if bound.samples_needed else bound.value
-        return Estimate(value, needs.limits[search.goal.key].estimate)
+        return RoughNeed(value, needs.limits[search.goal.key].estimate)
 
-    def answer(self, search: Search) -> Answer:
+    def answer(self, search: SearchRange) -> ConfirmedNeed:
         """Find the least value that meets the goal at its accepted risk, and confirm it."""
         goal = search.goal
         bound, needs = self._bound(search, confidence=_with_margin(self.settings.confidence))
@@ -136,7 +138,7 @@ class Uncertainty:
             value = rounded_up(factor * bound.value)
             judged = self.judged(search.variable.built(value), goal)
             if judged["passed"]:
-                return Answer(value, judged | {"cases": _case_needs(needs)})
+                return ConfirmedNeed(value, judged | {"cases": _case_needs(needs)})
         variable = search.variable
         raise NoAnswerError(
             f"No {variable.words} was found that keeps {goal.words} at the accepted risk: some "
@@ -144,7 +146,7 @@ class Uncertainty:
             "much. Start higher, narrow the scatter, or raise limits.accepted_risk."
         )
 
-    def _why_not(self, search: Search, bound: Bound, needs: Dispersion) -> str:
+    def _why_not(self, search: SearchRange, bound: Bound, needs: Dispersion) -> str:
         goal = search.goal
         variable = search.variable
         wanted = f"{goal.words} at a risk of {format_percent(self.limits.risk_of(goal.key))}"
