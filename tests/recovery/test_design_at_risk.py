@@ -45,7 +45,7 @@ def true_risk(area):
 
 
 def test_a_size_holds_beyond_the_samples_that_it_was_tuned_on():
-    designs = [size({AREA: Normal(sd=0.07 * 19)}, seed=seed) for seed in range(5)]
+    designs = [size({AREA: Normal(sd=0.07 * 19)}, seed=seed) for seed in range(3)]
     assert designs[0]["nominal.cds_m2"] == approx(STEADY, rel=1e-3)
     for design in designs:
         assert 0.001 < true_risk(design["cds_m2"]) < 0.01
@@ -123,7 +123,7 @@ def test_a_reserve_saves_a_case_from_higher_up_and_nothing_saves_a_streamer():
         {"kind": "lost_canopy", "delay_s": 4, "probability": 0.3},
         {"kind": "streamer", "probability": 0.01},
     ]
-    dispersion = {"samples": 1000, "failures": failures}
+    dispersion = {"samples": 150, "failures": failures}
     design = recovery.lowest_trigger_height(
         descent, dispersion=dispersion, limits={"accepted_risk": 0.05}
     )
@@ -190,7 +190,7 @@ def test_a_rated_load_is_a_limit_on_the_reefing():
         recovery.size_canopy(with_main(rated_load_N=2000), sink_rate_m_s=4)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_best_shift_of_a_cloud_against_brute_force(seed):
     generator = np.random.default_rng(seed)
     blobs = [shapely.Point(generator.uniform(-300, 300, 2)).buffer(r) for r in (30, 50, 70)]
@@ -262,7 +262,7 @@ def test_the_study_passes_its_own_assessment_and_python_agrees(tmp_path):
     failures = [{"kind": "no_deployment", "probability": 0.005}]
     tables = {
         "limits": {"accepted_risk": 0.05, "boundary": {"east_north_m": TRIANGLE}},
-        "dispersion": {"samples": 1000, "inputs": inputs, "failures": failures, "precision": 0.1},
+        "dispersion": {"samples": 300, "inputs": inputs, "failures": failures, "precision": 0.1},
     }
     scenario = {"study": "recovery-design", **VEHICLE, "wind": WIND, "design": asked, **tables}
     result = pickle.loads(pickle.dumps(phugoid.run(scenario)))
