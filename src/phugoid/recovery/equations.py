@@ -62,6 +62,8 @@ def _accelerations(
     if given.glide_ratio is not None:
         body_area, lift_area = declare_glide(model, given, motion, rigs, body_area)
     area = body_area + sum(rig.drag_area for rig in rigs)
+    # The deceleration by drag over the square of the airspeed.
+    model.output("drag_constant", motion.density * area * (0.5 / given.mass_kg), unit="1/m")
     apparent_mass = sum(rig.apparent_mass for rig in rigs)
     gravity = array([0.0, 0.0, -given.gravity_m_s2])
     if lift_area is None and is_zero(apparent_mass):
