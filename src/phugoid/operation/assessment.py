@@ -9,7 +9,7 @@ from phugoid.dispersion import Dispersion, DispersionSettings, Execution, Scatte
 from phugoid.display import Headline, summary_lines, summary_text
 from phugoid.engine import Run
 from phugoid.operation import headlines
-from phugoid.operation.handover import PREFIX
+from phugoid.operation.flying_on import PREFIX
 from phugoid.operation.nominal import HandedOver, NominalFlight
 from phugoid.operation.setup import FlightSetup
 from phugoid.paths import PathAccess

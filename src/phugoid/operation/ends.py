@@ -1,6 +1,7 @@
 """`FlightEnds`: how a block of flights ended, as the figures of a result."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from phugoid.aircraft import (
 from phugoid.dispersion import Flag, Mask
 from phugoid.engine import Runs, Status
 from phugoid.math import FloatArray
+from phugoid.operation.flying_on import HAND_OVER
 from phugoid.operation.setup import FlightSetup
-from phugoid.recovery import one_sample
+from phugoid.recovery import NOT_YET, one_sample
 from phugoid.solve import Trims
 from phugoid.world.geodesy import to_east_north
 
@@ -37,6 +39,8 @@ _DEAD_ENDS = {
     '"vertical_plane" or "rigid_body".',
     "stall": "no angle of attack gives the load factor. Lower it, or steer by alpha.",
 }
+# These serve a recovery, and are no news. Nor are the canopies' own, which the recovery reports.
+UNREPORTED_EVENTS = ("apogee", "end_of_duration", "time_limit")
 
 
 class FlightEnds:
@@ -45,11 +49,18 @@ class FlightEnds:
     Attributes
     ----------
     values
-        The figures of a result, as nested dictionaries and lists of arrays.
+        The figures of a result, as nested dictionaries and lists of arrays. ``final`` is the
+        state at any hand-over.
+    last
+        The same keys as ``final``, where the aircraft stopped flying.
     failed
         Whether a flight had no trim, could not be integrated, or left its equations' reach.
     on_the_ground
         Whether it ended by meeting the ground.
+    handed_over
+        Whether it got as far as the hand-over to a recovery.
+    still_flying
+        Whether it was in the air, with no canopy pulling, at the recovery's time limit.
     """
 
     def __init__(
@@ -64,9 +75,18 @@ class FlightEnds:
         self._untrimmed = np.broadcast_to("" if trims is None else why_untrimmed(trims), len(runs))
         causes = [runs.failed, self._untrimmed != "", *self._dead_ends.values()]
         self.failed: Mask = np.any(causes, axis=0)
+        self.last = state_values(runs.final) | {"time_s": runs.end_time}
+        final = dict(self.last)
+        self.handed_over: Mask = np.zeros(len(runs), bool)
+        self.still_flying: Mask = np.zeros(len(runs), bool)
+        if flight.recovery is not None:
+            self.handed_over = runs.final[f"{HAND_OVER}time_s"] < NOT_YET
+            self.still_flying = np.isfinite(times["time_limit"])
+            final = {key: self._at_the_hand_over(key) for key in final}
+        reported = [name for name in times if name not in UNREPORTED_EVENTS and "." not in name]
         self.values: dict[str, Any] = {
-            "final": state_values(runs.final) | {"time_s": runs.end_time},
-            "events": {name: {"time_s": time} for name, time in times.items()},
+            "final": final,
+            "events": {name: {"time_s": times[name]} for name in reported},
             "maximum": {},
             "minimum": {},
         }
@@ -77,14 +97,19 @@ class FlightEnds:
             found = trim_values(model, trims)
             self.values["trim"] = {key: np.broadcast_to(x, len(runs)) for key, x in found.items()}
 
+    def _at_the_hand_over(self, key: str) -> FloatArray | list[FloatArray]:
+        """Return one entry of ``final``. A flight that ended before has its last state there."""
+        values = np.where(self.handed_over, self.runs.final[HAND_OVER + key].T, self.last[key])
+        return values if values.ndim == 1 else list(values)
+
     def first_values(self) -> dict[str, Any]:
         """Return the figures of the first flight, with the events that happened and its ending."""
         values: dict[str, Any] = one_sample(self.values, 0)
         events = {name: x for name, x in values["events"].items() if math.isfinite(x["time_s"])}
         values["events"] = events
-        if self.failed[0]:
+        if self.failed[0] and not self.handed_over[0]:
             values["ended_by"] = "failure"
-        elif "ground" in events:
+        elif self.on_the_ground[0] and not self.handed_over[0]:
             values["ended_by"] = "ground"
         elif "end_of_glide" in events:
             values["ended_by"] = "end_of_glide"
@@ -92,12 +117,17 @@ class FlightEnds:
             values["ended_by"] = "duration"
         return values
 
-    def on_the_map(self) -> tuple[FloatArray, FloatArray]:
-        """Return east and north of the ends, in the plane of the ground at the nominal start."""
-        final = self.values["final"]
+    def on_the_map(self, state: Mapping[str, Any]) -> tuple[FloatArray, FloatArray]:
+        """Return east and north of ``final`` or ``last``, on the ground at the nominal start."""
         origin = [self._flight.start.latitude_deg, self._flight.start.longitude_deg]
         elevation = self._flight.ground_elevation_m
-        return to_east_north(final["latitude_deg"], final["longitude_deg"], origin, elevation)
+        return to_east_north(state["latitude_deg"], state["longitude_deg"], origin, elevation)
+
+    def under_the_descent(self, state: Mapping[str, Any]) -> tuple[FloatArray, FloatArray]:
+        """Return east and north of ``final`` or ``last``, over a descent's flat Earth."""
+        if self.model.earth.shape == "flat":
+            return state["east_m"], state["north_m"]
+        return self.on_the_map(state)
 
     def beyond(self) -> dict[tuple[str, str], Mask]:
         """Return the flights that passed the vehicle's data or limits; see `beyond_ranges`."""
@@ -126,9 +156,22 @@ class FlightEnds:
                 return f"At {self.runs.end_time[sample]:.4g} s {_DEAD_ENDS[name]}"
         if self.runs.status[sample] == Status.STEP_LIMIT:
             return self._too_fast(sample)
+        if self.still_flying[sample]:
+            return self._flies_on(sample)
         if not (self.failed[sample] or self.on_the_ground[sample]):
             return "The aircraft is still in the air at the end. Raise duration_s."
         return self.runs.message(sample)
+
+    def _flies_on(self, sample: int) -> str:
+        waited = self.last["time_s"][sample] - self.values["final"]["time_s"][sample]
+        remedy = "Raise recovery.time_limit_s"
+        if self.last["thrust_N"][sample] > 0:
+            remedy = "Its engine still runs: add [engine_failure], or close the throttle"
+        return (
+            f"No canopy has pulled {waited:g} s after the hand-over, and the aircraft flies on at "
+            f"an altitude of {self.last['altitude_m'][sample]:.0f} m. There is no landing point. "
+            f"{remedy}."
+        )
 
     def _too_fast(self, sample: int) -> str:
         cause = "some motion is far faster than the flight"

@@ -7,7 +7,6 @@ from phugoid.dispersion import Execution
 from phugoid.engine import Executor
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.operation.assessment import FlightAssessment, assess_flight, check_flight_limits
-from phugoid.operation.handover import descent_after
 from phugoid.operation.nominal import NominalFlight
 from phugoid.operation.setup import FlightSetup
 from phugoid.recovery import Descent, LimitsLike, SettingsLike, checked_questions
@@ -24,7 +23,8 @@ class Flight(FlightSetup):
     vehicle
         A `Vehicle`, such as ``small_uav()``.
     duration_s
-        The flight ends then, unless it meets the ground or its glide ends first.
+        The flight ends then, unless it meets the ground or its glide ends first. With a
+        ``recovery`` that is the hand-over, and the aircraft flies on until a canopy pulls.
     start
         A `phugoid.aircraft.Start`. It, or ``trim``, must give the altitude.
     trim
@@ -39,7 +39,7 @@ class Flight(FlightSetup):
     engine_failure
         An `EngineFailure`.
     recovery
-        The `Recovery` that takes over where the flight ends.
+        A `Recovery`, whose clock starts at the hand-over.
     earth, atmosphere, wind, ground_elevation_m
         As for `rigid_body`. A recovery has the same air, wind and ground.
     method
@@ -66,7 +66,11 @@ class Flight(FlightSetup):
     """
 
     def hand_over(self) -> Descent:
-        """Fly the aircraft to the end of its flight, and start its recovery there.
+        """Fly the aircraft to the hand-over, and return the recovery from there as a `Descent`.
+
+        A `Descent` has no aircraft. Until a canopy pulls it glides straight on, with the
+        ``glide_ratio`` of the aircraft's steady glide at that airspeed, if there is one. `assess`
+        flies the aircraft itself, with its turns and its engine: take the landing from there.
 
         Returns
         -------
@@ -77,12 +81,9 @@ class Flight(FlightSetup):
         Raises
         ------
         NoAnswerError
-            If there is no trim, or the flight cannot be followed to its end.
+            If there is no trim, or the flight cannot be followed to the hand-over.
         """
-        aloft = NominalFlight(self)
-        if aloft.no_answer:
-            raise NoAnswerError(aloft.no_answer, best=aloft.run)
-        return descent_after(self, aloft.ends)
+        return NominalFlight(self).hand_over()
 
     def assess(
         self,

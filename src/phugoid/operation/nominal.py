@@ -10,7 +10,8 @@ import numpy as np
 from phugoid.aircraft import trim_flight
 from phugoid.dispersion import Dispersible, DispersionSettings, Requirement, Site, Subject
 from phugoid.errors import NoAnswerError
-from phugoid.operation.handover import PREFIX, descent_after, legs
+from phugoid.operation.flying_on import PREFIX
+from phugoid.operation.handover import descent_from_the_hand_over, flights_after, legs
 from phugoid.operation.sampling import FlightSubject, HandoverSubject
 from phugoid.operation.setup import FlightSetup
 from phugoid.operation.simulation import FlightSimulation
@@ -38,7 +39,14 @@ class NominalFlight(Dispersible[FlightSetup]):
         self.ends = self._simulation({})
         self.run = self.ends.runs.replay(0)
         self.values = self.ends.first_values()
-        self.no_answer = self.ends.explain(0) if self.ends.failed[0] else None
+        has_no_end = self.ends.failed[0] or self.ends.still_flying[0]
+        self.no_answer = self.ends.explain(0) if has_no_end else None
+
+    def hand_over(self) -> Descent:
+        """See `Flight.hand_over`."""
+        if self.values["ended_by"] == "failure":
+            raise NoAnswerError(self.ends.explain(0), best=self.run)
+        return descent_from_the_hand_over(self.description, self._simulation.aircraft, self.ends)
 
     @property
     def altitudes(self) -> list[float]:
@@ -78,20 +86,20 @@ class NominalFlight(Dispersible[FlightSetup]):
 
 
 class HandedOver(Recoverable[FlightSetup]):
-    """A flight with the descent that takes over where it ends."""
+    """A flight with the descent that follows once a canopy pulls."""
 
     prefix = PREFIX
 
     def __init__(self, aloft: NominalFlight) -> None:
         self._aloft = aloft
         flight = aloft.description
-        super().__init__(flight, Flights(descent_after(flight, aloft.ends)))
+        super().__init__(flight, flights_after(flight, aloft.ends))
 
-    def descent_in(self, variant: FlightSetup) -> Descent:
+    def descent_in(self, variant: FlightSetup) -> Flights:  # type: ignore[override]
         ends = FlightSimulation(variant)({})
         if ends.failed[0]:
             raise NoAnswerError(ends.explain(0))
-        return descent_after(variant, ends)
+        return flights_after(variant, ends)
 
     @property
     def earlier_altitudes(self) -> list[float]:

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from phugoid import paths
 from phugoid.dispersion import (
     DispersionSettings,
@@ -13,13 +11,13 @@ from phugoid.dispersion import (
     Outcomes,
     Requirement,
     Samples,
-    block_size,
 )
 from phugoid.engine import Run
 from phugoid.operation.ends import FlightEnds
-from phugoid.operation.handover import PREFIX, descent_after, descent_samples, own_inputs
+from phugoid.operation.flying_on import PREFIX
+from phugoid.operation.handover import descent_samples, flights_after, own_inputs
 from phugoid.operation.simulation import FlightSimulation
-from phugoid.recovery import DescentSubject, Flights, sample_tolerance, uncertain_inputs
+from phugoid.recovery import DescentSubject, sample_tolerance, uncertain_inputs
 
 # An aircraft's small angles and rates need a tolerance this much tighter than a descent's.
 _TIGHTER = 1e-2
@@ -40,7 +38,7 @@ class FlightSubject:
         _loosen(simulation, settings, self.inputs)
 
     def fly(self, samples: Samples) -> Outcomes:
-        ends = _ends(self._simulation, samples)
+        ends = self._simulation(samples)
         flags = ends.flags()
         unfinished = None
         if self._lands:
@@ -51,11 +49,11 @@ class FlightSubject:
         return Outcomes(values, ends.failed, unfinished, flags, ends.explain)
 
     def replay(self, samples: Samples) -> Run:
-        return _ends(self._simulation, samples).runs.replay(0)
+        return self._simulation(samples).runs.replay(0)
 
 
 class HandoverSubject:
-    """Flies blocks of samples, each to its own hand-over and from there to the ground."""
+    """Flies blocks of samples, each as an aircraft until a canopy pulls, and on to the ground."""
 
     def __init__(
         self,
@@ -65,29 +63,28 @@ class HandoverSubject:
     ) -> None:
         self._simulation = simulation
         flight = simulation.flight
-        # This also settles the method, at the flight's own tolerance.
-        descent = descent_after(flight, simulation({}))
         varied = [path.removeprefix(PREFIX) for path in settings.inputs if path.startswith(PREFIX)]
-        flights = Flights(descent, varied=varied)
+        # This also settles the method, at the flight's own tolerance.
+        flights = flights_after(flight, simulation({}), varied)
         self.inputs = simulation.inputs | own_inputs(flight, uncertain_inputs(flights))
         flights.tolerance = sample_tolerance(settings, self.inputs)
         self._descent = DescentSubject(flights, limits)
         _loosen(simulation, settings, self.inputs)
 
     def _handed_over(self, samples: Samples) -> tuple[FlightEnds, Samples]:
-        ends = _ends(self._simulation, samples)
-        nominal = self._descent.flights.descent
-        return ends, descent_samples(self._simulation.flight, nominal, ends, samples)
+        ends = self._simulation(samples)
+        return ends, descent_samples(self._simulation.flight, ends, samples)
 
     def fly(self, samples: Samples) -> Outcomes:
         ends, starts = self._handed_over(samples)
         landed = self._descent.fly(starts)
         values = dict(paths.leaves(ends.values))
         values |= {PREFIX + path: column for path, column in landed.values.items()}
-        flags = {**ends.flags(), _TOO_LATE: ends.on_the_ground, **landed.flags}
+        flags = {**ends.flags(), _TOO_LATE: ends.on_the_ground & ~ends.handed_over, **landed.flags}
 
         def explain(sample: int) -> str:
-            return ends.explain(sample) if ends.failed[sample] else landed.explain(sample)
+            is_aloft = ends.failed[sample] or ends.still_flying[sample]
+            return ends.explain(sample) if is_aloft else landed.explain(sample)
 
         failed = ends.failed | landed.failed
         return replace(landed, values=values, failed=failed, flags=flags, explain=explain)
@@ -95,13 +92,6 @@ class HandoverSubject:
     def replay(self, samples: Samples) -> tuple[Run, Run]:
         ends, starts = self._handed_over(samples)
         return ends.runs.replay(0), self._descent.replay(starts)
-
-
-def _ends(simulation: FlightSimulation, samples: Samples) -> FlightEnds:
-    own = {path: values for path, values in samples.items() if not path.startswith(PREFIX)}
-    # If only the recovery varies, this array still tells the number of flights.
-    durations = np.full(block_size(samples), simulation.flight.duration_s)
-    return simulation({"duration_s": durations} | own)
 
 
 def _loosen(

@@ -2,9 +2,10 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from phugoid.aircraft import AircraftSetup, Controls
+from phugoid.errors import InputError
 from phugoid.recovery import RecoverySystem
 from phugoid.schema import FaultyKeyError, NonNegative, Positive, Section
 
@@ -20,7 +21,7 @@ class EngineFailure(Section):
     time_s
         When it does.
     glide_s
-        With it, the flight ends this much later, and any recovery takes over.
+        With it, the flight ends this much later, or hands over to any recovery.
     """
 
     time_s: NonNegative
@@ -28,19 +29,35 @@ class EngineFailure(Section):
 
 
 class Recovery(RecoverySystem):
-    """The parachutes that take over where the flight ends. Their clock starts at zero then.
+    """An aircraft's parachutes. Their clock starts at zero at the hand-over.
+
+    The aircraft flies on until the first line stretch. If there is none, its impact is the landing.
 
     Parameters
     ----------
     canopies
-        A list of `Canopy`; empty for a ballistic fall.
+        A list of `Canopy`; empty to fly on to the ground.
     mass_kg
-        By default the aircraft's, at the hand-over.
-    body_cds_m2, contact, gravity_m_s2, time_limit_s
+        What descends from the first line stretch on; by default the whole aircraft.
+    body_cds_m2, gravity_m_s2
+        As for `Descent`, from then on.
+    contact, time_limit_s
         As for `Descent`.
+    glide_ratio
+        Is refused: the aircraft's own data says how it glides.
     """
 
     mass_kg: Positive | None = None  # type: ignore[assignment]
+
+    @field_validator("glide_ratio", mode="before")
+    @classmethod
+    def _zero_is_no_glide(cls, ratio: object) -> None:
+        """Take the place of the descent's own rule: here, not even zero has a meaning."""
+        if ratio is not None:
+            raise InputError(
+                "an aircraft glides as the data of its [vehicle] says, until a canopy pulls. "
+                "Remove this key."
+            )
 
 
 class FlightSetup(AircraftSetup):

@@ -9,8 +9,9 @@ from phugoid.aircraft import TRIM_KEYS, Aircraft, declare_laws, starting_steadil
 from phugoid.dispersion import Input, Samples, block_size, inputs_of
 from phugoid.engine import Options, Status, sweep
 from phugoid.errors import InputError
-from phugoid.math import FloatArray
+from phugoid.math import Expression, FloatArray
 from phugoid.operation.ends import EXTREMES, FlightEnds
+from phugoid.operation.flying_on import LATER_LOAD_FACTOR, PREFIX, declare_flying_on
 from phugoid.operation.setup import LONGEST_FLIGHT, EngineFailure, FlightSetup
 from phugoid.solve import Trims
 
@@ -30,7 +31,8 @@ class FlightSimulation:
     """The model with its control laws, built once to fly blocks of samples.
 
     Calling it with arrays of inputs by dotted path flies them; without any, the nominal case.
-    ``varied`` lists those paths.
+    ``varied`` lists those paths. With a recovery, each flies on past its hand-over until a canopy
+    pulls.
     """
 
     def __init__(self, flight: FlightSetup, varied: Iterable[str] = ()) -> None:
@@ -43,18 +45,26 @@ class FlightSimulation:
         else:
             self.model = starting_steadily(aircraft, by_mach=flight.trim.mach is not None)
         self._laws = declare_laws(self.model, flight.controls, trimmed=flight.trim is not None)
+        glide_is_over = None
         if flight.engine_failure is not None:
-            _add_engine_failure(self.model, flight.engine_failure)
+            glide_is_over = _add_engine_failure(self.model, flight.engine_failure)
         self.model.report({"mass": (aircraft.vehicle.mass_kg, "kg")})
         self.model.report({"ground_elevation": (aircraft.ground_elevation, "m")})
         watched = [name for name, _ in EXTREMES.values()]
+        if flight.recovery is not None:
+            declare_flying_on(self.model, flight.recovery, flight.duration_s, glide_is_over)
+            watched.append(LATER_LOAD_FACTOR)
+        elif glide_is_over is not None:
+            self.model.event(
+                "end_of_glide", glide_is_over, direction="rising", then="stop", at_start=True
+            )
         self._extremes = list(dict.fromkeys([*watched, *aircraft.ranges, *aircraft.limits]))
 
     @cached_property
     def inputs(self) -> dict[str, Input]:
         """Every number that samples may set, by dotted path."""
         flight = self.flight
-        hidden = list(_INTERNAL)
+        hidden = [*_INTERNAL, PREFIX]  # the descent lists those of the recovery
         if flight.trim is not None:
             hidden.append("start.velocity")
         if flight.trim is not None or flight.motion != "rigid_body":
@@ -92,8 +102,10 @@ class FlightSimulation:
     def _simulate(self, samples: Samples, stepping: Options) -> FlightEnds:
         flight = self.flight
         count = block_size(samples)
-        swept = {path: values for path, values in samples.items() if not path.startswith("trim.")}
-        until = swept.pop("duration_s", np.full(count, flight.duration_s))
+        swept = {path: values for path, values in samples.items() if self._is_swept(path)}
+        until = samples.get("duration_s", np.full(count, flight.duration_s))
+        if flight.recovery is not None:  # an event ends it before this
+            until = until + 2 * flight.recovery.time_limit_s
         trims = self._trims(samples)
         if trims is not None:
             swept |= self._starting_from(trims, count)
@@ -111,9 +123,14 @@ class FlightSimulation:
         )
         ends = FlightEnds(flight, self.model, runs, trims)
         if _PLACE & samples.keys():  # east and north count from the nominal start, not each one's
-            final = ends.values["final"]
-            final["east_m"], final["north_m"] = ends.on_the_map()
+            for state in (ends.values["final"], ends.last):
+                state["east_m"], state["north_m"] = ends.on_the_map(state)
         return ends
+
+    def _is_swept(self, path: str) -> bool:
+        if path == "duration_s" or path.startswith(PREFIX):
+            return path in self.model.quantities
+        return not path.startswith("trim.")
 
     def _trims(self, samples: Samples) -> Trims | None:
         """Trim each sample. A trim is relative to the air, so the wind plays no part."""
@@ -134,12 +151,13 @@ class FlightSimulation:
         return {parameter: np.broadcast_to(trims[x], count) for parameter, x in names.items()}
 
 
-def _add_engine_failure(model: Aircraft, failure: EngineFailure) -> None:
+def _add_engine_failure(model: Aircraft, failure: EngineFailure) -> Expression | None:
+    """Return the guard that rises through zero when the glide is over, if it has an end."""
     if "engine_running" not in model.quantities:
         raise InputError("engine_failure: the vehicle has no engine. Add [vehicle.engine].")
     since = model.time - model.parameter("engine_failure.time_s", failure.time_s, bounds=(0, None))
     stop = {"engine_running": 0.0}
     model.event("engine_failure", since, direction="rising", reset=stop, once=True, at_start=True)
-    if failure.glide_s is not None:
-        glide = model.parameter("engine_failure.glide_s", failure.glide_s, bounds=(0, None))
-        model.event("end_of_glide", since - glide, direction="rising", then="stop", at_start=True)
+    if failure.glide_s is None:
+        return None
+    return since - model.parameter("engine_failure.glide_s", failure.glide_s, bounds=(0, None))

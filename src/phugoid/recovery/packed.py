@@ -1,0 +1,173 @@
+"""Canopies that are still packed, on a vehicle that flies by a model of its own.
+
+That model takes the canopies' steps up to the first line stretch, and stops there. A descent then
+resumes from the steps that were taken. Both declare them through `Rig`, so they cannot disagree.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phugoid.dispersion import Mask, Samples, block_size
+from phugoid.math import ByName, Expression, FloatArray, Numbers, by_name
+from phugoid.model import Event, Model
+from phugoid.recovery.canopy import After, AtTime, Canopy, Inflation, Never, Trigger
+from phugoid.recovery.flights import TIGHT, Flights
+from phugoid.recovery.landings import Landings
+from phugoid.recovery.motion import past_the_apogee
+from phugoid.recovery.sequence import NOT_YET, AirMotion, Rig
+from phugoid.recovery.setup import DescentSetup
+
+# What a canopy can do while none pulls.
+_PACKED_STEPS = ("trigger", "release", "cut_away")
+# A climb slower than this, in m/s, is level flight: a trim leaves a trace of either sign.
+_LEVEL = 1e-3
+_PULLED = "pulled"
+_EARLIER_LOAD_FACTOR = "earlier_load_factor"
+
+
+def declare_packed(
+    model: Model, canopies: Sequence[Canopy], motion: AirMotion, began: Expression, prefix: str
+) -> None:
+    """Let a model of one phase set off canopies, and stop when the first of them pulls.
+
+    Their clock starts at the time ``began``, which is `NOT_YET` until then. Their numbers become
+    parameters whose names have the ``prefix``. The ``path`` and ``falling`` of the ``motion`` are
+    declared here.
+    """
+    (phase,) = model.phases.values()
+    own_events = model.events
+    packed = [_packed(model, canopy, began, f"{prefix}canopies.{canopy.name}") for canopy in canopies]
+    motion = replace(motion, velocity=motion.velocity - np.array([0.0, 0.0, _LEVEL]))
+    motion = replace(motion, falling=past_the_apogee(model, packed, motion.velocity))
+    if any(canopy.extraction.law == "distance" for canopy in packed):
+        motion = replace(motion, path=model.state("path", unit="m"))
+        phase.set_rates({"path": motion.airspeed})
+    rigs = {canopy.name: Rig(model, canopy, motion) for canopy in packed}
+    for rig in rigs.values():
+        rig.add_events(rigs)
+
+    pulls = [f"{canopy.name}.line_stretch" for canopy in canopies]
+    events = list(own_events)
+    for event in model.events[len(own_events) :]:
+        then = "stop" if event.name in pulls else None
+        events.append(replace(_only_if(event, began < NOT_YET), then=then))
+    model.replace_events(events)
+
+
+def _packed(model: Model, canopy: Canopy, began: Expression, path: str) -> Canopy:
+    """Return the canopy with parameters for what comes before line stretch, and nothing after."""
+
+    def declared(trigger: Trigger | None, key: str) -> Trigger | None:
+        if trigger is None or isinstance(trigger, Never):
+            return None
+        if isinstance(trigger, After) and trigger.event.partition(".")[2] not in _PACKED_STEPS:
+            return None
+        symbols = trigger.declared(model, f"{path}.{key}")
+        if isinstance(symbols, AtTime):
+            return symbols.model_copy(update={"time_s": began + symbols.time_s})
+        return symbols
+
+    return Canopy.model_construct(
+        name=canopy.name,
+        cds_m2=0.0,
+        trigger=declared(canopy.trigger, "trigger") or Never(),
+        lag_s=model.parameter(f"{path}.lag_s", canopy.lag_s, bounds=canopy.bounds("lag_s")),
+        extraction=canopy.extraction.declared(model, f"{path}.extraction"),
+        inflation=Inflation(law="instant"),
+        cut_away=declared(canopy.cut_away, "cut_away"),
+    )
+
+
+def _only_if(event: Event, condition: Expression) -> Event:
+    return replace(event, when=condition if event.when is None else event.when & condition)
+
+
+def have_pulled(canopies: Sequence[Canopy], final: Mapping[str, FloatArray]) -> Mask:
+    """Say which runs of a model with packed canopies were stopped by one of them."""
+    stretched = [final[f"{canopy.name}.line_stretch"][:, 0] < NOT_YET for canopy in canopies]
+    return np.asarray(np.any(stretched, axis=0))
+
+
+def resumption(
+    canopies: Sequence[Canopy],
+    final: Mapping[str, FloatArray],
+    *,
+    began: FloatArray,
+    ended: FloatArray,
+    start_place: FloatArray,
+    load_factor: FloatArray,
+) -> dict[str, FloatArray]:
+    """Return the samples with which `ResumedFlights` goes on from runs with packed canopies.
+
+    ``final`` holds the ends of those runs, in whose time the canopies' clock ``began`` and the runs
+    ``ended``. The drift counts from ``start_place``, a row of east and north for each.
+    ``load_factor`` is the greatest so far.
+    """
+    pulled = np.broadcast_to(have_pulled(canopies, final), len(ended))
+    samples = {
+        "time": ended - began,
+        "start[0]": start_place[:, 0],
+        "start[1]": start_place[:, 1],
+        _PULLED: pulled.astype(float),
+        _EARLIER_LOAD_FACTOR: load_factor,
+    }
+    for name in _packed_events(canopies):
+        if name in final:
+            record = final[name].copy()
+            # The descent repeats the steps of the instant of the pull: they begin the filling.
+            record[pulled & (record[:, 0] >= ended), 0] = NOT_YET
+            record[:, 0] -= began
+            samples[name] = record
+    for name in (f"{canopy.name}.path_at_release" for canopy in canopies):
+        if name in final:  # the descent's own path starts at zero
+            samples[name] = final[name] - final["path"]
+    return samples
+
+
+def _packed_events(canopies: Sequence[Canopy]) -> list[str]:
+    return [f"{canopy.name}.{step}" for canopy in canopies for step in _PACKED_STEPS]
+
+
+class ResumedFlights(Flights):
+    """Descents that start where a flight with packed canopies ended: at a pull, or at the ground.
+
+    ``earlier`` is the `resumption` of the nominal flight. Samples may hold their own.
+    """
+
+    def __init__(
+        self,
+        descent: DescentSetup,
+        earlier: Samples,
+        *,
+        varied: Iterable[str] = (),
+        tolerance: float = TIGHT,
+    ) -> None:
+        super().__init__(descent, varied=varied, tolerance=tolerance)
+        self._earlier = earlier
+        model = self.model
+        has_pulled = model.mode(_PULLED) > 0
+        model.mode(_EARLIER_LOAD_FACTOR)
+        steps = {name for canopy in descent.canopies for name in canopy.events()}
+        model.replace_events(
+            _only_if(event, has_pulled & (model[event.name][0] >= NOT_YET))
+            if event.name in steps
+            else event
+            for event in model.events
+        )
+        # A step that takes no time has no record here, nor has a cut-away that is not planned.
+        self._unrecorded = steps - model.quantities.keys()
+
+    def like(self, descent: DescentSetup) -> "ResumedFlights":
+        return ResumedFlights(descent, self._earlier, varied=self._varied, tolerance=self.tolerance)
+
+    def __call__(self, samples: ByName[Numbers], *, workers: int | None = 1) -> Landings:
+        given = {name: np.asarray(values) for name, values in by_name(samples).items()}
+        count = block_size(given)
+        nominal = {name: np.repeat(x[:1], count, axis=0) for name, x in self._earlier.items()}
+        swept = {name: x for name, x in (nominal | given).items() if name not in self._unrecorded}
+        landings = super().__call__(swept, workers=workers)
+        peak = landings.values["peak_load_factor_g0"]
+        landings.values["peak_load_factor_g0"] = np.maximum(peak, swept[_EARLIER_LOAD_FACTOR])
+        return landings
