@@ -1,7 +1,8 @@
 """A whole flight: an aircraft from its trim or start, a failure, and the hand-over to its canopies.
 
-`Flight` is the way in. ``simulation`` flies the aircraft, ``handover`` starts a descent where that
-ends, and ``assessment`` passes it on to the one assessment of a recovery.
+`Flight` is the way in. ``simulation`` flies the aircraft, and ``flying_on`` keeps it flying past the
+hand-over until a canopy pulls. ``handover`` starts a descent there, and ``assessment`` passes that
+on to the one assessment of a recovery.
 """
 
 from phugoid.operation.assessment import FlightAssessment
@@ -9,6 +10,8 @@ from phugoid.operation.assessment import assess_flight as assess_flight
 from phugoid.operation.assessment import check_flight_limits as check_flight_limits
 from phugoid.operation.figures import draw_histories as draw_histories
 from phugoid.operation.figures import draw_path as draw_path
+from phugoid.operation.figures import event_labels as event_labels
+from phugoid.operation.figures import has_pulled as has_pulled
 from phugoid.operation.figures import history_panels as history_panels
 from phugoid.operation.flight import Flight
 from phugoid.operation.setup import EngineFailure, Recovery

@@ -31,7 +31,7 @@ class FlightAssessment(PathAccess):
         The content of the result: ``final``, ``events``, ``maximum``, ``minimum``, ``ended_by``,
         and any ``trim``, ``recovery`` and ``dispersion``.
     model, run
-        The aircraft with its control laws, and its nominal flight up to any hand-over.
+        The aircraft with its control laws, and its nominal flight until any canopy pulls.
     warnings
         Sentences that a reader must see.
     no_answer
@@ -60,7 +60,7 @@ class FlightAssessment(PathAccess):
 
     @property
     def landing(self) -> Landing | None:
-        """The nominal descent, if there is a recovery."""
+        """The nominal descent, if there is a recovery. Its ``run`` starts where `run` ends."""
         return self.recovery.landing if self.recovery else None
 
     @property

@@ -40,7 +40,7 @@ _DEAD_ENDS = {
     "stall": "no angle of attack gives the load factor. Lower it, or steer by alpha.",
 }
 # These serve a recovery, and are no news. Nor are the canopies' own, which the recovery reports.
-UNREPORTED_EVENTS = ("apogee", "end_of_duration", "time_limit")
+_UNREPORTED = ("apogee", "end_of_duration", "time_limit")
 
 
 class FlightEnds:
@@ -83,7 +83,7 @@ class FlightEnds:
             self.handed_over = runs.final[f"{HAND_OVER}time_s"] < NOT_YET
             self.still_flying = np.isfinite(times["time_limit"])
             final = {key: self._at_the_hand_over(key) for key in final}
-        reported = [name for name in times if name not in UNREPORTED_EVENTS and "." not in name]
+        reported = [name for name in times if name not in _UNREPORTED and "." not in name]
         self.values: dict[str, Any] = {
             "final": final,
             "events": {name: {"time_s": times[name]} for name in reported},

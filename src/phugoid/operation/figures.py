@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from phugoid.display import BLUE, EARTH, GREEN, INK, MUTED, RED
+from phugoid.display import AMBER, BLUE, EARTH, GREEN, INK, MUTED, RED
 from phugoid.engine import Run, curve_times
 from phugoid.math import FloatArray
 from phugoid.operation.handover import legs
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SURFACES = ("elevator", "aileron", "rudder", "flap")
+# What a reader calls an event, where that is not its name; None for one that is no news.
+_EVENT_LABELS = {"end_of_duration": "hand-over", "apogee": None}
 
 
 class HistoryPanel(NamedTuple):
@@ -27,6 +29,15 @@ class HistoryPanel(NamedTuple):
     title: str
     curves: Mapping[str, FloatArray]  # by label
     least_span: float  # of the axis, so that round-off is not magnified
+
+
+def event_labels(run: Run) -> dict[float, str]:
+    """Return what happened in a flight in words, by time."""
+    labels: dict[float, list[str]] = {}
+    for event in run.events:
+        if label := _EVENT_LABELS.get(event.name, event.name.replace("_", " ")):
+            labels.setdefault(event.time, []).append(event.name if "." in event.name else label)
+    return {time: ", ".join(names) for time, names in labels.items()}
 
 
 def history_panels(run: Run) -> list[HistoryPanel]:
@@ -80,8 +91,8 @@ def draw_histories(run: Run, panels: Sequence[HistoryPanel], figure: Figure) -> 
                 loc="lower right", bbox_to_anchor=(1, 0.97), ncols=4, frameon=False,
                 handlelength=1.0, columnspacing=0.8, handletextpad=0.4, borderpad=0.0,
             )  # fmt: skip
-        for event in run.events:
-            axes.axvline(event.time, color=MUTED, linewidth=0.8, linestyle=":")
+        for time in event_labels(run):
+            axes.axvline(time, color=MUTED, linewidth=0.8, linestyle=":")
         if number > len(panels) - 2:
             axes.set_xlabel("time, s")
 
@@ -90,6 +101,11 @@ def _span_at_least(axes: Axes, span: float) -> None:
     low, high = axes.dataLim.intervaly
     if high - low < span:
         axes.set_ylim((low + high - span) / 2, (low + high + span) / 2)
+
+
+def has_pulled(run: Run) -> bool:
+    """Say whether a flight ended because a canopy pulled."""
+    return any(event.name.endswith(".line_stretch") for event in run.events)
 
 
 def draw_path(run: Run, ground: float, landing: Landing | None, figure: Figure) -> None:
@@ -103,15 +119,17 @@ def draw_path(run: Run, ground: float, landing: Landing | None, figure: Figure) 
         above.plot(east[points], north[points], style, color=colour, label=label)
         side.plot(distance[points], altitude[points], style, color=colour)
 
-    handover = len(parts[0])
-    draw(slice(handover), "-", BLUE, "flight")
-    if landing is not None:
-        draw(slice(handover, None), "-", GREEN, "descent")
+    aloft = len(parts[0])
+    draw(slice(aloft), "-", BLUE, "flight")
+    if landing is not None and has_pulled(run):
+        draw(slice(aloft - 1, None), "-", GREEN, "under canopy")
     draw(0, "^", INK, "start")
     for event in run.events:
+        point = int(np.searchsorted(curve_times(run), event.time))
         if event.name in ("engine_failure", "fuel_out"):
-            point = int(np.searchsorted(curve_times(run), event.time))
             draw(point, "o", RED, event.name.replace("_", " "))
+        elif event.name in ("end_of_glide", "end_of_duration") and landing is not None:
+            draw(point, "D", AMBER, "hand-over")
     draw(-1, "X", RED, "end")
 
     _span_at_least(side, 10.0)
@@ -123,4 +141,4 @@ def draw_path(run: Run, ground: float, landing: Landing | None, figure: Figure) 
     above.set_aspect("equal", adjustable="datalim")
     above.locator_params(axis="x", nbins=5)
     side.set(title="From the side", xlabel="distance over the ground, m", ylabel="altitude, m")
-    figure.legend(loc="outside lower center", ncols=6, frameon=False)
+    figure.legend(loc="outside lower center", ncols=7, frameon=False)

@@ -38,17 +38,23 @@ def lead(values: Mapping[str, Any], landing: Landing | None) -> str:
     if landing is None or landing.no_answer:
         return first
     at = landing["touchdown"]
-    return (
-        f"{first} The recovery takes over, and it lands {at['time_s']:.1f} s later, "
-        f"{format_offset(at['east_m'], at['north_m'])} of where the flight began."
-    )
+    place = f"{format_offset(at['east_m'], at['north_m'])} of where the flight began"
+    if values["ended_by"] == "ground":
+        return f"{first} That is {place}."
+    if "ground" in values["events"]:
+        return (
+            f"{first} No canopy pulls, so it flies on and hits the ground {at['time_s']:.1f} s "
+            f"later, {place}."
+        )
+    return f"{first} The recovery takes over, and it lands {at['time_s']:.1f} s later, {place}."
 
 
 def handover_headline(values: Mapping[str, Any]) -> Headline:
     """Say where the recovery takes over."""
     final = values["final"]
     label = "Ground impact" if values["ended_by"] == "ground" else "Hand-over"
-    note = "at {time_s:.4g} s, {altitude_m:.0f} m and {airspeed_m_s:.1f} m/s".format(**final)
+    altitude = _fixed(final["altitude_m"], 0)
+    note = f"at {final['time_s']:.4g} s, {altitude} m and {final['airspeed_m_s']:.1f} m/s"
     return Headline(label, format_offset(final["east_m"], final["north_m"]), note)
 
 
@@ -135,10 +141,17 @@ def _with_unit(value: float, unit: str) -> str:
 
 
 def handover_notes(flight: FlightSetup, values: Mapping[str, Any]) -> list[str]:
-    """Say so if the hand-over is not the one that was meant."""
+    """Say so if the hand-over is not the one that was meant, or no canopy follows it."""
     if values["ended_by"] == "ground":
         return ["The aircraft hits the ground before the recovery can take over."]
+    notes = []
     failure = flight.engine_failure
     if failure is not None and failure.glide_s is not None and values["ended_by"] == "duration":
-        return ["The recovery takes over at duration_s, before the glide has ended."]
-    return []
+        notes.append("The recovery takes over at duration_s, before the glide has ended.")
+    if "ground" in values["events"]:
+        at = values["recovery"]["touchdown"]
+        notes.append(
+            f"No canopy pulls: the aircraft flies on, and hits the ground {at['drift_m']:.0f} m "
+            f"from the hand-over at {at['ground_speed_3d_m_s']:.1f} m/s."
+        )
+    return notes

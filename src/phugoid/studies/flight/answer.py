@@ -16,6 +16,7 @@ def answer(given: FlightScenario, context: Context) -> Findings:
     scenario = scenario.with_boundary_read()
     with execution_of(scenario, scenario.dispersion, context) as execution:
         assessment = assess_flight(scenario, scenario.limits, scenario.dispersion, execution)
+    scenario.check_rows(assessment.run.end_time)  # it may have flown on past duration_s
     details: dict[str, Any] = {
         "assessment": assessment,
         "model": assessment.model,

@@ -12,8 +12,9 @@ from phugoid.aircraft import Aircraft, control_key, state_values
 from phugoid.dispersion import further_chapters, landing_chapter
 from phugoid.display import Chapter, Chart, DataTable, Report, Text
 from phugoid.engine import Run
-from phugoid.operation import FlightAssessment, draw_histories, draw_path, history_panels
-from phugoid.report.recovery import descent_chapters, model_chapter
+from phugoid.operation import FlightAssessment, draw_histories, draw_path, event_labels, has_pulled, history_panels
+from phugoid.recovery import Assessment
+from phugoid.report.recovery import contact_chapters, descent_chapters, model_chapter
 from phugoid.studies.common.dispersion import exports_of
 from phugoid.studies.flight.schema import FlightScenario
 
@@ -40,8 +41,7 @@ def flight_report(scenario: FlightScenario, assessment: FlightAssessment) -> Rep
         chapters.append(_trim(assessment["trim"]))
     chapters.append(Chapter("The flight's model", [Text(_assumptions(assessment.model))]))
     if assessment.recovery:
-        for each in [*descent_chapters(assessment.recovery), model_chapter()]:
-            chapters.append(Chapter(f"After the hand-over: {each.heading.lower()}", each.blocks))
+        chapters += _recovery(assessment.recovery, run)
     if landings := landing_chapter(assessment.scatter):
         chapters.insert(0, landings)
     return Report(
@@ -53,9 +53,23 @@ def flight_report(scenario: FlightScenario, assessment: FlightAssessment) -> Rep
     )
 
 
+def _recovery(recovery: Assessment, run: Run) -> list[Chapter]:
+    if not has_pulled(run):  # the aircraft's own chapters have reached the ground
+        return contact_chapters(recovery.values)
+    return [
+        Chapter(f"Under canopy: {each.heading.lower()}", each.blocks)
+        for each in [*descent_chapters(recovery), model_chapter()]
+    ]
+
+
 def _histories(run: Run) -> Chart:
     panels = history_panels(run)
     caption = "Dotted lines are the events of the table below." if run.events else ""
+    if has_pulled(run):
+        caption += (
+            " The aircraft flies until the first line stretch. The chapters on the canopies go on "
+            "from there, with times that count from the hand-over."
+        )
     size = 9.0, 0.5 + 1.75 * math.ceil(len(panels) / 2)
     return Chart("histories", partial(draw_histories, run, panels), caption, size)
 
@@ -69,7 +83,7 @@ def _trim(trim: Mapping[str, float]) -> Chapter:
 
 def _moments(run: Run) -> DataTable:
     moments = {run.start_time: "start", run.end_time: "end"}
-    moments |= {event.time: event.name.replace("_", " ") for event in run.events}
+    moments |= event_labels(run)
     at = run.at(sorted(moments))
     numbers = {
         "Time, s": at.time,

@@ -4,8 +4,9 @@ from typing import Self
 
 from pydantic import model_validator
 
+from phugoid.errors import InputError
 from phugoid.operation import FlightSetup, check_flight_limits
-from phugoid.schema import FaultyKeyError, Positive
+from phugoid.schema import Positive
 from phugoid.studies.common.aircraft import AircraftSections
 from phugoid.studies.common.landing import LandingQuestions
 
@@ -20,6 +21,10 @@ class FlightScenario(AircraftSections, FlightSetup, LandingQuestions):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         check_flight_limits(self, self.limits)
-        if self.output_step_s and self.duration_s / self.output_step_s > MOST_ROWS:
-            raise FaultyKeyError("output_step_s", f"gives over {MOST_ROWS} rows. Make it longer.")
+        self.check_rows(self.duration_s)
         return self
+
+    def check_rows(self, flight_time: float) -> None:
+        """Refuse an output step that is too short for a flight of this many seconds."""
+        if self.output_step_s and flight_time / self.output_step_s > MOST_ROWS:
+            raise InputError(f"output_step_s: gives over {MOST_ROWS} rows. Make it longer.")
