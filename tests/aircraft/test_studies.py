@@ -107,8 +107,10 @@ def test_each_sample_has_its_own_trim(point):
     )
 
 
-def test_the_hand_over_is_the_recovery_from_the_flights_end():
+def test_a_canopy_that_pulls_at_once_is_the_recovery_from_the_flights_end():
     scenario = example("engine-failure", dispersion=None)
+    for key in ("lag_s", "extraction"):
+        del scenario["recovery"]["canopies"][0][key]
     result = phugoid.run(scenario)
     final, run = result["final"], result.details["run"]
     assert (final["time_s"], result["ended_by"]) == (pytest.approx(8), "end_of_glide")

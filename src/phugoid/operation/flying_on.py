@@ -44,7 +44,7 @@ def declare_flying_on(
 
     has_begun = began < NOT_YET
     declare_packed(model, recovery.canopies, _air_motion(model), began, PREFIX)
-    overdue = model.time - (began + recovery.time_limit_s)
+    overdue = model.time - (began + model.parameter(f"{PREFIX}time_limit_s", recovery.time_limit_s))
     model.event("time_limit", overdue, direction="rising", when=has_begun, then="stop")
     model.output(LATER_LOAD_FACTOR, where(has_begun, model["load_factor"], 0.0))
 

@@ -104,7 +104,7 @@ class FlightSimulation:
         count = block_size(samples)
         swept = {path: values for path, values in samples.items() if self._is_swept(path)}
         until = samples.get("duration_s", np.full(count, flight.duration_s))
-        if flight.recovery is not None:  # an event ends it before this
+        if flight.recovery is not None:  # its event time_limit comes well before this
             until = until + 2 * flight.recovery.time_limit_s
         trims = self._trims(samples)
         if trims is not None:

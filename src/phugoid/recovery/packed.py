@@ -38,7 +38,9 @@ def declare_packed(
     """
     (phase,) = model.phases.values()
     own_events = model.events
-    packed = [_packed(model, canopy, began, f"{prefix}canopies.{canopy.name}") for canopy in canopies]
+    packed = [
+        _packed(model, canopy, began, f"{prefix}canopies.{canopy.name}") for canopy in canopies
+    ]
     motion = replace(motion, velocity=motion.velocity - np.array([0.0, 0.0, _LEVEL]))
     motion = replace(motion, falling=past_the_apogee(model, packed, motion.velocity))
     if any(canopy.extraction.law == "distance" for canopy in packed):

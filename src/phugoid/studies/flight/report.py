@@ -12,7 +12,14 @@ from phugoid.aircraft import Aircraft, control_key, state_values
 from phugoid.dispersion import further_chapters, landing_chapter
 from phugoid.display import Chapter, Chart, DataTable, Report, Text
 from phugoid.engine import Run
-from phugoid.operation import FlightAssessment, draw_histories, draw_path, event_labels, has_pulled, history_panels
+from phugoid.operation import (
+    FlightAssessment,
+    draw_histories,
+    draw_path,
+    event_labels,
+    has_pulled,
+    history_panels,
+)
 from phugoid.recovery import Assessment
 from phugoid.report.recovery import contact_chapters, descent_chapters, model_chapter
 from phugoid.studies.common.dispersion import exports_of
