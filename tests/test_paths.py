@@ -225,7 +225,7 @@ def test_a_position_does_not_pick_a_sample_from_an_array():
 
 
 class TestResults:
-    @pytest.fixture(scope="class")
+    @pytest.fixture
     def decay(self):
         model = Model("decay")
         rate = model.parameter("rate", 1.0)
@@ -238,7 +238,7 @@ class TestResults:
     def test_a_path_may_start_with_an_attribute(self, decay):
         run = simulate(decay, until=1.0)
         assert run["final.x"] == pytest.approx(2 / math.e)
-        found = trim(decay, fixed={"x": 2.0}, free=["inflow"])
+        found = trim(decay, free=["inflow"], steady=["x"])
         assert found["free.inflow"] == found.free[decay["inflow"]] == pytest.approx(2)
         assert "free" not in found  # a mapping's keys are its quantities
 
@@ -253,7 +253,7 @@ class TestResults:
         leak = decay.tables["leak"]
         run = simulate(decay, until=1.0, parameters={leak: [1, 1], "rate": 0.0})
         assert run.final["x"] == pytest.approx(1)
-        with pytest.raises(InputError, match="read-only"):
+        with pytest.raises(AttributeError, match="read-only"):
             leak.outside = "extrapolate"
 
 
