@@ -41,9 +41,10 @@ def assessment():
 
 def test_a_reserve_after_a_flight_has_the_load_of_the_same_descent_alone(assessment):
     alone = FLIGHT.hand_over().assess(limits={"energy_J": 500}, dispersion=LOST_MAIN)
-    assert dict(paths.leaves(assessment["recovery"])) == approx(
-        dict(paths.leaves(alone.values)), nan_ok=True
-    )
+    found = dict(paths.leaves(assessment["recovery"]))
+    for path, value in paths.leaves(alone.values):
+        if not path.endswith("case"):  # the main opens alike in both, so either may be named
+            assert found[path] == approx(value, nan_ok=True), path
     reserve = assessment["recovery.reserve_design_load.reserve"]
     assert reserve["case"] == "lost canopy"
     assert reserve["force_N"] > 2.5 * assessment["recovery.design_load_N"]
@@ -131,3 +132,25 @@ def test_what_needs_a_recovery_says_so():
         bare.hand_over()
     with pytest.raises(InputError, match=r"failures\[0\]: lost_canopy needs a canopy"):
         bare.assess(dispersion=LOST_MAIN)
+
+
+def test_a_dispersed_flight_has_its_headlines_at_the_accepted_risk():
+    """A throw in a vacuum: after 2 s it is at h + 2 w − 19.6 m, and its speed is 19.6 − w."""
+    flat = Earth(shape="flat", rotating=False, gravity="constant", gravity_m_s2=9.8)
+    start = Start(altitude_m=100, velocity_ned_m_s=[0, 0, 0])
+    vehicle = Vehicle(mass_kg=10, inertia_kg_m2=[1, 1, 1])
+    flight = Flight(vehicle=vehicle, earth=flat, start=start, duration_s=2)
+    settings = {
+        "samples": 4000,
+        "inputs": {"start.velocity_ned_m_s[2]": {"distribution": "uniform", "low": -5, "high": 5}},
+        "failures": [Failure("low", 1e-4, {"start.altitude_m": 50})],
+    }
+    assessment = flight.assess(limits={"accepted_risk": 0.1}, dispersion=settings)
+    lowest = assessment["at_risk"]["minimum.altitude_m"]
+    # Nine in ten are thrown down at less than 4 m/s. The bound errs to the safe side.
+    assert 72.4 - 0.5 < lowest["value"] < 72.4
+    assert 23.6 < assessment["at_risk"]["maximum.airspeed_m_s"]["value"] < 23.6 + 0.25
+    assert (lowest["nominal"], lowest["worst_case"]) == (approx(80.4), "low")
+    (headline,) = (x for x in assessment.headlines if x.label == "Lowest altitude")
+    assert headline.value == f"{lowest['value']:.1f} m"
+    assert "nominal 80.4 m; worst case “low” 22." in headline.note

@@ -12,8 +12,16 @@ from phugoid.operation import headlines
 from phugoid.operation.flying_on import PREFIX
 from phugoid.operation.nominal import HandedOver, NominalFlight
 from phugoid.operation.setup import FlightSetup
+from phugoid.operation.spreads import flight_spreads
 from phugoid.paths import PathAccess
-from phugoid.recovery import Assessment, Landing, Limits, assess_recovery, check_limits_apply
+from phugoid.recovery import (
+    Assessment,
+    Landing,
+    Limits,
+    assess_recovery,
+    check_limits_apply,
+    what_fails,
+)
 from phugoid.schema import FaultyKeyError
 from phugoid.world.extent import beyond_the_data
 
@@ -29,7 +37,7 @@ class FlightAssessment(PathAccess):
     ----------
     values
         The content of the result: ``final``, ``events``, ``maximum``, ``minimum``, ``ended_by``,
-        and any ``trim``, ``recovery`` and ``dispersion``.
+        and any ``trim``, ``recovery``, ``dispersion`` and ``at_risk``.
     model, run
         The aircraft with its control laws, and its nominal flight until any canopy pulls.
     warnings
@@ -70,14 +78,17 @@ class FlightAssessment(PathAccess):
 
     @property
     def lead(self) -> str:
-        """The answer in a sentence or two."""
-        return headlines.lead(self.values, self.landing)
+        """What fails, if anything does, and the nominal answer in a sentence or two."""
+        return what_fails(self.headlines) + headlines.lead(self.values, self.landing)
 
     @property
     def headlines(self) -> list[Headline]:
         """The answers that a report puts first, each with its ``label``, ``value`` and ``note``."""
         if self.recovery:
             return [*self.recovery.headlines, headlines.handover_headline(self.values)]
+        if isinstance(self.scatter, Summary) and "at_risk" in self.values:
+            found = headlines.spread_headlines(self.values, self.scatter.region_headlines())
+            return found + self.scatter.sample_headlines()
         scattered = self.scatter.headlines() if self.scatter else []
         return headlines.flight_headlines(self.values) + scattered
 
@@ -90,7 +101,7 @@ def check_flight_limits(flight: FlightSetup, limits: Limits | None) -> None:
     """Refuse limits that have nothing to bound."""
     if flight.recovery is not None:
         check_limits_apply(limits, flight.recovery, PREFIX)
-    elif limits is not None:
+    elif limits is not None and limits.model_dump(exclude_none=True).keys() != {"accepted_risk"}:
         raise FaultyKeyError("limits", "they bound a landing under parachute. Add [recovery].")
 
 
@@ -122,6 +133,10 @@ def assess_flight(
             scattered = scatter(aloft, settings, execution, limits={})
             warnings += scattered.warnings
             no_answer = scattered.no_answer
+        if isinstance(scattered, Summary) and not no_answer:
+            risk = (limits or Limits()).risk_of("default")
+            spreads = flight_spreads(scattered.result, aloft.values, risk)
+            values["at_risk"] = {path: vars(spread) for path, spread in spreads.items()}
     if scattered is not None:
         values["dispersion"] = scattered.values
     return FlightAssessment(values, model, aloft.run, warnings, no_answer, recovery, scattered)

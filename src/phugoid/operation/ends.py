@@ -83,6 +83,7 @@ class FlightEnds:
             self.handed_over = runs.final[f"{HAND_OVER}time_s"] < NOT_YET
             self.still_flying = np.isfinite(times["time_limit"])
             final = {key: self._at_the_hand_over(key) for key in final}
+        final["ground_speed_3d_m_s"] = np.linalg.norm(final["velocity_ned_m_s"], axis=0)
         reported = [name for name in times if name not in _UNREPORTED and "." not in name]
         self.values: dict[str, Any] = {
             "final": final,

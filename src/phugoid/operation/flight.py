@@ -102,7 +102,8 @@ class Flight(FlightSetup):
         Parameters
         ----------
         limits
-            On the landing of a recovery: `Limits`, or a dictionary of its keys.
+            On the landing of a recovery: `Limits`, or a dictionary of its keys. Without a recovery,
+            only ``accepted_risk``, at which a dispersion's extremes are given.
         dispersion
             `DispersionSettings`, or a dictionary of its keys. Each sample is trimmed, flown and
             handed over on its own. The paths of the recovery begin with ``recovery.``.

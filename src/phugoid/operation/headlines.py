@@ -1,15 +1,18 @@
 """A flight's answers and warnings in words."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from phugoid.aircraft import USUAL_RANGE, Aircraft, in_words
+from phugoid.dispersion import Spread
 from phugoid.display import Headline, format_lat_lon, format_number, format_offset
 from phugoid.engine import Run
 from phugoid.operation.ends import FlightEnds
 from phugoid.operation.setup import FlightSetup
+from phugoid.operation.spreads import IMPACT_SPEED
 from phugoid.recovery import Landing
 
 _ENDINGS = {
@@ -17,6 +20,12 @@ _ENDINGS = {
     "ground": "meets the ground after {time} s",
     "end_of_glide": "ends its glide after {time} s",
     "failure": "cannot be followed beyond {time} s",
+}
+_QUANTITIES = {
+    "altitude_m": ("altitude", "m"),
+    "airspeed_m_s": ("airspeed", "m/s"),
+    "alpha_deg": ("angle of attack", "°"),
+    "load_factor": ("load factor", "g"),
 }
 # A command beyond its stop by less than this is rounding.
 _AT_THE_STOP = 1e-9
@@ -31,8 +40,9 @@ def lead(values: Mapping[str, Any], landing: Landing | None) -> str:
     """Return the answer in a sentence, and that of any landing in another."""
     final = values["final"]
     ending = _ENDINGS[values["ended_by"]].format(time=f"{final['time_s']:.4g}")
+    subject = "In the nominal flight the vehicle" if "dispersion" in values else "The vehicle"
     first = (
-        f"The vehicle {ending}, and is then at an altitude of {_fixed(final['altitude_m'], 0)} m "
+        f"{subject} {ending}, and is then at an altitude of {_fixed(final['altitude_m'], 0)} m "
         f"with an airspeed of {_fixed(final['airspeed_m_s'])} m/s."
     )
     if landing is None or landing.no_answer:
@@ -67,14 +77,11 @@ def flight_headlines(values: Mapping[str, Any]) -> list[Headline]:
         high = _fixed(values["maximum"][key], decimals)
         return f"{low}{unit}" if low == high else f"{low} to {high}{unit}"
 
-    on_the_ground = values["ended_by"] == "ground"
-    label = "Ground impact" if on_the_ground else "End of the flight"
-    place = format_offset(final["east_m"], final["north_m"])
-    found = [Headline(label, place, f"at {final['time_s']:.4g} s; {format_lat_lon(final)}")]
-    if on_the_ground:
-        velocity = final["velocity_ned_m_s"]
-        speed = f"{np.linalg.norm(velocity):.1f} m/s"
-        found.append(Headline("Speed at the ground", speed, f"{velocity[2]:.1f} m/s down"))
+    found = [_end_headline(values)]
+    if values["ended_by"] == "ground":
+        speed = f"{final['ground_speed_3d_m_s']:.1f} m/s"
+        down = f"{final['velocity_ned_m_s'][2]:.1f} m/s down"
+        found.append(Headline("Speed at the ground", speed, down))
     for name, key, unit in (("Altitude", "altitude_m", " m"), ("Airspeed", "airspeed_m_s", " m/s")):
         note = f"{span(key, unit)} on the way"
         found.append(Headline(f"{name} then", f"{_fixed(final[key])}{unit}", note))
@@ -83,6 +90,33 @@ def flight_headlines(values: Mapping[str, Any]) -> list[Headline]:
     if "trim" in values:
         found.append(_trim_headline(values["trim"]))
     return found
+
+
+def spread_headlines(values: Mapping[str, Any], regions: list[Headline]) -> list[Headline]:
+    """Return the answers of a dispersed flight without a recovery: those at the accepted risk."""
+    found = [_nominal(_end_headline(values)), *regions]
+    for path, fields in values["at_risk"].items():
+        if path == IMPACT_SPEED:
+            found.append(Spread(**fields).headline("Speed at the ground", "m/s"))
+            continue
+        side, _, key = path.partition(".")
+        name, unit = _QUANTITIES[key]
+        label = f"{'Lowest' if side == 'minimum' else 'Highest'} {name}"
+        found.append(Spread(**fields).headline(label, unit))
+    if "trim" in values:
+        found.append(_nominal(_trim_headline(values["trim"])))
+    return found
+
+
+def _nominal(headline: Headline) -> Headline:
+    return replace(headline, label=f"Nominal {headline.label.lower()}")
+
+
+def _end_headline(values: Mapping[str, Any]) -> Headline:
+    final = values["final"]
+    label = "Ground impact" if values["ended_by"] == "ground" else "End of the flight"
+    place = format_offset(final["east_m"], final["north_m"])
+    return Headline(label, place, f"at {final['time_s']:.4g} s; {format_lat_lon(final)}")
 
 
 def _trim_headline(trim: Mapping[str, float]) -> Headline:

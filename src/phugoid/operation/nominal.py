@@ -15,7 +15,7 @@ from phugoid.operation.handover import descent_from_the_hand_over, flights_after
 from phugoid.operation.sampling import FlightSubject, HandoverSubject
 from phugoid.operation.setup import FlightSetup
 from phugoid.operation.simulation import FlightSimulation
-from phugoid.recovery import Descent, Flights, Landing, Recoverable
+from phugoid.recovery import Descent, Landing, Recoverable
 
 _RANKED_ALOFT = {"final.altitude_m": "final altitude", "maximum.load_factor": "peak load factor"}
 
@@ -81,8 +81,7 @@ class NominalFlight(Dispersible[FlightSetup]):
     def subject(
         self, variant: FlightSetup, settings: DispersionSettings, limits: Mapping[str, Requirement]
     ) -> Subject:
-        lands = self.site.landing is not None
-        return FlightSubject(self.simulation_of(variant, settings), settings, lands=lands)
+        return FlightSubject(self.simulation_of(variant, settings), settings, self.values)
 
 
 class HandedOver(Recoverable[FlightSetup]):
@@ -94,12 +93,6 @@ class HandedOver(Recoverable[FlightSetup]):
         self._aloft = aloft
         flight = aloft.description
         super().__init__(flight, flights_after(flight, aloft.ends))
-
-    def descent_in(self, variant: FlightSetup) -> Flights:  # type: ignore[override]
-        ends = FlightSimulation(variant)({})
-        if ends.failed[0]:
-            raise NoAnswerError(ends.explain(0))
-        return flights_after(variant, ends)
 
     @property
     def earlier_altitudes(self) -> list[float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from phugoid import paths
 from phugoid.dispersion import (
@@ -17,6 +18,7 @@ from phugoid.operation.ends import FlightEnds
 from phugoid.operation.flying_on import PREFIX
 from phugoid.operation.handover import descent_samples, flights_after, own_inputs
 from phugoid.operation.simulation import FlightSimulation
+from phugoid.operation.spreads import shortfalls
 from phugoid.recovery import DescentSubject, sample_tolerance, uncertain_inputs
 
 # An aircraft's small angles and rates need a tolerance this much tighter than a descent's.
@@ -26,13 +28,13 @@ _TOO_LATE = Flag("aircraft.ground", "the aircraft hit the ground before the hand
 
 
 class FlightSubject:
-    """Flies blocks of samples without a recovery. If the flight ``lands``, each is waited for."""
+    """Flies blocks of samples without a recovery. If the nominal flight lands, each must."""
 
     def __init__(
-        self, simulation: FlightSimulation, settings: DispersionSettings, *, lands: bool
+        self, simulation: FlightSimulation, settings: DispersionSettings, nominal: Mapping[str, Any]
     ) -> None:
         self._simulation = simulation
-        self._lands = lands
+        self._nominal = nominal
         self.inputs = simulation.inputs
         simulation({})  # settles the method, at the flight's own tolerance
         _loosen(simulation, settings, self.inputs)
@@ -41,11 +43,11 @@ class FlightSubject:
         ends = self._simulation(samples)
         flags = ends.flags()
         unfinished = None
-        if self._lands:
+        if self._nominal["ended_by"] == "ground":
             unfinished = ~(ends.on_the_ground | ends.failed)
         else:
             flags[_HIT_THE_GROUND] = ends.on_the_ground
-        values = dict(paths.leaves(ends.values))
+        values = dict(paths.leaves(ends.values)) | shortfalls(ends.values, self._nominal)
         return Outcomes(values, ends.failed, unfinished, flags, ends.explain)
 
     def replay(self, samples: Samples) -> Run:

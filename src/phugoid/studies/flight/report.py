@@ -21,7 +21,7 @@ from phugoid.operation import (
     history_panels,
 )
 from phugoid.recovery import Assessment
-from phugoid.report.recovery import contact_chapters, descent_chapters, model_chapter
+from phugoid.report.recovery import descent_chapters, model_chapter
 from phugoid.studies.common.dispersion import exports_of
 from phugoid.studies.flight.schema import FlightScenario
 
@@ -62,7 +62,7 @@ def flight_report(scenario: FlightScenario, assessment: FlightAssessment) -> Rep
 
 def _recovery(recovery: Assessment, run: Run) -> list[Chapter]:
     if not has_pulled(run):  # the aircraft's own chapters have reached the ground
-        return contact_chapters(recovery.values)
+        return descent_chapters(recovery, history=False)
     return [
         Chapter(f"Under canopy: {each.heading.lower()}", each.blocks)
         for each in [*descent_chapters(recovery), model_chapter()]
