@@ -47,7 +47,7 @@ def test_a_reserve_after_a_flight_has_the_load_of_the_same_descent_alone(assessm
             assert found[path] == approx(value, nan_ok=True), path
     reserve = assessment["recovery.reserve_design_load.reserve"]
     assert reserve["case"] == "lost canopy"
-    assert reserve["force_N"] > 2.5 * assessment["recovery.design_load_N"]
+    assert reserve["force_N"] > 2.5 * assessment["recovery.design_load.main.force_N"]
     assert "Load to design reserve for" in repr(assessment)
 
 

@@ -242,6 +242,18 @@ def test_both_fill_laws_start_from_the_same_pull():
     assert found["recovery.design_load_N"] == approx([*alone, 0], rel=1e-6)
 
 
+def test_a_barometer_counts_from_the_ground_at_the_start():
+    raised = {"ground_elevation_m": 20}
+    by_radar = Glider(trigger_height=30).flight(**raised).assess()
+    keys = Glider().keys() | raised
+    keys["recovery"]["canopies"][0]["trigger"] = {"type": "altitude", "height_above_origin_m": 30}
+    assessment = Flight(**keys).assess()
+    assert assessment["recovery.events.main.trigger.altitude_msl_m"] == approx(50)
+    assert assessment["recovery.touchdown.north_m"] == approx(
+        by_radar["recovery.touchdown.north_m"]
+    )
+
+
 def with_canopies(*changes):
     keys = Glider().keys()
     (main,) = keys["recovery"]["canopies"]

@@ -1,8 +1,8 @@
 """A whole flight: an aircraft from its trim or start, a failure, and the hand-over to its canopies.
 
-`Flight` is the way in. ``simulation`` flies the aircraft, and ``flying_on`` keeps it flying past the
-hand-over until a canopy pulls. ``handover`` starts a descent there, and ``assessment`` passes that
-on to the one assessment of a recovery.
+`Flight` is the way in. ``simulation`` flies the aircraft, and ``flying_on`` keeps it flying past
+the hand-over until a canopy pulls. ``handover`` starts a descent there, and ``assessment`` passes
+that on to the one assessment of a recovery.
 """
 
 from phugoid.operation.assessment import FlightAssessment

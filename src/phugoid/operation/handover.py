@@ -18,7 +18,7 @@ from phugoid.math import FloatArray
 from phugoid.operation.ends import FlightEnds
 from phugoid.operation.flying_on import LATER_LOAD_FACTOR, PREFIX
 from phugoid.operation.setup import FlightSetup, Recovery
-from phugoid.recovery import Descent, Landing, ResumedFlights, resumption
+from phugoid.recovery import Descent, Landing, ResumedDescent, ResumedFlights, resumption
 
 # Inputs that the descent has in common with the flight.
 _SHARED = ("wind.", "atmosphere.", "ground_elevation_m")
@@ -31,7 +31,7 @@ def flights_after(
     flight: FlightSetup, ends: FlightEnds, varied: Iterable[str] = ()
 ) -> ResumedFlights:
     """Return the descent that follows the first of some flights, ready to follow any of them."""
-    descent = _descent(flight, _starts(flight, ends, {}))
+    descent = ResumedDescent(**_descent_keys(flight, _starts(flight, ends, {})))
     return ResumedFlights(descent, _resumption(flight, ends), varied=varied)
 
 
@@ -57,11 +57,11 @@ def own_inputs(flight: FlightSetup, descent_inputs: Mapping[str, Input]) -> dict
 def descent_from_the_hand_over(
     flight: FlightSetup, aircraft: Aircraft, ends: FlightEnds
 ) -> Descent:
-    """Return the first flight's recovery on its own, with a steady glide in the aircraft's place."""
+    """Return the first flight's recovery on its own, with a steady glide for the aircraft."""
     final = ends.values["final"]
     starts = _place_and_velocity(ends, final)
     starts["mass_kg"] = np.array([_recovery(flight).mass_kg or final["mass_kg"][0]])
-    descent = _descent(flight, starts)
+    descent = Descent(**_descent_keys(flight, starts))
     try:
         glide = Steady(
             airspeed_m_s=final["airspeed_m_s"][0], altitude_m=final["altitude_m"][0], throttle=0
@@ -89,16 +89,16 @@ def _recovery(flight: FlightSetup) -> Recovery:
     return flight.recovery
 
 
-def _descent(flight: FlightSetup, starts: Samples) -> Descent:
-    """Return the descent from the first of some starts."""
-    start = {key: values[0].tolist() for key, values in starts.items()}
-    return Descent(
-        **dict(_recovery(flight)) | start,
-        atmosphere=flight.atmosphere,
-        wind=flight.wind,
-        ground_elevation_m=flight.ground_elevation_m,
-        origin_lat_lon_deg=[flight.start.latitude_deg, flight.start.longitude_deg],
-    )
+def _descent_keys(flight: FlightSetup, starts: Samples) -> dict[str, Any]:
+    """Return the keys of the descent from the first of some starts."""
+    return {
+        **dict(_recovery(flight)),
+        **{key: values[0].tolist() for key, values in starts.items()},
+        "atmosphere": flight.atmosphere,
+        "wind": flight.wind,
+        "ground_elevation_m": flight.ground_elevation_m,
+        "origin_lat_lon_deg": [flight.start.latitude_deg, flight.start.longitude_deg],
+    }
 
 
 def _place_and_velocity(ends: FlightEnds, state: Mapping[str, Any]) -> dict[str, FloatArray]:

@@ -13,6 +13,7 @@ from phugoid.dispersion import Mask, Samples, block_size
 from phugoid.math import ByName, Expression, FloatArray, Numbers, by_name
 from phugoid.model import Event, Model
 from phugoid.recovery.canopy import After, AtTime, Canopy, Inflation, Never, Trigger
+from phugoid.recovery.descent import Descent
 from phugoid.recovery.flights import TIGHT, Flights
 from phugoid.recovery.landings import Landings
 from phugoid.recovery.motion import past_the_apogee
@@ -23,21 +24,22 @@ from phugoid.recovery.setup import DescentSetup
 _PACKED_STEPS = ("trigger", "release", "cut_away")
 # A climb slower than this, in m/s, is level flight: a trim leaves a trace of either sign.
 _LEVEL = 1e-3
-_PULLED = "pulled"
+_ARMED = "armed"
 _EARLIER_LOAD_FACTOR = "earlier_load_factor"
 
 
 def declare_packed(
     model: Model, canopies: Sequence[Canopy], motion: AirMotion, began: Expression, prefix: str
 ) -> None:
-    """Let a model of one phase set off canopies, and stop when the first of them pulls.
+    """Let a model set off canopies, and stop when the first of them pulls.
 
-    Their clock starts at the time ``began``, which is `NOT_YET` until then. Their numbers become
-    parameters whose names have the ``prefix``. The ``path`` and ``falling`` of the ``motion`` are
-    declared here.
+    The model has one phase, and the parameter ``ground_elevation_m``. The canopies' clock starts
+    at the time ``began``, which is `NOT_YET` until then. Their numbers become parameters whose
+    names have the ``prefix``. The ``path`` and ``falling`` of the ``motion`` are declared here.
     """
     (phase,) = model.phases.values()
     own_events = model.events
+    ground_elevation = model["ground_elevation_m"]
     packed = [
         _packed(model, canopy, began, f"{prefix}canopies.{canopy.name}") for canopy in canopies
     ]
@@ -46,7 +48,7 @@ def declare_packed(
     if any(canopy.extraction.law == "distance" for canopy in packed):
         motion = replace(motion, path=model.state("path", unit="m"))
         phase.set_rates({"path": motion.airspeed})
-    rigs = {canopy.name: Rig(model, canopy, motion) for canopy in packed}
+    rigs = {canopy.name: Rig(model, canopy, motion, ground_elevation) for canopy in packed}
     for rig in rigs.values():
         rig.add_events(rigs)
 
@@ -86,7 +88,7 @@ def _only_if(event: Event, condition: Expression) -> Event:
     return replace(event, when=condition if event.when is None else event.when & condition)
 
 
-def have_pulled(canopies: Sequence[Canopy], final: Mapping[str, FloatArray]) -> Mask:
+def _have_pulled(canopies: Sequence[Canopy], final: Mapping[str, FloatArray]) -> Mask:
     """Say which runs of a model with packed canopies were stopped by one of them."""
     stretched = [final[f"{canopy.name}.line_stretch"][:, 0] < NOT_YET for canopy in canopies]
     return np.asarray(np.any(stretched, axis=0))
@@ -107,12 +109,12 @@ def resumption(
     ``ended``. The drift counts from ``start_place``, a row of east and north for each.
     ``load_factor`` is the greatest so far.
     """
-    pulled = np.broadcast_to(have_pulled(canopies, final), len(ended))
+    pulled = np.broadcast_to(_have_pulled(canopies, final), len(ended))
     samples = {
         "time": ended - began,
         "start[0]": start_place[:, 0],
         "start[1]": start_place[:, 1],
-        _PULLED: pulled.astype(float),
+        _ARMED: pulled.astype(float),
         _EARLIER_LOAD_FACTOR: load_factor,
     }
     for name in _packed_events(canopies):
@@ -132,10 +134,25 @@ def _packed_events(canopies: Sequence[Canopy]) -> list[str]:
     return [f"{canopy.name}.{step}" for canopy in canopies for step in _PACKED_STEPS]
 
 
+class ResumedDescent(Descent):
+    """A descent whose model can start with steps already taken, or with its canopies disarmed."""
+
+    def _extend(self, model: Model) -> None:
+        is_armed = model.mode(_ARMED, 1.0) > 0
+        steps = {name for canopy in self.canopies for name in canopy.events()}
+        events = []
+        for event in model.events:
+            if event.name in steps:
+                event = _only_if(event, is_armed & (model[event.name][0] >= NOT_YET))
+            events.append(event)
+        model.replace_events(events)
+
+
 class ResumedFlights(Flights):
     """Descents that start where a flight with packed canopies ended: at a pull, or at the ground.
 
-    ``earlier`` is the `resumption` of the nominal flight. Samples may hold their own.
+    The descent is a `ResumedDescent`, and ``earlier`` is the `resumption` of its nominal flight.
+    Samples may hold their own.
     """
 
     def __init__(
@@ -148,18 +165,8 @@ class ResumedFlights(Flights):
     ) -> None:
         super().__init__(descent, varied=varied, tolerance=tolerance)
         self._earlier = earlier
-        model = self.model
-        has_pulled = model.mode(_PULLED) > 0
-        model.mode(_EARLIER_LOAD_FACTOR)
-        steps = {name for canopy in descent.canopies for name in canopy.events()}
-        model.replace_events(
-            _only_if(event, has_pulled & (model[event.name][0] >= NOT_YET))
-            if event.name in steps
-            else event
-            for event in model.events
-        )
-        # A step that takes no time has no record here, nor has a cut-away that is not planned.
-        self._unrecorded = steps - model.quantities.keys()
+        # A step that takes no time has no record of its own here.
+        self._unrecorded = set(_packed_events(descent.canopies)) - self.model.quantities.keys()
 
     def like(self, descent: DescentSetup) -> "ResumedFlights":
         return ResumedFlights(descent, self._earlier, varied=self._varied, tolerance=self.tolerance)
@@ -169,7 +176,8 @@ class ResumedFlights(Flights):
         count = block_size(given)
         nominal = {name: np.repeat(x[:1], count, axis=0) for name, x in self._earlier.items()}
         swept = {name: x for name, x in (nominal | given).items() if name not in self._unrecorded}
+        load_factor = swept.pop(_EARLIER_LOAD_FACTOR)
         landings = super().__call__(swept, workers=workers)
         peak = landings.values["peak_load_factor_g0"]
-        landings.values["peak_load_factor_g0"] = np.maximum(peak, swept[_EARLIER_LOAD_FACTOR])
+        landings.values["peak_load_factor_g0"] = np.maximum(peak, load_factor)
         return landings
