@@ -6,13 +6,14 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
-from phugoid.math import Array, Value, array, exp, log, where
+from phugoid.math import Array, Value, array, exp, log, maximum, where
 from phugoid.model import Model, Table
 from phugoid.schema import Angle, Positive, once
 from phugoid.world.wind.base import BaseWind, Components, WindFormula, WindPoint, wind_components
 
-# The power law's slope is infinite at the ground, so it is held in the last centimetre.
-_LEAST_HEIGHT = 0.01
+LEAST_HEIGHT = 2.0
+"""A law of the height is held below this, in m. It falls to nothing in the last centimetres, which
+no canopy or wing meets; a point mass that did would be braked there, and land too softly."""
 
 WindSpeed = Annotated[float, Field(ge=0, le=200)]
 
@@ -22,14 +23,15 @@ def unit_step(model: Model | None, name: str) -> Table:
     return (model or Model()).table(name, [-1, 0], [0, 1], interpolation="previous")
 
 
-def clipped_logarithm(model: Model | None) -> Callable[[Value], Value]:
-    """Return the function ln(ratio), which is zero below 1.
+def held_logarithm(model: Model | None, roughness: Value = 1.0) -> Callable[[Value], Value]:
+    """Return the function ln(height / roughness), held below `LEAST_HEIGHT` and never negative.
 
     It steepens towards the ground and ends in a corner, and error estimates miss both. So the
     corner is a table's edge, and a step that reaches under the ground meets NaN and is shortened.
     """
-    above = unit_step(model, "wind.above_roughness")
-    return lambda ratio: log(where(above(ratio - 1), ratio, 1.0))
+    above = unit_step(model, "wind.above_least_height")
+    least = maximum(roughness, LEAST_HEIGHT)
+    return lambda height: log(where(above(height - least), height, least) * (1 / roughness))
 
 
 class WindProfile(BaseWind):
@@ -90,6 +92,8 @@ class ConstantWind(_OneDirection):
 class LogWind(_OneDirection):
     """The logarithmic boundary layer: the speed grows as ln(height / roughness).
 
+    Below 2 m it is held, since no canopy or wing comes nearer to the ground.
+
     Parameters
     ----------
     speed_m_s
@@ -99,7 +103,7 @@ class LogWind(_OneDirection):
     reference_height_m
         Where the speed was measured, above the ground.
     roughness_m
-        The height at which the speed falls to zero. The default is that of open grassland.
+        The height at which the law would give zero. The default is that of open grassland.
     speed_factor, rotation_deg
         A factor on the speed, and a clockwise turn of the direction.
     type
@@ -108,8 +112,8 @@ class LogWind(_OneDirection):
     Examples
     --------
     >>> wind = LogWind(speed_m_s=6, from_deg=270, roughness_m=0.1)
-    >>> wind.at([1.0, 10.0, 100.0])[:, 0].round(6)
-    array([3., 6., 9.])
+    >>> wind.at([0.0, 2.0, 10.0, 100.0])[:, 0].round(1)
+    array([3.9, 3.9, 6. , 9. ])
     """
 
     type: Literal["log"] = "log"
@@ -129,17 +133,17 @@ class LogWind(_OneDirection):
 
     def _profile(self, model: Model | None) -> WindFormula:
         east, north = self._reference(model, 1 / log(self.reference_height_m / self.roughness_m))
-        logarithm = clipped_logarithm(model)
+        logarithm = held_logarithm(model, self.roughness_m)
 
         def formula(point: WindPoint) -> Components:
-            factor = logarithm(point.height * (1 / self.roughness_m))
+            factor = logarithm(point.height)
             return factor * east, factor * north, 0.0
 
         return formula
 
 
 class PowerWind(_OneDirection):
-    """A speed that grows as a power of the height.
+    """A speed that grows as a power of the height. Below 2 m it is held.
 
     Parameters
     ----------
@@ -167,12 +171,12 @@ class PowerWind(_OneDirection):
         return True
 
     def _profile(self, model: Model | None) -> WindFormula:
-        at_least_height = exp(self.exponent * log(_LEAST_HEIGHT / self.reference_height_m))
-        east, north = self._reference(model, at_least_height)
-        logarithm = clipped_logarithm(model)
+        at_one_metre = exp(-self.exponent * log(self.reference_height_m))
+        east, north = self._reference(model, at_one_metre)
+        logarithm = held_logarithm(model)
 
         def formula(point: WindPoint) -> Components:
-            factor = exp(self.exponent * logarithm(point.height * (1 / _LEAST_HEIGHT)))
+            factor = exp(self.exponent * logarithm(point.height))
             return factor * east, factor * north, 0.0
 
         return formula

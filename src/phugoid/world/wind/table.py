@@ -13,7 +13,7 @@ from phugoid.model import Model
 from phugoid.schema import Distance, Positive, once
 from phugoid.world.atmosphere import MOST_LEVELS, check_levels
 from phugoid.world.wind.base import Components, WindFormula, WindPoint, wind_components
-from phugoid.world.wind.laws import WindProfile, WindSpeed, clipped_logarithm, unit_step
+from phugoid.world.wind.laws import LEAST_HEIGHT, WindProfile, WindSpeed, held_logarithm, unit_step
 
 LEVELS_TABLE = "wind.levels"
 
@@ -40,7 +40,7 @@ class TableWind(WindProfile):
     east_m_s, north_m_s
         In their place, the air's velocity at each level.
     roughness_m
-        With it, the wind falls off logarithmically below the lowest level, to zero at this height.
+        With it, the wind falls off logarithmically from the lowest level down to 2 m.
     speed_factor, rotation_deg
         A factor on all speeds, and a clockwise turn of all directions.
     source
@@ -125,15 +125,16 @@ class TableWind(WindProfile):
         self, model: Model | None, lowest: Value, roughness: Value
     ) -> Callable[[WindPoint], Value]:
         """Return the fraction of the lowest level's wind that blows at a point."""
-        logarithm = clipped_logarithm(model)
+        logarithm = held_logarithm(model, roughness)
         above = unit_step(model, "wind.above_taper")
         if model:
             lowest = model.parameter("wind.lowest_level", lowest)
 
         def fraction(point: WindPoint) -> Value:
             ground = 0.0 if self.datum == "agl" else point.ground_elevation
-            level = maximum(lowest - ground, 2 * roughness)  # a level at the ground is kept
-            tapered = logarithm(point.height * (1 / roughness)) * (1 / log(level / roughness))
+            # A level near the ground is kept.
+            level = maximum(lowest - ground, maximum(2 * roughness, LEAST_HEIGHT))
+            tapered = logarithm(point.height) * (1 / log(level / roughness))
             return where(above(point.height - level), 1.0, tapered)
 
         return fraction
