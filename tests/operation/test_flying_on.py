@@ -1,7 +1,9 @@
 """An aircraft flies on until a canopy pulls, against SciPy's integration of the whole flight."""
 
 import math
+import tomllib
 from dataclasses import dataclass, replace
+from importlib import resources
 
 import numpy as np
 import pytest
@@ -184,6 +186,15 @@ def test_the_landing_is_scipys(name):
             assert path.removeprefix("recovery.events.").removesuffix(".time_s") not in events
         else:
             assert assessment[path] == approx(value, rel=1e-5, abs=1e-3), path
+
+
+def test_the_example_glides_on_if_its_trigger_is_dead():
+    """Flown straight and without a recovery, it meets the ground 1655 m past the hand-over."""
+    example = resources.files("phugoid.examples") / "engine-failure.toml"
+    scenario = tomllib.loads(example.read_text(encoding="utf-8")) | {"dispersion": None}
+    result = phugoid.run(scenario, settings={f"{MAIN}trigger": NEVER, "trim.turn_rate_deg_s": 0})
+    assert result["recovery.touchdown.drift_m"] == approx(1655, rel=0.005)
+    assert not result["recovery.limits.energy_J.passed"]
 
 
 def test_each_sample_flies_on_until_its_own_canopy_pulls():
