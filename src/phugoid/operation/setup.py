@@ -39,7 +39,7 @@ class Recovery(RecoverySystem):
         A list of `Canopy`; empty to fly on to the ground.
     mass_kg
         What descends from the first line stretch on; by default the whole aircraft.
-    body_cds_m2, gravity_m_s2
+    body_cds_m2, body_drag_factor, gravity_m_s2
         As for `Descent`, from then on.
     contact, time_limit_s
         As for `Descent`.
