@@ -189,7 +189,7 @@ def test_the_landing_is_scipys(name):
 
 
 def test_the_example_glides_on_if_its_trigger_is_dead():
-    """Flown straight and without a recovery, it meets the ground 1655 m past the hand-over."""
+    """Flown straight, it glides about 1655 m past the hand-over. A stone would fall 103 m on."""
     example = resources.files("phugoid.examples") / "engine-failure.toml"
     scenario = tomllib.loads(example.read_text(encoding="utf-8")) | {"dispersion": None}
     result = phugoid.run(scenario, settings={f"{MAIN}trigger": NEVER, "trim.turn_rate_deg_s": 0})
