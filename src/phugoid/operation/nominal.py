@@ -10,11 +10,12 @@ import numpy as np
 from phugoid.aircraft import trim_flight
 from phugoid.dispersion import Dispersible, DispersionSettings, Requirement, Site, Subject
 from phugoid.errors import NoAnswerError
-from phugoid.operation.handover import PREFIX, descent_after, legs
+from phugoid.operation.flying_on import PREFIX
+from phugoid.operation.handover import descent_from_the_hand_over, flights_after, legs
 from phugoid.operation.sampling import FlightSubject, HandoverSubject
 from phugoid.operation.setup import FlightSetup
 from phugoid.operation.simulation import FlightSimulation
-from phugoid.recovery import Descent, Flights, Landing, Recoverable
+from phugoid.recovery import Descent, Landing, Recoverable
 
 _RANKED_ALOFT = {"final.altitude_m": "final altitude", "maximum.load_factor": "peak load factor"}
 
@@ -38,7 +39,14 @@ class NominalFlight(Dispersible[FlightSetup]):
         self.ends = self._simulation({})
         self.run = self.ends.runs.replay(0)
         self.values = self.ends.first_values()
-        self.no_answer = self.ends.explain(0) if self.ends.failed[0] else None
+        has_no_end = self.ends.failed[0] or self.ends.still_flying[0]
+        self.no_answer = self.ends.explain(0) if has_no_end else None
+
+    def hand_over(self) -> Descent:
+        """See `Flight.hand_over`."""
+        if self.values["ended_by"] == "failure":
+            raise NoAnswerError(self.ends.explain(0), best=self.run)
+        return descent_from_the_hand_over(self.description, self._simulation.aircraft, self.ends)
 
     @property
     def altitudes(self) -> list[float]:
@@ -73,25 +81,18 @@ class NominalFlight(Dispersible[FlightSetup]):
     def subject(
         self, variant: FlightSetup, settings: DispersionSettings, limits: Mapping[str, Requirement]
     ) -> Subject:
-        lands = self.site.landing is not None
-        return FlightSubject(self.simulation_of(variant, settings), settings, lands=lands)
+        return FlightSubject(self.simulation_of(variant, settings), settings, self.values)
 
 
 class HandedOver(Recoverable[FlightSetup]):
-    """A flight with the descent that takes over where it ends."""
+    """A flight with the descent that follows once a canopy pulls."""
 
     prefix = PREFIX
 
     def __init__(self, aloft: NominalFlight) -> None:
         self._aloft = aloft
         flight = aloft.description
-        super().__init__(flight, Flights(descent_after(flight, aloft.ends)))
-
-    def descent_in(self, variant: FlightSetup) -> Descent:
-        ends = FlightSimulation(variant)({})
-        if ends.failed[0]:
-            raise NoAnswerError(ends.explain(0))
-        return descent_after(variant, ends)
+        super().__init__(flight, flights_after(flight, aloft.ends))
 
     @property
     def earlier_altitudes(self) -> list[float]:
