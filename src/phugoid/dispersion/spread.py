@@ -73,7 +73,7 @@ class Spread:
             return f"more flights than the accepted {accepted} have no such result"
         if self.samples_needed:
             needed = wording.count(self.samples_needed)
-            return f"the greatest seen; the accepted {accepted} takes {needed} samples"
+            return f"the worst seen; the accepted {accepted} takes {needed} samples"
         return f"at a risk of {accepted}"
 
     def headline(self, label: str, unit: str, remark: str = "") -> Headline:

@@ -194,13 +194,13 @@ def _swept_input(task: IntegrationTask, name: str, given: Numbers) -> tuple[Posi
             if group[name].quantity.name in system.steered:
                 raise InputError(f"Control {name!r} is both swept and set by controls=. Drop one.")
             return positions[group[name].span], group.checked(name, given, many=True)
-    if name not in ("start", "until"):
+    if name not in ("start", "time", "until"):  # "time" serves where a quantity is named "start"
         known = [each for group, _ in homes for each in group] + list(system.equations.tables)
         raise unknown_name("parameter, state, mode, control or table", name, known)
     times = as_numbers(name, given).reshape(-1)
     if not np.isfinite(times).all():
         raise InputError(f"Every {name!r} time must be a finite number.")
-    return sample_fields("time" if name == "start" else "until"), times
+    return sample_fields("until" if name == "until" else "time"), times
 
 
 def _step_limits(until: float, options: Options) -> StepLimits:

@@ -60,11 +60,17 @@ from phugoid.recovery.limits import Limits
 from phugoid.recovery.limits import check_limits_apply as check_limits_apply
 from phugoid.recovery.load_figure import draw_loads as draw_loads
 from phugoid.recovery.loads import BothLaws, design_load
+from phugoid.recovery.packed import ResumedDescent as ResumedDescent
+from phugoid.recovery.packed import ResumedFlights as ResumedFlights
+from phugoid.recovery.packed import declare_packed as declare_packed
+from phugoid.recovery.packed import resumption as resumption
 from phugoid.recovery.recoverable import DescentAlone as DescentAlone
 from phugoid.recovery.recoverable import Recoverable as Recoverable
 from phugoid.recovery.sampling import DescentSubject as DescentSubject
 from phugoid.recovery.sampling import sample_tolerance as sample_tolerance
 from phugoid.recovery.sampling import uncertain_inputs as uncertain_inputs
+from phugoid.recovery.sequence import NOT_YET as NOT_YET
+from phugoid.recovery.sequence import AirMotion as AirMotion
 from phugoid.recovery.setup import DescentSetup as DescentSetup
 from phugoid.recovery.sizing import (
     drag_area_for_sink_rate,

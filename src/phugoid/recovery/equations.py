@@ -44,6 +44,7 @@ def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
     model.output("load_factor", felt_acceleration * (1 / STANDARD_GRAVITY))
     for rig in rigs.values():
         _add_loads(model, rig, acceleration)
+    descent._extend(model)
     return model
 
 

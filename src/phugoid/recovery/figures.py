@@ -115,7 +115,8 @@ def _draw_side_view(axes: Axes, landing: Landing, at: Snapshot, datum: float) ->
         if canopy.inflation.law != "instant":
             markers["full"] = "o"
         for step, marker in markers.items():
-            if event := landing["events"].get(f"{canopy.name}.{step}"):
+            event = landing["events"].get(f"{canopy.name}.{step}")
+            if event and event["time_s"] >= landing.run.start_time:
                 distance = np.interp(event["time_s"], at.time, along)
                 label = f"{in_legend(canopy.name)} {step}"
                 colour = canopy_colour(number)

@@ -57,7 +57,7 @@ def _windows(landing: Landing) -> list[tuple[float, float]]:
             if event := events.get(f"{canopy.name}.{begin}"):
                 full = events.get(f"{canopy.name}.{end}", event)["time_s"]
                 duration = max(full - event["time_s"], _SHORTEST)
-                first = max(event["time_s"] - _BEFORE * duration, 0.0)
+                first = max(event["time_s"] - _BEFORE * duration, landing.run.start_time)
                 spans.append((first, min(event["time_s"] + (1 + _AFTER) * duration, end_time)))
     spans.sort()
     while len(spans) > 1:

@@ -2,7 +2,7 @@
 
 from phugoid.math import Array, Expression, Value, array, cos, dot, norm, radians, sin
 from phugoid.model import Model
-from phugoid.recovery.canopy import AtAltitude
+from phugoid.recovery.canopy import AtAltitude, Canopy
 from phugoid.recovery.sequence import AirMotion
 from phugoid.recovery.setup import DescentSetup
 
@@ -32,7 +32,7 @@ def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
     air_velocity = velocity - wind
     air = air_at(position[2])
     density = air.density
-    falling = _past_the_apogee(model, given, velocity)
+    falling = past_the_apogee(model, given.canopies, velocity)
     airspeed = norm(air_velocity)
     pressure = 0.5 * density * dot(air_velocity, air_velocity)
     laws = {part.law for x in given.canopies for part in (x.extraction, x.inflation)}
@@ -69,9 +69,11 @@ def _start_velocity(given: DescentSetup, wind: Array) -> Array:
     return array(airspeed * direction + wind)
 
 
-def _past_the_apogee(model: Model, given: DescentSetup, velocity: Expression) -> Expression | None:
+def past_the_apogee(
+    model: Model, canopies: list[Canopy], velocity: Expression
+) -> Expression | None:
     """Declare the event that arms triggers by altitude, if there are any."""
-    triggers = [each for canopy in given.canopies for each in (canopy.trigger, canopy.cut_away)]
+    triggers = [each for canopy in canopies for each in (canopy.trigger, canopy.cut_away)]
     if not any(isinstance(trigger, AtAltitude) for trigger in triggers):
         return None
     falling = model.mode("falling")

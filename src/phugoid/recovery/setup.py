@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import model_validator
 
+from phugoid.model import Model
 from phugoid.recovery.glide import SLOWEST_GLIDE
 from phugoid.recovery.vehicle import RecoverySystem, Start
 from phugoid.schema import FaultyKeyError
@@ -41,6 +42,9 @@ class DescentSetup(Start, RecoverySystem):
         if not self.atmosphere.at(altitude).density:
             raise FaultyKeyError("glide_ratio", "nothing glides in a vacuum. Remove it.")
         return self
+
+    def _extend(self, model: Model) -> None:
+        """Add to the descent's model what a subclass needs."""
 
     @property
     def main_name(self) -> str:

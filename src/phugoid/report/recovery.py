@@ -70,14 +70,15 @@ def recovery_report(
     )
 
 
-def descent_chapters(assessment: Assessment) -> list[Chapter]:
-    """Return the chapters on the nominal descent, without its map."""
+def descent_chapters(assessment: Assessment, *, history: bool = True) -> list[Chapter]:
+    """Return the chapters on the descent: without its map, and perhaps without its history."""
     landing = assessment.landing
     values = assessment.values
-    chapters = [_descent(landing, values)]
+    chapters = [_descent(landing, values)] if history else []
     if values["peak_load_N"] > 0 or values.get("reserve_design_load"):
         chapters.append(_opening(landing, values))
-    chapters.append(_timeline(landing))
+    if history:
+        chapters.append(_timeline(landing))
     if contact := values.get("contact"):
         columns = {label: [contact[key]] for key, label in _CONTACT.items() if key in contact}
         caption = "The first contact, worked out vertically and with the canopies slack."
@@ -156,9 +157,11 @@ def _load_columns(loads: Mapping[str, Any]) -> dict[str, list[Any]]:
 
 
 def _timeline(landing: Landing) -> Chapter:
-    moments: dict[float, list[str]] = {0.0: ["start"]}
+    start = landing.run.start_time
+    moments: dict[float, list[str]] = {start: ["start"]}
     for name, event in landing["events"].items():
-        moments.setdefault(event["time_s"], []).append(name)
+        if event["time_s"] >= start:  # earlier ones belong to an aircraft's flight
+            moments.setdefault(event["time_s"], []).append(name)
     end = "end of the run" if landing.no_answer else "touchdown"
     moments.setdefault(landing.run.end_time, []).append(end)
     at = landing.run.at(list(moments))
