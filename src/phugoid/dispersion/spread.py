@@ -41,7 +41,7 @@ class Spread:
 
     value: float
     risk: float
-    samples_needed: int | None
+    samples_needed: float | None
     accepted_risk: float
     nominal: float
     worst_case: str | None

@@ -101,7 +101,7 @@ class HandedOver(Recoverable[FlightSetup]):
     @cached_property
     def site(self) -> Site:
         site = self._aloft.site_with(self.landing)
-        return replace(site, landing=self.landing_paths, ranked=self.ranked)
+        return replace(site, landing=self.landing_paths, ranked=self.ranked, worst=self.worst)
 
     def subject(
         self, variant: FlightSetup, settings: DispersionSettings, limits: Mapping[str, Requirement]

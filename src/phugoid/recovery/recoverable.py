@@ -56,6 +56,14 @@ class Recoverable(Dispersible[_Description]):
         return f"{self.prefix}touchdown.east_m", f"{self.prefix}touchdown.north_m"
 
     @property
+    def worst(self) -> dict[str, str]:
+        """The labels of further results whose worst value in each case is shown, by path."""
+        return {
+            f"{self.prefix}design_load_N": "design load",
+            f"{self.prefix}touchdown.ground_speed_3d_m_s": "impact speed",
+        }
+
+    @property
     def ranked(self) -> dict[str, str]:
         """The labels of the results for which inputs are ranked, by path."""
         return {
@@ -86,6 +94,7 @@ class DescentAlone(Recoverable[DescentSetup]):
             raised_by=raised_by,
             landing=self.landing_paths,
             ranked=self.ranked,
+            worst=self.worst,
             release=(path[0, 0], path[0, 1]),
             origin_lat_lon=(origin[0], origin[1]) if origin else None,
             elevation=descent.origin_elevation,

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 _GUST_SECONDS = 20.0
 
 
-class _Air(Section):
+class _GivenAir(Section):
     atmosphere: Atmosphere
 
 
@@ -135,7 +135,7 @@ def analyse_drop(
         "allowances": allowances or Allowances(),
     }
     settings = validated(DropSettings, keywords)
-    atmosphere = validated(_Air, {"atmosphere": atmosphere or StandardAtmosphere()}).atmosphere
+    atmosphere = validated(_GivenAir, {"atmosphere": atmosphere or StandardAtmosphere()}).atmosphere
     times, heights = _checked_log(times, heights)
     times, heights = shortened_log(times, heights, settings.window_s)
     log = corrected_log(times, heights, settings, atmosphere)
