@@ -7,6 +7,7 @@ import pymap3d
 import pytest
 import shapely
 
+import phugoid
 from phugoid import InputError
 from phugoid.files.boundary import read_boundary
 from phugoid.report.maps import Feature, in_degrees, write_geojson, write_kml
@@ -149,3 +150,78 @@ def test_a_users_text_stays_text_in_kml(tmp_path):
     root = ElementTree.parse(file).getroot()
     assert root.findtext(".//{*}Placemark/{*}name") == "‹b›A & B?"
     assert json.loads(root.findtext(".//{*}value")) == {"title": "<i>"}
+
+
+def square(half, east=0.0):
+    return [list(x) for x in shapely.box(east - half, -half, east + half, half).exterior.coords]
+
+
+def areas_file(folder, form, areas):
+    """Write pairs of a name and rings."""
+    features = []
+    placemarks = ""
+    for name, (outline, *holes) in areas:
+        geometry = polygon(outline, *holes)
+        features.append({"type": "Feature", "properties": {"Name": name}, "geometry": geometry})
+        inner = "".join(f"<innerBoundaryIs>{ring(x)}</innerBoundaryIs>" for x in holes)
+        placemarks += (
+            f"<Placemark><name>{name}</name><Polygon><outerBoundaryIs>{ring(outline)}"
+            f"</outerBoundaryIs>{inner}</Polygon></Placemark>"
+        )
+    file = folder / f"areas.{form}"
+    text = f"<kml><Document><name>Site</name>{placemarks}</Document></kml>"
+    if form == "kmz":
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("doc.kml", text)
+    else:
+        collection = {"type": "FeatureCollection", "name": "Site", "features": features}
+        file.write_text(text if form == "kml" else json.dumps(collection), encoding="utf-8")
+    return file
+
+
+@pytest.mark.parametrize("form", ["kml", "kmz", "geojson"])
+@pytest.mark.parametrize(
+    "outer",
+    [[square(0.1)], [square(0.1), square(0.001)], [square(0.001, east=0.001)]],
+    ids=["nested", "ring", "partly"],
+)
+def test_named_areas_that_overlap_are_not_merged(tmp_path, form, outer):
+    file = areas_file(tmp_path, form, [("Buffer", [square(0.001)]), ("Adjacent area", outer)])
+    with pytest.raises(InputError, match=r"limits\.boundary\.name.*'Buffer' and 'Adjacent area'"):
+        read_boundary(file)
+    assert read_boundary(file, name="buffer") == [[square(0.001)]]
+    assert read_boundary(file, name=["Buffer", "Adjacent area"]) == [[square(0.001)], outer]
+    with pytest.raises(InputError, match=r"no area named 'Site'\. It has 'Buffer' and"):
+        read_boundary(file, name="Site")
+
+
+def test_areas_are_joined_if_they_only_touch_or_are_parts_of_one(tmp_path):
+    for names, east in (("AB", 0.2), ("AB", 1.0), ("AA", 0.1), (["", ""], 0.1)):
+        areas = zip(names, ([square(0.1)], [square(0.1, east)]), strict=True)
+        assert len(read_boundary(areas_file(tmp_path, "kml", areas))) == 2
+    for name in ("Untitled Polygon", ""):
+        areas = [(name, [square(0.1)]), (name, [square(0.01)])]
+        with pytest.raises(InputError, match="one area lies inside another"):
+            read_boundary(areas_file(tmp_path, "kml", areas))
+
+
+def test_an_overlap_is_seen_across_the_date_line(tmp_path):
+    areas = [("A", [square(0.1, 180)]), ("B", [square(0.01, -179.95)])]
+    with pytest.raises(InputError, match="overlap"):
+        read_boundary(areas_file(tmp_path, "geojson", areas))
+
+
+def test_a_scenario_names_its_area(tmp_path):
+    file = areas_file(tmp_path, "kml", [("Buffer", [square(0.001)]), ("Adjacent", [square(0.1)])])
+    scenario = {"study": "recovery", "mass_kg": 1, "canopies": [], "origin_lat_lon_deg": [0, 0]}
+    scenario |= {"height_agl_m": 100, "airspeed_m_s": 40}  # thrown 181 m; the buffer ends at 111 m
+
+    def passed(**boundary):
+        return phugoid.run(scenario | {"limits": {"boundary": boundary}})["limits.boundary.passed"]
+
+    assert passed(file=str(file), name="Adjacent")
+    assert not passed(file=str(file), name="Buffer")
+    with pytest.raises(InputError, match="overlap"):
+        passed(file=str(file))
+    with pytest.raises(InputError, match=r"limits\.boundary\.name: chooses an area in a file"):
+        passed(east_north_m=[[0, 0], [1, 0], [0, 1]], name="Buffer")

@@ -3,16 +3,17 @@
 import contextlib
 import io
 import re
+import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from phugoid.errors import InputError
 from phugoid.files.documents import parse_json
 from phugoid.files.text import MEGABYTE, FileName, decode, read_bytes
 from phugoid.files.xml_tree import XmlElement, parse_xml
-from phugoid.world.boundary import Ring, Rings, shapes_of
+from phugoid.world.boundary import Ring, Rings, overlapping_outlines, shapes_of
 
 __all__ = ["read_boundary"]
 
@@ -21,20 +22,25 @@ MAX_BYTES = 32 * MEGABYTE
 _WGS84 = re.compile(r"CRS:?84|4326|4979|4258|4269", re.IGNORECASE)
 _ZIP_SIGNATURE = b"PK"
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, RuntimeError, EOFError, zlib.error)
+_MOST_NAMES_LISTED = 12
 
 
 class _DrawnShape(NamedTuple):
     rings: Rings  # a line has one
     is_polygon: bool
+    name: str  # of its placemark or feature; empty if that has none
 
 
-def read_boundary(file: FileName) -> list[Rings]:
+def read_boundary(file: FileName, *, name: str | Sequence[str] | None = None) -> list[Rings]:
     """Read the outline of a landing area.
 
     Parameters
     ----------
     file
         GeoJSON, KML or KMZ, in longitude and latitude on WGS84. At most 32 MB.
+    name
+        Of the placemark or feature to take, in any letter case; or several, to join them. By
+        default all are joined, but only if no two of different names overlap.
 
     Returns
     -------
@@ -45,7 +51,7 @@ def read_boundary(file: FileName) -> list[Rings]:
     Raises
     ------
     InputError
-        If the file holds no area, or one whose edges cross.
+        If the file holds no area, one whose edges cross, or several that leave a choice.
 
     Examples
     --------
@@ -63,15 +69,56 @@ def read_boundary(file: FileName) -> list[Rings]:
     document = None if is_xml else parse_json(text, file)  # its errors name the file already
     try:
         drawn = list(_in_kml(parse_xml(text)) if is_xml else _in_geojson(document))
-        polygons = [shape.rings for shape in drawn if shape.is_polygon]
-        if not polygons:
-            polygons = [line.rings for line in drawn if _is_closed(line.rings[0])]
-        if not polygons:
+        areas = [shape for shape in drawn if shape.is_polygon or _is_closed(shape.rings[0])]
+        if not areas:
             raise InputError("there is no polygon in it. Draw the area as a polygon, and save it.")
-        shapes_of(polygons)
+        names = [name] if isinstance(name, str) else name
+        if names is not None:
+            return [x.rings for each in names for x in _checked(_named(areas, each))]
+        return [area.rings for area in _checked(areas)]
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
-    return polygons
+
+
+def _named(areas: list[_DrawnShape], name: str) -> list[_DrawnShape]:
+    found = [area for area in areas if area.name.casefold() == _plain(name).casefold()]
+    if not found:
+        hint = f"It has {_listed(areas)}." if any(x.name for x in areas) else "It has no names."
+        raise InputError(f"there is no area named {name!r:.60}. {hint}")
+    return found
+
+
+def _checked(areas: list[_DrawnShape]) -> list[_DrawnShape]:
+    """Return the polygons, or else the closed lines, if it is clear that they make one area."""
+    areas = [area for area in areas if area.is_polygon] or areas
+    for first, second, is_nested in overlapping_outlines(shapes_of([x.rings for x in areas])):
+        pair = [areas[first], areas[second]]
+        if pair[0].name.casefold() != pair[1].name.casefold():
+            raise InputError(
+                f"the areas {_listed(pair)} overlap. Say which one the vehicle must land in, with "
+                "limits.boundary.name (in Python, name=); a list joins several. The file has "
+                f"{_listed(areas)}."
+            )
+        if is_nested:  # joining them would ignore the inner one
+            raise InputError(
+                f"one area lies inside another, and both are {_listed(pair)}. Give each its own "
+                "name and choose one with limits.boundary.name, or remove one."
+            )
+    return areas
+
+
+def _listed(areas: list[_DrawnShape]) -> str:
+    names = dict.fromkeys(area.name for area in areas)
+    texts = [repr(name[:60]) if name else "unnamed" for name in names]
+    if len(texts) > _MOST_NAMES_LISTED:
+        texts[_MOST_NAMES_LISTED:] = [f"{len(texts) - _MOST_NAMES_LISTED} more"]
+    *others, last = texts
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _plain(name: object) -> str:
+    """Return a name as one line of text, with its accents written in one way."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).split())
 
 
 def _is_closed(line: Ring) -> bool:
@@ -93,28 +140,38 @@ def _unzipped(content: bytes, file: FileName) -> bytes:
     )
 
 
-def _in_geojson(node: Any) -> Iterator[_DrawnShape]:
+def _in_geojson(node: Any, name: str = "") -> Iterator[_DrawnShape]:
     if isinstance(node, list):
         for entry in node:
-            yield from _in_geojson(entry)
+            yield from _in_geojson(entry, name)
     if not isinstance(node, dict):
         return
     members = {key.lower(): value for key, value in node.items()}
     if members.get("crs") and not _WGS84.search(str(members["crs"])):
         raise InputError("its crs is not WGS84. Export it in longitude and latitude (EPSG:4326).")
-    yield from _in_geometry(str(members.get("type")).lower(), members.get("coordinates"))
+    kind = str(members.get("type")).lower()
+    if "geometry" in members:
+        name = _feature_name(members)
+    yield from _in_geometry(kind, members.get("coordinates"), name)
     for key in ("features", "geometry", "geometries"):
-        yield from _in_geojson(members.get(key))
+        yield from _in_geojson(members.get(key), name)
 
 
-def _in_geometry(kind: str, coordinates: Any) -> Iterator[_DrawnShape]:
+def _feature_name(members: dict[str, Any]) -> str:
+    given = members.get("properties")
+    properties = {key.lower(): x for key, x in given.items()} if isinstance(given, dict) else {}
+    return _plain(properties.get("name") or properties.get("title") or "")
+
+
+def _in_geometry(kind: str, coordinates: Any, name: str) -> Iterator[_DrawnShape]:
     if kind == "polygon":
-        yield _DrawnShape([_geojson_ring(ring) for ring in _entries(coordinates)], is_polygon=True)
+        rings = [_geojson_ring(ring) for ring in _entries(coordinates)]
+        yield _DrawnShape(rings, is_polygon=True, name=name)
     elif kind == "linestring":
-        yield _DrawnShape([_geojson_ring(coordinates)], is_polygon=False)
+        yield _DrawnShape([_geojson_ring(coordinates)], is_polygon=False, name=name)
     elif kind in ("multipolygon", "multilinestring"):
         for part in _entries(coordinates):
-            yield from _in_geometry(kind.removeprefix("multi"), part)
+            yield from _in_geometry(kind.removeprefix("multi"), part, name)
 
 
 def _geojson_ring(positions: Any) -> Ring:
@@ -140,19 +197,21 @@ def _position(value: Any) -> list[float]:
     raise InputError(f"{value!r:.60} is not a position. Write longitude, then latitude.")
 
 
-def _in_kml(element: XmlElement) -> Iterator[_DrawnShape]:
+def _in_kml(element: XmlElement, name: str = "") -> Iterator[_DrawnShape]:
+    if element.tag == "Placemark":
+        name = _plain(" ".join(each.text for each in element.all("name")))
     if element.tag == "Polygon":
         rings = element.one("outerBoundaryIs").all("LinearRing")
         if not rings:
             raise element.error("<outerBoundaryIs> needs a <LinearRing>.")
         for hole in element.all("innerBoundaryIs"):
             rings += hole.all("LinearRing")
-        yield _DrawnShape([_kml_ring(ring) for ring in rings], is_polygon=True)
+        yield _DrawnShape([_kml_ring(ring) for ring in rings], is_polygon=True, name=name)
     elif element.tag in ("LineString", "LinearRing"):
-        yield _DrawnShape([_kml_ring(element)], is_polygon=False)
+        yield _DrawnShape([_kml_ring(element)], is_polygon=False, name=name)
     else:
         for child in element.children:
-            yield from _in_kml(child)
+            yield from _in_kml(child, name)
 
 
 def _kml_ring(element: XmlElement) -> Ring:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
@@ -31,6 +31,8 @@ REACH_DEG = 10.0
 
 # An edge is straight in degrees and so curved in metres. Pieces this long are off by a centimetre.
 _PIECE_DEG = 0.005
+# Areas that share less than this fraction of the smaller only touch, but for rounding.
+_SLIVER = 1e-4
 
 
 class Boundary(Section):
@@ -55,8 +57,9 @@ class Boundary(Section):
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        if sum(value is not None for _, value in self) != 1:
-            *others, last = sorted(type(self).model_fields, key=lambda key: key != "file")
+        forms = [key for key in type(self).model_fields if key != "name"]
+        if sum(getattr(self, key) is not None for key in forms) != 1:
+            *others, last = sorted(forms, key=lambda key: key != "file")
             raise InputError(f"give one of {', '.join(others)} and {last}.")
         return self
 
@@ -110,6 +113,27 @@ def shapes_of(polygons: Sequence[Rings]) -> list[Geometry]:
             joined.append(_continuous(ring, joined[0] if joined else None))
         shapes.append(polygon_of(joined, f"polygon {number}"))
     return shapes
+
+
+def overlapping_outlines(shapes: Sequence[Geometry]) -> Iterator[tuple[int, int, bool]]:
+    """Yield the positions of two polygons in degrees, and whether one covers a smaller other.
+
+    Holes count towards an overlap, since nested zones are also drawn as rings around each other.
+    """
+    import shapely
+    from shapely.affinity import translate
+
+    west = shapes[0].bounds[0]
+    # On either side of the date line, they may count their longitudes in different turns.
+    moved = [translate(x, -360 * round((x.bounds[0] - west) / 360)) for x in shapes]
+    outlines = shapely.polygons(shapely.get_exterior_ring(moved))
+    tree = shapely.STRtree(outlines)
+    for first, outline in enumerate(outlines):
+        for second in sorted(tree.query(outline, predicate="intersects").tolist()):
+            smaller, larger = sorted([moved[first].area, moved[second].area])
+            if first < second and (outline & outlines[second]).area > _SLIVER * smaller:
+                is_covered = (moved[first] & moved[second]).area > (1 - _SLIVER) * smaller
+                yield first, second, is_covered and smaller < (1 - _SLIVER) * larger
 
 
 def _continuous(ring: Sequence[Sequence[float]], outline: FloatArray | None) -> FloatArray:

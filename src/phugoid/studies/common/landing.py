@@ -1,25 +1,32 @@
 """What a scenario may ask of a landing under parachute: ``[limits]`` and ``[dispersion]``."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from phugoid.recovery import Limits, RecoveryDispersion
-from phugoid.schema import File
+from phugoid.schema import FaultyKeyError, File
 from phugoid.studies.common.dispersion import DispersionTable
 from phugoid.studies.study import Scenario
 from phugoid.world.boundary import Boundary
 
 
 class BoundaryTable(Boundary):
-    """A boundary, or the name of a GeoJSON or KML file that holds it."""
+    """A boundary, or the name of a GeoJSON or KML file that holds it, with ``name`` in that."""
 
     file: File | None = None
+    name: str | Annotated[list[str], Field(min_length=1)] | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _name_alone(cls, given: object) -> object:
         return {"file": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _name_is_in_a_file(self) -> Self:
+        if self.name is not None and self.file is None:
+            raise FaultyKeyError("name", "chooses an area in a file. Give file, or remove name.")
+        return self
 
 
 class LimitsTable(Limits):
@@ -45,7 +52,7 @@ class LandingQuestions(Scenario):
         from phugoid.files.boundary import read_boundary
 
         # The reader has checked them, and they may have 200 000 corners.
-        polygons = read_boundary(self.limits.boundary.file)
+        polygons = read_boundary(self.limits.boundary.file, name=self.limits.boundary.name)
         boundary = BoundaryTable.model_construct(polygons_lon_lat_deg=polygons)
         limits = self.limits.model_copy(update={"boundary": boundary})
         return self.model_copy(update={"limits": limits})
