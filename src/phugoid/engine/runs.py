@@ -63,6 +63,7 @@ class Runs(QuantityAccess):
         self._program = task.program
         self._names = task.system.visible
         self._results = results
+        self._redone: list[tuple[NDArray[np.intp], Runs]] = []  # samples, and their later runs
 
     def __len__(self) -> int:
         return len(self._results)
@@ -231,6 +232,9 @@ class Runs(QuantityAccess):
             The sample's run. A failure is in its ``status``, and is not raised.
         """
         index = range(len(self))[sample]
+        for samples, again in reversed(self._redone):
+            if index in samples:
+                return again.replay(np.searchsorted(samples, index))
         task = self._task.block(slice(index, index + 1))
         # A run reads its start and its parameters from the template, so the inputs go there too.
         template = task.template.copy()
@@ -257,6 +261,18 @@ class Runs(QuantityAccess):
             columns[f"maximum {name}"] = greatest.value
             columns[f"minimum {name}"] = least.value
         return pandas.DataFrame(columns)
+
+    def _with_redone(self, which: NDArray[np.bool_], again: Runs) -> Runs:
+        """Return these runs with some replaced, for their replays too.
+
+        ``again`` may have other options and rates, but needs the same quantities, events, tables
+        and extremes.
+        """
+        results = self._results.copy(order="K")
+        results[which] = again._results
+        merged = Runs(self._task, results)
+        merged._redone = [*self._redone, (np.flatnonzero(which), again)]
+        return merged
 
     def __repr__(self) -> str:
         names, counts = np.unique(self.status, return_counts=True)

@@ -46,6 +46,9 @@ _MOST_GAPS = 5.0
 # gap times the stiffness squared is a second one, which seldom exceeds the first unless that is
 # fooled.
 _GAP_FRACTION = 0.003
+# The gap can vanish with the first estimate, as when a canopy fills in one step. A third comes from
+# the interpolant's term of fourth order; in a decay, it equals the first with 0.043 in this place.
+_QUARTIC_FRACTION = 0.02
 # Squaring makes DOP853's estimate tiny wherever it nears zero by chance, as for one pulse in a
 # thousand. The coarse one squared is of the same order, and this fraction of it is seldom larger.
 _COARSE_FRACTION = 0.01
@@ -229,6 +232,10 @@ class Tableau(Method):
         for row in self.extra_stages:
             stages.add(row)
         higher = [start.size * stages.mean_rate(row) for row in self.dense]
+        if len(higher) == 1:
+            quartic = largest(higher[0] * weights)
+            to_fifth_order = casadi.sqrt(casadi.sqrt(quartic * start.rtol))
+            error = casadi.fmax(error, _QUARTIC_FRACTION * quartic * to_fifth_order)
         dense = _hermite_coefficients(start, end, end_rate, higher)
         if len(waypoints) < _LEAST_WAYPOINTS:
             waypoints = waypoints_on(start.state, end, dense)
