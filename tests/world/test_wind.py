@@ -46,11 +46,11 @@ def test_the_datum_and_the_ends():
 
 def test_the_boundary_layers():
     assert WINDS[1].at([0.02, 10, 100])[:, 0] == pytest.approx(
-        [0, 5, 5 * np.log(100 / 0.03) / np.log(10 / 0.03)]
+        [5 * np.log(2 / 0.03) / np.log(10 / 0.03), 5, 5 * np.log(100 / 0.03) / np.log(10 / 0.03)]
     )
     assert np.hypot(*WINDS[2].at(320)) == pytest.approx(10)
     assert WINDS[4].at([120, 123, 150, 900], 120)[:, 0] == pytest.approx(
-        [0, 3 * np.log(30) / np.log(300), 3, 3]
+        [3 * np.log(20) / np.log(300), 3 * np.log(30) / np.log(300), 3, 3]
     )
 
 

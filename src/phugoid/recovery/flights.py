@@ -1,27 +1,39 @@
 """`Flights`: a descent's model, ready to be flown once or many times."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 
 import numpy as np
 
+from phugoid.dispersion import Mask
 from phugoid.display import described
-from phugoid.engine import sweep
+from phugoid.engine import COMPILER_LOCK, Runs, sweep
 from phugoid.math import ByName, Numbers, by_name
+from phugoid.model import Model
+from phugoid.recovery.delicate import is_delicate, is_unsettled, may_be_remote, starts_on_flat_earth
 from phugoid.recovery.equations import descent_model
 from phugoid.recovery.landings import Landing, Landings
 from phugoid.recovery.setup import DescentSetup
+from phugoid.recovery.unknown_wind import declare_unknown_drift, unknown_drift
 
 TIGHT = 1e-10
 """The tolerance of a single flight: landings are right to a fraction of a millimetre."""
 LOOSE = 4e-5
-"""The tolerance of a dispersion: landings are right to 0.1 m. Loads and energies are right to 0.1 %
-in 99 flights of 100, and to 0.5 % in the rest."""
+"""The tolerance of a dispersion: landings are right to 0.1 m, and loads and energies to 0.5 %.
+Flights for which it would not do, such as climbs through the vertical, are flown again tighter."""
 
+# The tolerance at which those are flown again. The few that it changes much are then flown TIGHT.
+_CAREFUL = 1e-8
 # A distance or speed below this is judged by its absolute error.
 _SMALL = 100.0
+# The path through the air times an opening, and no drag damps its errors.
+_SHORT_PATH = 20.0
 # In a boundary layer the last metre decides the impact speed, and error estimates there are too
 # hopeful.
 _SMALL_IN_SHEAR = 5.0
+# The Earth's curvature sets in with a corner, which a longer step (in s) would pass over.
+_LONGEST_STEP = 15.0
 
 
 class Flights:
@@ -42,7 +54,7 @@ class Flights:
     Attributes
     ----------
     model
-        The descent's `Model`.
+        The descent's `Model`; over a flat Earth if it starts low, with remote flights flown again.
     """
 
     def __init__(
@@ -51,9 +63,27 @@ class Flights:
         self.descent = descent
         self.tolerance = tolerance
         self._varied = tuple(varied)
-        self.model = descent_model(descent, self._varied)
+        # Near the origin a flat Earth gives the same flight, and faster.
+        self._is_flat_first = starts_on_flat_earth(descent)
+        flat = descent.model_copy(update={"origin_lat_lon_deg": None})
+        self.model = descent_model(flat if self._is_flat_first else descent, self._varied)
         loads = [f"{name}.load" for canopy in descent.canopies for name in canopy.load_names()]
         self._extremes = ["load_factor", *loads]
+
+    @cached_property
+    def _round_model(self) -> Model:
+        with COMPILER_LOCK:  # the first thread that needs it builds it
+            model = descent_model(self.descent, self._varied)
+            model.equations()
+        return model
+
+    @cached_property
+    def _drift_model(self) -> Model:
+        with COMPILER_LOCK:
+            model = descent_model(self.descent, self._varied)
+            declare_unknown_drift(model, self.descent)
+            model.equations()
+        return model
 
     def like(self, descent: DescentSetup) -> "Flights":
         """Make another descent ready in the same way.
@@ -71,20 +101,52 @@ class Flights:
         return Flights(descent, varied=self._varied, tolerance=self.tolerance)
 
     def __call__(self, samples: ByName[Numbers], *, workers: int | None = 1) -> Landings:
-        wind = self.descent.wind
         named = by_name(samples)
-        small = _SMALL_IN_SHEAR if wind.has_boundary_layer else _SMALL
-        runs = sweep(
-            self.model,
-            wind.swept(named),
+        swept = self.descent.wind.swept(named)
+
+        # Just below LOOSE a method of higher order takes over, whose long steps miss peaks of load.
+        tolerance = self.tolerance if self.tolerance >= LOOSE else min(self.tolerance, _CAREFUL)
+
+        def fly(model: Model, which: Mask, tolerance: float = tolerance) -> Runs:
+            some = {path: np.asarray(values)[which] for path, values in swept.items()}
+            return self._sweep(model, some, tolerance, workers)
+
+        runs = self._sweep(self.model, swept, tolerance, workers)
+        if self._is_flat_first and (remote := may_be_remote(self.descent, runs)).any():
+            runs = runs._with_redone(remote, fly(self._round_model, remote))
+        doubtful = is_delicate(self.descent, runs)
+        for tighter in (_CAREFUL, TIGHT):
+            if tighter < tolerance and doubtful.any():
+                before = runs
+                model = self._round_model if self._is_flat_first else self.model
+                runs = runs._with_redone(doubtful, fly(model, doubtful, tighter))
+                doubtful = is_unsettled(before, runs, self._extremes)
+        unknown = unknown_drift(self.descent, runs, lambda which: fly(self._drift_model, which))
+        return Landings(self.descent, self.model, named, runs, self.tolerance, unknown)
+
+    def _is_flat(self, model: Model) -> bool:
+        return self.descent.origin_lat_lon_deg is None or (
+            self._is_flat_first and model is self.model
+        )
+
+    def _sweep(
+        self, model: Model, samples: Mapping[str, Numbers], tolerance: float, workers: int | None
+    ) -> Runs:
+        small = _SMALL_IN_SHEAR if self.descent.wind.has_boundary_layer else _SMALL
+        atol = {x.name: tolerance * small for x in model.quantities.values() if x.kind == "state"}
+        if "path" in atol:
+            atol["path"] = tolerance * min(small, _SHORT_PATH)
+        return sweep(
+            model,
+            samples,
             until=self.descent.time_limit_s,
             workers=workers,
             warn=False,
-            rtol=self.tolerance,
-            atol=self.tolerance * small,
+            rtol=tolerance,
+            atol=atol,
+            max_step=math.inf if self._is_flat(model) else _LONGEST_STEP,
             extremes=self._extremes,
         )
-        return Landings(self.descent, self.model, named, runs, self.tolerance)
 
     def one(self, changes: ByName[float] | None = None) -> Landing:
         """Fly the nominal case, or one with some inputs changed.

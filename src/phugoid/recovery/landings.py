@@ -18,6 +18,7 @@ from phugoid.math import FloatArray, Numbers
 from phugoid.model import Model
 from phugoid.recovery.setup import DescentSetup
 from phugoid.recovery.timeline import canopy_flags, event_records
+from phugoid.recovery.unknown_wind import UnknownDrift
 from phugoid.world.extent import beyond_the_data
 from phugoid.world.geodesy import bearing
 from phugoid.world.ground import TERRAIN_TABLE
@@ -45,7 +46,11 @@ class Landings(paths.PathAccess):
         Whether a flight has a landing point.
     failed
         Whether it has none because the integration failed, it started under the ground, or it
-        came down outside the terrain's grid. The others reached the time limit.
+        came down outside the terrain's grid; or for ``lacks_wind``. The others reached the time
+        limit.
+    lacks_wind
+        Whether it made over a tenth of its drift beyond the wind's levels. It then has no place of
+        touchdown, but keeps its speeds and loads.
     descent, runs
         What was flown, and the engine's `Runs`.
     """
@@ -59,6 +64,7 @@ class Landings(paths.PathAccess):
         samples: Mapping[str, Numbers],
         runs: Runs,
         tolerance: float,
+        unknown_drift: UnknownDrift | None = None,
     ) -> None:
         self.descent = descent
         self.runs = runs
@@ -70,7 +76,13 @@ class Landings(paths.PathAccess):
         if descent.terrain:
             east, north, _ = runs.final["position"].T
             self._off_grid = runs.stopped & ~descent.terrain.covers(east, north)
-        self.failed: Mask = runs.failed | self._buried | self._off_grid
+        self._unknown_drift = unknown_drift
+        self.lacks_wind: Mask = np.zeros(len(runs), bool)
+        if unknown_drift:
+            self.lacks_wind = unknown_drift.is_too_much
+        broken = runs.failed | self._buried | self._off_grid
+        self._came_down: Mask = runs.stopped & ~broken
+        self.failed: Mask = broken | self.lacks_wind
         self.landed: Mask = runs.stopped & ~self.failed
 
     def __len__(self) -> int:
@@ -113,11 +125,12 @@ class Landings(paths.PathAccess):
         return np.broadcast_to(np.asarray(self._samples.get(path, nominal), float), len(self))
 
     def _if_landed(self, values: FloatArray) -> FloatArray:
-        return np.where(self.landed, values, np.nan)
+        return np.where(self._came_down, values, np.nan)
 
     def _touchdown(self) -> dict[str, Any]:
         final = self.runs.final
-        east, north, altitude = self._if_landed(final["position"].T)
+        east, north = np.where(self.landed, final["position"].T[:2], np.nan)
+        altitude = self._if_landed(final["position[2]"])
         velocity = self._if_landed(final["velocity"].T)
         sink_rate = -velocity[2]
         horizontal_speed = np.sqrt(velocity[0] ** 2 + velocity[1] ** 2)
@@ -190,6 +203,8 @@ class Landings(paths.PathAccess):
         east, north, _ = self.runs.final["position"][sample]
         if self._buried[sample]:
             return "The start is under the ground. Raise it, or give it as height_agl_m."
+        if self._unknown_drift and self.lacks_wind[sample]:
+            return self._unknown_drift.explain(self.descent, sample)
         if self._off_grid[sample]:
             return (
                 f"The vehicle comes down outside the terrain's grid, near {east:.0f} m east and "

@@ -5,6 +5,7 @@ from phugoid.model import Model
 from phugoid.recovery.canopy import AtAltitude
 from phugoid.recovery.sequence import AirMotion
 from phugoid.recovery.setup import DescentSetup
+from phugoid.world.curvature import MapOrigin, map_origin, map_velocity
 
 
 def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
@@ -30,6 +31,8 @@ def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
     velocity = model.state("velocity", start_velocity, unit="m/s")
 
     air_velocity = velocity - wind
+    model.output("wind_speed", norm(wind), unit="m/s")
+    model.mode("start_air_velocity", air_velocity, unit="m/s")
     density = air_at(position[2]).density
     falling = _past_the_apogee(model, given, velocity)
     airspeed = norm(air_velocity)
@@ -48,6 +51,29 @@ def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
         path=path,
         falling=falling,
     )
+
+
+def round_earth_origin(descent: DescentSetup) -> MapOrigin | None:
+    """Return None if the Earth is flat: without an origin, or at a pole, which has no north."""
+    origin = descent.origin_lat_lon_deg
+    return map_origin(origin[0]) if origin and abs(origin[0]) < 90 else None
+
+
+def origin_elevation(model: Model, descent: DescentSetup) -> Value:
+    """Return the parameter that holds the ground's elevation at the origin."""
+    return model["terrain.origin_elevation" if descent.terrain else "ground_elevation_m"]
+
+
+def position_rate(model: Model, given: DescentSetup) -> Value:
+    """Return the rate of ``position``, whose east and north are those of the origin's map."""
+    origin = round_earth_origin(given)
+    if origin is None:
+        return model["velocity"]
+    # As parameters, so that one compiled model serves every site.
+    origin = MapOrigin(*model.parameter("map_origin", array(list(origin))))
+    east, north, altitude = model["position"]
+    height = altitude - origin_elevation(model, given)
+    return map_velocity(origin, east, north, height, model["velocity"])
 
 
 def _in_place_of(given: DescentSetup, *keys: str) -> list[Value]:

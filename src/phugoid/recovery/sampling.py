@@ -15,6 +15,7 @@ from phugoid.dispersion import (
     widest_spread,
 )
 from phugoid.engine import Run
+from phugoid.errors import NoAnswerError
 from phugoid.recovery.flights import LOOSE, TIGHT, Flights
 from phugoid.recovery.landings import Landings
 from phugoid.recovery.loads import BothLaws
@@ -24,10 +25,8 @@ from phugoid.world.wind import LEVELS_TABLE
 # of integration stays far below the scatter. Without any spread, each sample is the nominal flight.
 _ORDINARY_SPREAD = 0.01
 # These follow from other inputs.
-_DERIVED = ("terrain.origin_elevation", "wind.lowest_level")
-_ABOVE_THE_WIND = Flag(
-    "wind.above", "the flight began or rose above the wind's highest level, which is held"
-)
+_DERIVED = ("terrain.origin_elevation", "wind.lowest_level", "map_origin")
+_ABOVE_THE_WIND = Flag("wind.above", "the flight began or rose above the wind's highest level")
 _BELOW_THE_WIND = Flag("wind.below", "the flight ended below the wind's lowest level")
 
 
@@ -46,6 +45,10 @@ class DescentSubject:
 
     def fly(self, samples: Samples) -> Outcomes:
         landings = self.flights(samples)
+        if landings.lacks_wind.any():
+            # These drift furthest, so to set them aside would shrink every region.
+            reason = landings.explain(int(landings.lacks_wind.argmax()))
+            raise NoAnswerError(f"Samples of the dispersion leave the wind's levels. {reason}")
         values = landings.values
         if self._both:
             values = values | self._both.design_loads(self._both(samples, landings))
@@ -79,7 +82,7 @@ def uncertain_inputs(flights: Flights) -> dict[str, Input]:
     inputs = inputs_of(flights.model, "parameter")
     for path, (value, bounds) in flights.descent.wind.level_inputs().items():
         inputs[path] = Input(value, *bounds)
-    return {path: each for path, each in inputs.items() if path not in _DERIVED}
+    return {path: each for path, each in inputs.items() if not path.startswith(_DERIVED)}
 
 
 def sample_tolerance(settings: DispersionSettings, inputs: Mapping[str, Input]) -> float:

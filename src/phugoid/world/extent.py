@@ -27,7 +27,8 @@ def beyond_the_data(
             )
         return found
 
-    near_ground = "falls off logarithmically" if wind.has_boundary_layer else "is held"
-    of_wind = notes("wind", wind.extent(ground_elevation), below=near_ground, above="is held")
+    below = wind._extension("below") or "is held"
+    above = wind._extension("above") or "is held"
+    of_wind = notes("wind", wind.extent(ground_elevation), below=below, above=above)
     of_air = notes("air", atmosphere.extent, below="is estimated", above="is estimated")
     return of_wind + of_air

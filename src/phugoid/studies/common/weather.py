@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from phugoid.schema import File, NonNegative, Positive, Section, validated
 from phugoid.world.atmosphere import Atmosphere, StandardAtmosphere
 from phugoid.world.extent import beyond_the_data
-from phugoid.world.wind import CALM, Wind
+from phugoid.world.wind import CALM, Wind, WindAloft
 
 if TYPE_CHECKING:
     from phugoid.files.weather import Sounding
 
 # These keys beside a file's name act on what was read.
-_APPLIED = {"temperature_offset_K", "roughness_m", "speed_factor", "rotation_deg"}
+_APPLIED = {"temperature_offset_K", "roughness_m", "above", "below", "speed_factor", "rotation_deg"}
 
 
 class WeatherFile(Section):
@@ -52,6 +52,8 @@ class WindFile(WeatherFile):
     surface_speed_m_s: NonNegative | None = None
     surface_from_deg: float | None = None
     roughness_m: Positive | None = None
+    above: Literal["hold"] | WindAloft | None = None
+    below: Literal["hold"] | None = None
     speed_factor: NonNegative = 1.0
     rotation_deg: float = 0.0
 

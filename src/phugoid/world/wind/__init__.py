@@ -7,6 +7,7 @@ wind too, which is added to another with ``+``.
 from typing import TypeAlias
 
 from phugoid.world.wind.base import BaseWind as BaseWind
+from phugoid.world.wind.base import Side as Side
 from phugoid.world.wind.base import WindField, speed_and_direction, wind_components
 from phugoid.world.wind.base import WindPoint as WindPoint
 from phugoid.world.wind.base import WindSum as WindSum
@@ -14,7 +15,7 @@ from phugoid.world.wind.error import ERROR_TABLE as ERROR_TABLE
 from phugoid.world.wind.error import WindCorrection as WindCorrection
 from phugoid.world.wind.laws import ConstantWind, LogWind, PowerWind
 from phugoid.world.wind.table import LEVELS_TABLE as LEVELS_TABLE
-from phugoid.world.wind.table import TableWind
+from phugoid.world.wind.table import TableWind, WindAloft
 
 Wind: TypeAlias = ConstantWind | TableWind | LogWind | PowerWind
 """The winds that a scenario can describe."""
@@ -28,6 +29,7 @@ __all__ = [
     "PowerWind",
     "TableWind",
     "Wind",
+    "WindAloft",
     "WindField",
     "speed_and_direction",
     "wind_components",

@@ -37,6 +37,9 @@ class WindPoint:
 Components: TypeAlias = tuple[Value, Value, Value]
 """East, north and up, in m/s."""
 
+Side: TypeAlias = Literal["above", "below"]
+"""Of the levels at which a wind is known."""
+
 WindFormula: TypeAlias = Callable[[WindPoint], Components]
 
 
@@ -171,6 +174,10 @@ class BaseWind(Section):
         """
         return -np.inf, np.inf
 
+    def _extension(self, side: Side) -> str | None:
+        """Return what the user has said of the wind beyond its `extent`, to complete "it ..."."""
+        return None
+
     def velocity(
         self,
         position: Numbers,
@@ -288,6 +295,9 @@ class WindSum(BaseWind):
 
     def extent(self, ground_elevation: float = 0.0) -> tuple[float, float]:
         return self.base.extent(ground_elevation)
+
+    def _extension(self, side: Side) -> str | None:
+        return self.base._extension(side)
 
     def level_inputs(self) -> dict[str, tuple[float, tuple[float, float]]]:
         return self.base.level_inputs()

@@ -8,11 +8,23 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
-from phugoid.math import FloatArray, Numbers, Value, array, cos, log, maximum, radians, sin, where
+from phugoid.math import (
+    Array,
+    FloatArray,
+    Numbers,
+    Value,
+    array,
+    cos,
+    log,
+    maximum,
+    radians,
+    sin,
+    where,
+)
 from phugoid.model import Model
-from phugoid.schema import Distance, Positive, once
+from phugoid.schema import Angle, Distance, Positive, Section, once
 from phugoid.world.atmosphere import MOST_LEVELS, check_levels
-from phugoid.world.wind.base import Components, WindFormula, WindPoint, wind_components
+from phugoid.world.wind.base import Components, Side, WindFormula, WindPoint, wind_components
 from phugoid.world.wind.laws import LEAST_HEIGHT, WindProfile, WindSpeed, held_logarithm, unit_step
 
 LEVELS_TABLE = "wind.levels"
@@ -23,10 +35,26 @@ _LEVEL_PATH = re.compile(rf"wind\.(?P<column>{'|'.join(_COLUMNS)})\[(?P<level>\d
 _Component = Annotated[float, Field(ge=-200, le=200)]
 
 
+class WindAloft(Section):
+    """The wind at every height above the highest level of a `TableWind`.
+
+    Parameters
+    ----------
+    speed_m_s
+        Its speed.
+    from_deg
+        Where it comes from, clockwise from true north.
+    """
+
+    speed_m_s: WindSpeed
+    from_deg: Angle
+
+
 class TableWind(WindProfile):
     """Levels of speed and direction, or of components, interpolated by components.
 
-    The end values hold beyond the levels.
+    The end values hold beyond the levels. But a descent that makes over a tenth of its drift there
+    has no landing point, until ``above`` or ``below`` says what blows.
 
     Parameters
     ----------
@@ -41,6 +69,10 @@ class TableWind(WindProfile):
         In their place, the air's velocity at each level.
     roughness_m
         With it, the wind falls off logarithmically from the lowest level down to 2 m.
+    above
+        ``"hold"`` for the wind of the highest level, or a `WindAloft`.
+    below
+        ``"hold"`` for the wind of the lowest level, in place of ``roughness_m``.
     speed_factor, rotation_deg
         A factor on all speeds, and a clockwise turn of all directions.
     source
@@ -63,12 +95,16 @@ class TableWind(WindProfile):
     east_m_s: list[_Component] | None = None
     north_m_s: list[_Component] | None = None
     roughness_m: Positive | None = None
+    above: Literal["hold"] | WindAloft | None = None
+    below: Literal["hold"] | None = None
     source: str | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if list(self._columns()) not in (["speed_m_s", "from_deg"], ["east_m_s", "north_m_s"]):
             raise InputError("give either speed_m_s and from_deg, or east_m_s and north_m_s.")
+        if self.below and self.roughness_m is not None:
+            raise InputError("below and roughness_m both give the wind near the ground. Keep one.")
         check_levels(self, "height_m", *self._columns())
         return self
 
@@ -96,9 +132,20 @@ class TableWind(WindProfile):
         datum = ground_elevation if self.datum == "agl" else 0.0
         return datum + min(self.height_m), datum + max(self.height_m)
 
+    def _extension(self, side: Side) -> str | None:
+        given = self.above if side == "above" else self.below
+        if isinstance(given, WindAloft):
+            return f"blows at {given.speed_m_s:g} m/s from {given.from_deg:g}°"
+        if side == "below" and self.roughness_m is not None:
+            return "falls off logarithmically"
+        return "is held" if given else None
+
     def _profile(self, model: Model | None) -> WindFormula:
         heights, velocities = self._levels(self._columns())
+        table: Callable[[Value], Array]
         table = (model or Model()).table(LEVELS_TABLE, heights, velocities)
+        if isinstance(self.above, WindAloft):
+            table = _with_wind_aloft(model, table, max(self.height_m), self.above)
         turn = radians(self.rotation_deg)
         scaled_turn = self.speed_factor * array([cos(turn), sin(turn)])
         along, across = array(once(model, "wind.turn", scaled_turn))
@@ -158,3 +205,15 @@ class TableWind(WindProfile):
         others = {path: values for path, values in samples.items() if path not in levels}
         _, velocities = self._levels(columns)
         return others | {LEVELS_TABLE: velocities}
+
+
+def _with_wind_aloft(
+    model: Model | None, table: Callable[[Value], Array], top: Value, aloft: WindAloft
+) -> Callable[[Value], Array]:
+    """Return east and north as a function of the height, with another wind above ``top``."""
+    is_within = unit_step(model, "wind.within_levels")
+    if model:
+        aloft = aloft.declared(model, "wind.above")
+    velocity = array(list(wind_components(aloft.speed_m_s, aloft.from_deg)))
+    velocity = array(once(model, "wind.aloft", velocity))
+    return lambda height: array(where(is_within(top - height)[..., None], table(height), velocity))

@@ -1,0 +1,82 @@
+"""Finds the flights for which a loose tolerance or a flat Earth is not good enough.
+
+The tests read only what a run leaves anyway, since one more guard would cost every flight 2 %.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from phugoid.dispersion import Mask
+from phugoid.engine import Runs
+from phugoid.math import FloatArray
+from phugoid.recovery.motion import round_earth_origin
+from phugoid.recovery.setup import DescentSetup
+from phugoid.recovery.timeline import canopy_flags, event_records
+from phugoid.world.curvature import remoteness
+
+# A climb above this slope and rate (m/s) may all but stop at its apogee. The airspeed has a corner
+# there, which error estimates miss; and a fill time n D / V magnifies what they miss.
+_STEEP_SLOPE = np.tan(np.radians(30))
+_LEAST_CLIMB_RATE = 1.0
+# The tolerance is relative, so errors grow with the height and with the fall in a step. This bound
+# on their product, in m², is reached from about 2 km; from higher if wind levels cut steps short.
+_MOST_HEIGHT_TIMES_FALL = 1.25e5
+_MOST_DRIFT = 20e3
+# A vehicle that meets the ground at a higher load factor is still braking from an opening.
+_STEADY_LOAD_FACTOR = 1.2
+# Where two tolerances differ by more than this, in m and as a ratio, the tighter may be off too.
+_MOST_MISS = 1.0
+_MOST_LOAD_CHANGE = 0.01
+# A flight may go out and come back at this speed, in m/s. Twice as much would still do no harm.
+_WANDERING_SPEED = 15.0
+
+
+def is_delicate(descent: DescentSetup, runs: Runs) -> Mask:
+    """Say which flights may miss the stated accuracy at a loose tolerance."""
+    final = runs.final
+    eastward, northward, upward = final["start_air_velocity"].T
+    is_steep = upward > np.maximum(_STEEP_SLOPE * _length(eastward, northward), _LEAST_CLIMB_RATE)
+    is_high = final["start[2]"] ** 2 > _MOST_HEIGHT_TIMES_FALL * runs.steps
+    is_far = _length(final["position[0]"], final["position[1]"]) > _MOST_DRIFT
+    return np.asarray(is_steep | is_high | is_far | _ends_while_opening(descent, runs))
+
+
+def _ends_while_opening(descent: DescentSetup, runs: Runs) -> Mask:
+    """The loads and the speed are then changing fast, so a small error in the time shows."""
+    flags = canopy_flags(descent.canopies, event_records(descent.canopies, runs), runs.stopped)
+    masks = [mask for flag, mask in flags.items() if flag.code.endswith(".not_full")]
+    return np.asarray(np.any([*masks, runs.final["load_factor"] > _STEADY_LOAD_FACTOR], axis=0))
+
+
+def is_unsettled(before: Runs, after: Runs, loads: Iterable[str]) -> Mask:
+    """Say which flights a tighter tolerance has changed by much."""
+    east, north, _ = (after.final["position"] - before.final["position"]).T
+    changed = _length(east, north) > _MOST_MISS
+    for name in loads:
+        peak = after.maximum(name).value
+        changed |= abs(peak - before.maximum(name).value) > _MOST_LOAD_CHANGE * peak
+    return changed
+
+
+def starts_on_flat_earth(descent: DescentSetup) -> bool:
+    """Say whether a descent over the round Earth starts low enough for that to count as flat."""
+    origin = round_earth_origin(descent)
+    height = descent.height_agl_m or 0.0
+    if descent.position_enu_m:
+        height = descent.position_enu_m[2] - descent.origin_elevation
+    return origin is not None and bool(remoteness(origin, 0.0, height) < 1)
+
+
+def may_be_remote(descent: DescentSetup, runs: Runs) -> Mask:
+    """Say which flights may have been where the Earth no longer counts as flat."""
+    origin = round_earth_origin(descent)
+    assert origin is not None
+    east, north, height = runs.final["start"].T
+    ends = _length(east, north) + _length(runs.final["position[0]"], runs.final["position[1]"])
+    farthest = (ends + _WANDERING_SPEED * runs.end_time) / 2
+    return np.asarray(remoteness(origin, farthest**2, height) > 1)
+
+
+def _length(east: FloatArray, north: FloatArray) -> FloatArray:
+    return np.asarray(np.sqrt(east * east + north * north))  # several times faster than hypot

@@ -1,0 +1,110 @@
+"""The drift that flights make beyond the wind's levels, where nobody has said what blows."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from phugoid.dispersion import Mask
+from phugoid.engine import Runs
+from phugoid.math import FloatArray, Value, where
+from phugoid.model import Model
+from phugoid.recovery.motion import origin_elevation
+from phugoid.recovery.setup import DescentSetup
+from phugoid.world.wind import LEVELS_TABLE, Side
+
+# With more than this share of its drift made there, a flight has no landing point...
+_MOST_SHARE = 0.1
+# ...unless that is under this many metres, as when a throw against the wind leaves little drift.
+_LEAST_DRIFT = 10.0
+# A lowest level within this many metres of the ground stands for the wind below it.
+_NEAR_THE_GROUND = 100.0
+_REMEDIES: dict[Side, str] = {
+    "above": 'Give levels that reach higher, or say what blows there: wind.above = "hold" for the '
+    "highest level's wind, or wind.above = { speed_m_s = ..., from_deg = ... }.",
+    "below": "Give a lower level (for a file, wind.surface_speed_m_s and wind.surface_from_deg), "
+    'or say what blows there: wind.roughness_m for a logarithmic profile, or wind.below = "hold".',
+}
+
+
+class UnknownDrift(NamedTuple):
+    """For each flight of a block, in m."""
+
+    by_side: dict[Side, FloatArray]  # what the wind of the end level makes beyond it
+    total: FloatArray  # from the start to the end
+
+    @property
+    def is_too_much(self) -> Mask:
+        unknown = sum(self.by_side.values())
+        return np.asarray(unknown > np.maximum(_MOST_SHARE * self.total, _LEAST_DRIFT))
+
+    def explain(self, descent: DescentSetup, sample: int) -> str:
+        """Give the figures of a flight that has too much, and the remedy."""
+        side = max(self.by_side, key=lambda each: self.by_side[each][sample])
+        ground = descent.origin_elevation
+        lowest, highest = descent.wind.extent(ground)
+        reach = f"up to {highest - ground:.0f}"
+        if side == "below":
+            reach = f"down to {lowest - ground:.0f}"
+        return (
+            f"The wind is known only {reach} m above the origin's ground. Held {side} that, it "
+            f"would carry the vehicle {_distance(self.by_side[side][sample])}, in a drift of "
+            f"{_distance(self.total[sample])}, so there is no landing point. {_REMEDIES[side]}"
+        )
+
+
+def _distance(metres: float) -> str:
+    return f"{metres / 1000:.0f} km" if metres >= 10_000 else f"{metres:.0f} m"
+
+
+def unknown_drift(
+    descent: DescentSetup, runs: Runs, fly_again: Callable[[Mask], Runs]
+) -> UnknownDrift | None:
+    """Measure it for the runs that left the levels. Return None if there are none.
+
+    ``fly_again`` flies some of them with `declare_unknown_drift`, so that the others pay nothing.
+    """
+    sides = _open_sides(descent)
+    if not sides:
+        return None
+    final = runs.final
+    below, above = runs.outside_table(LEVELS_TABLE).T
+    lowest, _ = descent.wind.extent(descent.origin_elevation)
+    left = {"above": above, "below": below & (lowest - final["position[2]"] > _NEAR_THE_GROUND)}
+    measured = runs.stopped & np.any([left[side] for side in sides], axis=0)
+    if not measured.any():
+        return None
+    again = fly_again(measured)
+    by_side = {side: np.zeros(len(runs)) for side in sides}
+    for side, drift in by_side.items():
+        drift[measured] = np.where(left[side][measured], again.final[f"drift_{side}"], 0.0)
+    east, north = (final["position"][:, :2] - final["start"][:, :2]).T
+    return UnknownDrift(by_side, np.hypot(east, north))
+
+
+def declare_unknown_drift(model: Model, descent: DescentSetup) -> None:
+    """Add to a descent's model what `unknown_drift` reads."""
+    for side in _open_sides(descent):
+        _declare_drift(model, descent, side)
+
+
+def _open_sides(descent: DescentSetup) -> list[Side]:
+    """Return the sides of the wind's levels of which the user has said nothing."""
+    wind = descent.wind
+    has_levels = np.isfinite(wind.extent()).all()
+    return [side for side in _REMEDIES if has_levels and wind._extension(side) is None]
+
+
+def _declare_drift(model: Model, descent: DescentSetup, side: Side) -> None:
+    """Declare the output ``drift_SIDE``: the time beyond that end, times the wind there."""
+    lowest, highest = descent.wind.extent(origin_elevation(model, descent))
+    outward = 1.0 if side == "above" else -1.0
+    beyond: Value = outward * (model["position"][2] - (highest if side == "above" else lowest))
+    time = model.time
+    wind_speed = model["wind_speed"]
+    earlier = model.mode(f"earlier_drift_{side}", unit="m")
+    crossed = model.mode(f"crossed_{side}", time, unit="s")
+    so_far = earlier + wind_speed * (time - crossed)
+    model.event(f"leaves_{side}", beyond, direction="rising", reset={crossed: time})
+    model.event(f"returns_{side}", beyond, direction="falling", reset={earlier: so_far})
+    model.output(f"drift_{side}", where(beyond > 0, so_far, earlier), unit="m")
