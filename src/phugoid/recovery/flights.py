@@ -49,7 +49,7 @@ class Flights:
     varied
         The paths that samples will set; see `Descent.model`.
     tolerance
-        Relative, of the integration: from `TIGHT` to `LOOSE`.
+        Relative, of the integration: `LOOSE`, or from 1e-8 to `TIGHT`. Those between count as 1e-8.
 
     Attributes
     ----------
@@ -108,7 +108,7 @@ class Flights:
         tolerance = self.tolerance if self.tolerance >= LOOSE else min(self.tolerance, _CAREFUL)
 
         def fly(model: Model, which: Mask, tolerance: float = tolerance) -> Runs:
-            some = {path: np.asarray(values)[which] for path, values in swept.items()}
+            some = {path: np.atleast_1d(values)[which] for path, values in swept.items()}
             return self._sweep(model, some, tolerance, workers)
 
         runs = self._sweep(self.model, swept, tolerance, workers)
@@ -125,9 +125,9 @@ class Flights:
         return Landings(self.descent, self.model, named, runs, self.tolerance, unknown)
 
     def _is_flat(self, model: Model) -> bool:
-        return self.descent.origin_lat_lon_deg is None or (
-            self._is_flat_first and model is self.model
-        )
+        if self._is_flat_first:
+            return model is self.model
+        return self.descent.origin_lat_lon_deg is None
 
     def _sweep(
         self, model: Model, samples: Mapping[str, Numbers], tolerance: float, workers: int | None

@@ -1,7 +1,7 @@
 """The drift that flights make beyond the wind's levels, where nobody has said what blows."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -97,7 +97,8 @@ def _open_sides(descent: DescentSetup) -> list[Side]:
 
 def _declare_drift(model: Model, descent: DescentSetup, side: Side) -> None:
     """Declare the output ``drift_SIDE``: the time beyond that end, times the wind there."""
-    lowest, highest = descent.wind.extent(origin_elevation(model, descent))
+    elevation = cast(float, origin_elevation(model, descent))  # it is only added to the heights
+    lowest, highest = descent.wind.extent(elevation)
     outward = 1.0 if side == "above" else -1.0
     beyond: Value = outward * (model["position"][2] - (highest if side == "above" else lowest))
     time = model.time

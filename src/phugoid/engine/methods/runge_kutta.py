@@ -43,9 +43,9 @@ _BLIND_FROM = 3.5
 # ...and its interpolant is then off by up to this many gaps between its last two stages.
 _MOST_GAPS = 5.0
 # Any estimate passes through zero for some long step. For a fifth-order pair, this fraction of the
-# gap times the stiffness squared is a second one, which seldom exceeds the first unless that is
-# fooled.
-_GAP_FRACTION = 0.003
+# gap times the stiffness squared is a second one, which also bounds long steps under a drag
+# that grows with the square of the speed: there the first is ten times too small.
+_GAP_FRACTION = 0.007
 # The gap can vanish with the first estimate, as when a canopy fills in one step. A third comes from
 # the interpolant's term of fourth order; in a decay, it equals the first with 0.043 in this place.
 _QUARTIC_FRACTION = 0.02

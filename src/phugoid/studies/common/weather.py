@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from phugoid.schema import File, NonNegative, Positive, Section, validated
 from phugoid.world.atmosphere import Atmosphere, StandardAtmosphere
 from phugoid.world.extent import beyond_the_data
-from phugoid.world.wind import CALM, Wind, WindAloft
+from phugoid.world.wind import CALM, UpperWind, Wind
 
 if TYPE_CHECKING:
     from phugoid.files.weather import Sounding
@@ -52,7 +52,7 @@ class WindFile(WeatherFile):
     surface_speed_m_s: NonNegative | None = None
     surface_from_deg: float | None = None
     roughness_m: Positive | None = None
-    above: Literal["hold"] | WindAloft | None = None
+    above: Literal["hold"] | UpperWind | None = None
     below: Literal["hold"] | None = None
     speed_factor: NonNegative = 1.0
     rotation_deg: float = 0.0

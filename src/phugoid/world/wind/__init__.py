@@ -15,7 +15,7 @@ from phugoid.world.wind.error import ERROR_TABLE as ERROR_TABLE
 from phugoid.world.wind.error import WindCorrection as WindCorrection
 from phugoid.world.wind.laws import ConstantWind, LogWind, PowerWind
 from phugoid.world.wind.table import LEVELS_TABLE as LEVELS_TABLE
-from phugoid.world.wind.table import TableWind, WindAloft
+from phugoid.world.wind.table import TableWind, UpperWind
 
 Wind: TypeAlias = ConstantWind | TableWind | LogWind | PowerWind
 """The winds that a scenario can describe."""
@@ -28,8 +28,8 @@ __all__ = [
     "LogWind",
     "PowerWind",
     "TableWind",
+    "UpperWind",
     "Wind",
-    "WindAloft",
     "WindField",
     "speed_and_direction",
     "wind_components",

@@ -35,7 +35,7 @@ _LEVEL_PATH = re.compile(rf"wind\.(?P<column>{'|'.join(_COLUMNS)})\[(?P<level>\d
 _Component = Annotated[float, Field(ge=-200, le=200)]
 
 
-class WindAloft(Section):
+class UpperWind(Section):
     """The wind at every height above the highest level of a `TableWind`.
 
     Parameters
@@ -70,7 +70,7 @@ class TableWind(WindProfile):
     roughness_m
         With it, the wind falls off logarithmically from the lowest level down to 2 m.
     above
-        ``"hold"`` for the wind of the highest level, or a `WindAloft`.
+        ``"hold"`` for the wind of the highest level, or an `UpperWind`.
     below
         ``"hold"`` for the wind of the lowest level, in place of ``roughness_m``.
     speed_factor, rotation_deg
@@ -95,7 +95,7 @@ class TableWind(WindProfile):
     east_m_s: list[_Component] | None = None
     north_m_s: list[_Component] | None = None
     roughness_m: Positive | None = None
-    above: Literal["hold"] | WindAloft | None = None
+    above: Literal["hold"] | UpperWind | None = None
     below: Literal["hold"] | None = None
     source: str | None = None
 
@@ -134,7 +134,7 @@ class TableWind(WindProfile):
 
     def _extension(self, side: Side) -> str | None:
         given = self.above if side == "above" else self.below
-        if isinstance(given, WindAloft):
+        if isinstance(given, UpperWind):
             return f"blows at {given.speed_m_s:g} m/s from {given.from_deg:g}°"
         if side == "below" and self.roughness_m is not None:
             return "falls off logarithmically"
@@ -144,8 +144,8 @@ class TableWind(WindProfile):
         heights, velocities = self._levels(self._columns())
         table: Callable[[Value], Array]
         table = (model or Model()).table(LEVELS_TABLE, heights, velocities)
-        if isinstance(self.above, WindAloft):
-            table = _with_wind_aloft(model, table, max(self.height_m), self.above)
+        if isinstance(self.above, UpperWind):
+            table = _with_upper_wind(model, table, max(self.height_m), self.above)
         turn = radians(self.rotation_deg)
         scaled_turn = self.speed_factor * array([cos(turn), sin(turn)])
         along, across = array(once(model, "wind.turn", scaled_turn))
@@ -207,8 +207,8 @@ class TableWind(WindProfile):
         return others | {LEVELS_TABLE: velocities}
 
 
-def _with_wind_aloft(
-    model: Model | None, table: Callable[[Value], Array], top: Value, aloft: WindAloft
+def _with_upper_wind(
+    model: Model | None, table: Callable[[Value], Array], top: Value, aloft: UpperWind
 ) -> Callable[[Value], Array]:
     """Return east and north as a function of the height, with another wind above ``top``."""
     is_within = unit_step(model, "wind.within_levels")
