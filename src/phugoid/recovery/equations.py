@@ -1,4 +1,4 @@
-"""The descent as a `Model`: a point mass in a flat east-north-up frame.
+"""The descent as a `Model`: a point mass in an east-north-up frame.
 
 With v the velocity over the ground, va that through the air, A the sum of the drag areas, L the
 lift area of a glide along the span, and M the apparent mass:
@@ -12,7 +12,7 @@ from phugoid.math import Value, array, cross, norm, where
 from phugoid.model import Model
 from phugoid.recovery.drag_factor import declare_factor
 from phugoid.recovery.glide import declare_glide
-from phugoid.recovery.motion import declare_motion
+from phugoid.recovery.motion import declare_motion, origin_elevation, position_rate
 from phugoid.recovery.parameters import with_parameters
 from phugoid.recovery.sequence import AirMotion, Rig, is_zero
 from phugoid.recovery.setup import DescentSetup
@@ -24,7 +24,7 @@ def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
     model = Model("descent")
     given = with_parameters(descent, model, varied)
     motion = declare_motion(model, given)
-    elevation = model["terrain.origin_elevation"] if given.terrain else given.ground_elevation_m
+    elevation = origin_elevation(model, given)
     rigs = {canopy.name: Rig(model, canopy, motion, elevation) for canopy in given.canopies}
     acceleration, felt_acceleration = _accelerations(model, given, motion, rigs.values())
     for rig in rigs.values():
@@ -32,7 +32,7 @@ def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
         rig.add_tear(rig.load(acceleration))
     model.event("touchdown", motion.height, direction="falling", then="stop")
 
-    rates: dict[str, Value] = {"position": motion.velocity, "velocity": acceleration}
+    rates: dict[str, Value] = {"position": position_rate(model, given), "velocity": acceleration}
     if motion.path is not None:
         rates["path"] = motion.airspeed
     for rig in rigs.values():
