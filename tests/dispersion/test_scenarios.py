@@ -112,7 +112,7 @@ def test_what_a_case_sets_is_not_drawn_however_it_is_spelt(path):
 def test_a_failure_case_that_leaves_the_wind_data_says_so():
     wind = {"datum": "agl", "height_m": [0, 300], "speed_m_s": [5, 5], "from_deg": [270, 270]}
     high = [{"name": "high", "probability": 0.5, "set": {"height_agl_m": 400}}]
-    (note,) = run({"wind": wind}, failures=high, samples=1000)["warnings"]
+    (note,) = run({"wind": wind | {"above": "hold"}}, failures=high, samples=1000)["warnings"]
     assert "above the wind's highest level" in note
 
 
@@ -221,9 +221,8 @@ def test_the_files_agree_with_the_result(with_failures, tmp_path):
     assert (shapely.intersects_xy(shapes["boundary"], *points) != table["breaks.boundary"])[
         clear
     ].all()
-    areas = [
-        in_metres(read_boundary(folder / f"landing.{x}"), (-17, 180), 0) for x in ("kml", "geojson")
-    ]
+    drawn = [read_boundary(folder / f"landing.{x}", name="50 % region") for x in ("kml", "geojson")]
+    areas = [in_metres(polygons, (-17, 180), 0) for polygons in drawn]
     assert areas[0].equals(areas[1])
 
 

@@ -336,6 +336,16 @@ def test_an_impact_has_the_aircrafts_own_mass_and_load_factor():
     assert assessment["recovery.peak_load_factor_g0"] == approx(load_factor.max(), rel=1e-5)
 
 
+def test_a_glide_above_the_winds_levels_has_no_landing_point():
+    wind = {"datum": "agl", "height_m": [0, 40], "speed_m_s": [4, 4], "from_deg": [270, 270]}
+    glider = Glider(trigger_height=30)
+    with pytest.raises(NoAnswerError, match="The wind is known only up to 40 m"):
+        glider.flight(wind=wind).assess()
+    held = glider.flight(wind=wind | {"above": "hold"}).assess()
+    path = "recovery.touchdown.east_m"
+    assert held[path] == approx(glider.by_scipy()[path], rel=1e-5)
+
+
 def test_an_aircraft_under_power_has_no_landing_point():
     recovery = Glider(trigger_height=30).keys()["recovery"] | {"time_limit_s": 60}
     late = {"time_s": 1e4, "glide_s": 1}

@@ -26,7 +26,7 @@ from phugoid.recovery import After, AtTime, Canopy, CanopyFailure, Descent, Infl
 from phugoid.studies import load
 from phugoid.world.atmosphere import ConstantAtmosphere
 from phugoid.world.boundary import Boundary
-from phugoid.world.wind import CALM, BaseWind, ConstantWind
+from phugoid.world.wind import CALM, BaseWind, ConstantWind, WindSum
 
 GRAVITY = 9.80665
 AT_ONCE = Inflation(law="instant")
@@ -197,7 +197,8 @@ class Moving(BaseWind):
 
 
 def test_a_descent_feels_an_updraught():
-    descent = STEADY.changed(wind=STEADY.wind + Moving(), velocity_enu_m_s=[5, 0, 1 - SINK_RATE])
+    wind = WindSum(base=STEADY.wind, added=Moving())
+    descent = STEADY.changed(wind=wind, velocity_enu_m_s=[5, 0, 1 - SINK_RATE])
     assert descent.fly()["touchdown.time_s"] == approx(200 / (SINK_RATE - 1), rel=1e-9)
 
 

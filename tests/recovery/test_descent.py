@@ -163,6 +163,7 @@ def test_the_loose_tolerance_holds_for_vehicles_of_all_sizes():
         "climb_deg": generator.uniform(-60, 30, len(mass)),
     }
     descent = load(examples.path("demo")).descent()
+    descent = descent.changed(wind=descent.wind.changed(above="hold"))
     loose, tight = descent.sweep(samples, tolerance=LOOSE), descent.sweep(samples)
     misses = (loose["touchdown"][key] - tight["touchdown"][key] for key in ("east_m", "north_m"))
     assert np.hypot(*misses).max() < 0.1

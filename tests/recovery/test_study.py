@@ -108,7 +108,9 @@ def test_a_result_runs_again_without_its_files(cli, tmp_path):
     rows = ["height AGL (m),speed (kt),direction from (deg)", "20,10,350", "100,10,10"]
     (tmp_path / "wind.csv").write_text("\n".join(rows))
     fence = "limits.boundary={east_north_m=[[0, 0], [500, 0], [500, -500], [0, -500]]}"
-    first = answer(cli('wind={file="wind.csv"}', fence, options=["--json", "--out", "result"]))
+    first = answer(
+        cli('wind={file="wind.csv", above="hold"}', fence, options=["--json", "--out", "result"])
+    )
     assert first["limits"]["boundary"]["passed"]
     assert first["warnings"] == [
         f"The wind is known only {reach} above the ground; for the {rest} that, it is held."
@@ -134,7 +136,8 @@ def test_a_pass_on_the_simulated_load_does_not_hide_the_design_load(cli):
 
 def test_samples_above_the_wind_data_are_counted():
     high = {"height_agl_m": {"distribution": "uniform", "low": 150, "high": 250}}
-    result = phugoid.run(examples.path("demo"), settings={"dispersion": {"inputs": high}})
+    settings = {"dispersion": {"inputs": high}, "wind.above": "hold"}
+    result = phugoid.run(examples.path("demo"), settings=settings)
     (note,) = result["warnings"]
     assert "above the wind's highest level" in note
     assert "in 95 % of samples" in dict(result.summary)["Impact energy"]

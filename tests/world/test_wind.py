@@ -9,6 +9,7 @@ from phugoid.world.wind import (
     PowerWind,
     TableWind,
     WindCorrection,
+    WindSum,
     speed_and_direction,
 )
 
@@ -73,7 +74,8 @@ def test_levels_and_errors_vary_by_sample():
         "wind.from_deg[0]": [0.0, 90.0],
         "wind.error": [[[0, 0], [2, 4]], [[0, 0], [0, 0]]],
     }
-    flown = sweep(vane(wind + WindCorrection(height_m=[0, 400])), wind.swept(samples), until=0.0)
+    with_error = WindSum(base=wind, added=WindCorrection(height_m=[0, 400]))
+    flown = sweep(vane(with_error), wind.swept(samples), until=0.0)
     assert flown.final["velocity"] == pytest.approx(np.array([[1, 2], [-2, 0]]))
     assert wind.level_inputs()["wind.speed_m_s[0]"] == (7, (0, 200))
 

@@ -44,6 +44,7 @@ from phugoid.dispersion.settings import widest_spread as widest_spread
 from phugoid.dispersion.spelling import Spelling as Spelling
 from phugoid.dispersion.spread import Spread as Spread
 from phugoid.dispersion.spread import values_by_case as values_by_case
+from phugoid.dispersion.spread import worst_case_of as worst_case_of
 from phugoid.dispersion.statistics import Statistics
 from phugoid.dispersion.subject import Flag, Flyer, Input, Outcomes, Samples, Subject, inputs_of
 from phugoid.dispersion.subject import History as History

@@ -29,7 +29,7 @@ from phugoid.dispersion.subject import Input, Subject
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
 from phugoid.schema import Section
-from phugoid.world.wind import ERROR_TABLE, BaseWind, WindCorrection
+from phugoid.world.wind import ERROR_TABLE, BaseWind, WindCorrection, WindSum
 
 _Description = TypeVar("_Description", bound=Section)
 
@@ -212,7 +212,7 @@ def _with_wind_error(description: _Description, error: TableError | None) -> _De
     if error is None or not isinstance(wind, BaseWind):
         return description
     correction = WindCorrection(height_m=error.points.tolist())
-    return description.model_copy(update={"wind": wind + correction})
+    return description.model_copy(update={"wind": WindSum(base=wind, added=correction)})
 
 
 def _wind_error(

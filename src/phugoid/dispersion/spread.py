@@ -1,6 +1,7 @@
 """`Spread`: one figure of a dispersion as a reader should act on it."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,9 @@ from phugoid.dispersion.failures import NORMAL
 from phugoid.dispersion.probability import ACCEPTED_RISK
 from phugoid.dispersion.result import Dispersion
 from phugoid.display import Headline, format_amount, format_percent
+
+# Cases that differ only after the result has come about agree to about this ratio.
+_SAME = 1e-4
 
 
 def values_by_case(result: Dispersion, path: str, risk: float) -> dict[str, float]:
@@ -20,6 +24,14 @@ def values_by_case(result: Dispersion, path: str, risk: float) -> dict[str, floa
         return {}
     within_a_case = max(risk, ACCEPTED_RISK)
     return {name: case.bound(path, within_a_case).value for name, case in result.cases.items()}
+
+
+def worst_case_of(by_case: Mapping[str, float]) -> str | None:
+    """Return the case with the greatest value; the normal one, if no other is really greater."""
+    case = max(by_case, key=lambda name: by_case[name], default=None)
+    if case and math.isclose(by_case[case], by_case.get(NORMAL, math.nan), rel_tol=_SAME):
+        return NORMAL
+    return case
 
 
 @dataclass(frozen=True)
@@ -52,7 +64,7 @@ class Spread:
         """Work out the spread of the result at a path."""
         bound = result.bound(path, risk)
         by_case = values_by_case(result, path, risk)
-        case = max(by_case, key=lambda name: by_case[name], default=None)
+        case = worst_case_of(by_case)
         worst = None if case is None else by_case[case]
         return cls(bound.value, bound.risk, bound.samples_needed, risk, nominal, case, worst)
 

@@ -39,8 +39,8 @@ class Headline:
 
 
 def failing_first(headlines: Sequence[Headline]) -> list[Headline]:
-    """Put what fails at the top, and keep the order otherwise."""
-    return sorted(headlines, key=lambda headline: headline.verdict != "fail")
+    """Put what fails at the top, then what is undecided, and keep the order otherwise."""
+    return sorted(headlines, key=lambda x: (x.verdict != "fail", x.verdict != "undecided"))
 
 
 def summary_lines(headlines: Sequence[Headline]) -> list[tuple[str, str]]:

@@ -49,7 +49,7 @@ def format_offset(east: float, north: float) -> str:
 
 
 def format_lat_lon(place: Mapping[str, float]) -> str:
-    """Write a place's ``latitude_deg`` and ``longitude_deg``; nothing, if it has none."""
+    """Write a place's ``latitude_deg`` and ``longitude_deg`` to a metre; else nothing."""
     if "latitude_deg" not in place:
         return ""
-    return f"{place['latitude_deg']:.7f}°, {place['longitude_deg']:.7f}°"
+    return f"{place['latitude_deg']:.5f}°, {place['longitude_deg']:.5f}°"

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from phugoid.aircraft import Aircraft, state_values
-from phugoid.math import Expression, Value, array, where
+from phugoid.math import Expression, Value, array, norm, where
 from phugoid.operation.setup import LONGEST_FLIGHT, Recovery
-from phugoid.recovery import NOT_YET, AirMotion, declare_packed
+from phugoid.recovery import DRIFT_ABOVE_BEFORE, NOT_YET, AirMotion, declare_packed
+from phugoid.world.wind import BaseWind
 
 PREFIX = "recovery."
 """Before the descent's own inputs and results, in the paths of a flight."""
@@ -47,6 +48,17 @@ def declare_flying_on(
     overdue = model.time - (began + model.parameter(f"{PREFIX}time_limit_s", recovery.time_limit_s))
     model.event("time_limit", overdue, direction="rising", when=has_begun, then="stop")
     model.output(LATER_LOAD_FACTOR, where(has_begun, model["load_factor"], 0.0))
+
+
+def declare_drift_above(model: Aircraft, wind: BaseWind) -> None:
+    """Add up how far the wind carries the aircraft above its levels, from the hand-over on."""
+    if not np.isfinite(wind.extent()).all():
+        return
+    _, highest = wind.extent(model.ground_elevation)
+    altitude = model["altitude"]
+    counts = (model[f"{HAND_OVER}time_s"] < NOT_YET) & (altitude > highest)
+    drift = model.state(DRIFT_ABOVE_BEFORE, unit="m")
+    model.phases["flight"].set_rates({drift: where(counts, norm(model.wind_at(altitude)), 0.0)})
 
 
 def _air_motion(model: Aircraft) -> AirMotion:

@@ -11,7 +11,12 @@ from phugoid.engine import Options, Status, sweep
 from phugoid.errors import InputError
 from phugoid.math import Expression, FloatArray
 from phugoid.operation.ends import EXTREMES, FlightEnds
-from phugoid.operation.flying_on import LATER_LOAD_FACTOR, PREFIX, declare_flying_on
+from phugoid.operation.flying_on import (
+    LATER_LOAD_FACTOR,
+    PREFIX,
+    declare_drift_above,
+    declare_flying_on,
+)
 from phugoid.operation.setup import LONGEST_FLIGHT, EngineFailure, FlightSetup
 from phugoid.solve import Trims
 
@@ -53,6 +58,7 @@ class FlightSimulation:
         watched = [name for name, _ in EXTREMES.values()]
         if flight.recovery is not None:
             declare_flying_on(self.model, flight.recovery, flight.duration_s, glide_is_over)
+            declare_drift_above(self.model, flight.wind)
             watched.append(LATER_LOAD_FACTOR)
         elif glide_is_over is not None:
             self.model.event(

@@ -78,6 +78,7 @@ from phugoid.recovery.sizing import (
     sink_rate_for_energy,
     steady_sink_rate,
 )
+from phugoid.recovery.unknown_wind import DRIFT_ABOVE_BEFORE as DRIFT_ABOVE_BEFORE
 from phugoid.recovery.vehicle import RecoverySystem, Start
 
 __all__ = [

@@ -4,6 +4,7 @@ The tests read only what a run leaves anyway, since one more guard would cost ev
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ _LEAST_CLIMB_RATE = 1.0
 # on their product, in m², is reached from about 2 km; from higher if wind levels cut steps short.
 _MOST_HEIGHT_TIMES_FALL = 1.25e5
 _MOST_DRIFT = 20e3
+# Little drag damps a glide, so its errors add up if it lasts longer than this, in s.
+_LONG_GLIDE = 10.0
 # A vehicle that meets the ground at a higher load factor is still braking from an opening.
 _STEADY_LOAD_FACTOR = 1.2
 # Where two tolerances differ by more than this, in m and as a ratio, the tighter may be off too.
@@ -36,15 +39,22 @@ def is_delicate(descent: DescentSetup, runs: Runs) -> Mask:
     """Say which flights may miss the stated accuracy at a loose tolerance."""
     final = runs.final
     eastward, northward, upward = final["start_air_velocity"].T
+    if descent.glide_ratio is not None:  # a dive turns into a climb
+        upward = abs(upward)
     is_steep = upward > np.maximum(_STEEP_SLOPE * _length(eastward, northward), _LEAST_CLIMB_RATE)
     is_high = final["start[2]"] ** 2 > _MOST_HEIGHT_TIMES_FALL * runs.steps
     is_far = _length(final["position[0]"], final["position[1]"]) > _MOST_DRIFT
-    return np.asarray(is_steep | is_high | is_far | _ends_while_opening(descent, runs))
+    events = event_records(descent.canopies, runs)
+    found = is_steep | is_high | is_far | _ends_while_opening(descent, runs, events)
+    if descent.glide_ratio is not None:
+        pulls = [events[f"{canopy.name}.line_stretch"]["time_s"] for canopy in descent.canopies]
+        found |= np.fmin.reduce([runs.end_time, *pulls]) > _LONG_GLIDE
+    return np.asarray(found)
 
 
-def _ends_while_opening(descent: DescentSetup, runs: Runs) -> Mask:
+def _ends_while_opening(descent: DescentSetup, runs: Runs, events: dict[str, Any]) -> Mask:
     """The loads and the speed are then changing fast, so a small error in the time shows."""
-    flags = canopy_flags(descent.canopies, event_records(descent.canopies, runs), runs.stopped)
+    flags = canopy_flags(descent.canopies, events, runs.stopped)
     masks = [mask for flag, mask in flags.items() if flag.code.endswith(".not_full")]
     return np.asarray(np.any([*masks, runs.final["load_factor"] > _STEADY_LOAD_FACTOR], axis=0))
 

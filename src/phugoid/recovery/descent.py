@@ -41,8 +41,8 @@ class Descent(DescentSetup):
 
     `fly` gives one landing, `sweep` many, `disperse` their statistics, and `assess` all that a
     scenario answers. `changed` makes a checked copy. A number may also be text with a unit, as in
-    ``"45 kt"``. The vehicle is a point mass over a flat Earth: there is no swinging, line
-    elasticity or snatch load.
+    ``"45 kt"``. The vehicle is a point mass: there is no swinging, line elasticity or snatch
+    load.
 
     Parameters
     ----------
@@ -276,7 +276,8 @@ class Descent(DescentSetup):
         -------
         Model
             Its states are ``position`` and ``velocity``: east, north and up, in m and m/s. Its
-            outputs are ``height``, ``airspeed``, ``load_factor``, ``NAME.load`` in N and
-            ``NAME.open_fraction``. It stops at the event ``touchdown``.
+            outputs are ``height``, ``airspeed``, ``wind_speed``, ``load_factor``, ``NAME.load`` in
+            N, ``NAME.open_fraction``, and ``drag_constant``, which is ρ A / 2 m in 1/m. It stops
+            at the event ``touchdown``.
         """
         return descent_model(self, varied)

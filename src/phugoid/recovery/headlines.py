@@ -8,6 +8,7 @@ from phugoid import paths
 from phugoid.dispersion import NORMAL, DispersionSettings, Spread
 from phugoid.display import Headline, format_amount, format_lat_lon, format_offset
 from phugoid.recovery.canopy import Canopy
+from phugoid.recovery.glide import SLOWEST_GLIDE
 from phugoid.recovery.landings import Landing
 from phugoid.recovery.limits import LIMITED
 from phugoid.world.wind import CALM
@@ -151,7 +152,7 @@ def _rating_headlines(canopies: Sequence[Canopy], values: Mapping[str, Any]) -> 
 
 
 def assumed_headlines(landing: Landing, settings: DispersionSettings | None) -> list[Headline]:
-    """Say that the air is calm or the ground at sea level: both make a landing look gentler."""
+    """Name the defaults that make a landing look gentler or nearer than it may be."""
     descent = landing.descent
     drawn = [step for path in (settings.inputs if settings else ()) for step in path.split(".")]
     remedies = {}
@@ -159,6 +160,9 @@ def assumed_headlines(landing: Landing, settings: DispersionSettings | None) -> 
         remedies["calm air"] = "wind adds drift and impact speed"
     if descent.origin_elevation == 0 and not descent.terrain:
         remedies["sea level"] = "a higher ground_elevation_m raises the sink rate"
+    airspeed = math.hypot(*landing.run.final["start_air_velocity"][:2])
+    if "glide_ratio" not in descent.model_fields_set and airspeed >= SLOWEST_GLIDE:
+        remedies["no glide"] = "wings carry it further until a canopy pulls: give glide_ratio, or 0"
     if not remedies:
         return []
     return [Headline("Assumed", ", ".join(remedies).capitalize(), "; ".join(remedies.values()))]

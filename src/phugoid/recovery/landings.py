@@ -17,7 +17,7 @@ from phugoid.errors import InputError, NoAnswerError, PhugoidWarning
 from phugoid.math import FloatArray, Numbers
 from phugoid.model import Model
 from phugoid.recovery.setup import DescentSetup
-from phugoid.recovery.timeline import canopy_flags, event_records
+from phugoid.recovery.timeline import canopy_flags, event_records, mach_warnings
 from phugoid.recovery.unknown_wind import UnknownDrift
 from phugoid.world.extent import beyond_the_data
 from phugoid.world.geodesy import bearing
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
 
 # An airspeed below this is hover, whatever rounding in the wind leaves of it.
 _HOVER = 1e-9
-# Drag coefficients of bluff bodies start to rise at about this Mach number.
-_INCOMPRESSIBLE = 0.6
 _OFF_THE_GRID = Flag(
     "terrain.left", "the flight passed outside the terrain's grid, where its edge is extended"
 )
@@ -321,10 +319,8 @@ class Landing(paths.PathDict):
         notes += beyond_the_data(
             descent.atmosphere, descent.wind, min(reached), max(reached), descent.origin_elevation
         )
-        mach = np.max(self.run["airspeed"] / descent.atmosphere.at(altitude).speed_of_sound)
-        if mach > _INCOMPRESSIBLE:
-            notes.append(f"The descent reaches Mach {mach:.2f}, which its drag areas ignore.")
-        return notes
+        mach = self.run["airspeed"] / descent.atmosphere.at(altitude).speed_of_sound
+        return notes + mach_warnings(descent, self.run, mach)
 
     def checked(self) -> Landing:
         """Raise if the input proved faulty in flight, or if there is no landing point.

@@ -19,6 +19,7 @@ from phugoid.recovery.landings import Landings
 from phugoid.recovery.motion import past_the_apogee
 from phugoid.recovery.sequence import NOT_YET, AirMotion, Rig
 from phugoid.recovery.setup import DescentSetup
+from phugoid.recovery.unknown_wind import DRIFT_ABOVE_BEFORE
 
 # What a canopy can do while none pulls.
 _PACKED_STEPS = ("trigger", "release", "cut_away")
@@ -127,6 +128,8 @@ def resumption(
     for name in (f"{canopy.name}.path_at_release" for canopy in canopies):
         if name in final:  # the descent's own path starts at zero
             samples[name] = final[name] - final["path"]
+    if DRIFT_ABOVE_BEFORE in final:
+        samples[DRIFT_ABOVE_BEFORE] = final[DRIFT_ABOVE_BEFORE].copy()
     return samples
 
 
@@ -138,6 +141,7 @@ class ResumedDescent(Descent):
     """A descent whose model can start with steps already taken, or with its canopies disarmed."""
 
     def _extend(self, model: Model) -> None:
+        model.mode(DRIFT_ABOVE_BEFORE, unit="m")
         is_armed = model.mode(_ARMED, 1.0) > 0
         steps = {name for canopy in self.canopies for name in canopy.events()}
         events = []

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from phugoid.recovery.landings import Landing
-from phugoid.recovery.sizing import steady_sink_rate
 
 
 def rule_of_thumb_drift(landing: Landing) -> float | None:
@@ -14,23 +13,17 @@ def rule_of_thumb_drift(landing: Landing) -> float | None:
     There is none unless a canopy opens and there is air and weight for a steady descent.
     """
     descent = landing.descent
-    touchdown = landing["touchdown"]
     # A pilot chute opens at once, and is not what the rule waits for.
     awaited = {f"{x.name}.full" for x in descent.canopies if x.inflation.law != "instant"}
     awaited.add(f"{descent.main_name}.full")
     opening_times = [
         event["time_s"] for name, event in landing["events"].items() if name in awaited
     ]
-    density = descent.atmosphere.at(touchdown["altitude_msl_m"]).density
-    area = descent.body_cds_m2 + sum(
-        canopy.cds_m2 * touchdown["open_area_fraction"][canopy.name] for canopy in descent.canopies
-    )
-    if not (opening_times and area and density and descent.gravity_m_s2):
-        return None
-    sink_rate = steady_sink_rate(
-        descent.mass_kg, area, density=density, gravity=descent.gravity_m_s2
-    )
     run = landing.run
+    drag_constant = run.final["drag_constant"]
+    if not (opening_times and drag_constant and descent.gravity_m_s2):
+        return None
+    sink_rate = math.sqrt(descent.gravity_m_s2 / drag_constant)
     heights = run["height"]
     winds = descent.wind.at(run["position[2]"], descent.origin_elevation, heights)
     throw = math.hypot(*run["velocity"][0, :2]) * opening_times[0]

@@ -17,6 +17,7 @@ from phugoid.dispersion import (
     Summary,
     plan_dispersion,
     values_by_case,
+    worst_case_of,
 )
 from phugoid.recovery.loads import FILL_LAWS, load_assumptions
 from phugoid.recovery.recoverable import Recoverable
@@ -90,7 +91,7 @@ def _of_one_stage(result: Dispersion, path: str, risk: float) -> dict[str, Any]:
     cases = result.plan.cases
     having = [x.name for x, own in zip(cases, result.plan.nominals, strict=True) if force in own]
     by_case = {k: x for k, x in values_by_case(result, force, risk).items() if k in having}
-    case = max(by_case, key=lambda name: by_case[name], default=NORMAL)
+    case = worst_case_of(by_case) or NORMAL
     forces = list(by_case.values())
     if len(having) == len(cases):
         forces.append(result.bound(force, risk).value)

@@ -13,6 +13,8 @@ from phugoid.recovery.motion import origin_elevation
 from phugoid.recovery.setup import DescentSetup
 from phugoid.world.wind import LEVELS_TABLE, Side
 
+DRIFT_ABOVE_BEFORE = "drift_above_before"
+"""The quantity that holds what an aircraft drifted above the levels before its descent, in m."""
 # With more than this share of its drift made there, a flight has no landing point...
 _MOST_SHARE = 0.1
 # ...unless that is under this many metres, as when a throw against the wind leaves little drift.
@@ -72,12 +74,15 @@ def unknown_drift(
     lowest, _ = descent.wind.extent(descent.origin_elevation)
     left = {"above": above, "below": below & (lowest - final["position[2]"] > _NEAR_THE_GROUND)}
     measured = runs.stopped & np.any([left[side] for side in sides], axis=0)
-    if not measured.any():
-        return None
-    again = fly_again(measured)
     by_side = {side: np.zeros(len(runs)) for side in sides}
-    for side, drift in by_side.items():
-        drift[measured] = np.where(left[side][measured], again.final[f"drift_{side}"], 0.0)
+    if measured.any():
+        again = fly_again(measured)
+        for side, drift in by_side.items():
+            drift[measured] = np.where(left[side][measured], again.final[f"drift_{side}"], 0.0)
+    if DRIFT_ABOVE_BEFORE in final and "above" in by_side:
+        by_side["above"] += final[DRIFT_ABOVE_BEFORE]
+    if not any(drift.any() for drift in by_side.values()):
+        return None
     east, north = (final["position"][:, :2] - final["start"][:, :2]).T
     return UnknownDrift(by_side, np.hypot(east, north))
 

@@ -21,8 +21,8 @@ from phugoid.recovery import (
 
 _TRAJECTORY_POINTS = 501
 _MODEL = (
-    "The vehicle is a point mass over a flat Earth, slowed by its own drag and its canopies'. "
-    "Lift, gliding, swinging, elastic lines, snatch load, gusts and Mach effects are left out. "
+    "The vehicle is a point mass, slowed by its own drag and its canopies'. Once a canopy pulls, "
+    "there is no lift. Swinging, elastic lines, the snatch at line stretch and gusts are left out. "
     "Impact energy is the vehicle's kinetic energy, an upper bound on what it passes to whatever "
     "it strikes."
 )

@@ -122,7 +122,7 @@ def reefing_goal(name: str, most: float) -> Goal:
             loads = both.design_loads(by_law)["design_load"]
             met = np.all([loads[stage]["force_N"] <= most for stage in stages], axis=0)
             for landings in by_law.values():
-                met &= landings.landed & ~happened(landings, f"{name}.torn")
+                met &= (landings.landed | landings.lacks_wind) & ~happened(landings, f"{name}.torn")
                 is_reefed = happened(landings, f"{name}.stage_1_full")
                 is_let_go = happened(landings, f"{name}.cut_away")
                 met &= ~is_reefed | is_let_go | happened(landings, f"{name}.disreef_1")

@@ -1,7 +1,7 @@
 """Winds: the velocity of the air, east, north and up, at a place and a time.
 
 A direction is where the wind comes from, clockwise from true north. An error of the forecast is a
-wind too, which is added to another with ``+``.
+wind too, which a `WindSum` adds to another.
 """
 
 from typing import TypeAlias

@@ -151,9 +151,6 @@ class BaseWind(Section):
         """Return the components at a point. With a model, the wind's numbers are its parameters."""
         raise NotImplementedError
 
-    def __add__(self, other: "BaseWind") -> "WindSum":
-        return WindSum(base=self, added=other)
-
     @property
     def has_boundary_layer(self) -> bool:
         """Whether the wind falls off ever more steeply towards the ground."""
@@ -273,7 +270,10 @@ class BaseWind(Section):
 
 
 class WindSum(BaseWind):
-    """One wind added to another: what ``base + added`` makes. The levels are those of ``base``."""
+    """A wind with a disturbance, such as a forecast's error. The levels are those of ``base``.
+
+    The parameters named ``wind.KEY`` are those of ``base``, so ``added`` must name its own apart.
+    """
 
     type: Literal["sum"] = "sum"
     base: SerializeAsAny[BaseWind]
