@@ -7,7 +7,7 @@ from typing import Any
 from phugoid import paths
 from phugoid.dispersion import charts, wording
 from phugoid.dispersion.landing_map import MAP_SIZE
-from phugoid.dispersion.summary import Summary
+from phugoid.dispersion.summary import USUAL_LEVEL, Summary
 from phugoid.dispersion.wording import WordedNumber, table_of
 from phugoid.display import Chart, DataTable, Text, format_percent
 
@@ -57,7 +57,7 @@ def _case_row(summary: Summary, name: str, case: Mapping[str, Any]) -> dict[str,
         headings = {
             "east_m": "East, m",
             "north_m": "North, m",
-            "radius_m": f"{format_percent(summary.main_level)} radius, m",
+            "radius_m": f"{format_percent(USUAL_LEVEL)} radius, m",
             "farthest_m": "Farthest from the start, m",
         }
         landing = case["landing"] or {}

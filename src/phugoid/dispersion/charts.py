@@ -11,7 +11,7 @@ from phugoid.dispersion import wording
 from phugoid.dispersion.landing_map import draw_map
 from phugoid.dispersion.probability import Limit
 from phugoid.dispersion.strata import CASE_SAMPLES, unseen_share
-from phugoid.dispersion.summary import Summary
+from phugoid.dispersion.summary import USUAL_LEVEL, Summary
 from phugoid.display import BLUE, GREY, GRID, INK, MUTED, RED, format_percent, logarithmic
 
 if TYPE_CHECKING:
@@ -28,16 +28,17 @@ _WIDE = 100
 
 
 def draw_landings(summary: Summary, figure: Figure) -> None:
-    """Draw the mixed landings with the least, the main and the greatest region."""
+    """Draw the mixed landings with the least, the usual, the accepted and the greatest region."""
     result = summary.result
     cloud = result.cloud
-    wanted = {summary.levels[0], summary.main_level, summary.levels[-1]}
+    carried = sorted(summary.regions)
+    wanted = {*carried[:1], USUAL_LEVEL, summary.accepted_level, *carried[-1:]}
     axes = figure.add_subplot()
     draw_map(
         axes,
         result.landings_by_case(),
         regions=[region for level, region in summary.regions.items() if level in wanted],
-        ellipse=cloud.ellipse(summary.main_level) if cloud._carries(summary.main_level) else None,
+        ellipse=cloud.ellipse(USUAL_LEVEL) if cloud._carries(USUAL_LEVEL) else None,
         boundaries=result.boundaries,
         release=summary.site.release,
         nominal=[result.nominal[name] for name in result.plan.landing],

@@ -69,13 +69,11 @@ class Spread:
         return cls(bound.value, bound.risk, bound.samples_needed, risk, nominal, case, worst)
 
     def figure(self, unit: str) -> str:
-        """Write the value, with its risk if the samples do not carry the accepted one."""
+        """Write the value, and say so if the samples do not carry the accepted risk."""
         if math.isinf(self.value):
             return "No bound"
         amount = format_amount(self.value, unit)
-        return (
-            f"{amount}, but at {wording.chance(self.risk)} risk" if self.samples_needed else amount
-        )
+        return f"{amount}, the worst seen" if self.samples_needed else amount
 
     @property
     def basis(self) -> str:
@@ -85,7 +83,8 @@ class Spread:
             return f"more flights than the accepted {accepted} have no such result"
         if self.samples_needed:
             needed = wording.count(self.samples_needed)
-            return f"the worst seen; the accepted {accepted} takes {needed} samples"
+            shown = wording.chance(self.risk)
+            return f"shown only to a risk of {shown}; {accepted} takes {needed} samples"
         return f"at a risk of {accepted}"
 
     def headline(self, label: str, unit: str, remark: str = "") -> Headline:

@@ -12,10 +12,12 @@ import numpy as np
 
 from phugoid.dispersion import wording
 from phugoid.dispersion.described import DescribedPlan
+from phugoid.dispersion.failures import NORMAL
 from phugoid.dispersion.probability import AcceptedRisk, Limit, Probability, risk_of
 from phugoid.dispersion.regions import Cloud, Radius, Region
 from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.sampled_cloud import SampledCloud
+from phugoid.dispersion.spread import worst_case_of
 from phugoid.display import Headline, format_percent
 from phugoid.engine import map_in_order, worker_count
 from phugoid.errors import NoAnswerError
@@ -24,9 +26,10 @@ from phugoid.world.geodesy import bearing, to_lat_lon
 if TYPE_CHECKING:
     from shapely import Geometry
 
-_MAIN_LEVEL = 0.95
+USUAL_LEVEL = 0.95
+"""Of each case's own radius, and of the ellipse on the map."""
 # Whoever asks for a level above this one will look for it, and is told if it is not carried.
-_USUAL_LEVELS = 0.99
+_HIGHEST_DEFAULT_LEVEL = 0.99
 # A footprint reaches this far beyond its landings, in m, so that even a single point has an area.
 _FOOTPRINT_MARGIN = 0.5
 
@@ -45,8 +48,9 @@ class Summary:
         By level, those that the samples suffice for.
     risks
         The accepted risk of each limit.
-    main_level
-        The level of the headline.
+    levels, accepted_level
+        The shares of the landings that are given radii and regions; and that among them which
+        leaves out the accepted risk.
     warnings
         Sentences that a reader must see.
     no_answer
@@ -66,8 +70,9 @@ class Summary:
         self.result = result
         self.risks = {name: risk_of(accepted_risk, name) for name in result.limits}
         self._to_decide = {x: result.samples_to_decide(x, risk) for x, risk in self.risks.items()}
-        self.levels = sorted(set(settings.levels))
-        self.main_level = _MAIN_LEVEL if _MAIN_LEVEL in self.levels else self.levels[-1]
+        of_the_place = "boundary" if "boundary" in result.limits else "drift_m"
+        self.accepted_level = float(_key_of(1 - risk_of(accepted_risk, of_the_place)))
+        self.levels = sorted({*settings.levels, self.accepted_level})
         self.regions: dict[float, Region] = {}
         analyses: list[Callable[[], dict[str, Any]]] = [
             # One after the other, since each takes much memory for the points of a long run.
@@ -186,7 +191,7 @@ class Summary:
         return {
             "east_m": east,
             "north_m": north,
-            "radius_m": _carried(*cloud._radii([self.main_level])),
+            "radius_m": _carried(*cloud._radii([USUAL_LEVEL])),
             "farthest_m": cloud._farthest(),
         }
 
@@ -232,29 +237,54 @@ class Summary:
         ]
 
     def _uncarried(self) -> list[str]:
-        levels = self.values["landing"]["levels"].values() if self.values["landing"] else []
         return [
             f"The radius that holds {format_percent(level['probability'])} of the landings "
             f"{wording.uncarried_radius(level)}.{self._about_precision}"
-            for level in levels
-            if level["radius_m"] is None and level["probability"] > _USUAL_LEVELS
+            for level in self._level_entries
+            if level["radius_m"] is None and level["probability"] > _HIGHEST_DEFAULT_LEVEL
         ]
 
     @property
-    def _main_entry(self) -> dict[str, Any] | None:
+    def _level_entries(self) -> list[dict[str, Any]]:
         landing = self.values["landing"]
-        return dict(landing["levels"][_key_of(self.main_level)]) if landing else None
+        return list(landing["levels"].values()) if landing else []
 
     @property
     def main_region(self) -> dict[str, Any] | None:
-        """The radii, ellipse and region of the main level, if the samples carry its radius."""
-        main = self._main_entry
-        return main if main and main["radius_m"] is not None else None
+        """The radii, ellipse and region at the accepted risk, if the samples carry its radius."""
+        for level in self._level_entries:
+            if level["probability"] == self.accepted_level and level["radius_m"] is not None:
+                return level
+        return None
 
     def region_headlines(self) -> list[Headline]:
-        """Return the headline of the landing region, if any sample landed."""
-        main = self._main_entry
-        return [wording.region_headline(main, not self.result.no_result.estimate)] if main else []
+        """Return the landing region at the accepted risk, and at the highest level asked for."""
+        all_landed = not self.result.no_result.estimate
+        headlines = []
+        for level in self._level_entries:
+            if level["probability"] == self.accepted_level:
+                notes = [*self._nearer_landings(), *self._farthest_case()]
+                headlines.append(wording.region_headline(level, all_landed, notes))
+            elif level["probability"] == self.levels[-1] > _HIGHEST_DEFAULT_LEVEL:
+                headlines.append(wording.region_headline(level, all_landed))
+        return headlines
+
+    def _nearer_landings(self) -> list[str]:
+        """Return the next radius below the accepted level that the samples carry, in words."""
+        return [
+            f"{format_percent(level['probability'])} within {wording.metres(level['radius_m'])}"
+            for level in self._level_entries
+            if level["probability"] < self.accepted_level and level["radius_m"] is not None
+        ][-1:]
+
+    def _farthest_case(self) -> list[str]:
+        """Return the failure case that lands furthest from the start, in words."""
+        cases = self.values["cases"]
+        reach = {name: x["landing"]["farthest_m"] for name, x in cases.items() if x["landing"]}
+        name = worst_case_of(reach)
+        if name is None or name == NORMAL:
+            return []
+        return [f"worst case “{name}” up to {wording.metres(reach[name])} from the start"]
 
     def sample_headlines(self) -> list[Headline]:
         """Return the count of samples, and each limit's verdict."""

@@ -151,17 +151,16 @@ def uncarried_radius(level: Mapping[str, Any]) -> str:
     return f"is at least {metres(level['radius_at_least_m'])}, and takes {needed} samples to find"
 
 
-def region_headline(level: Mapping[str, Any], all_landed: bool) -> Headline:
+def region_headline(
+    level: Mapping[str, Any], all_landed: bool, remarks: Sequence[str] = ()
+) -> Headline:
     """Return the headline of one entry of a result's ``landing.levels``."""
     among = "landings" if all_landed else "those that land"
     label = f"{format_percent(level['probability'])} of {among}"
     if level["radius_m"] is None:
-        return Headline(label, "too few samples", f"the radius {uncarried_radius(level)}")
+        notes = [f"the radius {uncarried_radius(level)}", *remarks]
+        return Headline(label, "too few samples", "; ".join(notes))
     note = "of their mean"
-    if ellipse := level["ellipse"]:
-        size = f"{metres(2 * ellipse['semi_major_m'])} × {metres(2 * ellipse['semi_minor_m'])}"
-        if region := level["region"]:
-            note += f", or in a region of {area(region['area_m2'])}; ellipse {size}"
-        else:
-            note += f"; the ellipse is {size} and holds {chance(ellipse['coverage'])}"
-    return Headline(label, f"within {metres(level['radius_m'])}", note)
+    if region := level["region"]:
+        note += f", or in a region of {area(region['area_m2'])}"
+    return Headline(label, f"within {metres(level['radius_m'])}", "; ".join([note, *remarks]))

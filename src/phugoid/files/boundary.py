@@ -61,6 +61,12 @@ def read_boundary(file: FileName, *, name: str | Sequence[str] | None = None) ->
     >>> read_boundary("field.geojson")
     [[[[8.0, 47.0], [8.1, 47.0], [8.0, 47.1]]]]
     """
+    polygons, _ = read_areas(file, name)
+    return polygons
+
+
+def read_areas(file: FileName, name: str | Sequence[str] | None) -> tuple[list[Rings], list[str]]:
+    """Return what `read_boundary` does, and a note if areas of several names were joined."""
     content = read_bytes(file, limit=MAX_BYTES)
     if content.startswith(_ZIP_SIGNATURE):
         content = _unzipped(content, file)
@@ -74,10 +80,17 @@ def read_boundary(file: FileName, *, name: str | Sequence[str] | None = None) ->
             raise InputError("there is no polygon in it. Draw the area as a polygon, and save it.")
         names = [name] if isinstance(name, str) else name
         if names is not None:
-            return [x.rings for each in names for x in _checked(_named(areas, each))]
-        return [area.rings for area in _checked(areas)]
+            return [x.rings for each in names for x in _checked(_named(areas, each))], []
+        areas = _checked(areas)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
+    notes = []
+    if len({area.name.casefold() for area in areas}) > 1:
+        notes.append(
+            f"A landing in any of {_listed(areas)} counts as inside the boundary. If one of them "
+            "is to be kept out of, list the others in limits.boundary.name."
+        )
+    return [area.rings for area in areas], notes
 
 
 def _named(areas: list[_DrawnShape], name: str) -> list[_DrawnShape]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from phugoid.aircraft import Aircraft, state_values
-from phugoid.math import Expression, Value, array, norm, where
+from phugoid.math import Expression, Value, array, maximum, norm, where
 from phugoid.operation.setup import LONGEST_FLIGHT, Recovery
 from phugoid.recovery import DRIFT_ABOVE_BEFORE, NOT_YET, AirMotion, declare_packed
 from phugoid.world.wind import BaseWind
@@ -58,7 +58,9 @@ def declare_drift_above(model: Aircraft, wind: BaseWind) -> None:
     altitude = model["altitude"]
     counts = (model[f"{HAND_OVER}time_s"] < NOT_YET) & (altitude > highest)
     drift = model.state(DRIFT_ABOVE_BEFORE, unit="m")
-    model.phases["flight"].set_rates({drift: where(counts, norm(model.wind_at(altitude)), 0.0)})
+    mean_speed = model.mode("mean_wind_speed", wind._mean_speed(), unit="m/s")
+    speed = maximum(norm(model.wind_at(altitude)), mean_speed)  # as for the descent
+    model.phases["flight"].set_rates({drift: where(counts, speed, 0.0)})
 
 
 def _air_motion(model: Aircraft) -> AirMotion:

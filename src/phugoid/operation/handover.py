@@ -25,6 +25,8 @@ _SHARED = ("wind.", "atmosphere.", "ground_elevation_m")
 _FROM_THE_FLIGHT = ("position_enu_m", "velocity_enu_m_s", "ground_slope")
 # A flight that has hit the ground is handed over this far above it, and so lands at once.
 _CLEARANCE = 1e-6
+# The descent has the flight's defaults for these, and says so in its headlines.
+_MAY_BE_ASSUMED = ("wind", "ground_elevation_m")
 
 
 def flights_after(
@@ -95,8 +97,7 @@ def _descent_keys(flight: FlightSetup, starts: Samples) -> dict[str, Any]:
         **dict(_recovery(flight)),
         **{key: values[0].tolist() for key, values in starts.items()},
         "atmosphere": flight.atmosphere,
-        "wind": flight.wind,
-        "ground_elevation_m": flight.ground_elevation_m,
+        **{key: getattr(flight, key) for key in _MAY_BE_ASSUMED if key in flight.model_fields_set},
         "origin_lat_lon_deg": [flight.start.latitude_deg, flight.start.longitude_deg],
     }
 

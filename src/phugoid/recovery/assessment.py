@@ -189,6 +189,12 @@ def assess_recovery(
             )
             values |= loads
         values["at_risk"] = {key: vars(spread) for key, spread in spreads.items()}
+    verdicts = scattered.values if isinstance(scattered, Summary) else values
+    warnings += headlines.limit_notes(risks, verdicts.get("limits", {}), values)
+    if settings is None and risks.accepted_risk != Limits().accepted_risk:
+        warnings.append(
+            "limits.accepted_risk needs a [dispersion]. These verdicts are the nominal flight's."
+        )
     warnings += headlines.load_notes(landing.descent.canopies, values)
     return Assessment(landing, values, warnings, no_answer, boundary, scattered)
 

@@ -1,4 +1,4 @@
-"""How hard the ground is met: a vertical calculation from touchdown, with canopy drag off."""
+"""How hard the ground is met: a calculation along one line from touchdown, with canopy drag off."""
 
 import functools
 from typing import Annotated, Literal, TypeAlias

@@ -108,7 +108,7 @@ class Flights:
         tolerance = self.tolerance if self.tolerance >= LOOSE else min(self.tolerance, _CAREFUL)
 
         def fly(model: Model, which: Mask, tolerance: float = tolerance) -> Runs:
-            some = {path: np.atleast_1d(values)[which] for path, values in swept.items()}
+            some = {path: np.array(values, ndmin=1)[which] for path, values in swept.items()}
             return self._sweep(model, some, tolerance, workers)
 
         runs = self._sweep(self.model, swept, tolerance, workers)

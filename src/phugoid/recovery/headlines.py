@@ -10,8 +10,7 @@ from phugoid.display import Headline, format_amount, format_lat_lon, format_offs
 from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.glide import SLOWEST_GLIDE
 from phugoid.recovery.landings import Landing
-from phugoid.recovery.limits import LIMITED
-from phugoid.world.wind import CALM
+from phugoid.recovery.limits import LIMITED, Limits
 
 _LIMIT = "Limit: "
 
@@ -156,12 +155,13 @@ def assumed_headlines(landing: Landing, settings: DispersionSettings | None) -> 
     descent = landing.descent
     drawn = [step for path in (settings.inputs if settings else ()) for step in path.split(".")]
     remedies = {}
-    if descent.wind == CALM and "wind" not in drawn and not (settings and settings.wind_error):
+    given = {*descent.model_fields_set, *drawn}
+    if "wind" not in given and not (settings and settings.wind_error):
         remedies["calm air"] = "wind adds drift and impact speed"
-    if descent.origin_elevation == 0 and not descent.terrain:
+    if "ground_elevation_m" not in given and not descent.terrain:
         remedies["sea level"] = "a higher ground_elevation_m raises the sink rate"
     airspeed = math.hypot(*landing.run.final["start_air_velocity"][:2])
-    if "glide_ratio" not in descent.model_fields_set and airspeed >= SLOWEST_GLIDE:
+    if "glide_ratio" not in given and airspeed >= SLOWEST_GLIDE:
         remedies["no glide"] = "wings carry it further until a canopy pulls: give glide_ratio, or 0"
     if not remedies:
         return []
@@ -187,16 +187,34 @@ def _why(key: str, judged: Mapping[str, Any]) -> str:
     return f"{value}; the limit is {format_amount(judged['limit'], LIMITED[key].unit)}"
 
 
+def limit_notes(
+    limits: Limits, verdicts: Mapping[str, Any], values: Mapping[str, Any]
+) -> list[str]:
+    """Tell of the limits on loads that pass although the load to design for is above them."""
+    load = format_amount(values["design_load_N"], "N")
+
+    def passes_below_it(key: str) -> bool:
+        has_passed = key in verdicts and verdicts[key]["passed"]
+        return bool(has_passed and values["design_load_N"] > getattr(limits, key))
+
+    notes = []
+    if passes_below_it("load_N"):
+        notes.append(
+            f"The simulated peak is within limits.load_N, but the load to design for, {load}, is "
+            "not."
+        )
+    if passes_below_it("design_load_N"):
+        notes.append(
+            f"limits.design_load_N passes only because the case “{values['design_load_case']}” is "
+            f"rare enough. Hardware that is to survive that case must bear {load}."
+        )
+    return notes
+
+
 def load_notes(canopies: Sequence[Canopy], values: Mapping[str, Any]) -> list[str]:
-    """Tell of canopies without a design load, and of a limit that only the simulated load meets."""
+    """Tell of canopies without a design load."""
     loads = values["design_load"] | values["reserve_design_load"]
     notes = []
-    judged = values.get("limits", {}).get("load_N")
-    if judged and judged["passed"] and values["design_load_N"] > judged["limit"]:
-        notes.append(
-            f"The simulated peak is within limits.load_N, but the load to design for, "
-            f"{format_amount(values['design_load_N'], 'N')}, is not."
-        )
     for canopy in canopies:
         if loads.keys().isdisjoint(canopy.load_names()):
             notes.append(

@@ -115,7 +115,7 @@ class Landings(paths.PathAccess):
             "peak_load_factor_g0": self.runs.maximum("load_factor").value,
         }
         if self.descent.contact:
-            values["contact"] = self._contact(touchdown["sink_rate_m_s"])
+            values["contact"] = self._contact(self._closing_speed())
         return values
 
     def _input(self, path: str) -> FloatArray:
@@ -154,14 +154,28 @@ class Landings(paths.PathAccess):
         }
         return values | self.descent.place(east, north)
 
-    def _contact(self, sink_rate: FloatArray) -> dict[str, FloatArray]:
+    def _closing_speed(self) -> FloatArray:
+        """Return the speed into a rising slope, or the sink rate if that is greater."""
+        final = self.runs.final
+        eastward, northward, upward = final["velocity"].T
+        if self.descent.terrain:
+            east, north, _ = final["position"].T
+            rise_east, rise_north = self.descent.terrain._slope(east, north)
+        else:
+            rise_east, rise_north = final["slope"].T
+        closing = eastward * rise_east + northward * rise_north - upward
+        normal = closing / np.sqrt(1 + rise_east**2 + rise_north**2)
+        # No credit is taken for falling ground, which may be level where the vehicle touches it.
+        return self._if_landed(np.maximum(normal, -upward))
+
+    def _contact(self, closing_speed: FloatArray) -> dict[str, FloatArray]:
         contact = self.descent.contact
         assert contact is not None
         numbers = {key: self._input(f"contact.{key}") for key, x in contact if isinstance(x, float)}
         response = contact.model_copy(update=numbers).response(
             self._input("mass_kg"),
             self._input("gravity_m_s2"),
-            np.fmax(sink_rate, 0.0),
+            np.fmax(closing_speed, 0.0),
             self._tolerance,
         )
         return {key: self._if_landed(values) for key, values in response.items()}

@@ -28,6 +28,8 @@ def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
     start_velocity = _start_velocity(given, wind)
     start_height = height if given.height_agl_m is None else given.height_agl_m
     model.mode("start", [position[0], position[1], start_height], unit="m")
+    if given.contact and not given.terrain:
+        model.mode("slope", given.ground_slope)
     velocity = model.state("velocity", start_velocity, unit="m/s")
 
     air_velocity = velocity - wind

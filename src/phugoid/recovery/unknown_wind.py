@@ -7,7 +7,7 @@ import numpy as np
 
 from phugoid.dispersion import Mask
 from phugoid.engine import Runs
-from phugoid.math import FloatArray, Value, where
+from phugoid.math import FloatArray, Value, maximum, where
 from phugoid.model import Model
 from phugoid.recovery.motion import origin_elevation
 from phugoid.recovery.setup import DescentSetup
@@ -32,8 +32,8 @@ _REMEDIES: dict[Side, str] = {
 class UnknownDrift(NamedTuple):
     """For each flight of a block, in m."""
 
-    by_side: dict[Side, FloatArray]  # what the wind of the end level makes beyond it
-    total: FloatArray  # from the start to the end
+    by_side: dict[Side, FloatArray]  # what may be made beyond the levels; see `_declare_drift`
+    total: FloatArray  # from the start to the end; of a glide, no more than the wind makes
 
     @property
     def is_too_much(self) -> Mask:
@@ -49,8 +49,8 @@ class UnknownDrift(NamedTuple):
         if side == "below":
             reach = f"down to {lowest - ground:.0f}"
         return (
-            f"The wind is known only {reach} m above the origin's ground. Held {side} that, it "
-            f"would carry the vehicle {_distance(self.by_side[side][sample])}, in a drift of "
+            f"The wind is known only {reach} m above the origin's ground. Beyond that, it may "
+            f"carry the vehicle {_distance(self.by_side[side][sample])}, in a drift of "
             f"{_distance(self.total[sample])}, so there is no landing point. {_REMEDIES[side]}"
         )
 
@@ -84,13 +84,18 @@ def unknown_drift(
     if not any(drift.any() for drift in by_side.values()):
         return None
     east, north = (final["position"][:, :2] - final["start"][:, :2]).T
-    return UnknownDrift(by_side, np.hypot(east, north))
+    # A long glide would hide a drift that is mostly unknown.
+    by_wind = descent.wind._mean_speed() * runs.end_time + sum(by_side.values())
+    total = np.hypot(east, north)
+    is_flown = descent.glide_ratio is not None or DRIFT_ABOVE_BEFORE in final
+    return UnknownDrift(by_side, np.minimum(total, by_wind) if is_flown else total)
 
 
 def declare_unknown_drift(model: Model, descent: DescentSetup) -> None:
     """Add to a descent's model what `unknown_drift` reads."""
+    mean_speed = model.parameter("mean_wind_speed", descent.wind._mean_speed(), unit="m/s")
     for side in _open_sides(descent):
-        _declare_drift(model, descent, side)
+        _declare_drift(model, descent, side, mean_speed)
 
 
 def _open_sides(descent: DescentSetup) -> list[Side]:
@@ -100,14 +105,17 @@ def _open_sides(descent: DescentSetup) -> list[Side]:
     return [side for side in _REMEDIES if has_levels and wind._extension(side) is None]
 
 
-def _declare_drift(model: Model, descent: DescentSetup, side: Side) -> None:
-    """Declare the output ``drift_SIDE``: the time beyond that end, times the wind there."""
+def _declare_drift(model: Model, descent: DescentSetup, side: Side, mean_speed: Value) -> None:
+    """Declare the output ``drift_SIDE``: the time beyond that end, times the wind at that end.
+
+    A calm end says nothing of what lies beyond, so the levels' mean speed counts if it is greater.
+    """
     elevation = cast(float, origin_elevation(model, descent))  # it is only added to the heights
     lowest, highest = descent.wind.extent(elevation)
     outward = 1.0 if side == "above" else -1.0
     beyond: Value = outward * (model["position"][2] - (highest if side == "above" else lowest))
     time = model.time
-    wind_speed = model["wind_speed"]
+    wind_speed = maximum(model["wind_speed"], mean_speed)
     earlier = model.mode(f"earlier_drift_{side}", unit="m")
     crossed = model.mode(f"crossed_{side}", time, unit="s")
     so_far = earlier + wind_speed * (time - crossed)

@@ -20,6 +20,8 @@ TERRAIN_TABLE = "terrain"
 # In m above sea level, with room below the Dead Sea and above Everest.
 LOWEST_ELEVATION = -1000
 HIGHEST_ELEVATION = 9000
+# A slope is measured over this length, in m, so that it has no jump at a cell's edge.
+_SLOPE_LENGTH = 1.0
 
 _Elevation = Annotated[float, Field(ge=LOWEST_ELEVATION, le=HIGHEST_ELEVATION)]
 _Slope = Annotated[list[Annotated[float, Field(ge=-10, le=10)]], Field(min_length=2, max_length=2)]
@@ -95,6 +97,14 @@ class Terrain(Section):
             True on the grid and on its edges.
         """
         return self._raster.covers(east, north)
+
+    def _slope(self, east: FloatArray, north: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the rise per metre to the east and to the north, over a vehicle's length."""
+        elevation = self.table()
+        half = _SLOPE_LENGTH / 2
+        rise_east = elevation(east + half, north) - elevation(east - half, north)
+        rise_north = elevation(east, north + half) - elevation(east, north - half)
+        return np.asarray(rise_east) / _SLOPE_LENGTH, np.asarray(rise_north) / _SLOPE_LENGTH
 
     @property
     def _raster(self) -> Raster:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phugoid.dispersion import Mask, Samples
-from phugoid.display import format_amount
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
 from phugoid.recovery import sizing
@@ -17,14 +16,13 @@ from phugoid.recovery.design.search import (
     POINTS,
     Design,
     Goal,
-    Judge,
     Variable,
+    limit_goal,
     lowest_passing,
     with_canopy,
 )
 from phugoid.recovery.design.uncertainty import Uncertainty
 from phugoid.recovery.flights import Flights
-from phugoid.recovery.limits import LIMITED
 
 _HEAD_HEIGHT = 2.0
 # A canopy this many times larger than steady descent asks for is no longer a matter of size.
@@ -130,21 +128,11 @@ def size_canopy(
 
 
 def size_goals(sink_rate: float | None, energy: float | None) -> list[Goal]:
-    """Return the limits on the touchdown. As in an assessment, the fill law is the canopy's own."""
+    """Return the limits that a size is to meet."""
     if sink_rate is None and energy is None:
         raise InputError("Sizing needs sink_rate_m_s or energy_J. Give one, or both.")
     given = {"sink_rate_m_s": sink_rate, "energy_J": energy}
-    return [_within(key, most) for key, most in given.items() if most is not None]
-
-
-def _within(key: str, most: float) -> Goal:
-    limited = LIMITED[key]
-
-    def judge(flights: Flights) -> Judge:
-        return lambda samples: flights(samples)[limited.path] <= most
-
-    words = f"the {limited.label.lower()} within {format_amount(most, limited.unit)}"
-    return Goal(key, words, judge)
+    return [limit_goal(key, most) for key, most in given.items() if most is not None]
 
 
 def _quoted_diameter(canopy: Canopy) -> float | None:

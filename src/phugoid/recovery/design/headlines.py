@@ -17,6 +17,9 @@ from phugoid.recovery.limits import Limits
 
 _NO_MARGIN = "no margin for scatter"
 _CASES_NAMED = 3
+# An answer is explained if too few samples, or the law fill_time, raise it by more than this ratio.
+_COSTLY_MARGIN = 1.1
+_COSTLY_FILL_TIME = 1.5
 _VARIABLES = {"m²": "size", "s": "delay", "m": "height"}
 _ALTIMETERS = {
     "height_agl_m": "over the ground",
@@ -62,6 +65,9 @@ def _risk(at_risk: Mapping[str, Any], nominal: str, answer: float, unit: str) ->
     """Return the risk, the nominal answer, and the worst failure cases that need more."""
     risks = dict.fromkeys(format_percent(x["accepted_risk"]) for x in at_risk.values())
     notes = [f"at a risk of {' and '.join(risks)}", f"{nominal} for the nominal flight"]
+    likeliest = max(x.get("with_ample_samples", answer) for x in at_risk.values())
+    if answer > _COSTLY_MARGIN * likeliest:
+        notes.append(f"more samples may bring it down to about {_at_least(likeliest, unit)}")
     needs_by_case: dict[str, tuple[float, float]] = {}
     for judged in at_risk.values():
         for name, own in judged.get("cases", {}).items():
@@ -129,6 +135,13 @@ def _heights(trigger: Design) -> list[Headline]:
         )
 
     start = [f"over the ground when the vehicle fails, at {trigger['speed_m_s']:.3g} m/s"]
+    if key := trigger["decided_by"]:
+        start.append(f"decided by limits.{key}")
+    if trigger["fill_time_ratio"] > _COSTLY_FILL_TIME:
+        start.append(
+            f"the law fill_time takes {trigger['fill_time_ratio']:.1f} times the height of "
+            "fill_distance, since the opening is slow: give a measured fill_time_s"
+        )
     if trigger.values.get("start_is_dispersed"):
         start.append("allows for the scatter of that height")
     if trigger["setting"] == "height_agl_m":

@@ -1,13 +1,15 @@
 """The heights that a design can lower, and what makes one safe."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from phugoid.dispersion import Mask, Samples
 from phugoid.display import format_percent
 from phugoid.math import FloatArray
-from phugoid.recovery.canopy import Canopy
+from phugoid.recovery.canopy import Canopy, Law
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.design.needs import SearchRange
 from phugoid.recovery.design.search import (
@@ -25,6 +27,18 @@ from phugoid.recovery.loads import BothLaws
 
 LOWEST = 0.01
 """The least height that is searched, in m."""
+
+# Shear keeps a settled vehicle some per cent faster through the air than it sinks.
+_LEAST_AIRSPEED_MARGIN = 0.1
+
+
+class LowestHeight(NamedTuple):
+    """The lowest safe value of a height, in m."""
+
+    value: float
+    nominal: float
+    at_risk: dict[str, Any] | None
+    goal: Goal  # the one that asks for most
 
 
 @dataclass(frozen=True)
@@ -105,8 +119,13 @@ def altitude_setting(descent: Descent, canopy: Canopy, step: str, landing: Landi
     return Height(variable, setting - ground, max(float(heights.max()), 1.0), path, ground)
 
 
-def settling_goal(descent: Descent, canopy: Canopy, margin: float) -> Goal:
-    """Return the goal of landing settled under a canopy, or under a reserve in its place."""
+def settling_goal(
+    descent: Descent, canopy: Canopy, margin: float, laws: Sequence[Law] | None = None
+) -> Goal:
+    """Return the goal of landing settled under a canopy, or under a reserve in its place.
+
+    It holds under ``laws``; by default under all that a design load covers.
+    """
     if canopy.cut_away:
         canopy = descent.canopy()
     carriers = [x for x in descent.canopies if x is canopy or not descent._is_planned_to_open(x)]
@@ -115,7 +134,7 @@ def settling_goal(descent: Descent, canopy: Canopy, margin: float) -> Goal:
         both = BothLaws(flights)
 
         def is_safe(samples: Samples) -> Mask:
-            by_law = both(samples).values()
+            by_law = [both.flights[law](samples) for law in laws or both.flights]
             safe = [_is_carried(x, carriers) & _has_settled(x, margin) for x in by_law]
             return np.asarray(np.all(safe, axis=0))
 
@@ -137,7 +156,10 @@ def _is_carried(landings: Landings, carriers: list[Canopy]) -> Mask:
 
 
 def _has_settled(landings: Landings, margin: float) -> Mask:
-    """Say whether the sink rate is within the margin of that at which drag carries the weight."""
-    slower = landings["touchdown"]["sink_rate_m_s"] / (1 + margin)
+    """Say whether sink rate and airspeed are near the speed at which drag carries the weight."""
+    slower = np.maximum(
+        landings["touchdown"]["sink_rate_m_s"] / (1 + margin),
+        landings.runs.final["airspeed"] / (1 + max(margin, _LEAST_AIRSPEED_MARGIN)),
+    )
     deceleration = landings.runs.final["drag_constant"] * slower**2
     return np.asarray(deceleration <= landings._input("gravity_m_s2"))

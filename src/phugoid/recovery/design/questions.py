@@ -163,7 +163,7 @@ def design_recovery(
 
     designs, built, unmet = _answers_that_agree(descent, asked, uncertainty)
     if asked.trigger:
-        options = _options(built, uncertainty) | dict(asked.trigger)
+        options = {"limits": checked_limits, **_options(built, uncertainty), **dict(asked.trigger)}
         designs["trigger"] = lowest_trigger_height(built, canopy=asked.canopy, **options)
     designs = {name: designs[name] for name in DesignQuestions.model_fields if name in designs}
     warnings = design_notes(designs, checked_limits)

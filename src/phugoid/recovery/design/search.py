@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from phugoid.dispersion import DispersionSettings, Mask, Samples
-from phugoid.display import fields_repr
+from phugoid.display import fields_repr, format_amount
 from phugoid.math import FloatArray
 from phugoid.paths import PathAccess
 from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.flights import Flights
 from phugoid.recovery.landings import Landings
+from phugoid.recovery.limits import LIMITED
 
 if TYPE_CHECKING:
     import pandas
@@ -86,6 +87,17 @@ class Design(PathAccess):
         return pandas.DataFrame({key: values.ravel() for key, values in self.trials.items()})
 
     __repr__ = fields_repr
+
+
+def limit_goal(key: str, most: float) -> Goal:
+    """Return a limit on the touchdown. As in an assessment, the fill law is the canopy's own."""
+    limited = LIMITED[key]
+
+    def judge(flights: Flights) -> Judge:
+        return lambda samples: flights(samples)[limited.path] <= most
+
+    words = f"the {limited.label.lower()} within {format_amount(most, limited.unit)}"
+    return Goal(key, words, judge)
 
 
 def with_canopy(descent: Descent, canopy: Canopy) -> Descent:

@@ -1,47 +1,42 @@
 """`lowest_trigger_height`: how low a vehicle may be when it fails, and how low it may fire."""
 
 import contextlib
-import math
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from phugoid import paths
-from phugoid.dispersion import Mask, Samples, Spelling, block_size
-from phugoid.errors import InputError, NoAnswerError
+from phugoid.dispersion import Spelling
+from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray
-from phugoid.recovery.assessment import LimitsLike, SettingsLike
+from phugoid.recovery.assessment import LimitsLike, SettingsLike, checked_questions
 from phugoid.recovery.canopy import After, AtAltitude, Canopy, Never
 from phugoid.recovery.descent import Descent
+from phugoid.recovery.design.by_speed import heights_by_speed, speed_of
 from phugoid.recovery.design.heights import (
     LOWEST,
     Height,
+    LowestHeight,
     altitude_setting,
     settling_goal,
     start_height,
 )
-from phugoid.recovery.design.needs import SearchRange
-from phugoid.recovery.design.search import POINTS, Design, Goal, Judge, rounded_up
+from phugoid.recovery.design.search import POINTS, Design, Goal, limit_goal
 from phugoid.recovery.design.uncertainty import Uncertainty
 from phugoid.recovery.flights import Flights
 from phugoid.recovery.landings import Landing
-from phugoid.recovery.loads import BothLaws
+from phugoid.recovery.limits import Limits, check_limits_apply
+from phugoid.recovery.loads import FILL_LAWS, BothLaws
 
 _HIGHEST_START = 5000.0  # that is searched, in m
-# The table of speeds reaches this many times the scenario's, and at least so many m/s.
-_FASTEST_RATIO = 1.5
-_LEAST_FASTEST = 20.0
-_MOST_SPEED_STEPS = 5
-# An airframe is not taken to glide at less than this fraction of the scenario's speed.
-_SLOWEST_GLIDE_RATIO = 0.5
-
-
-class _Lowest(NamedTuple):
-    """The lowest safe value of a height, in m."""
-
-    value: float
-    nominal: float
-    at_risk: dict[str, Any] | None
+# The limits that a vehicle meets more easily the longer it has had to settle.
+_ON_THE_TOUCHDOWN = (
+    "sink_rate_m_s",
+    "impact_speed_m_s",
+    "energy_J",
+    "vertical_energy_J",
+    "contact_load_factor",
+)
 
 
 def lowest_trigger_height(
@@ -56,8 +51,8 @@ def lowest_trigger_height(
     """Find the lowest height over the ground at which the vehicle may be when it fails.
 
     From there up, under both fill laws, the canopy is full before touchdown and the vehicle has all
-    but settled. If the first trigger of the chain that leads to the canopy is an altitude, its
-    lowest setting is found too.
+    but settled; and it meets each limit on the touchdown that any height meets. If the first
+    trigger of the chain that leads to the canopy is an altitude, its lowest setting is found too.
 
     Parameters
     ----------
@@ -68,7 +63,7 @@ def lowest_trigger_height(
     canopy
         Its name; by default the main one.
     dispersion, limits, workers
-        As for `Descent.assess`. Of the limits, the default accepted risk is used.
+        As for `Descent.assess`. Settling has the default accepted risk, and a limit its own.
 
     Returns
     -------
@@ -76,8 +71,9 @@ def lowest_trigger_height(
         ``start_height_agl_m``, and the same for other speeds in ``by_speed``. The path of the
         ``setting`` that is lowered in its ``descent``, to ``setting_m``: the altitude trigger's, or
         else the start's. With that, the ``height_agl_m`` at which the ``event`` fires, and the
-        ``sink_rate_m_s``. The scenario's own heights begin with ``present_``. With a dispersion,
-        also the ``nominal`` answer and ``at_risk``.
+        ``sink_rate_m_s``. The scenario's own heights begin with ``present_``. The limit that it is
+        ``decided_by``, or None; and ``fill_time_ratio``, the nominal height under that law over the
+        one under ``fill_distance``. With a dispersion, also the ``nominal`` answer and ``at_risk``.
 
     Examples
     --------
@@ -91,7 +87,8 @@ def lowest_trigger_height(
     >>> round(lowest["start_height_agl_m"] - lowest["height_agl_m"], 1)
     19.6
     """
-    uncertainty = Uncertainty.of(descent, limits, dispersion, workers)
+    checked_limits, settings = checked_questions(limits, dispersion)
+    uncertainty = Uncertainty.of(descent, checked_limits, settings, workers) if settings else None
     chosen = descent.canopy(canopy)
     first, step = _first_of_the_chain(descent, chosen)
     event = f"{first.name}.{step}"
@@ -99,16 +96,17 @@ def lowest_trigger_height(
         raise NoAnswerError(f"{event} never fires, so it has no lowest height. Check it.")
     present = descent.fly()
     goal = settling_goal(descent, chosen, margin)
+    further = _touchdown_goals(descent, checked_limits)
 
     start = lowered = start_height(descent, _HIGHEST_START)
     if isinstance(getattr(first, step), AtAltitude):
         lowered = altitude_setting(descent, first, step, present)
-    lowest_start = lowest = _lowest(lowered, goal, uncertainty)
+    lowest_start = lowest = _lowest(lowered, goal, further, uncertainty)
     if lowered is not start:
         # A start is judged with a setting that is safe, and that holds for no higher start.
         safe = lowered.variable.built(max(lowered.present, lowest.value))
         start = start_height(safe, highest=0.0)
-        lowest_start = _lowest(start, goal, uncertainty)
+        lowest_start = _lowest(start, goal, further, uncertainty)
 
     def described(height: float, start_height: float) -> dict[str, Any]:
         landing = lowered.variable.built(height).fly()
@@ -128,8 +126,10 @@ def lowest_trigger_height(
         "present_start_height_agl_m": start.present,
         "present_setting_m": lowered.ground + lowered.present,
         "present_height_agl_m": _height_at(present, event),
-        "speed_m_s": _speed_of(descent),
-        "by_speed": _by_speed(start, lowest_start, goal, uncertainty),
+        "decided_by": None if lowest_start.goal is goal else lowest_start.goal.key,
+        "fill_time_ratio": _fill_time_ratio(start, chosen, margin),
+        "speed_m_s": speed_of(descent),
+        "by_speed": heights_by_speed(start, lowest_start, goal, uncertainty),
     }
     if uncertainty:
         values["nominal"] = described(lowest.nominal, lowest_start.nominal)
@@ -162,8 +162,54 @@ def _height_at(landing: Landing, event: str) -> float | None:
     return float(landing.run.at(landing["events"][event]["time_s"])["height"])
 
 
-def _lowest(height: Height, goal: Goal, uncertainty: Uncertainty | None) -> _Lowest:
-    search = height.search(goal, goal.judge(Flights(height.variable.built(height.present))))
+def _touchdown_goals(descent: Descent, limits: Limits | None) -> list[Goal]:
+    if limits is None:
+        return []
+    check_limits_apply(limits, descent)
+    given = {key: getattr(limits, key) for key in _ON_THE_TOUCHDOWN}
+    return [limit_goal(key, most) for key, most in given.items() if most is not None]
+
+
+def _lowest(
+    height: Height, settling: Goal, further: list[Goal], uncertainty: Uncertainty | None
+) -> LowestHeight:
+    """Return the lowest height that meets the goal of settling, and then the further ones."""
+    flights = Flights(height.variable.built(height.present))
+    lowest = _lowest_settled(height, settling, flights, uncertainty)
+    for goal in further:
+        search = height.search(goal, goal.judge(flights))
+        if search is None:  # no height mends that, and the limit's own verdict says so
+            continue
+        least = max(search.least, lowest.nominal)
+        lowest = lowest._replace(nominal=least)
+        if uncertainty is None:
+            if least > lowest.value:
+                lowest = LowestHeight(least, least, None, goal)
+        elif not uncertainty.judged(height.variable.built(lowest.value), goal)["passed"]:
+            with contextlib.suppress(NoAnswerError):  # likewise
+                search = replace(search, least=max(least, lowest.value))
+                value, at_risk = uncertainty.answer(search)
+                lowest = LowestHeight(value, least, at_risk, goal)
+    return lowest
+
+
+def _fill_time_ratio(start: Height, canopy: Canopy, margin: float) -> float:
+    """Return how many times the nominal height under fill_time is that under fill_distance."""
+    descent = start.variable.built(start.present)
+    flights = Flights(descent)
+    heights = []
+    for law in FILL_LAWS:
+        goal = settling_goal(descent, canopy, margin, [law])
+        search = start.search(goal, goal.judge(flights))
+        heights.append(search.least if search else start.highest)
+    by_distance, by_time = heights
+    return by_time / by_distance
+
+
+def _lowest_settled(
+    height: Height, goal: Goal, flights: Flights, uncertainty: Uncertainty | None
+) -> LowestHeight:
+    search = height.search(goal, goal.judge(flights))
     if search is None:
         raise NoAnswerError(
             f"Even from {height.highest:.0f} m, the canopy is not full and settled at touchdown. "
@@ -171,9 +217,9 @@ def _lowest(height: Height, goal: Goal, uncertainty: Uncertainty | None) -> _Low
             "a hover, give the lag and the extraction: at no airspeed the fill time has no end."
         )
     if uncertainty is None:
-        return _Lowest(search.least, search.least, None)
+        return LowestHeight(search.least, search.least, None, goal)
     value, at_risk = uncertainty.answer(search)
-    return _Lowest(value, search.least, at_risk)
+    return LowestHeight(value, search.least, at_risk, goal)
 
 
 def _sink_rates(descent: Descent, height: Height, lowest: float) -> dict[str, FloatArray]:
@@ -183,70 +229,3 @@ def _sink_rates(descent: Descent, height: Height, lowest: float) -> dict[str, Fl
     for law, landings in BothLaws(Flights(descent))(height.variable.inputs(heights)).items():
         trials[law] = landings["touchdown"]["sink_rate_m_s"]
     return trials
-
-
-def _speed_of(descent: Descent) -> float:
-    """Return the start's speed as it is given: through the air, or over the ground."""
-    if descent.velocity_enu_m_s is None:
-        return descent.airspeed_m_s or 0.0
-    return math.hypot(*descent.velocity_enu_m_s)
-
-
-def _speed_keys(descent: Descent, speed: float) -> dict[str, Any]:
-    """Return the start with another speed in the same direction; from a hover, to the north."""
-    if descent.velocity_enu_m_s is None:
-        return {"airspeed_m_s": speed}
-    direction = descent.velocity_enu_m_s if _speed_of(descent) else [0.0, 1.0, 0.0]
-    return {"velocity_enu_m_s": [speed * x / math.hypot(*direction) for x in direction]}
-
-
-def _other_speeds(descent: Descent) -> list[float]:
-    present = _speed_of(descent)
-    fastest = max(_FASTEST_RATIO * present, _LEAST_FASTEST)
-    slowest = _SLOWEST_GLIDE_RATIO * present if descent.glide_ratio else 0.0
-    step = rounded_up((fastest - slowest) / _MOST_SPEED_STEPS, digits=1)
-    numbers = range(math.ceil(slowest / step), math.ceil(fastest / step) + 1)
-    return [number * step for number in numbers if abs(number * step - present) > step / 4]
-
-
-def _by_speed(
-    start: Height, lowest: _Lowest, goal: Goal, uncertainty: Uncertainty | None
-) -> dict[str, list[float | None]]:
-    """Return the lowest start for each of some speeds, as columns. None is no safe height."""
-    descent = start.variable.built(start.present)
-    judge = goal.judge(Flights(descent))
-    heights: dict[float, float] = {_speed_of(descent): lowest.value}
-    nominal: dict[float, float] = {_speed_of(descent): lowest.nominal}
-    for speed in _other_speeds(descent):
-        # A speed has no row if it is too slow for a glide, a fill time or its own distribution.
-        with contextlib.suppress(InputError):
-            keys = _speed_keys(descent, speed)
-            search = _search_at_speed(descent, keys, start.highest, goal, judge)
-            least = search.least if search else math.inf
-            heights[speed] = uncertainty.estimate(search).value if uncertainty and search else least
-            nominal[speed] = least
-
-    def column(values: dict[float, float]) -> list[float | None]:
-        return [values[speed] if values[speed] < math.inf else None for speed in sorted(values)]
-
-    table: dict[str, list[float | None]] = {
-        "speed_m_s": [*sorted(heights)],
-        "start_height_agl_m": column(heights),
-    }
-    return table | ({"nominal_start_height_agl_m": column(nominal)} if uncertainty else {})
-
-
-def _search_at_speed(
-    descent: Descent, keys: dict[str, Any], highest: float, goal: Goal, judge: Judge
-) -> SearchRange | None:
-    def judge_at_speed(samples: Samples) -> Mask:
-        count = block_size(samples)
-        return judge({**samples, **{path: np.full(count, x) for path, x in paths.leaves(keys)}})
-
-    start = start_height(descent.changed(**keys), highest)
-    search = start.search(goal, judge_at_speed)
-    if search is None or search.least > start.present:
-        return search
-    # At this speed an altitude trigger may be set too low, which no height of the start mends.
-    is_safe_from_present = judge_at_speed(start.variable.inputs(np.array([start.present])))[0]
-    return search if is_safe_from_present else None

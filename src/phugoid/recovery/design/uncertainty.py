@@ -138,7 +138,9 @@ class Uncertainty:
             value = rounded_up(factor * bound.value)
             judged = self.judged(search.variable.built(value), goal)
             if judged["passed"]:
-                return ConfirmedNeed(value, judged | {"cases": _case_needs(needs)})
+                likeliest = _likeliest_need(needs, judged["accepted_risk"])
+                evidence = {"with_ample_samples": likeliest, "cases": _case_needs(needs)}
+                return ConfirmedNeed(value, judged | evidence)
         variable = search.variable
         raise NoAnswerError(
             f"No {variable.words} was found that keeps {goal.words} at the accepted risk: some "
@@ -179,6 +181,18 @@ class Uncertainty:
 def _with_margin(confidence: float) -> float:
     standard_errors = scipy.special.ndtri((1 + confidence) / 2) + _FRESH_SEED_MARGIN
     return float(2 * scipy.special.ndtr(standard_errors) - 1)
+
+
+def _likeliest_need(needs: Dispersion, risk: float) -> float:
+    """Return the need at a risk without the margin for the error of sampling."""
+    cases = [case for case in needs.plan.cases if case.probability]
+    values = [np.nan_to_num(needs.cases[case.name].kept(NEEDED), nan=np.inf) for case in cases]
+    weights = [np.full(len(x), c.probability / len(x)) for c, x in zip(cases, values, strict=True)]
+    return float(
+        np.quantile(
+            np.concatenate(values), 1 - risk, weights=np.concatenate(weights), method="inverted_cdf"
+        )
+    )
 
 
 def _case_needs(needs: Dispersion) -> dict[str, dict[str, float | None]]:

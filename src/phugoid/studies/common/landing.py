@@ -45,14 +45,14 @@ class LandingQuestions(Scenario):
     limits: LimitsTable | None = None
     dispersion: LandingDispersionTable | None = None
 
-    def with_boundary_read(self) -> Self:
-        """Return the scenario with the content of the boundary's file in place of its name."""
+    def with_boundary_read(self) -> tuple[Self, list[str]]:
+        """Return the scenario with the content of the boundary's file, and notes on that."""
         if not (self.limits and self.limits.boundary and self.limits.boundary.file):
-            return self
-        from phugoid.files.boundary import read_boundary
+            return self, []
+        from phugoid.files.boundary import read_areas
 
+        polygons, notes = read_areas(self.limits.boundary.file, self.limits.boundary.name)
         # The reader has checked them, and they may have 200 000 corners.
-        polygons = read_boundary(self.limits.boundary.file, name=self.limits.boundary.name)
         boundary = BoundaryTable.model_construct(polygons_lon_lat_deg=polygons)
         limits = self.limits.model_copy(update={"boundary": boundary})
-        return self.model_copy(update={"limits": limits})
+        return self.model_copy(update={"limits": limits}), notes

@@ -74,7 +74,8 @@ class RecoveryScenario(Weather, Start, RecoverySystem, LandingQuestions):
         scenario, weather_notes = self.with_weather_read(ground, self.origin_lat_lon_deg)
         if terrain and len(terrain.east_m) * len(terrain.north_m) <= _MOST_INLINED_POINTS:
             scenario = scenario.model_copy(update={"terrain": terrain})
-        return scenario.with_boundary_read(), terrain_notes + weather_notes
+        scenario, boundary_notes = scenario.with_boundary_read()
+        return scenario, terrain_notes + weather_notes + boundary_notes
 
     def _terrain(self) -> tuple[Terrain | None, list[str]]:
         if isinstance(self.terrain, TerrainFile):
@@ -88,7 +89,9 @@ class RecoveryScenario(Weather, Start, RecoverySystem, LandingQuestions):
 
     def descent(self) -> Descent:
         """Return what is to be flown, once files are read."""
-        given = {key: x for key, x in self if key in Descent.model_fields and x is not None}
+        # Only what was given, since the headlines name the defaults that flatter a landing.
+        keys = self.model_fields_set & Descent.model_fields.keys()
+        given = {key: getattr(self, key) for key in keys}
         given["terrain"], _ = self._terrain()
         return Descent(**given)
 

@@ -94,7 +94,10 @@ class Weather(Section):
             changes[key] = levels | given.model_dump(include=_APPLIED)
         if not changes:
             return self, notes
-        return validated(type(self), self.model_dump(exclude_none=True) | changes), notes
+        # Defaults stay defaults, so that a result can say what it assumed.
+        given_keys = dict.fromkeys(self.model_fields_set)
+        given_keys |= self.model_dump(include=self.model_fields_set, exclude_none=True)
+        return validated(type(self), given_keys | changes), notes
 
     def start_altitude(self, ground_elevation: float) -> float | None:
         """Return the top of a flight that only descends, to check that a forecast reaches it."""

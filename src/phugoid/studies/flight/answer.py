@@ -13,7 +13,8 @@ from phugoid.studies.study import Context, Findings
 
 def answer(given: FlightScenario, context: Context) -> Findings:
     scenario, file_notes = given.with_files_read()
-    scenario = scenario.with_boundary_read()
+    scenario, boundary_notes = scenario.with_boundary_read()
+    file_notes += boundary_notes
     with execution_of(scenario, scenario.dispersion, context) as execution:
         assessment = assess_flight(scenario, scenario.limits, scenario.dispersion, execution)
     scenario.check_rows(assessment.run.end_time)  # it may have flown on past duration_s

@@ -25,7 +25,7 @@ def answer(given: DesignScenario, context: Context) -> Findings:
     )
     designs = built.designs
 
-    keys = {key: value for key, value in scenario if key != "design"}
+    keys = {key: value for key, value in scenario if key in scenario.model_fields_set - {"design"}}
     keys |= {key: getattr(built.descent, key) for key in _DESIGNED_KEYS}
     keys["study"] = "recovery"
     if scenario.dispersion:

@@ -21,6 +21,8 @@ from phugoid.math import (
 from phugoid.model import Model
 from phugoid.schema import Section
 
+_HEIGHTS_IN_A_MEAN = 200
+
 
 @dataclass(frozen=True)
 class WindPoint:
@@ -170,6 +172,11 @@ class BaseWind(Section):
             Above mean sea level, in m. A law holds everywhere, so they are then infinite.
         """
         return -np.inf, np.inf
+
+    def _mean_speed(self) -> float:
+        """Return the mean speed over the heights of a finite `extent`, in m/s."""
+        altitudes = np.linspace(*self.extent(), _HEIGHTS_IN_A_MEAN)
+        return float(np.hypot(*self.at(altitudes).T).mean())
 
     def _extension(self, side: Side) -> str | None:
         """Return what the user has said of the wind beyond its `extent`, to complete "it ..."."""

@@ -1,5 +1,6 @@
 """`TableWind`: a wind given at levels, as by a sounding or a forecast."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Literal, Self
@@ -32,6 +33,10 @@ LEVELS_TABLE = "wind.levels"
 _COLUMNS = ("speed_m_s", "from_deg", "east_m_s", "north_m_s")
 _LEVEL_PATH = re.compile(rf"wind\.(?P<column>{'|'.join(_COLUMNS)})\[(?P<level>\d+)\]")
 
+# A table is held near the ground if it loses more than this there, in m/s. Less changes an impact
+# too little to repay the further step that every flight would take.
+_STEEP_LOSS = 0.2
+
 _Component = Annotated[float, Field(ge=-200, le=200)]
 
 
@@ -54,7 +59,8 @@ class TableWind(WindProfile):
     """Levels of speed and direction, or of components, interpolated by components.
 
     The end values hold beyond the levels. But a descent that makes over a tenth of its drift there
-    has no landing point, until ``above`` or ``below`` says what blows.
+    has no landing point, until ``above`` or ``below`` says what blows. Like a law of the height, a
+    table that falls off steeply in the last 2 m is held there.
 
     Parameters
     ----------
@@ -112,6 +118,30 @@ class TableWind(WindProfile):
         return {key: getattr(self, key) for key in _COLUMNS if getattr(self, key) is not None}
 
     def _levels(self, columns: Mapping[str, Numbers]) -> tuple[FloatArray, FloatArray]:
+        """Return the levels as they are flown: as `_sorted_levels`, but held near the ground."""
+        heights, velocities = self._sorted_levels(columns)
+        floor = self._held_below()
+        if floor is None:
+            return heights, velocities
+        held = _between(heights, velocities, floor)[..., None, :]
+        higher = heights > floor
+        return (
+            np.array([heights[0], floor, *heights[higher]]),
+            np.concatenate([held, held, velocities[..., higher, :]], axis=-2),
+        )
+
+    def _held_below(self) -> float | None:
+        """Return the level of `LEAST_HEIGHT`, if the wind falls off steeply from there down."""
+        heights, velocities = self._sorted_levels(self._columns())
+        # A table above sea level does not say where the ground is, but is so steep only there.
+        ground = 0.0 if self.datum == "agl" else heights[0]
+        floor = ground + LEAST_HEIGHT
+        if not ground <= heights[0] < floor:
+            return None
+        loss = np.hypot(*_between(heights, velocities, floor)) - np.hypot(*velocities[0])
+        return floor if loss > _STEEP_LOSS else None
+
+    def _sorted_levels(self, columns: Mapping[str, Numbers]) -> tuple[FloatArray, FloatArray]:
         """Return rising heights, and the velocities there: one set, or one for each sample."""
         first, second = np.broadcast_arrays(*(array(column) for column in columns.values()))
         if "from_deg" in columns:
@@ -205,6 +235,14 @@ class TableWind(WindProfile):
         others = {path: values for path, values in samples.items() if path not in levels}
         _, velocities = self._levels(columns)
         return others | {LEVELS_TABLE: velocities}
+
+
+def _between(heights: FloatArray, velocities: FloatArray, height: float) -> FloatArray:
+    """Interpolate one set of velocities, or one for each sample, at a height."""
+    position = float(np.interp(height, heights, np.arange(len(heights))))
+    lower = velocities[..., math.floor(position), :]
+    upper = velocities[..., math.ceil(position), :]
+    return lower + (position % 1) * (upper - lower)
 
 
 def _with_upper_wind(
