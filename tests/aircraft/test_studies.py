@@ -212,7 +212,9 @@ def test_an_envelope_names_its_limits_and_shrinks_in_a_turn():
 
 def test_a_flight_and_its_descent_say_once_where_the_wind_is_unknown():
     wind = {"datum": "agl", "height_m": [10, 50], "speed_m_s": [3, 5], "from_deg": [270, 270]}
-    result = phugoid.run(example("engine-failure", dispersion=None, wind=wind))
+    with pytest.raises(phugoid.NoAnswerError, match="known only up to 50 m"):
+        phugoid.run(example("engine-failure", dispersion=None, wind=wind))
+    result = phugoid.run(example("engine-failure", dispersion=None, wind=wind | {"above": "hold"}))
     below, above = (note for note in result["warnings"] if "wind is known" in note)
     assert "for the 10 m below" in below
     assert "for the 70 m above" in above

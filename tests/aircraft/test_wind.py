@@ -18,7 +18,7 @@ from phugoid.aircraft import (
 )
 from phugoid.studies import load
 from phugoid.world.atmosphere import ConstantAtmosphere
-from phugoid.world.wind import CALM, BaseWind
+from phugoid.world.wind import CALM, BaseWind, WindSum
 
 TIGHT = {"method": "dopri5", "rtol": 1e-11, "atol": 1e-11}
 WEIGHTLESS = Earth(shape="flat", gravity_m_s2=0)
@@ -106,6 +106,7 @@ def test_a_sum_of_winds_in_a_scenario_is_not_calm():
     sweep = {"airspeed_m_s": [10, 40], "altitude_m": [0, 3000]}
     scenario = load({"study": "envelope", "vehicle": {"like": "small_uav"}, "sweep": sweep})
     assert np.array_equal(scenario.aircraft().wind_at(0.0), np.zeros(3))
-    model = scenario.model_copy(update={"wind": CALM + LinearWind(up_m_s=2)}).aircraft()
+    rising = WindSum(base=CALM, added=LinearWind(up_m_s=2))
+    model = scenario.model_copy(update={"wind": rising}).aircraft()
     point = trim_flight(model, Steady(airspeed_m_s=20, altitude_m=100))
     assert point["velocity_ned"][2] == pytest.approx(-2)

@@ -205,6 +205,16 @@ def test_areas_are_joined_if_they_only_touch_or_are_parts_of_one(tmp_path):
             read_boundary(areas_file(tmp_path, "kml", areas))
 
 
+def test_a_result_says_which_named_areas_it_joined(tmp_path):
+    file = areas_file(tmp_path, "kml", [("Field", [square(0.1)]), ("School", [square(0.1, 1.0)])])
+    scenario = {"study": "recovery", "mass_kg": 1, "canopies": [], "origin_lat_lon_deg": [0, 0]}
+    scenario |= {"height_agl_m": 100, "airspeed_m_s": 0}
+    (note,) = phugoid.run(scenario | {"limits": {"boundary": {"file": str(file)}}})["warnings"]
+    assert "any of 'Field' and 'School' counts as inside" in note
+    chosen = {"file": str(file), "name": "Field"}
+    assert not phugoid.run(scenario | {"limits": {"boundary": chosen}})["warnings"]
+
+
 def test_an_overlap_is_seen_across_the_date_line(tmp_path):
     areas = [("A", [square(0.1, 180)]), ("B", [square(0.01, -179.95)])]
     with pytest.raises(InputError, match="overlap"):

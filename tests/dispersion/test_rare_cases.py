@@ -97,7 +97,7 @@ def test_a_radius_is_not_given_short_of_a_rare_case(rare):
 
 def test_far_levels_are_null_and_keep_their_nines():
     result = run(samples=1000, levels=[0.9999999])
-    (level,) = result["dispersion"]["landing"]["levels"].values()
+    level = result["dispersion"]["landing"]["levels"]["0.9999999"]
     assert (level["radius_m"], level["radius_from_start_m"]) == (None, None)
     assert (level["samples_needed"], level["region_samples_needed"]) == (37_000_000, None)
     assert dict(result.summary)["99.99999 % of landings"].startswith("too few samples")

@@ -154,7 +154,7 @@ def test_samples_that_never_land_are_counted_and_break_every_limit():
     assert found["statistics"]["touchdown.time_s"]["maximum"] < 45
     assert "had not landed" in result["warnings"][0]
     assert "of those that land" in repr(result)
-    assert "95 % of the samples that have one" in dict(result.summary)["Impact energy"]
+    assert dict(result.summary)["Impact energy"].startswith("No bound (more flights than")
     with pytest.raises(NoAnswerError, match="No sample"):
         run(
             {"time_limit_s": 45}, inputs={"mass_kg": {"distribution": "normal", "mean": 5, "sd": 0}}

@@ -206,8 +206,10 @@ def test_a_descent_feels_a_wind_of_place_and_of_time():
     """Far down, the vehicle lags the air by the time in which drag takes up a change."""
     lag = SINK_RATE / GRAVITY
     start = {"velocity_enu_m_s": [0, 0, 1 - SINK_RATE]}
-    at = STEADY.changed(wind=CALM + Moving(per_second=0.01), **start).fly()["touchdown"]
+    freshening = WindSum(base=CALM, added=Moving(per_second=0.01))
+    at = STEADY.changed(wind=freshening, **start).fly()["touchdown"]
     assert at["velocity_enu_m_s"][0] == approx(0.01 * (at["time_s"] - lag), rel=1e-6)
-    at = STEADY.changed(wind=CALM + Moving(per_metre=0.01), east_m=100, **start).fly()["touchdown"]
+    widening = WindSum(base=CALM, added=Moving(per_metre=0.01))
+    at = STEADY.changed(wind=widening, east_m=100, **start).fly()["touchdown"]
     growth = (math.sqrt(1 + 4 * lag * 0.01) - 1) / (2 * lag)
     assert at["velocity_enu_m_s"][0] == approx(growth * at["east_m"], rel=1e-6)

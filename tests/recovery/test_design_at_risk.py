@@ -83,6 +83,17 @@ def test_a_case_that_nothing_saves_takes_up_part_of_the_risk_or_all():
         sized(0.1)
 
 
+def test_a_size_that_few_samples_inflate_says_what_more_would_give():
+    wide = {"canopies.main.cds_m2": {"distribution": "lognormal", "sd": "25 %"}}
+    few = size(wide, samples=1200)
+    ample = size(wide, samples=50_000)
+    likeliest = few["at_risk.sink_rate_m_s.with_ample_samples"]
+    assert few["cds_m2"] > 1.1 * likeliest
+    assert likeliest == approx(ample["cds_m2"], rel=0.1)
+    (headline,) = recovery.design_headlines({"size": few})
+    assert "more samples may bring it down" in headline.note
+
+
 def test_too_few_samples_say_how_many_it_takes():
     inputs = {AREA: Normal(sd=1)}
     with pytest.raises(NoAnswerError, match=r"Raise dispersion\.samples to \d+") as caught:

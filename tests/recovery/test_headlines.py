@@ -10,7 +10,7 @@ from scipy import stats
 import phugoid
 from phugoid.recovery import AtAltitude, AtApogee, AtTime, Canopy, Descent, Inflation, design_load
 from phugoid.world.atmosphere import ConstantAtmosphere
-from phugoid.world.wind import ConstantWind
+from phugoid.world.wind import CALM, ConstantWind
 
 DENSITY = 1.2
 GRAVITY = 9.80665
@@ -135,7 +135,8 @@ class TestFiguresAtRisk:
         found = sudden().assess(limits={"accepted_risk": 1e-6}, dispersion=dispersion)
         assert found["at_risk.energy_J.samples_needed"] > 3e6
         for label in ("Impact energy", "Load to design for"):
-            assert "but at 0.37 % risk" in headline(found, label).value
+            assert headline(found, label).value.endswith(", the worst seen")
+            assert "only to a risk of 0.37 %" in headline(found, label).note
 
 
 def test_what_fails_comes_first():
@@ -147,14 +148,73 @@ def test_what_fails_comes_first():
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
-        ({}, ["Calm air, sea level"]),
-        ({"ground_elevation_m": 400}, ["Calm air"]),
-        ({"wind": ConstantWind(speed_m_s=3, from_deg=0)}, ["Sea level"]),
-        ({"wind": ConstantWind(speed_m_s=3, from_deg=0), "ground_elevation_m": 400}, []),
+        ({}, ["Calm air, sea level, no glide"]),
+        ({"airspeed_m_s": 2}, ["Calm air, sea level"]),
+        ({"ground_elevation_m": 400, "glide_ratio": 8}, ["Calm air"]),
+        ({"wind": ConstantWind(speed_m_s=3, from_deg=0), "glide_ratio": 0}, ["Sea level"]),
+        ({"wind": CALM, "ground_elevation_m": 0, "glide_ratio": 0}, []),
     ],
 )
 def test_gentle_assumptions_are_headlines(keys, expected):
-    assert [x.value for x in sudden(**keys).assess().headlines if x.label == "Assumed"] == expected
+    descent = sudden(**keys)
+    assert [x.value for x in descent.assess().headlines if x.label == "Assumed"] == expected
+    scenario = {key: getattr(descent, key) for key in descent.model_fields_set}
+    summary = dict(phugoid.run(scenario | {"study": "recovery"}).summary)
+    assert [x.partition(" (")[0] for key, x in summary.items() if key == "Assumed"] == expected
+
+
+def test_a_hover_in_wind_is_not_asked_for_its_glide():
+    hover = {"airspeed_m_s": None, "velocity_enu_m_s": [0, 0, 0]}
+    found = sudden(wind=ConstantWind(speed_m_s=9, from_deg=0), **hover).assess()
+    assert headline(found, "Assumed").value == "Sea level"
+
+
+def test_a_weather_file_hides_no_assumption_and_adds_none(tmp_path):
+    file = tmp_path / "wind.csv"
+    file.write_text("height_agl_m,speed_m_s,from_deg\n0,3,270\n200,5,270\n")
+    scenario = sudden().model_dump(exclude_unset=True, exclude={"atmosphere", "canopies"})
+    scenario |= {"study": "recovery", "canopies": [], "glide_ratio": 0}
+    result = phugoid.run(scenario | {"wind": {"file": str(file)}})
+    assert dict(result.summary)["Assumed"].startswith("Sea level (")
+
+
+@pytest.mark.parametrize("risk", [0.01, 0.002])
+def test_the_landing_radius_is_that_at_the_accepted_risk(risk):
+    """Normal scatter of σ each way leaves the risk p beyond σ √(−2 ln p)."""
+    inputs = {"east_m": normal(10), "north_m": normal(10)}
+    far = {"name": "far off", "probability": 1e-5, "set": {"east_m": 0, "north_m": 500}}
+    settings = {"inputs": inputs, "samples": 20_000, "failures": [far], "levels": [0.9, 0.999999]}
+    found = sudden(airspeed_m_s=0).assess(limits={"accepted_risk": risk}, dispersion=settings)
+    region = headline(found, f"{100 * (1 - risk):g} % of landings")
+    assert float(region.value.split()[1]) == approx(10 * math.sqrt(-2 * math.log(risk)), rel=0.04)
+    assert "90 % within 21" in region.note
+    assert "worst case “far off” 500 m" in region.note
+    assert headline(found, "99.9999 % of landings").value == "too few samples"
+
+
+def test_a_limit_that_passes_below_the_load_to_design_for_says_why():
+    fast = {"name": "overspeed", "probability": 1e-4, "set": {"airspeed_m_s": 40}}
+    settings = {"inputs": {"mass_kg": normal(1)}, "samples": 1000, "failures": [fast]}
+    found = sudden().assess(limits={"design_load_N": 4000}, dispersion=settings)
+    assert found["dispersion.limits.design_load_N.passed"]
+    assert found["design_load_N"] == approx(1.5 * DENSITY * 40**2 * 10 / 2)
+    assert any("“overspeed” is rare enough" in x and "14.4 kN" in x for x in found.warnings)
+
+
+def test_an_accepted_risk_without_a_dispersion_is_told_of():
+    assert not sudden().assess(limits={"energy_J": 900}).warnings
+    (note,) = sudden().assess(limits={"energy_J": 900, "accepted_risk": 1e-4}).warnings
+    assert "needs a [dispersion]" in note
+
+
+def test_correlations_are_taken_by_pair_or_as_tables():
+    inputs = {"mass_kg": normal(1), "airspeed_m_s": normal(1)}
+    by_pair = {("mass_kg", "airspeed_m_s"): 0.9}
+    as_tables = [{"inputs": ["mass_kg", "airspeed_m_s"], "coefficient": 0.9}]
+    drawn = sudden().disperse(inputs, samples=500, correlations=as_tables)
+    found = sudden().assess(dispersion={"inputs": inputs, "samples": 500, "correlations": by_pair})
+    assert np.array_equal(drawn.kept("peak_load_N"), found.dispersion.kept("peak_load_N"))
+    assert np.corrcoef(drawn.kept("peak_load_N"), drawn.kept("touchdown.sink_rate_m_s"))[0, 1] > 0.8
 
 
 def test_a_later_peak_is_no_opening_load():

@@ -72,7 +72,9 @@ def is_safe(descent, margin=0.1):
         at = landing["touchdown"]
         area = 0.12 + sum(x.cds_m2 * at["open_area_fraction"][x.name] for x in descent.canopies)
         steady = np.sqrt(2 * 9 * GRAVITY / (density(at["altitude_msl_m"] - 450) * area))
-        if "main.full" not in landing["events"] or at["sink_rate_m_s"] > (1 + margin) * steady:
+        wind = descent.wind.at(at["altitude_msl_m"])
+        airspeed = np.linalg.norm(np.subtract(at["velocity_enu_m_s"], [*wind, 0]))
+        if "main.full" not in landing["events"] or airspeed > (1 + margin) * steady:
             return False
     return True
 
@@ -151,3 +153,41 @@ def test_no_height_is_safe_without_a_canopy_that_holds():
         recovery.lowest_trigger_height(vehicle({"trigger": {"type": "never"}}))
     with pytest.raises(NoAnswerError, match="reef a canopy that tears"):
         recovery.lowest_trigger_height(vehicle({"rated_load_N": 300}))
+
+
+def test_a_vehicle_that_still_races_across_the_ground_has_not_settled():
+    at_once = {"trigger": {"type": "time", "time_s": 0}, "lag_s": 0, "extraction": {"time_s": 0}}
+    lowest = recovery.lowest_trigger_height(vehicle(at_once, airspeed_m_s=60))
+    steady = np.sqrt(2 * 9 * GRAVITY / (density(0) * 9.12))
+    speed = lowest.descent.fly()["touchdown.ground_speed_3d_m_s"]
+    assert steady * 0.9 < speed < steady * 1.1001
+
+
+@pytest.mark.parametrize("scatter", [None, {"lag_s": {"distribution": "normal", "sd": 0.01}}])
+def test_the_lowest_height_meets_the_limits_on_the_touchdown(scatter):
+    most = 1.02 * 9**2 * GRAVITY / (density(0) * 9.12)  # 2 % above that of steady descent
+    inputs = {f"canopies.main.{key}": x for key, x in (scatter or {}).items()}
+    settings = {"inputs": inputs, "samples": 1200} if scatter else None
+    free = recovery.lowest_trigger_height(vehicle(), dispersion=settings)
+    held = recovery.lowest_trigger_height(vehicle(), dispersion=settings, limits={"energy_J": most})
+    assert (free["decided_by"], held["decided_by"]) == (None, "energy_J")
+    assert free.descent.fly()["touchdown.energy_total_J"] > most
+    assert 0.98 * most < held.descent.fly()["touchdown.energy_total_J"] <= most
+    if scatter:
+        found = held.descent.assess(limits={"energy_J": most}, dispersion=held.dispersion)
+        assert found["dispersion.limits.energy_J.verdict"] == "pass"
+    else:
+        assert held.descent.fly()["touchdown.energy_total_J"] == approx(most)
+    assert held["by_speed.start_height_agl_m"][-1] > free["by_speed.start_height_agl_m"][-1]
+
+
+def test_a_limit_that_no_height_meets_leaves_the_height_alone():
+    lowest = recovery.lowest_trigger_height(vehicle(), limits={"energy_J": 10})
+    assert lowest["start_height_agl_m"] == approx(38, abs=0.5)
+
+
+def test_a_height_that_the_fill_time_inflates_says_so():
+    slow = {"trigger": {"type": "time", "time_s": 0}, "extraction": {"time_s": 0.05}}
+    built = recovery.design_recovery(vehicle(slow), {"trigger": {}})
+    assert built.designs["trigger"]["fill_time_ratio"] > 3
+    assert "give a measured fill_time_s" in repr(built)

@@ -140,7 +140,7 @@ def test_samples_above_the_wind_data_are_counted():
     result = phugoid.run(examples.path("demo"), settings=settings)
     (note,) = result["warnings"]
     assert "above the wind's highest level" in note
-    assert "in 95 % of samples" in dict(result.summary)["Impact energy"]
+    assert "at a risk of 1 %" in dict(result.summary)["Impact energy"]
 
 
 def test_a_ballistic_fall_has_a_report(cli):
@@ -165,5 +165,6 @@ def test_the_design_load_says_whether_it_covers_the_scatter():
         result = phugoid.run(examples.path("demo"), settings={"dispersion.samples": 50} | settings)
         return dict(result.summary)["Load to design for"]
 
-    assert "of the nominal flight alone" in line({})
-    assert "in 95 % of samples" in line({"limits.design_load_N": 2000})
+    assert "in the nominal flight" in line({"dispersion": None})
+    assert "N, the worst seen (main; shown only to a risk of 7.1 %; 1 % takes 370" in line({})
+    assert "N (main; at a risk of 1 %" in line({"dispersion.samples": 400})

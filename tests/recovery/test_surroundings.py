@@ -107,6 +107,50 @@ def test_in_a_strong_wind_the_opening_gives_the_peak_load_and_the_landing_is_har
     assert windy["touchdown.energy_total_J"] > 9 / 2 * (3.9**2 + logarithmic(2) ** 2)
 
 
+@pytest.mark.parametrize(("datum", "ground"), [("agl", 0), ("msl", 300)])
+def test_a_table_that_falls_to_nothing_at_the_ground_is_held_too(datum, ground):
+    heights = [ground + height for height in (0, 0.5, 1.5, 200)]
+    wind = TableWind(datum=datum, height_m=heights, speed_m_s=[0, 6, 8, 8], from_deg=[270] * 4)
+    descent = sinking(100, wind, ground_elevation_m=300)
+    assert descent.fly()["touchdown.energy_total_J"] == approx(MASS / 2 * (SINK**2 + 8**2))
+    swept = descent.sweep({"wind.speed_m_s[2]": [3, 5], "wind.speed_m_s[3]": [3, 5]})
+    assert swept["touchdown.horizontal_speed_m_s"] == approx([3, 5])
+
+
+def test_a_gentle_table_is_used_as_typed():
+    wind = TableWind(datum="agl", height_m=[0, 10], east_m_s=[4, 6], north_m_s=[0, 0])
+    assert wind.at([0, 1, 5])[:, 0] == approx([4, 4.2, 5])
+
+
+def test_a_calm_top_level_says_nothing_of_the_wind_above():
+    wind = TableWind(datum="agl", height_m=[0, 100], east_m_s=[8, 0], north_m_s=[0, 0])
+    with pytest.raises(NoAnswerError, match=f"carry the vehicle {4 * 400 / SINK:.0f} m"):
+        sinking(500, wind).fly()
+
+
+def test_a_long_glide_hides_no_unknown_wind():
+    """It covers 12 km, of which the wind makes 1 km, and nine tenths of that above the levels."""
+    wind = TableWind(datum="agl", height_m=[0, 100], east_m_s=[2, 2], north_m_s=[0, 0])
+    start = {"height_agl_m": 1000, "airspeed_m_s": 24, "wind": wind}
+    with pytest.raises(NoAnswerError, match="known only up to 100 m"):
+        Descent(mass_kg=25, glide_ratio=12, canopies=[], **start).fly()
+
+
+@pytest.mark.parametrize("rise", [0.2, -0.2])
+@pytest.mark.parametrize("is_grid", [False, True])
+def test_a_rising_slope_is_met_with_the_speed_along_its_normal(rise, is_grid):
+    ground = {"ground_slope": [rise, 0]}
+    if is_grid:
+        row = [500 - 900 * rise, 500 + 900 * rise]
+        axis = [-900, 900]
+        ground = {"terrain": {"east_m": axis, "north_m": axis, "elevation_m": [row, row]}}
+    pad = {"type": "crush", "stroke_m": 0.1, "efficiency": 1}
+    landing = sinking(50, {"speed_m_s": 8, "from_deg": 270}, contact=pad, **ground).fly()
+    angle = np.arctan(rise)
+    speed = max(SINK * np.cos(angle) + 8 * np.sin(angle), SINK)
+    assert landing["contact.load_factor_g0"] == approx(1 + speed**2 / (2 * G * 0.1))
+
+
 def test_a_tenth_of_the_drift_above_the_levels_is_the_most():
     assert sinking(1100, levels([0, 1000])).fly()["touchdown.east_m"] == approx(8 * 1100 / SINK)
     figures = f"up to 1000 m.* {8 * 120 / SINK:.0f} m, in a drift of {8 * 1120 / SINK:.0f} m"

@@ -38,6 +38,8 @@ def landing_chapter(scatter: Scatter | None) -> Chapter | None:
         f"The dots are the first {dots} samples. A region is the smallest area found to hold its "
         "share of the landings, in any shape. An ellipse assumes normal scatter."
     )
+    if scatter.settings.failures:
+        caption += " Failure cases may land beyond this view; their own map shows them all."
     chart = Chart("landing-map", partial(charts.draw_landings, scatter), caption, MAP_SIZE)
     bearing = round(landing["drift_bearing_deg"]) % 360
     note = (

@@ -43,6 +43,7 @@ def draw_landings(summary: Summary, figure: Figure) -> None:
         release=summary.site.release,
         nominal=[result.nominal[name] for name in result.plan.landing],
         track=summary.site.track,
+        close_up=True,  # `draw_cases` shows the rest
     )
     axes.set(xlabel="east, m", ylabel="north, m")
 

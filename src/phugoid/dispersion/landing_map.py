@@ -56,12 +56,16 @@ def draw_map(
     release: Sequence[float] | None = None,
     nominal: Sequence[float] | None = None,
     track: FloatArray | None = None,
+    close_up: bool = False,
 ) -> None:
-    """Draw landings by case, the first being the normal flight, and what is known about them."""
+    """Draw landings by case, the first being the normal flight, and what is known about them.
+
+    A ``close_up`` widens its view for the regions, but not for the dots of failure cases.
+    """
     import shapely
 
     _draw_dots(axes, dots)
-    in_view = list(dots.values())
+    in_view = list(dots.values())[: 1 if close_up else None]
     for number, name in enumerate(dots):
         if footprints and name in footprints:
             colour = _colour_of(number)

@@ -8,7 +8,7 @@ import numpy as np
 
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray
-from phugoid.paths import PathAccess
+from phugoid.paths import PathAccess, PathDict
 
 if TYPE_CHECKING:
     import pandas
@@ -29,7 +29,7 @@ class Ranking(PathAccess):
     Attributes
     ----------
     shares
-        By input, the fraction of the variance that it explains.
+        By an input's name or symbol, the fraction of the variance that it explains.
     unexplained
         The fraction that comes from inputs that act together, or abruptly.
     """
@@ -90,7 +90,7 @@ class AdditiveFit:
         sizes = np.diff([*self._starts, len(self._gram)])
         shares -= sizes * max(1 - shares.sum(), 0) / max(self.count - 1 - sizes.sum(), 1)
         ranked = sorted(zip(self._names, shares.tolist(), strict=True), key=lambda x: -x[1])
-        return Ranking(dict(ranked), max(1 - float(shares.sum()), 0.0))
+        return Ranking(PathDict(ranked), max(1 - float(shares.sum()), 0.0))
 
 
 def _powers(values: FloatArray, degree: int) -> FloatArray:

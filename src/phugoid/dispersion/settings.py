@@ -21,6 +21,7 @@ from phugoid.dispersion.spelling import flattened
 from phugoid.dispersion.strata import MAX_SAMPLES, Strata
 from phugoid.dispersion.subject import Input
 from phugoid.errors import InputError, suggestion
+from phugoid.math import by_name, names_of
 from phugoid.schema import FaultyKeyError, Positive, Section
 from phugoid.schema.units import read_quantity, unit_of_key
 
@@ -72,6 +73,7 @@ class DispersionSettings(Section):
         one of `scipy.stats`, or the table that a scenario would hold.
     correlations
         Tables of ``inputs``, a list of paths, and the ``coefficient`` for each pair of those.
+        Or, as `disperse` takes them, a coefficient by each pair of paths.
     wind_error
         A `WindError`, added to the wind.
     failures
@@ -107,8 +109,15 @@ class DispersionSettings(Section):
     def _by_path(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        entries = flattened(given, _is_a_distribution)
+        entries = flattened(by_name(given), _is_a_distribution)
         return {path: _in_the_inputs_unit(path, entry) for path, entry in entries.items()}
+
+    @field_validator("correlations", mode="before")
+    @classmethod
+    def _by_pair(cls, given: Any) -> Any:
+        if not (isinstance(given, Mapping) and all(isinstance(pair, tuple) for pair in given)):
+            return given
+        return [{"inputs": names_of(pair), "coefficient": x} for pair, x in given.items()]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -183,7 +183,8 @@ class Flyer:
     inputs
         Every number that may be uncertain, by name.
     fly
-        Takes arrays for at least one of ``inputs``, and returns their `Outcomes`.
+        Takes arrays for at least one of ``inputs``, and returns their `Outcomes`. An input
+        that is neither drawn nor set by a failure case is left out, and has its nominal value.
     replay
         Takes a block of one sample, and returns its `Run` or a tuple of runs. Without it,
         samples cannot be replayed.

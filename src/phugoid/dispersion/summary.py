@@ -193,6 +193,7 @@ class Summary:
             "north_m": north,
             "radius_m": _carried(*cloud._radii([USUAL_LEVEL])),
             "farthest_m": cloud._farthest(),
+            "reach_m": cloud._radii([_HIGHEST_DEFAULT_LEVEL], self.result.cloud.mean)[0].value,
         }
 
     @property
@@ -278,13 +279,13 @@ class Summary:
         ][-1:]
 
     def _farthest_case(self) -> list[str]:
-        """Return the failure case that lands furthest from the start, in words."""
+        """Return the failure case that lands furthest from the rest, in words."""
         cases = self.values["cases"]
-        reach = {name: x["landing"]["farthest_m"] for name, x in cases.items() if x["landing"]}
+        reach = {name: x["landing"]["reach_m"] for name, x in cases.items() if x["landing"]}
         name = worst_case_of(reach)
         if name is None or name == NORMAL:
             return []
-        return [f"worst case “{name}” up to {wording.metres(reach[name])} from the start"]
+        return [f"worst case “{name}” {wording.metres(reach[name])}"]
 
     def sample_headlines(self) -> list[Headline]:
         """Return the count of samples, and each limit's verdict."""

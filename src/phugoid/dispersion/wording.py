@@ -88,7 +88,7 @@ def length_cell(length: float | None) -> WordedNumber | None:
 
 
 def metres(length: float) -> str:
-    return f"{three_digits(length)} m"
+    return f"{three_digits(length)} m" if abs(length) >= 10 else f"{length:.1f} m"
 
 
 def area(square_metres: float) -> str:
@@ -142,7 +142,7 @@ def limit_headline(
     )
     if needed:
         note += f"; {to_decide(needed)}"
-    return Headline(label, value, note, "" if verdict == "undecided" else verdict)
+    return Headline(label, value, note, verdict)
 
 
 def uncarried_radius(level: Mapping[str, Any]) -> str:

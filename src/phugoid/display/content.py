@@ -35,7 +35,7 @@ class Headline:
     label: str
     value: str
     note: str = ""
-    verdict: Literal["pass", "fail", ""] = ""
+    verdict: Literal["pass", "fail", "undecided", ""] = ""
 
 
 def failing_first(headlines: Sequence[Headline]) -> list[Headline]:

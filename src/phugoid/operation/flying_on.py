@@ -5,7 +5,7 @@ as they are, until a canopy pulls or it meets the ground.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def declare_drift_above(model: Aircraft, wind: BaseWind) -> None:
     """Add up how far the wind carries the aircraft above its levels, from the hand-over on."""
     if not np.isfinite(wind.extent()).all():
         return
-    _, highest = wind.extent(model.ground_elevation)
+    _, highest = wind.extent(cast(float, model.ground_elevation))  # it is only added to the heights
     altitude = model["altitude"]
     counts = (model[f"{HAND_OVER}time_s"] < NOT_YET) & (altitude > highest)
     drift = model.state(DRIFT_ABOVE_BEFORE, unit="m")

@@ -19,7 +19,7 @@ from phugoid.dispersion import (
 )
 from phugoid.engine import Executor
 from phugoid.errors import NoAnswerError, PhugoidWarning
-from phugoid.math import ByName, Name, Numbers, by_name, names_of
+from phugoid.math import ByName, Name, Numbers, by_name
 from phugoid.model import Model
 from phugoid.recovery.assessment import (
     Assessment,
@@ -196,13 +196,12 @@ class Descent(DescentSetup):
         NoAnswerError
             If the nominal flight does not land.
         """
-        pairs = (correlations or {}).items()
         table = {
-            "inputs": by_name(inputs),
+            "inputs": inputs,
             "samples": samples,
             "seed": seed,
             "sampling": sampling,
-            "correlations": [{"inputs": names_of(x), "coefficient": rho} for x, rho in pairs],
+            "correlations": correlations or [],
             "wind_error": wind_error,
             "failures": list(failures),
             "precision": precision,

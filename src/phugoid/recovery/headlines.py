@@ -161,7 +161,8 @@ def assumed_headlines(landing: Landing, settings: DispersionSettings | None) -> 
     if "ground_elevation_m" not in given and not descent.terrain:
         remedies["sea level"] = "a higher ground_elevation_m raises the sink rate"
     airspeed = math.hypot(*landing.run.final["start_air_velocity"][:2])
-    if "glide_ratio" not in given and airspeed >= SLOWEST_GLIDE:
+    is_hovering = descent.velocity_enu_m_s is not None and not any(descent.velocity_enu_m_s)
+    if "glide_ratio" not in given and airspeed >= SLOWEST_GLIDE and not is_hovering:
         remedies["no glide"] = "wings carry it further until a canopy pulls: give glide_ratio, or 0"
     if not remedies:
         return []

@@ -106,7 +106,7 @@ def reef_canopy(
     trials = {}
     if best["area_fraction"]:
         built = reefings.built(best["area_fraction"], best["cutter_delay_s"])
-        trials = reefings.grid
+        trials = reefings.grid_through(best)
     return Design(values | best, built, trials, uncertainty.around(built) if uncertainty else None)
 
 
@@ -183,6 +183,12 @@ class _Reefings:
         if not np.any(trials["design_load_N"] <= self.limit):
             raise _no_reefing(self._canopy.name, self.limit, trials["design_load_N"])
         return trials
+
+    def grid_through(self, chosen: dict[str, Any]) -> dict[str, FloatArray]:
+        """Return the trials with a reefing among them, which often lies at their very edge."""
+        fractions = np.append(self.grid["area_fraction"][0], chosen["area_fraction"])
+        delays = np.append(self.grid["cutter_delay_s"][:, 0], chosen["cutter_delay_s"])
+        return self.fly(fractions, delays)
 
     def nominal_best(self) -> dict[str, Any]:
         best = _least_height_lost(self.grid, self.limit)

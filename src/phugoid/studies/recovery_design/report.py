@@ -143,9 +143,12 @@ def _reefing(design: Design, limit: float) -> Chapter:
 def _trigger(design: Design) -> Chapter:
     text = (
         "The lowest safe height is that at which the vehicle fails, before any timer or lag. From "
-        "there, under both fill laws, the canopy is full before touchdown and the vehicle sinks "
-        f"within {format_percent(design['margin'])} of its steady rate. {_allowance(design)}"
+        "there, under both fill laws, the canopy is full before touchdown and the vehicle has "
+        f"settled to within {format_percent(design['margin'])} of its steady sink rate. "
     )
+    if design["decided_by"]:
+        text += f"It takes more than that to meet limits.{design['decided_by']}. "
+    text += _allowance(design)
     caption = "At the scenario's angle of climb. A dive needs more height."
     if "at_risk" in design:
         caption += " The other speeds may be from fewer samples, which makes them more cautious."

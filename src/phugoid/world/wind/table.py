@@ -33,8 +33,8 @@ LEVELS_TABLE = "wind.levels"
 _COLUMNS = ("speed_m_s", "from_deg", "east_m_s", "north_m_s")
 _LEVEL_PATH = re.compile(rf"wind\.(?P<column>{'|'.join(_COLUMNS)})\[(?P<level>\d+)\]")
 
-# A table is held near the ground if it loses more than this there, in m/s. Less changes an impact
-# too little to repay the further step that every flight would take.
+# A table that loses more than this fraction of its speed in the last metres is tracing a law down
+# to the surface, and is held as a law is. One that loses less gives the wind near the ground.
 _STEEP_LOSS = 0.2
 
 _Component = Annotated[float, Field(ge=-200, le=200)]
@@ -60,7 +60,7 @@ class TableWind(WindProfile):
 
     The end values hold beyond the levels. But a descent that makes over a tenth of its drift there
     has no landing point, until ``above`` or ``below`` says what blows. Like a law of the height, a
-    table that falls off steeply in the last 2 m is held there.
+    table that loses over a fifth of its speed in the last 2 m is held there.
 
     Parameters
     ----------
@@ -138,8 +138,8 @@ class TableWind(WindProfile):
         floor = ground + LEAST_HEIGHT
         if not ground <= heights[0] < floor:
             return None
-        loss = np.hypot(*_between(heights, velocities, floor)) - np.hypot(*velocities[0])
-        return floor if loss > _STEEP_LOSS else None
+        at_floor = np.hypot(*_between(heights, velocities, floor))
+        return floor if np.hypot(*velocities[0]) < (1 - _STEEP_LOSS) * at_floor else None
 
     def _sorted_levels(self, columns: Mapping[str, Numbers]) -> tuple[FloatArray, FloatArray]:
         """Return rising heights, and the velocities there: one set, or one for each sample."""
