@@ -43,6 +43,7 @@ SETTINGS = {
     "timer in shear": (AtTime(time_s=1), LogWind(speed_m_s=6, from_deg=270)),
     "apogee": (AtApogee(), PROFILE),
     "altitude": (AtAltitude(height_agl_m=100), SOUNDING),
+    "glide": (AtTime(time_s=1), PROFILE),
 }
 KINDS = list(product(["fill_distance", "fill_time"], [False, True], [False, True], SETTINGS))
 """The fill law, whether reefed, whether with apparent mass, and the trigger with a wind."""
@@ -67,6 +68,7 @@ def descent_of(law, reefed, apparent_mass, setting):
         body_cds_m2=0.02,
         height_agl_m=400,
         airspeed_m_s=60,
+        glide_ratio=10 if setting == "glide" else None,
         canopies=[main],
         wind=wind,
         origin_lat_lon_deg=[52, 5],
@@ -106,6 +108,9 @@ def random_vehicles(descent, count, generator):
         samples["canopies.main.trigger.time_s"] = usual * between(0.3, 1.2)
     if isinstance(main.trigger, AtAltitude):
         samples["canopies.main.trigger.height_agl_m"] = height * between(0.2, 1.2)
+    if descent.glide_ratio:
+        samples["glide_ratio"] = between(4, 25)
+        samples["canopies.main.trigger.time_s"] = between(0.1, 60)
     if main.stages:
         samples["canopies.main.stages[0].area_fraction"] = between(0.05, 0.4)
         samples["canopies.main.stages[1].cutter_delay_s"] = between(0.5, 5)

@@ -70,8 +70,11 @@ class PathAccess:
     def __contains__(self, key: object) -> bool:
         try:
             path = name_of(key)
-            if path not in self._entry_names():
-                self[path]
+            if path in self._entry_names():
+                return True
+            if _first_step(self, path) is None:  # the error's suggestion would be slow to find
+                return False
+            self[path]
         except InputError:
             return False
         return True

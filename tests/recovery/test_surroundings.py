@@ -254,6 +254,16 @@ def test_a_boundary_in_degrees_holds_a_long_drift():
     assert assessment["limits.boundary.passed"]
 
 
+def test_a_fast_glide_leaves_the_flat_earth_too():
+    start = {"height_agl_m": 400, "airspeed_m_s": 90, "heading_deg": 90}
+    descent = Descent(mass_kg=25, glide_ratio=10, canopies=[], origin_lat_lon_deg=[52, 5], **start)
+    over_the_round_earth = phugoid.simulate(descent.model(), until=100, rtol=1e-10).final
+    assert over_the_round_earth["position[1]"] > 0.1  # due east bends north on the map
+    assert descent.fly()["touchdown.north_m"] == approx(
+        over_the_round_earth["position[1]"], abs=1e-3
+    )
+
+
 def test_short_and_long_descents_in_one_sweep():
     wind = {"speed_m_s": 10, "from_deg": 270}
     heights = np.geomspace(50, 20_000, 200)

@@ -83,8 +83,10 @@ def may_be_remote(descent: DescentSetup, runs: Runs) -> Mask:
     origin = round_earth_origin(descent)
     assert origin is not None
     east, north, height = runs.final["start"].T
-    ends = _length(east, north) + _length(runs.final["position[0]"], runs.final["position[1]"])
-    farthest = (ends + _WANDERING_SPEED * runs.end_time) / 2
+    start = _length(east, north)
+    end = _length(runs.final["position[0]"], runs.final["position[1]"])
+    out_and_back = (start + end + _WANDERING_SPEED * runs.end_time) / 2
+    farthest = np.max([start, end, out_and_back], axis=0)  # a glide is faster than that
     return np.asarray(remoteness(origin, farthest**2, height) > 1)
 
 

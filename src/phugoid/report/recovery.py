@@ -81,7 +81,7 @@ def descent_chapters(assessment: Assessment, *, history: bool = True) -> list[Ch
         chapters.append(_timeline(landing))
     if contact := values.get("contact"):
         columns = {label: [contact[key]] for key, label in _CONTACT.items() if key in contact}
-        caption = "The first contact, with the canopies slack: at the sink rate, or the speed into a slope."
+        caption = "With the canopies slack, at the sink rate or the speed into a slope."
         chapters.append(Chapter("Ground contact", [DataTable("contact", columns, caption)]))
     return chapters
 
