@@ -19,7 +19,7 @@ from benchmarks.measuring import duration, seconds, show_target
 
 # For an example of each study, the settings that make it ten times the work.
 STUDIES: dict[str, dict[str, Any]] = {
-    "reefed-descent": {"position_enu_m[2]": 8120},
+    "reefed-descent": {"position_enu_m[2]": 8120, "wind.above": "hold"},
     "demo": {"dispersion.samples": 1_000_000},
     "safety-case": {"dispersion.samples": 1_000_000, "dispersion.precision": 0.0002},
     "recovery-design": {"height_agl_m": 3000},

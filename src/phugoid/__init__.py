@@ -1,7 +1,6 @@
 """Declare a vehicle's motion once; then fly it, scatter it, trim it, analyse it and optimise it."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from phugoid.errors import (
     InputError,
@@ -11,6 +10,7 @@ from phugoid.errors import (
     PhugoidWarning,
     SimulationError,
 )
+from phugoid.lazy import on_first_use
 from phugoid.version import VERSION
 
 if TYPE_CHECKING:
@@ -19,21 +19,20 @@ if TYPE_CHECKING:
     from phugoid.solve import trim
     from phugoid.stability import linearize
     from phugoid.studies import Result, run
+else:
+    # Imported on first use, so that `phugoid --help` does not wait for the numerical libraries.
+    __getattr__, __dir__ = on_first_use(
+        globals(),
+        {
+            "engine": ["Run", "Runs", "simulate", "sweep"],
+            "model": ["Model"],
+            "solve": ["trim"],
+            "stability": ["linearize"],
+            "studies": ["Result", "run"],
+        },
+    )
 
 __version__ = VERSION
-
-# Imported on first use, so that `phugoid --help` does not wait for the numerical libraries.
-_HOMES = {
-    "Model": "model",
-    "Result": "studies",
-    "Run": "engine",
-    "Runs": "engine",
-    "linearize": "stability",
-    "run": "studies",
-    "simulate": "engine",
-    "sweep": "engine",
-    "trim": "solve",
-}
 
 __all__ = [
     "InputError",
@@ -52,14 +51,3 @@ __all__ = [
     "sweep",
     "trim",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'phugoid' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"phugoid.{_HOMES[name]}"), name)
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})

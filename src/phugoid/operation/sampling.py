@@ -70,7 +70,8 @@ class HandoverSubject:
         flights = flights_after(flight, simulation({}), varied)
         self.inputs = simulation.inputs | own_inputs(flight, uncertain_inputs(flights))
         flights.tolerance = sample_tolerance(settings, self.inputs)
-        self._descent = DescentSubject(flights, limits)
+        # A second descent costs little beside the aircraft, which is then flown only once.
+        self._descent = DescentSubject(flights, limits, both_laws=True)
         _loosen(simulation, settings, self.inputs)
 
     def _handed_over(self, samples: Samples) -> tuple[FlightEnds, Samples]:

@@ -4,6 +4,9 @@
 and ``assessment`` adds loads, limits and the dispersion.
 """
 
+from typing import TYPE_CHECKING
+
+from phugoid.lazy import on_first_use
 from phugoid.recovery.assessment import Assessment
 from phugoid.recovery.assessment import LimitsLike as LimitsLike
 from phugoid.recovery.assessment import SettingsLike as SettingsLike
@@ -24,28 +27,7 @@ from phugoid.recovery.canopy import (
 )
 from phugoid.recovery.contact import CrushContact, SpringContact
 from phugoid.recovery.descent import Descent
-from phugoid.recovery.design.canopy_size import size_canopy
-from phugoid.recovery.design.figures import draw_heights_by_speed as draw_heights_by_speed
-from phugoid.recovery.design.figures import draw_reefing as draw_reefing
-from phugoid.recovery.design.figures import draw_size as draw_size
-from phugoid.recovery.design.figures import draw_trigger as draw_trigger
-from phugoid.recovery.design.headlines import design_headlines as design_headlines
-from phugoid.recovery.design.questions import DesignedRecovery, design_recovery
-from phugoid.recovery.design.questions import DesignQuestions as DesignQuestions
-from phugoid.recovery.design.questions import SizeQuestion as SizeQuestion
-from phugoid.recovery.design.reefing import reef_canopy
-from phugoid.recovery.design.release import release_point
-from phugoid.recovery.design.search import Design
-from phugoid.recovery.design.trigger_height import lowest_trigger_height
 from phugoid.recovery.drag_factor import DragFactor
-from phugoid.recovery.drop_test import MOST_LOG_ROWS as MOST_LOG_ROWS
-from phugoid.recovery.drop_test import Allowances, DropTest, analyse_drop
-from phugoid.recovery.drop_test import CorrectedLog as CorrectedLog
-from phugoid.recovery.drop_test import DropSettings as DropSettings
-from phugoid.recovery.drop_test import UnsteadyDropError as UnsteadyDropError
-from phugoid.recovery.drop_test import draw_drop_log as draw_drop_log
-from phugoid.recovery.drop_test import draw_drop_residuals as draw_drop_residuals
-from phugoid.recovery.drop_test import shortened_log as shortened_log
 from phugoid.recovery.failures import CanopyFailure
 from phugoid.recovery.failures import RecoveryDispersion as RecoveryDispersion
 from phugoid.recovery.figures import draw_profile as draw_profile
@@ -80,6 +62,66 @@ from phugoid.recovery.sizing import (
 )
 from phugoid.recovery.unknown_wind import DRIFT_ABOVE_BEFORE as DRIFT_ABOVE_BEFORE
 from phugoid.recovery.vehicle import RecoverySystem, Start
+
+if TYPE_CHECKING:
+    from phugoid.recovery.design.canopy_size import size_canopy
+    from phugoid.recovery.design.figures import draw_heights_by_speed as draw_heights_by_speed
+    from phugoid.recovery.design.figures import draw_reefing as draw_reefing
+    from phugoid.recovery.design.figures import draw_size as draw_size
+    from phugoid.recovery.design.figures import draw_trigger as draw_trigger
+    from phugoid.recovery.design.headlines import design_headlines as design_headlines
+    from phugoid.recovery.design.questions import DesignedRecovery, design_recovery
+    from phugoid.recovery.design.questions import DesignQuestions as DesignQuestions
+    from phugoid.recovery.design.questions import SizeQuestion as SizeQuestion
+    from phugoid.recovery.design.reefing import reef_canopy
+    from phugoid.recovery.design.release import release_point
+    from phugoid.recovery.design.search import Design
+    from phugoid.recovery.design.trigger_height import lowest_trigger_height
+    from phugoid.recovery.drop_test import MOST_LOG_ROWS as MOST_LOG_ROWS
+    from phugoid.recovery.drop_test import Allowances, DropTest, analyse_drop
+    from phugoid.recovery.drop_test import CorrectedLog as CorrectedLog
+    from phugoid.recovery.drop_test import DropSettings as DropSettings
+    from phugoid.recovery.drop_test import UnsteadyDropError as UnsteadyDropError
+    from phugoid.recovery.drop_test import draw_drop_log as draw_drop_log
+    from phugoid.recovery.drop_test import draw_drop_residuals as draw_drop_residuals
+    from phugoid.recovery.drop_test import shortened_log as shortened_log
+else:
+    # A plain descent does not wait for these.
+    __getattr__, __dir__ = on_first_use(
+        globals(),
+        {
+            "design.canopy_size": ["size_canopy"],
+            "design.figures": [
+                "draw_heights_by_speed",
+                "draw_reefing",
+                "draw_size",
+                "draw_trigger",
+            ],
+            "design.headlines": ["design_headlines"],
+            "design.questions": [
+                "DesignedRecovery",
+                "design_recovery",
+                "DesignQuestions",
+                "SizeQuestion",
+            ],
+            "design.reefing": ["reef_canopy"],
+            "design.release": ["release_point"],
+            "design.search": ["Design"],
+            "design.trigger_height": ["lowest_trigger_height"],
+            "drop_test": [
+                "MOST_LOG_ROWS",
+                "Allowances",
+                "DropTest",
+                "analyse_drop",
+                "CorrectedLog",
+                "DropSettings",
+                "UnsteadyDropError",
+                "draw_drop_log",
+                "draw_drop_residuals",
+                "shortened_log",
+            ],
+        },
+    )
 
 __all__ = [
     "LOOSE",

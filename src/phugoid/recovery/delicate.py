@@ -3,6 +3,7 @@
 The tests read only what a run leaves anyway, since one more guard would cost every flight 2 %.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -33,6 +34,8 @@ _MOST_MISS = 1.0
 _MOST_LOAD_CHANGE = 0.01
 # A flight may go out and come back at this speed, in m/s. Twice as much would still do no harm.
 _WANDERING_SPEED = 15.0
+# By that measure a usual descent reaches this many times its height. A wrong guess costs only time.
+_USUAL_REACH = 2.5
 
 
 def is_delicate(descent: DescentSetup, runs: Runs) -> Mask:
@@ -69,13 +72,19 @@ def is_unsettled(before: Runs, after: Runs, loads: Iterable[str]) -> Mask:
     return changed
 
 
-def starts_on_flat_earth(descent: DescentSetup) -> bool:
-    """Say whether a descent over the round Earth starts low enough for that to count as flat."""
+def stays_on_flat_earth(descent: DescentSetup) -> bool:
+    """Say whether a descent over the round Earth is likely to stay where that counts as flat."""
     origin = round_earth_origin(descent)
+    if origin is None:
+        return False
+    east = descent.east_m or 0.0
+    north = descent.north_m or 0.0
     height = descent.height_agl_m or 0.0
     if descent.position_enu_m:
-        height = descent.position_enu_m[2] - descent.origin_elevation
-    return origin is not None and bool(remoteness(origin, 0.0, height) < 1)
+        east, north, altitude = descent.position_enu_m
+        height = altitude - descent.origin_elevation
+    farthest = math.hypot(east, north) + _USUAL_REACH * height
+    return bool(remoteness(origin, farthest**2, height) < 1)
 
 
 def may_be_remote(descent: DescentSetup, runs: Runs) -> Mask:

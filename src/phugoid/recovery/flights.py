@@ -11,7 +11,7 @@ from phugoid.display import described
 from phugoid.engine import COMPILER_LOCK, Runs, sweep
 from phugoid.math import ByName, Numbers, by_name
 from phugoid.model import Model
-from phugoid.recovery.delicate import is_delicate, is_unsettled, may_be_remote, starts_on_flat_earth
+from phugoid.recovery.delicate import is_delicate, is_unsettled, may_be_remote, stays_on_flat_earth
 from phugoid.recovery.equations import descent_model
 from phugoid.recovery.landings import Landing, Landings
 from phugoid.recovery.setup import DescentSetup
@@ -54,7 +54,7 @@ class Flights:
     Attributes
     ----------
     model
-        The descent's `Model`; over a flat Earth if it starts low, with remote flights flown again.
+        The descent's `Model`; over a flat Earth if that may serve. Remote flights are flown again.
     """
 
     def __init__(
@@ -64,7 +64,7 @@ class Flights:
         self.tolerance = tolerance
         self._varied = tuple(varied)
         # Near the origin a flat Earth gives the same flight, and faster.
-        self._is_flat_first = starts_on_flat_earth(descent)
+        self._is_flat_first = stays_on_flat_earth(descent)
         flat = descent.model_copy(update={"origin_lat_lon_deg": None})
         self.model = descent_model(flat if self._is_flat_first else descent, self._varied)
         loads = [f"{name}.load" for canopy in descent.canopies for name in canopy.load_names()]

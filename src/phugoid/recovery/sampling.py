@@ -33,15 +33,18 @@ _BELOW_THE_WIND = Flag("wind.below", "the flight ended below the wind's lowest l
 class DescentSubject:
     """Flies blocks of samples, whose inputs and results are named by their dotted paths.
 
-    The other fill law doubles the work, so it is flown only for a limit on a design load.
+    The other fill law doubles the work, so it is flown only for a limit on a design load, or if
+    ``both_laws`` asks for it.
     """
 
-    def __init__(self, flights: Flights, limits: Mapping[str, Requirement]) -> None:
+    def __init__(
+        self, flights: Flights, limits: Mapping[str, Requirement], *, both_laws: bool = False
+    ) -> None:
         self.flights = flights
         self.inputs = uncertain_inputs(flights)
         limited = [path for limit in limits.values() for path in limit.results]
         needs_both = any({"design_load", "design_load_N"} & set(x.split(".")) for x in limited)
-        self._both = BothLaws(flights) if needs_both else None
+        self._both = BothLaws(flights) if both_laws or needs_both else None
 
     def fly(self, samples: Samples) -> Outcomes:
         landings = self.flights(samples)

@@ -1,8 +1,8 @@
 """Stability and response: linear models, named modes, criteria, and nonlinear verdicts."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from phugoid.lazy import on_first_use
 from phugoid.stability.linear.analysis import (
     LinearAnalysis,
     MotionAnalysis,
@@ -92,6 +92,21 @@ if TYPE_CHECKING:
         first_integrals,
         lyapunov,
     )
+else:
+    # The direct method needs SymPy, which is slow to import.
+    __getattr__, __dir__ = on_first_use(
+        globals(),
+        {
+            "nonlinear.direct_method": [
+                "Candidate",
+                "chetaev",
+                "decrescence",
+                "definiteness",
+                "first_integrals",
+                "lyapunov",
+            ]
+        },
+    )
 
 __all__ = [
     "Approximation",
@@ -171,10 +186,3 @@ __all__ = [
     "time_constant_form",
     "worst_case_gains",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """Import the direct method on first use, as it needs SymPy."""
-    if name not in __all__:
-        raise AttributeError(f"module 'phugoid.stability' has no attribute {name!r}")
-    return getattr(import_module("phugoid.stability.nonlinear.direct_method"), name)
