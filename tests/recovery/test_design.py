@@ -86,7 +86,9 @@ def test_the_lowest_setting_of_an_altitude_trigger(descent):
     design = recovery.lowest_trigger_height(falling, margin=0.001)
     assert design["present_height_agl_m"] == approx(200)
     assert design.descent.canopy().trigger.height_agl_m == approx(design["height_agl_m"])
-    assert design["sink_rate_m_s"] == approx(
+    alone = AtAltitude(height_agl_m=design["setting_for_present_start_m"])
+    lowered = descent.changed(canopies=[descent.canopy().changed(trigger=alone)])
+    assert lowered.fly()["touchdown.sink_rate_m_s"] == approx(
         1.001 * descent.fly()["touchdown"]["sink_rate_m_s"], rel=2e-4
     )
 

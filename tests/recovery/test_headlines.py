@@ -155,12 +155,18 @@ def test_what_fails_comes_first():
         ({"wind": CALM, "ground_elevation_m": 0, "glide_ratio": 0}, []),
     ],
 )
-def test_gentle_assumptions_are_headlines(keys, expected):
+def test_gentle_assumptions_are_headlines(keys, expected, tmp_path):
     descent = sudden(**keys)
     assert [x.value for x in descent.assess().headlines if x.label == "Assumed"] == expected
     scenario = {key: getattr(descent, key) for key in descent.model_fields_set}
-    summary = dict(phugoid.run(scenario | {"study": "recovery"}).summary)
-    assert [x.partition(" (")[0] for key, x in summary.items() if key == "Assumed"] == expected
+    result = phugoid.run(scenario | {"study": "recovery"})
+    file = tmp_path / "result.json"
+    file.write_text(result.to_json(), encoding="utf-8")
+    for summary in (result.summary, phugoid.run(file).summary):
+        assert [x.partition(" (")[0] for key, x in summary if key == "Assumed"] == expected
+    raised = phugoid.run(file, settings={"ground_elevation_m": 900})
+    assert raised["touchdown.altitude_msl_m"] == approx(900)
+    assert "ea level" not in dict(raised.summary).get("Assumed", "")
 
 
 def test_a_hover_in_wind_is_not_asked_for_its_glide():

@@ -125,7 +125,7 @@ def test_an_altitude_trigger_keeps_its_altimeter(key, ground):
     design = recovery.lowest_trigger_height(set_to(ground + 80))
     assert design["setting"] == f"canopies.main.trigger.{key}"
     assert is_safe(set_to(design["setting_m"] + 0.01))
-    assert not is_safe(set_to(design["setting_m"] - 0.01))
+    assert not is_safe(set_to(design["setting_for_present_start_m"] - 0.01))
     # The ground has risen under the vehicle, which only a radar sees.
     assert (design["setting_m"] - ground > design["height_agl_m"] + 5) == (key != "height_agl_m")
 
@@ -184,6 +184,22 @@ def test_the_lowest_height_meets_the_limits_on_the_touchdown(scatter):
 def test_a_limit_that_no_height_meets_leaves_the_height_alone():
     lowest = recovery.lowest_trigger_height(vehicle(), limits={"energy_J": 10})
     assert lowest["start_height_agl_m"] == approx(38, abs=0.5)
+    assert (
+        "no height meets limits.energy_J" in recovery.design_headlines({"trigger": lowest})[0].note
+    )
+
+
+@pytest.mark.parametrize(("climb", "scatter"), [(0, False), (-20, False), (-20, True)])
+def test_the_lowest_height_and_the_lowest_setting_hold_together(climb, scatter):
+    barometer = {"trigger": {"type": "altitude", "height_agl_m": 100}}
+    descent = vehicle(barometer, airspeed_m_s=24, glide_ratio=12, climb_deg=climb)
+    lag = {"canopies.main.lag_s": {"distribution": "uniform", "low": 0, "high": 0.3}}
+    settings = {"inputs": lag, "samples": 1200} if scatter else None
+    lowest = recovery.lowest_trigger_height(descent, dispersion=settings)
+    assert lowest["setting_m"] > lowest["setting_for_present_start_m"]
+    main = lowest.descent.canopy().changed(lag_s=0.29 if scatter else 0.05)
+    for height in np.linspace(lowest["start_height_agl_m"] + 0.001, 120, 12):
+        assert is_safe(lowest.descent.changed(height_agl_m=height, canopies=[main]))
 
 
 def test_a_height_that_the_fill_time_inflates_says_so():

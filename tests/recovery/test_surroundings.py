@@ -117,6 +117,11 @@ def test_a_table_that_falls_to_nothing_at_the_ground_is_held_too(datum, ground):
     assert swept["touchdown.horizontal_speed_m_s"] == approx([3, 5])
 
 
+def test_from_a_calm_ground_to_the_first_level_the_wind_is_no_straight_line():
+    table = TableWind(datum="agl", height_m=[0, 10, 50], speed_m_s=[0, 7, 9], from_deg=[270] * 3)
+    assert table.at([0, 2, 10]) == approx(LogWind(speed_m_s=7, from_deg=270).at([0, 2, 10]))
+
+
 def test_a_gentle_table_is_used_as_typed():
     wind = TableWind(datum="agl", height_m=[0, 10], east_m_s=[4, 6], north_m_s=[0, 0])
     assert wind.at([0, 1, 5])[:, 0] == approx([4, 4.2, 5])
@@ -132,7 +137,7 @@ def test_a_long_glide_hides_no_unknown_wind():
     """It covers 12 km, of which the wind makes 1 km, and nine tenths of that above the levels."""
     wind = TableWind(datum="agl", height_m=[0, 100], east_m_s=[2, 2], north_m_s=[0, 0])
     start = {"height_agl_m": 1000, "airspeed_m_s": 24, "wind": wind}
-    with pytest.raises(NoAnswerError, match="known only up to 100 m"):
+    with pytest.raises(NoAnswerError, match=r"carry the vehicle 9\d\d m, in a drift of 10\d\d m"):
         Descent(mass_kg=25, glide_ratio=12, canopies=[], **start).fly()
 
 

@@ -85,7 +85,7 @@ def unknown_drift(
         return None
     east, north = (final["position"][:, :2] - final["start"][:, :2]).T
     # A long glide would hide a drift that is mostly unknown.
-    by_wind = descent.wind._mean_speed() * runs.end_time + sum(by_side.values())
+    by_wind = np.maximum(descent.wind._mean_speed() * runs.end_time, sum(by_side.values()))
     total = np.hypot(east, north)
     is_flown = descent.glide_ratio is not None or DRIFT_ABOVE_BEFORE in final
     return UnknownDrift(by_side, np.minimum(total, by_wind) if is_flown else total)

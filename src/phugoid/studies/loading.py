@@ -84,8 +84,10 @@ def read_result(file: FileName) -> paths.PathDict:
 
 
 def _checked(document: Any, settings: Mapping[str, Any], folder: Path) -> Scenario:
+    assumed = None
     if is_result(document):
         migrate(document)
+        assumed = document.get("assumed_inputs")
         document = document["inputs"]
     if not isinstance(document, dict):
         raise InputError("a scenario must be a table of keys and values. See `phugoid new`.")
@@ -100,4 +102,9 @@ def _checked(document: Any, settings: Mapping[str, Any], folder: Path) -> Scenar
             f'the key study is needed, as in study = "{STUDIES[0]}". See `phugoid new`.'
         )
     name = plain(str(document.pop(key))).replace("_", "-")
-    return validated(find_study(name).schema, document | {"study": name}, folder=folder)
+    scenario = validated(find_study(name).schema, document | {"study": name}, folder=folder)
+    # What an earlier run filled in is still assumed, unless it has been changed since.
+    for key, field in type(scenario).model_fields.items():
+        if isinstance(assumed, list) and key in assumed and getattr(scenario, key) == field.default:
+            scenario.model_fields_set.discard(key)
+    return scenario

@@ -35,7 +35,7 @@ class Result(paths.PathDict):
     """
 
     def __init__(self, scenario: Scenario, findings: Findings) -> None:
-        inputs = (findings.scenario or scenario).model_dump(mode="json", exclude_none=True)
+        flown = findings.scenario or scenario
         super().__init__(
             study=scenario.study,
             version=VERSION,
@@ -43,7 +43,8 @@ class Result(paths.PathDict):
             no_answer=findings.no_answer,
             warnings=list(findings.warnings),
             **_for_json(findings.values),
-            inputs=inputs,
+            assumed_inputs=flown._assumed(),
+            inputs=flown._as_document(),
         )
         self.title = scenario.title or f"{scenario.study.replace('-', ' ').capitalize()} study"
         self.summary = list(findings.summary)

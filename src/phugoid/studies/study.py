@@ -30,11 +30,23 @@ STUDIES = (
 )
 
 
+_TELLING_DEFAULTS = ("wind", "ground_elevation_m")
+
+
 class Scenario(Section):
     """The keys that every study takes."""
 
     study: str
     title: str = Field("", max_length=200)
+
+    def _as_document(self) -> dict[str, Any]:
+        """Return what a file would hold, with the defaults filled in."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def _assumed(self) -> list[str]:
+        """Return the keys that were left at a default of which the headlines tell."""
+        missing = type(self).model_fields.keys() - self.model_fields_set
+        return [key for key in _TELLING_DEFAULTS if key in missing]
 
 
 @dataclass(frozen=True)

@@ -135,6 +135,8 @@ def _heights(trigger: Design) -> list[Headline]:
         )
 
     start = [f"over the ground when the vehicle fails, at {trigger['speed_m_s']:.3g} m/s"]
+    start.append(f"nominal impact from there {format_amount(trigger['energy_total_J'], 'J')}")
+    start += [f"no height meets limits.{key}" for key in trigger["unmet_limits"]]
     if key := trigger["decided_by"]:
         start.append(f"decided by limits.{key}")
     if trigger["fill_time_ratio"] > _COSTLY_FILL_TIME:
@@ -149,6 +151,9 @@ def _heights(trigger: Design) -> list[Headline]:
             start.append(f"{trigger['event']} then fires at {_metres(trigger['height_agl_m'])}")
         return [headline("Lowest safe height", "start_height_agl_m", start)]
     setting = [f"of {trigger['event']}, {_ALTIMETERS[trigger['setting'].rpartition('.')[2]]}"]
+    setting.append("holds from the lowest safe height up to the present one")
+    if math.ceil(alone := trigger["setting_for_present_start_m"]) < math.ceil(trigger["setting_m"]):
+        setting.append(f"{_metres(alone)} for the present one alone")
     return [
         headline("Lowest safe height", "start_height_agl_m", start),
         headline("Lowest trigger setting", "setting_m", setting),

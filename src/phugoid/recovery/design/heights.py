@@ -39,6 +39,7 @@ class LowestHeight(NamedTuple):
     nominal: float
     at_risk: dict[str, Any] | None
     goal: Goal  # the one that asks for most
+    unmet: tuple[str, ...] = ()  # the keys of the limits that no height meets
 
 
 @dataclass(frozen=True)

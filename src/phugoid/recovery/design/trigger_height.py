@@ -1,6 +1,5 @@
 """`lowest_trigger_height`: how low a vehicle may be when it fails, and how low it may fire."""
 
-import contextlib
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +12,7 @@ from phugoid.recovery.assessment import LimitsLike, SettingsLike, checked_questi
 from phugoid.recovery.canopy import After, AtAltitude, Canopy, Never
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.design.by_speed import heights_by_speed, speed_of
+from phugoid.recovery.design.every_start import setting_for_every_start
 from phugoid.recovery.design.heights import (
     LOWEST,
     Height,
@@ -52,7 +52,8 @@ def lowest_trigger_height(
 
     From there up, under both fill laws, the canopy is full before touchdown and the vehicle has all
     but settled; and it meets each limit on the touchdown that any height meets. If the first
-    trigger of the chain that leads to the canopy is an altitude, its lowest setting is found too.
+    trigger of the chain that leads to the canopy is an altitude, its lowest setting is found too:
+    one that holds for every start from the lowest up to the present one.
 
     Parameters
     ----------
@@ -71,9 +72,12 @@ def lowest_trigger_height(
         ``start_height_agl_m``, and the same for other speeds in ``by_speed``. The path of the
         ``setting`` that is lowered in its ``descent``, to ``setting_m``: the altitude trigger's, or
         else the start's. With that, the ``height_agl_m`` at which the ``event`` fires, and the
-        ``sink_rate_m_s``. The scenario's own heights begin with ``present_``. The limit that it is
-        ``decided_by``, or None; and ``fill_time_ratio``, the nominal height under that law over the
-        one under ``fill_distance``. With a dispersion, also the ``nominal`` answer and ``at_risk``.
+        ``sink_rate_m_s``. The scenario's own heights begin with ``present_``. For the present start
+        alone, ``setting_for_present_start_m`` would do. Of the lowest start: the nominal
+        ``energy_total_J`` from there; the limit that it is ``decided_by``, or None; the
+        ``unmet_limits``, which no height meets; and ``fill_time_ratio``, the nominal height under
+        that law over the one under ``fill_distance``. With a dispersion, also the ``nominal``
+        answer and ``at_risk``.
 
     Examples
     --------
@@ -101,12 +105,14 @@ def lowest_trigger_height(
     start = lowered = start_height(descent, _HIGHEST_START)
     if isinstance(getattr(first, step), AtAltitude):
         lowered = altitude_setting(descent, first, step, present)
-    lowest_start = lowest = _lowest(lowered, goal, further, uncertainty)
+    lowest_start = lowest = from_present = _lowest(lowered, goal, further, uncertainty)
     if lowered is not start:
         # A start is judged with a setting that is safe, and that holds for no higher start.
         safe = lowered.variable.built(max(lowered.present, lowest.value))
         start = start_height(safe, highest=0.0)
         lowest_start = _lowest(start, goal, further, uncertainty)
+        goals = list(dict.fromkeys([goal, lowest.goal, lowest_start.goal]))
+        lowest = setting_for_every_start(lowered, lowest, start, lowest_start, goals, uncertainty)
 
     def described(height: float, start_height: float) -> dict[str, Any]:
         landing = lowered.variable.built(height).fly()
@@ -117,6 +123,7 @@ def lowest_trigger_height(
             "sink_rate_m_s": landing["touchdown"]["sink_rate_m_s"],
         }
 
+    from_lowest = start.variable.built(lowest_start.value).fly()
     values: dict[str, Any] = {
         "canopy": chosen.name,
         "event": event,
@@ -126,6 +133,9 @@ def lowest_trigger_height(
         "present_start_height_agl_m": start.present,
         "present_setting_m": lowered.ground + lowered.present,
         "present_height_agl_m": _height_at(present, event),
+        "setting_for_present_start_m": lowered.ground + from_present.value,
+        "energy_total_J": from_lowest["touchdown.energy_total_J"],
+        "unmet_limits": list(lowest_start.unmet),
         "decided_by": None if lowest_start.goal is goal else lowest_start.goal.key,
         "fill_time_ratio": _fill_time_ratio(start, chosen, margin),
         "speed_m_s": speed_of(descent),
@@ -176,9 +186,14 @@ def _lowest(
     """Return the lowest height that meets the goal of settling, and then the further ones."""
     flights = Flights(height.variable.built(height.present))
     lowest = _lowest_settled(height, settling, flights, uncertainty)
+    unmet = []
     for goal in further:
-        search = height.search(goal, goal.judge(flights))
-        if search is None:  # no height mends that, and the limit's own verdict says so
+        judge = goal.judge(flights)
+        search = height.search(goal, judge)
+        # A drop of centimetres may meet a limit that no settled landing does.
+        settled = max(height.present, lowest.value, search.least if search else 0.0)
+        if search is None or not judge(height.variable.inputs(np.array([settled])))[0]:
+            unmet.append(goal.key)
             continue
         least = max(search.least, lowest.nominal)
         lowest = lowest._replace(nominal=least)
@@ -186,11 +201,13 @@ def _lowest(
             if least > lowest.value:
                 lowest = LowestHeight(least, least, None, goal)
         elif not uncertainty.judged(height.variable.built(lowest.value), goal)["passed"]:
-            with contextlib.suppress(NoAnswerError):  # likewise
-                search = replace(search, least=max(least, lowest.value))
-                value, at_risk = uncertainty.answer(search)
+            try:
+                value, at_risk = uncertainty.answer(replace(search, least=max(least, lowest.value)))
+            except NoAnswerError:
+                unmet.append(goal.key)
+            else:
                 lowest = LowestHeight(value, least, at_risk, goal)
-    return lowest
+    return lowest._replace(unmet=tuple(unmet))
 
 
 def _fill_time_ratio(start: Height, canopy: Canopy, margin: float) -> float:

@@ -56,7 +56,7 @@ def exports_of(
 
     if table is None or scatter is None:
         return {}
-    document = scenario.model_dump(mode="json", exclude_none=True)
+    document = scenario._as_document()
     if isinstance(scatter, Replay):
         return replay_exports(scatter, document)
     return summary_exports(scatter, document, table.export, table.export_samples)

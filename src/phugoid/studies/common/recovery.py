@@ -63,6 +63,12 @@ class RecoveryScenario(Weather, Start, RecoverySystem, LandingQuestions):
         check_limits_apply(self.limits, self)
         return self
 
+    def _as_document(self) -> dict[str, Any]:
+        document = super()._as_document()
+        if "glide_ratio" in self.model_fields_set:
+            document.setdefault("glide_ratio", 0.0)  # which is kept as None
+        return document
+
     def with_files_read(self) -> tuple[Self, list[str]]:
         """Return the scenario with the content of its files, and notes on what was dropped."""
         terrain, terrain_notes = self._terrain()

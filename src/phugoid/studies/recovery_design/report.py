@@ -71,7 +71,9 @@ def design_report(
     recovery = make_recovery_report()
     headlines = failing_first([*design_headlines(designs), *recovery.headlines])
     flight = recovery.lead.removeprefix(what_fails(recovery.headlines))
-    text = json.dumps(designed.model_dump(mode="json", exclude_none=True), indent=1) + "\n"
+    assumed = designed._assumed()  # left out, so that a run of the file still tells of them
+    document = {key: x for key, x in designed._as_document().items() if key not in assumed}
+    text = json.dumps(document, indent=1) + "\n"
     return replace(
         recovery,
         lead=f"{what_fails(headlines)}The vehicle is built and released as below. {flight}",

@@ -15,6 +15,9 @@ LEAST_HEIGHT = 2.0
 """A law of the height is held below this, in m. It falls to nothing in the last centimetres, which
 no canopy or wing meets; a point mass that did would be braked there, and land too softly."""
 
+GRASSLAND = 0.03
+"""The roughness length of open grassland, in m."""
+
 WindSpeed = Annotated[float, Field(ge=0, le=200)]
 
 
@@ -118,7 +121,7 @@ class LogWind(_OneDirection):
 
     type: Literal["log"] = "log"
     reference_height_m: Positive = 10.0
-    roughness_m: Positive = 0.03
+    roughness_m: Positive = GRASSLAND
 
     @model_validator(mode="after")
     def _measured_above_the_roughness(self) -> Self:

@@ -26,7 +26,14 @@ from phugoid.model import Model
 from phugoid.schema import Angle, Distance, Positive, Section, once
 from phugoid.world.atmosphere import MOST_LEVELS, check_levels
 from phugoid.world.wind.base import Components, Side, WindFormula, WindPoint, wind_components
-from phugoid.world.wind.laws import LEAST_HEIGHT, WindProfile, WindSpeed, held_logarithm, unit_step
+from phugoid.world.wind.laws import (
+    GRASSLAND,
+    LEAST_HEIGHT,
+    WindProfile,
+    WindSpeed,
+    held_logarithm,
+    unit_step,
+)
 
 LEVELS_TABLE = "wind.levels"
 
@@ -36,6 +43,8 @@ _LEVEL_PATH = re.compile(rf"wind\.(?P<column>{'|'.join(_COLUMNS)})\[(?P<level>\d
 # A table that loses more than this fraction of its speed in the last metres is tracing a law down
 # to the surface, and is held as a law is. One that loses less gives the wind near the ground.
 _STEEP_LOSS = 0.2
+# The logarithmic law holds up to about this height, in m.
+_SURFACE_LAYER = 100.0
 
 _Component = Annotated[float, Field(ge=-200, le=200)]
 
@@ -120,26 +129,39 @@ class TableWind(WindProfile):
     def _levels(self, columns: Mapping[str, Numbers]) -> tuple[FloatArray, FloatArray]:
         """Return the levels as they are flown: as `_sorted_levels`, but held near the ground."""
         heights, velocities = self._sorted_levels(columns)
-        floor = self._held_below()
-        if floor is None:
+        held_layer = self._held_layer()
+        if held_layer is None:
             return heights, velocities
-        held = _between(heights, velocities, floor)[..., None, :]
+        floor, weights = held_layer
+        held = (weights @ velocities)[..., None, :]
         higher = heights > floor
         return (
             np.array([heights[0], floor, *heights[higher]]),
             np.concatenate([held, held, velocities[..., higher, :]], axis=-2),
         )
 
-    def _held_below(self) -> float | None:
-        """Return the level of `LEAST_HEIGHT`, if the wind falls off steeply from there down."""
+    def _held_layer(self) -> tuple[float, FloatArray] | None:
+        """Return the level of `LEAST_HEIGHT`, and the weight of each level in the wind there.
+
+        Return None unless the wind falls off steeply from there down.
+        """
         heights, velocities = self._sorted_levels(self._columns())
         # A table above sea level does not say where the ground is, but is so steep only there.
         ground = 0.0 if self.datum == "agl" else heights[0]
         floor = ground + LEAST_HEIGHT
         if not ground <= heights[0] < floor:
             return None
-        at_floor = np.hypot(*_between(heights, velocities, floor))
-        return floor if np.hypot(*velocities[0]) < (1 - _STEEP_LOSS) * at_floor else None
+        weights = np.zeros(len(heights))
+        first = heights[1] - ground
+        if not velocities[0].any() and LEAST_HEIGHT < first <= _SURFACE_LAYER:
+            # Air is always calm at the very ground, and a straight line up from there is too slow.
+            weights[1] = math.log(LEAST_HEIGHT / GRASSLAND) / math.log(first / GRASSLAND)
+        else:
+            position = float(np.interp(floor, heights, np.arange(len(heights))))
+            weights[math.floor(position)] = 1 - position % 1
+            weights[math.ceil(position)] += position % 1
+        is_steep = np.hypot(*velocities[0]) < (1 - _STEEP_LOSS) * np.hypot(*weights @ velocities)
+        return (floor, weights) if is_steep else None
 
     def _sorted_levels(self, columns: Mapping[str, Numbers]) -> tuple[FloatArray, FloatArray]:
         """Return rising heights, and the velocities there: one set, or one for each sample."""
@@ -235,14 +257,6 @@ class TableWind(WindProfile):
         others = {path: values for path, values in samples.items() if path not in levels}
         _, velocities = self._levels(columns)
         return others | {LEVELS_TABLE: velocities}
-
-
-def _between(heights: FloatArray, velocities: FloatArray, height: float) -> FloatArray:
-    """Interpolate one set of velocities, or one for each sample, at a height."""
-    position = float(np.interp(height, heights, np.arange(len(heights))))
-    lower = velocities[..., math.floor(position), :]
-    upper = velocities[..., math.ceil(position), :]
-    return lower + (position % 1) * (upper - lower)
 
 
 def _with_upper_wind(
