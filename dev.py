@@ -40,7 +40,7 @@ def main(command: str = "--help", *arguments: str) -> None:
         sys.exit("phugoid needs Python 3.11 or newer.")
     install("[test,lint]" if command in ("test", "lint", "lock") else "")
     if command == "test":
-        call("python", "-m", "pytest", "-q", "-n", "auto", *arguments)
+        call("python", "-m", "pytest", "-q", "-n", "auto", "--dist", "worksteal", *arguments)
     elif command == "lint":
         call("ruff", "check")
         call("ruff", "format", "--check")

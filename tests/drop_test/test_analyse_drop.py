@@ -41,7 +41,7 @@ def result(log):
 def test_arrays_give_the_true_area_under_the_keys_of_the_study(analysed, result):
     assert analysed.cds_m2 == pytest.approx(8.1, rel=0.005)
     assert analysed.canopy.drag_coefficient == pytest.approx(8.0 / (np.pi * 1.8**2), rel=0.005)
-    of_every_study = ("study", "version", "format_version", "no_answer", "inputs")
+    of_every_study = ("study", "version", "format_version", "no_answer", "inputs", "assumed_inputs")
     values = {key: value for key, value in result.items() if key not in of_every_study}
     for path, value in paths.leaves(values):
         assert analysed[path] == value, path

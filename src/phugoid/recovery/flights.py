@@ -1,5 +1,6 @@
 """`Flights`: a descent's model, ready to be flown once or many times."""
 
+import copy
 import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -63,6 +64,9 @@ class Flights:
         self.descent = descent
         self.tolerance = tolerance
         self._varied = tuple(varied)
+        self._relatives: list[
+            Flights
+        ] = []  # those that `like` made, since a model is slow to build
         # Near the origin a flat Earth gives the same flight, and faster.
         self._is_flat_first = stays_on_flat_earth(descent)
         flat = descent.model_copy(update={"origin_lat_lon_deg": None})
@@ -98,7 +102,13 @@ class Flights:
         Flights
             With the same ``varied`` and ``tolerance``.
         """
-        return Flights(descent, varied=self._varied, tolerance=self.tolerance)
+        known = next((x for x in self._relatives if x.descent == descent), None)
+        if known is None:
+            known = Flights(descent, varied=self._varied)
+            self._relatives.append(known)
+        flights = copy.copy(known)
+        flights.tolerance = self.tolerance
+        return flights
 
     def __call__(self, samples: ByName[Numbers], *, workers: int | None = 1) -> Landings:
         named = by_name(samples)
