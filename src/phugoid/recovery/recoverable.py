@@ -10,7 +10,7 @@ from phugoid.engine import curve_times
 from phugoid.recovery.failures import canopy_changes
 from phugoid.recovery.flights import Flights
 from phugoid.recovery.landings import Landing
-from phugoid.recovery.sampling import DescentSubject, sample_tolerance, uncertain_inputs
+from phugoid.recovery.sampling import DescentSubject, FirstBlock, sample_tolerance, uncertain_inputs
 from phugoid.recovery.setup import DescentSetup
 from phugoid.recovery.vehicle import RecoverySystem
 from phugoid.schema import Section
@@ -36,6 +36,7 @@ class Recoverable(Dispersible[_Description]):
         self.flights = flights
         self.landing: Landing = flights.one()
         self.landing.check_filling()
+        self.first_block = FirstBlock()
 
     def system_in(self, variant: _Description) -> RecoverySystem:
         """Return the part of a failure case's description that holds the canopies."""
@@ -105,9 +106,11 @@ class DescentAlone(Recoverable[DescentSetup]):
         self, variant: DescentSetup, settings: DispersionSettings, limits: Mapping[str, Requirement]
     ) -> Subject:
         has_all_inputs = settings.inputs.keys() <= uncertain_inputs(self.flights).keys()
+        first_block = None
         if variant is self.description and has_all_inputs:
             flights = copy.copy(self.flights)
+            first_block = self.first_block
         else:
             flights = Flights(variant, varied=settings.inputs)
         flights.tolerance = sample_tolerance(settings, uncertain_inputs(flights))
-        return DescentSubject(flights, limits)
+        return DescentSubject(flights, limits, first_block=first_block)

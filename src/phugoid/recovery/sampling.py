@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from phugoid import paths
 from phugoid.dispersion import (
     DispersionSettings,
@@ -16,6 +18,7 @@ from phugoid.dispersion import (
 )
 from phugoid.engine import Run
 from phugoid.errors import NoAnswerError
+from phugoid.math import Numbers
 from phugoid.recovery.flights import LOOSE, TIGHT, Flights
 from phugoid.recovery.landings import Landings
 from phugoid.recovery.loads import BothLaws
@@ -30,6 +33,30 @@ _ABOVE_THE_WIND = Flag("wind.above", "the flight began or rose above the wind's 
 _BELOW_THE_WIND = Flag("wind.below", "the flight ended below the wind's lowest level")
 
 
+class FirstBlock:
+    """Keeps a dispersion's first landings, since its design loads take the same samples again."""
+
+    def __init__(self) -> None:
+        self._landings: Landings | None = None
+
+    def fly(self, flights: Flights, samples: Samples) -> Landings:
+        """Return ``flights(samples)``. All calls must be for one descent and one tolerance."""
+        kept = self._landings
+        if kept is not None and _are_equal(kept._samples, samples):
+            return kept
+        landings = flights(samples)
+        if kept is None and len(landings) > 1:  # a single one is the nominal flight
+            self._landings = landings
+        return landings
+
+    def __reduce__(self) -> tuple[type["FirstBlock"], tuple[()]]:
+        return FirstBlock, ()  # it is quicker to fly than to send
+
+
+def _are_equal(first: Mapping[str, Numbers], second: Samples) -> bool:
+    return first.keys() == second.keys() and all(np.array_equal(first[x], second[x]) for x in first)
+
+
 class DescentSubject:
     """Flies blocks of samples, whose inputs and results are named by their dotted paths.
 
@@ -38,16 +65,25 @@ class DescentSubject:
     """
 
     def __init__(
-        self, flights: Flights, limits: Mapping[str, Requirement], *, both_laws: bool = False
+        self,
+        flights: Flights,
+        limits: Mapping[str, Requirement],
+        *,
+        both_laws: bool = False,
+        first_block: FirstBlock | None = None,
     ) -> None:
         self.flights = flights
+        self._first_block = first_block
         self.inputs = uncertain_inputs(flights)
         limited = [path for limit in limits.values() for path in limit.results]
         needs_both = any({"design_load", "design_load_N"} & set(x.split(".")) for x in limited)
         self._both = BothLaws(flights) if both_laws or needs_both else None
 
     def fly(self, samples: Samples) -> Outcomes:
-        landings = self.flights(samples)
+        if self._first_block:
+            landings = self._first_block.fly(self.flights, samples)
+        else:
+            landings = self.flights(samples)
         if landings.lacks_wind.any():
             # These drift furthest, so to set them aside would shrink every region.
             reason = landings.explain(int(landings.lacks_wind.argmax()))
