@@ -54,7 +54,9 @@ class FirstBlock:
 
 
 def _are_equal(first: Mapping[str, Numbers], second: Samples) -> bool:
-    return first.keys() == second.keys() and all(np.array_equal(first[x], second[x]) for x in first)
+    if first.keys() != second.keys():
+        return False
+    return all(np.array_equal(np.asarray(first[path]), second[path]) for path in first)
 
 
 class DescentSubject:
