@@ -30,7 +30,8 @@ def install(extras: str) -> None:
     stamp = ENVIRONMENT / f"installed{extras}-{digest[:16]}"
     if not stamp.exists():
         print(f"Installing into {ENVIRONMENT}. This happens once.", file=sys.stderr)
-        venv.create(ENVIRONMENT, with_pip=True)
+        if Path(sys.prefix).resolve() != ENVIRONMENT:  # a running Python cannot be overwritten
+            venv.create(ENVIRONMENT, with_pip=True)
         call("python", "-m", "pip", "install", "-q", "-c", LOCK.name, "-e", f".{extras}")
         stamp.touch()
 

@@ -1,5 +1,7 @@
 """The ``phugoid`` command. It imports numerical libraries only once it has work for them."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +10,8 @@ import typer
 from phugoid import examples
 from phugoid.cli.terminal import handling_errors, run_scenario
 from phugoid.version import VERSION
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     add_completion=False,
@@ -97,4 +101,8 @@ def run(
 
 def main() -> None:
     """Run the command with the arguments of this process."""
+    # Imports make many objects and free few, and at the exit none needs freeing. Looking for
+    # cycles among them would take a tenth of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     app(prog_name="phugoid")
