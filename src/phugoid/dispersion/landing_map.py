@@ -65,7 +65,9 @@ def draw_map(
     import shapely
 
     _draw_dots(axes, dots)
-    in_view = list(dots.values())[: 1 if close_up else None]
+    in_view = list(dots.values())
+    if close_up:
+        del in_view[1:]
     for number, name in enumerate(dots):
         if footprints and name in footprints:
             colour = _colour_of(number)

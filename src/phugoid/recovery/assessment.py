@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from phugoid.dispersion import (
+    ACCEPTED_RISK,
     Dispersion,
     DispersionSettings,
     Execution,
@@ -191,7 +192,7 @@ def assess_recovery(
         values["at_risk"] = {key: vars(spread) for key, spread in spreads.items()}
     verdicts = scattered.values if isinstance(scattered, Summary) else values
     warnings += headlines.limit_notes(risks, verdicts.get("limits", {}), values)
-    if settings is None and risks.accepted_risk != Limits().accepted_risk:
+    if settings is None and risks.accepted_risk != ACCEPTED_RISK:
         warnings.append(
             "limits.accepted_risk needs a [dispersion]. These verdicts are the nominal flight's."
         )

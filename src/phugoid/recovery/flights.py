@@ -64,9 +64,8 @@ class Flights:
         self.descent = descent
         self.tolerance = tolerance
         self._varied = tuple(varied)
-        self._relatives: list[
-            Flights
-        ] = []  # those that `like` made, since a model is slow to build
+        # Those that `like` has made are kept, since a model is slow to build.
+        self._relatives: list[Flights] = []
         # Near the origin a flat Earth gives the same flight, and faster.
         self._is_flat_first = stays_on_flat_earth(descent)
         flat = descent.model_copy(update={"origin_lat_lon_deg": None})

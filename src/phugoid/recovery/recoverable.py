@@ -36,7 +36,6 @@ class Recoverable(Dispersible[_Description]):
         self.flights = flights
         self.landing: Landing = flights.one()
         self.landing.check_filling()
-        self.first_block = FirstBlock()
 
     def system_in(self, variant: _Description) -> RecoverySystem:
         """Return the part of a failure case's description that holds the canopies."""
@@ -78,6 +77,7 @@ class DescentAlone(Recoverable[DescentSetup]):
 
     def __init__(self, descent: DescentSetup) -> None:
         super().__init__(descent, Flights(descent))
+        self._first_block = FirstBlock()
 
     @cached_property
     def site(self) -> Site:
@@ -109,7 +109,7 @@ class DescentAlone(Recoverable[DescentSetup]):
         first_block = None
         if variant is self.description and has_all_inputs:
             flights = copy.copy(self.flights)
-            first_block = self.first_block
+            first_block = self._first_block
         else:
             flights = Flights(variant, varied=settings.inputs)
         flights.tolerance = sample_tolerance(settings, uncertain_inputs(flights))

@@ -27,7 +27,7 @@ def event_records(canopies: Sequence[Canopy], runs: Runs) -> EventRecords:
             if name in runs.final:
                 record = runs.final[name].T
                 happened = record[0] < NOT_YET
-                columns = record if happened.all() else np.where(happened, record, np.nan)
+                columns = np.where(happened, record, np.nan)
                 events[name] = dict(zip(EVENT_RECORD, columns, strict=True))
             elif not name.endswith(".cut_away"):  # no time can pass since the one before
                 events[name] = next(reversed(events.values()))
