@@ -38,15 +38,22 @@ def held_logarithm(model: Model | None, roughness: Value = 1.0) -> Callable[[Val
 
 
 class WindProfile(BaseWind):
-    """A horizontal wind that changes with height alone, scaled and turned clockwise."""
+    """A mean wind that changes with height alone, scaled and turned clockwise."""
 
     type: str
     speed_factor: Annotated[float, Field(ge=0, le=100)] = 1.0
     rotation_deg: Angle = 0.0
+    up_m_s: Annotated[float, Field(ge=-50, le=50)] | None = None
+    gust_m_s: WindSpeed | None = None
 
     def _formula(self, model: Model | None) -> WindFormula:
-        numbers = self if model is None else self.declared(model, "wind")
-        return numbers._profile(model)
+        # The gust speed is no part of the mean wind: it sets a vehicle's turbulence.
+        numbers = self if model is None else self.declared(model, "wind", fixed=["gust_m_s"])
+        profile = numbers._profile(model)
+        rising = numbers.up_m_s
+        if rising is None:
+            return profile
+        return lambda point: (*profile(point)[:2], rising)
 
     def _profile(self, model: Model | None) -> WindFormula:
         """As `_formula`, once the fields hold the model's parameters."""
@@ -75,6 +82,11 @@ class ConstantWind(_OneDirection):
         Where it comes from, clockwise from true north.
     speed_factor, rotation_deg
         A factor on the speed, and a clockwise turn of the direction.
+    up_m_s
+        The air's upward speed, the same everywhere. ``speed_factor`` does not scale it.
+    gust_m_s
+        The peak gust at 10 m, as forecasts and weather reports give it. It sets the default
+        `Turbulence` of a descent or a flight.
     type
         ``"constant"``, which selects this wind in a scenario.
 
@@ -109,6 +121,11 @@ class LogWind(_OneDirection):
         The height at which the law would give zero. The default is that of open grassland.
     speed_factor, rotation_deg
         A factor on the speed, and a clockwise turn of the direction.
+    up_m_s
+        The air's upward speed, the same everywhere. ``speed_factor`` does not scale it.
+    gust_m_s
+        The peak gust at 10 m, as forecasts and weather reports give it. It sets the default
+        `Turbulence` of a descent or a flight.
     type
         ``"log"``, which selects this wind in a scenario.
 
@@ -160,6 +177,11 @@ class PowerWind(_OneDirection):
         Of the height, from 0 to 1. The default, 1/7, suits open country.
     speed_factor, rotation_deg
         A factor on the speed, and a clockwise turn of the direction.
+    up_m_s
+        The air's upward speed, the same everywhere. ``speed_factor`` does not scale it.
+    gust_m_s
+        The peak gust at 10 m, as forecasts and weather reports give it. It sets the default
+        `Turbulence` of a descent or a flight.
     type
         ``"power"``, which selects this wind in a scenario.
     """

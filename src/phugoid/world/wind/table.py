@@ -105,6 +105,11 @@ class TableWind(WindProfile):
     members
         Of an ensemble: for each member, its east and north departure from the table's wind at
         each level, in m/s. Each sample of a dispersion flies in one member.
+    up_m_s
+        The air's upward speed, the same everywhere. ``speed_factor`` does not scale it.
+    gust_m_s
+        The peak gust at 10 m, as forecasts and weather reports give it. It sets the default
+        `Turbulence` of a descent or a flight.
     type
         ``"table"``, which selects this wind in a scenario.
 
