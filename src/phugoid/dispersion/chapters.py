@@ -149,6 +149,8 @@ def _ranking(summary: Summary) -> _Blocks:
     if not summary.values["ranking"]:
         return []
     caption = "What is unexplained comes from inputs that act together, or abruptly."
+    if seeds := summary.result.plan.draws.seeds:
+        caption += f" It includes what is drawn by {' and '.join(seeds)}."
     if summary.values["cases"]:
         caption += " Failure cases are left out here."
     if summary.settings.correlations:
@@ -220,6 +222,8 @@ def _input_rows(summary: Summary) -> list[dict[str, Any]]:
     if MEMBER_INPUT in summary.result.plan.draws.marginals.keys() - settings.inputs.keys():
         members = summary.values["wind_error"]["members"]
         rows.append((MEMBER_INPUT, None, f"one of the ensemble's {members}, each as likely"))
+    for path in summary.result.plan.draws.seeds:
+        rows.append((path, None, "another for each sample"))
     for pairs in settings.correlations:
         rows.append((" and ".join(pairs.inputs), None, f"correlation {pairs.coefficient:g}"))
     return [dict(zip(("Input", "Nominal", "Distribution"), row, strict=True)) for row in rows]

@@ -132,6 +132,8 @@ class Plan:
             raise InputError("landing must name two results: east and north.")
         self.draws = draws
         self.cases = tuple(case.beside(cases[0]) for case in cases)
+        for case in cases:
+            draws.add_seeds(case.inputs)
         self.limits = dict(limits or {})
         self.landing = tuple(landing or ())
         self.start = tuple(map(float, start))

@@ -246,7 +246,8 @@ class Dispersion(PathAccess):
         for block in numbers:
             drawn, cases = self.plan.draws.block(block)
             for name, column in drawn.items():
-                inputs.setdefault(name, []).append(column[cases == case])
+                if name not in self.plan.draws.seeds:  # no result is a smooth function of one
+                    inputs.setdefault(name, []).append(column[cases == case])
             values.append(kept[block].values[:, cases == case])
         return {name: np.concatenate(parts) for name, parts in inputs.items()}, np.hstack(values)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from phugoid.dispersion.distributions import Distribution, Profile
 from phugoid.dispersion.marginal import EDGE, Marginal
 from phugoid.dispersion.strata import BLOCK, MAX_SAMPLES, Strata
-from phugoid.dispersion.subject import Input
+from phugoid.dispersion.subject import Input, Seed
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray
 
@@ -31,6 +31,9 @@ _PROFILES = 1
 _SCRAMBLES = 2
 _EXTRA_UNIFORMS = 3
 _EXTRA_PROFILES = 4
+_SEEDS = 5
+# The samples' seeds count up from a number below this, which leaves them exact as floats.
+_FIRST_SEEDS = 2**48
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,8 @@ class Draws:
     ----------
     extra
         The number of extra samples of each case.
+    seeds
+        The inputs that are seeds; see `add_seeds`.
     """
 
     def __init__(
@@ -104,6 +109,12 @@ class Draws:
         self.strata = Strata.of(failure_probabilities)
         self.extra = self.strata.extra_samples(self.samples, may_stop_early=may_stop_early)
         self._sobol = _Sobol(1 + len(names), self.seed) if sampling == "sobol" else None
+        self.seeds: list[str] = []
+
+    def add_seeds(self, inputs: Mapping[str, Input]) -> None:
+        """Give each sample its own value of every `Seed`. No other draw changes."""
+        seeds = {name for name, each in inputs.items() if isinstance(each, Seed)}
+        self.seeds = sorted({*self.seeds, *seeds} - self.marginals.keys())
 
     @property
     def block_count(self) -> int:
@@ -155,6 +166,9 @@ class Draws:
             drawn[name] = marginal.values(row[:count])
         for number, (name, table) in enumerate(self.tables.items()):
             drawn[name] = table.values(_generator(self.seed, *profiles, number), count)
+        for name in self.seeds:
+            first = _generator(self.seed, _SEEDS).integers(_FIRST_SEEDS)
+            drawn[name] = first + self.indices(block).start + np.arange(count, dtype=float)
         return drawn, cases
 
     def cases(self, block: int) -> NDArray[np.intp]:

@@ -19,7 +19,7 @@ from phugoid.dispersion.failures import NORMAL, Failure
 from phugoid.dispersion.sampling import Sampling
 from phugoid.dispersion.spelling import flattened
 from phugoid.dispersion.strata import MAX_SAMPLES, Strata
-from phugoid.dispersion.subject import Input
+from phugoid.dispersion.subject import Input, Seed
 from phugoid.dispersion.wind_error import WindError, default_error, kind_of
 from phugoid.errors import InputError, suggestion
 from phugoid.math import by_name, names_of
@@ -158,6 +158,7 @@ def with_default_wind_error(settings: _Settings, wind: object) -> _Settings:
 def widest_spread(settings: DispersionSettings, inputs: Mapping[str, Input]) -> float:
     """Return the greatest width of a distribution, over its nominal value if that is above 1."""
     spreads = [settings.wind_error.sd_m_s if settings.wind_error else 0.0]
+    spreads += [1.0 for each in inputs.values() if isinstance(each, Seed)]
     for path, distribution in settings.inputs.items():
         nominal = inputs[path].nominal if path in inputs else 0.0
         spreads.append(width_of(distribution, nominal) / max(abs(nominal), 1.0))

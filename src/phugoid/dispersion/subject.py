@@ -37,6 +37,10 @@ class Input(NamedTuple):
     high: float = math.inf
 
 
+class Seed(Input):
+    """The seed of `Model.random`. Each sample of a dispersion gets its own, unasked."""
+
+
 def inputs_of(model: Model, *kinds: str) -> dict[str, Input]:
     """Return each scalar of a model's quantities of these kinds, such as ``"parameter"``.
 
@@ -61,11 +65,13 @@ def inputs_of(model: Model, *kinds: str) -> dict[str, Input]:
     {'mass': Input(nominal=25.0, low=0.0, high=inf)}
     """
     inputs = {}
+    drawn = {x.seeds.name for x in model.quantities.values() if x.seeds}
     for quantity in model.quantities.values():
-        if quantity.kind in kinds:
+        if quantity.kind in kinds and quantity.name not in drawn:
+            kind = Seed if quantity.seeds else Input
             numbers = quantity.value.flat, quantity.low.flat, quantity.high.flat
             for label, nominal, low, high in zip(quantity.labels, *numbers, strict=True):
-                inputs[label] = Input(float(nominal), float(low), float(high))
+                inputs[label] = kind(float(nominal), float(low), float(high))
     return inputs
 
 

@@ -83,6 +83,8 @@ def _table(estimates: Estimates, block: int, weights: FloatArray) -> dict[str, A
     for name in plan.draws.marginals:
         is_drawn = np.array([case.takes(name) for case in plan.cases])
         table[f"input.{name}"] = np.where(is_drawn[cases], drawn[name], np.nan)
+    for name in plan.draws.seeds:
+        table[f"input.{name}"] = drawn[name].astype(np.int64)
     results = dict(zip(plan.rows, flown.values, strict=True))
     table |= {f"result.{name}" if name in table else name: x for name, x in results.items()}
     for name, limit in plan.limits.items():

@@ -78,7 +78,7 @@ def _inputs_read_by(equations: Equations, formulas: casadi.SX) -> set[str]:
     for label, symbol in zip(parameters.labels, parameters.sx.nonzeros(), strict=True):
         if symbol.element_hash() in symbols:
             names |= {label, parameters[label].quantity.name}
-    return names
+    return names | {x.name for x in parameters.quantities if x.seeds and x.seeds.name in names}
 
 
 def _symbols_in(formulas: casadi.SX) -> set[int]:

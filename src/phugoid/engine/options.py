@@ -16,7 +16,7 @@ from phugoid.engine.layout import Positions, sample_fields
 from phugoid.engine.methods import Method, choose_steppers
 from phugoid.engine.program import KernelProgram, program_for
 from phugoid.engine.system import System
-from phugoid.engine.task import IntegrationTask, StepLimits
+from phugoid.engine.task import IntegrationTask, SeededInput, StepLimits
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import ByName, FloatArray, Name, Numbers, by_name, names_of
 from phugoid.model import STOP, Group, Model, as_numbers
@@ -180,7 +180,22 @@ def with_samples(task: IntegrationTask, samples: Mapping[str, Numbers]) -> Integ
         input_positions=np.concatenate([task.input_positions, *positions]),
         inputs=inputs,
         tables=task.tables | tables,
+        seeded=_seeded_inputs(task, values),
     )
+
+
+def _seeded_inputs(
+    task: IntegrationTask, values: Mapping[str, FloatArray]
+) -> tuple[SeededInput, ...]:
+    """Return the random values that the samples' seeds set, unless the samples give those too."""
+    parameters = task.system.equations.parameters
+    seeded = []
+    for name, seeds in values.items():
+        source = parameters[name].quantity.seeds if name in parameters else None
+        if source and source.name not in values:
+            place = task.program.layout.parameters[parameters[source.name].span]
+            seeded.append(SeededInput(place, source, source.checked(name, seeds)))
+    return tuple(seeded)
 
 
 def _swept_input(task: IntegrationTask, name: str, given: Numbers) -> tuple[Positions, FloatArray]:
@@ -283,7 +298,12 @@ def _assign(
         else:
             remedy = f"Set it with {_OPTION_THAT_SETS.get(kind, 'initial=')}."
         raise InputError(f"{name!r} is not a {group.kind} but of the kind {kind!r}. {remedy}")
-    template[positions[group[name].span]] = group.checked(name, value).ravel()
+    if group[name].quantity.seeds:
+        values = template[positions]
+        group.assign(values, name, value)
+        template[positions] = values
+    else:  # the usual case, which copies nothing
+        template[positions[group[name].span]] = group.checked(name, value).ravel()
 
 
 def _absolute_tolerances(

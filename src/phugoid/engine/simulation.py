@@ -244,5 +244,6 @@ def _integrate_remote_block(
     """Return the results of some samples. This runs in a worker's process."""
     task = with_samples(make_task(model, until, False, options), samples)
     results = np.empty((len(task.inputs), len(task.program.result_positions)))
-    integrate(task, results)
+    for _ in _integrate_in_threads(task, results, workers=1):
+        pass
     return results

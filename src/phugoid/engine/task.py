@@ -9,6 +9,7 @@ from phugoid.engine.layout import Positions
 from phugoid.engine.program import KernelProgram
 from phugoid.engine.system import System
 from phugoid.math import FloatArray
+from phugoid.model import RandomValues
 
 _NO_POSITIONS = np.zeros(0, np.int64)
 _ONE_SAMPLE_WITHOUT_INPUTS = np.zeros((1, 0))
@@ -20,6 +21,14 @@ class StepLimits(NamedTuple):
     fixed_step: float  # 0 under error control
     max_step: float  # infinite unless given
     max_steps: float
+
+
+class SeededInput(NamedTuple):
+    """Random values, which are drawn block by block: for all samples they might fill the memory."""
+
+    positions: Positions  # in a row
+    source: RandomValues
+    seeds: FloatArray  # one a sample
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,8 @@ class IntegrationTask:
         What each sample has there: a line a sample.
     tables
         Replaced table data by name: a vector if shared, else a line a sample.
+    seeded
+        Further inputs, which `block` draws.
     outputs_only
         Whether to evaluate the outputs at the start, and take no step.
     """
@@ -50,6 +61,7 @@ class IntegrationTask:
     input_positions: Positions = field(default_factory=lambda: _NO_POSITIONS)
     inputs: FloatArray = field(default_factory=lambda: _ONE_SAMPLE_WITHOUT_INPUTS)
     tables: dict[str, FloatArray] = field(default_factory=dict)
+    seeded: tuple[SeededInput, ...] = ()
     outputs_only: bool = False
 
     @property
@@ -72,6 +84,11 @@ class IntegrationTask:
         return np.concatenate([states, self.template[layout.controls], parameters, modes])
 
     def block(self, samples: slice) -> "IntegrationTask":
-        """Return the task of some of the samples."""
+        """Return the task of some of the samples, with their random values drawn."""
         tables = {name: x[samples] if x.ndim > 1 else x for name, x in self.tables.items()}
-        return replace(self, inputs=self.inputs[samples], tables=tables)
+        inputs = self.inputs[samples]
+        positions = self.input_positions
+        for place, source, seeds in self.seeded:
+            inputs = np.hstack([inputs, source.values(seeds[samples]).reshape(len(inputs), -1)])
+            positions = np.concatenate([positions, place])
+        return replace(self, input_positions=positions, inputs=inputs, tables=tables, seeded=())

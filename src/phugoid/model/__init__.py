@@ -16,6 +16,9 @@ from phugoid.model.quantities import Event, Quantity
 from phugoid.model.quantities import as_numbers as as_numbers
 from phugoid.model.read_only import ReadOnly as ReadOnly
 from phugoid.model.read_only import ReadOnlyList as ReadOnlyList
+from phugoid.model.seeds import MOST_SEED as MOST_SEED
+from phugoid.model.seeds import NO_SEED as NO_SEED
+from phugoid.model.seeds import RandomValues as RandomValues
 from phugoid.model.tables import Lookup as Lookup
 from phugoid.model.tables import Lookups as Lookups
 from phugoid.model.tables import Table

@@ -1,6 +1,7 @@
 """The half of a `Model` that declares quantities and tables, and checks formulas of them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import casadi
@@ -10,6 +11,7 @@ from phugoid.errors import ModelError, suggestion, unknown_name
 from phugoid.math import (
     ByName,
     Expression,
+    FloatArray,
     Name,
     Symbol,
     ValueLike,
@@ -22,6 +24,7 @@ from phugoid.model.axes import OutsideRules
 from phugoid.model.equations import Equations
 from phugoid.model.quantities import Bounds, Kind, Quantity, as_numbers, check_range
 from phugoid.model.read_only import ReadOnly
+from phugoid.model.seeds import MOST_SEED, NO_SEED, RandomValues
 from phugoid.model.tables import Interpolation, Lookups, Table
 
 # Runs report these beside the quantities.
@@ -166,6 +169,55 @@ class Declarations:
             Its symbol, for use in formulas and wherever its name can stand.
         """
         return self._declare(name, "parameter", value, unit, bounds)
+
+    def random(
+        self,
+        name: str,
+        shape: tuple[int, ...],
+        transform: Callable[[FloatArray], FloatArray],
+        *,
+        seed: int | None = None,
+    ) -> Expression:
+        """Declare constants that are drawn anew for each sample of a dispersion.
+
+        They are the parameter ``NAME.values``, and follow from the parameter ``NAME.seed``. So a
+        run or a sweep chooses them by that one number. A seed of −1 makes them all zero.
+
+        Parameters
+        ----------
+        name
+            What the two parameters' names begin with.
+        shape
+            Of the uniform numbers, from 0 to 1, that one seed gives.
+        transform
+            Turns those into the values. It takes and returns arrays with a further first axis, for
+            the seeds. For the model to reach a cluster, it must be picklable.
+        seed
+            That of a run which gives none. By default the values are then zero.
+
+        Returns
+        -------
+        Expression
+            The symbol of the values.
+
+        Examples
+        --------
+        >>> from scipy.special import ndtri
+        >>> from phugoid import Model, sweep
+        >>> model = Model()
+        >>> push = model.random("push", (2,), ndtri)  # two standard normal numbers
+        >>> _ = model.phase("drift", {model.state("place", [0.0, 0.0]): push})
+        >>> runs = sweep(model, {"push.seed": range(5000)}, until=1.0)
+        >>> runs.final["place"].std(axis=0).round(1)
+        array([1., 1.])
+        """
+        source = RandomValues(f"{name}.values", shape, transform)
+        number = NO_SEED if seed is None else seed
+        symbol = self.parameter(f"{name}.seed", number, bounds=(NO_SEED, MOST_SEED))
+        quantity = self.quantities[name_of(symbol)]
+        self.redeclare(replace(quantity, seeds=source))
+        seeds = source.checked(quantity.name, quantity.value.reshape(1))
+        return self.parameter(source.name, source.values(seeds)[0])
 
     def control(
         self, name: str, value: ValueLike = 0.0, *, unit: str = "", bounds: Bounds | None = None

@@ -129,8 +129,28 @@ class Group(SetOnce, Mapping[str, Entry]):
         """
         values = self.declared.copy()
         for name, value in by_name(changes).items():
-            values[self[name].span] = self.checked(name, value).ravel()
+            self.assign(values, name, value)
         return values
+
+    def assign(self, values: FloatArray, name: Name, value: object) -> None:
+        """Check a value and write it into a vector. A seed also writes the values that it sets.
+
+        Parameters
+        ----------
+        values
+            A vector of ``size`` entries.
+        name
+            The name or symbol of a quantity, or of one entry.
+        value
+            What a user gave for it.
+        """
+        entry = self[name]
+        numbers = self.checked(name, value).ravel()
+        values[entry.span] = numbers
+        source = entry.quantity.seeds
+        if source and source.name in self:
+            seeds = source.checked(entry.quantity.name, numbers)
+            values[self[source.name].span] = source.values(seeds).ravel()
 
     def unpack(self, values: FloatArray) -> dict[str, Any]:
         """Split the last axis of ``values`` by name.

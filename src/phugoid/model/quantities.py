@@ -10,6 +10,7 @@ import numpy as np
 from phugoid.errors import InputError
 from phugoid.math import Expression, FloatArray, Numbers, by_name
 from phugoid.model.read_only import ReadOnly, SetOnce
+from phugoid.model.seeds import RandomValues
 
 Kind: TypeAlias = Literal["state", "mode", "parameter", "control", "output"]
 Direction: TypeAlias = Literal["falling", "rising", "either"]
@@ -41,6 +42,8 @@ class Quantity(SetOnce):
         The valid range, in the quantity's shape. Infinite where it has no bound.
     formula
         The starting value of a state or mode, if it is computed from parameters; else None.
+    seeds
+        If the quantity is the seed of `Model.random`, what it sets; else None.
 
     Examples
     --------
@@ -60,6 +63,7 @@ class Quantity(SetOnce):
     low: FloatArray
     high: FloatArray
     formula: Expression | None = None
+    seeds: RandomValues | None = None
 
     def __post_init__(self) -> None:
         for name in ("value", "low", "high"):

@@ -15,15 +15,10 @@ from phugoid.recovery.assessment import checked_questions as checked_questions
 from phugoid.recovery.bounces import Bounces
 from phugoid.recovery.bounces import draw_bounces as draw_bounces
 from phugoid.recovery.canopy import (
-    After,
-    AtAltitude,
-    AtApogee,
-    AtTime,
     Canopy,
     DistanceExtraction,
     Inflation,
     MoiseevExtraction,
-    Never,
     Stage,
     TimedExtraction,
 )
@@ -54,7 +49,6 @@ from phugoid.recovery.recoverable import Recoverable as Recoverable
 from phugoid.recovery.sampling import DescentSubject as DescentSubject
 from phugoid.recovery.sampling import sample_tolerance as sample_tolerance
 from phugoid.recovery.sampling import uncertain_inputs as uncertain_inputs
-from phugoid.recovery.sequence import NOT_YET as NOT_YET
 from phugoid.recovery.sequence import AirMotion as AirMotion
 from phugoid.recovery.setup import DescentSetup as DescentSetup
 from phugoid.recovery.sizing import (
@@ -66,6 +60,8 @@ from phugoid.recovery.sizing import (
 from phugoid.recovery.track.comparison import TrackComparison as TrackComparison
 from phugoid.recovery.unknown_wind import DRIFT_ABOVE_BEFORE as DRIFT_ABOVE_BEFORE
 from phugoid.recovery.vehicle import RecoverySystem, Start
+from phugoid.world.triggers import NOT_YET as NOT_YET
+from phugoid.world.triggers import After, AtAltitude, AtApogee, AtTime, Never
 
 if TYPE_CHECKING:
     from phugoid.recovery.design.canopy_size import size_canopy

@@ -12,7 +12,8 @@ from pydantic import Field, field_validator, model_validator
 from phugoid.errors import InputError
 from phugoid.recovery.drag_factor import DragFactor
 from phugoid.recovery.quoted_size import SizedCanopy
-from phugoid.schema import Distance, NonNegative, Positive, Section
+from phugoid.schema import NonNegative, Positive, Section
+from phugoid.world.triggers import Trigger
 
 MOST_STAGES = 8
 FLAT_CIRCULAR_OVERSHOOT = 1.7
@@ -21,98 +22,6 @@ NO_LOAD_TO_RATE = (
     "an instant opening takes its apparent mass along in a jolt, which has no load to compare with "
     "rated_load_N. Let the canopy fill, or remove apparent_mass_coefficient."
 )
-
-
-class AtTime(Section):
-    """Fires when the clock, which starts with the flight, has reached a time.
-
-    Parameters
-    ----------
-    time_s
-        From the start of the flight.
-    type
-        ``"time"``, which selects this trigger in a scenario.
-    """
-
-    type: Literal["time"] = "time"
-    time_s: NonNegative
-
-
-class AtAltitude(Section):
-    """Fires at or below a height or an altitude, unless the vehicle is still in its first climb.
-
-    Parameters
-    ----------
-    height_agl_m
-        Over the ground right below, as a radar or laser altimeter measures it.
-    height_above_origin_m
-        In its place: over the ground at the origin, as a barometer that was zeroed there measures
-        it. Where the ground is higher, this fires that much nearer to it, or not at all.
-    altitude_msl_m
-        In its place: above mean sea level.
-    type
-        ``"altitude"``, which selects this trigger in a scenario.
-    """
-
-    type: Literal["altitude"] = "altitude"
-    height_agl_m: NonNegative | None = None
-    height_above_origin_m: Distance | None = None
-    altitude_msl_m: float | None = None
-
-    @model_validator(mode="after")
-    def _one_setting(self) -> Self:
-        settings = self.height_agl_m, self.height_above_origin_m, self.altitude_msl_m
-        if sum(setting is not None for setting in settings) != 1:
-            raise InputError(
-                "give one of height_above_origin_m (a barometer), height_agl_m (a radar or laser "
-                "altimeter) and altitude_msl_m."
-            )
-        return self
-
-
-class AtApogee(Section):
-    """Fires as soon as the vehicle is not climbing.
-
-    Parameters
-    ----------
-    type
-        ``"apogee"``, which selects this trigger in a scenario.
-    """
-
-    type: Literal["apogee"] = "apogee"
-
-
-class After(Section):
-    """Fires a while after an event of any canopy, such as ``"pilot.line_stretch"``.
-
-    Parameters
-    ----------
-    event
-        A canopy's name and a step of its life; `Canopy.events` lists them.
-    delay_s
-        From that event.
-    type
-        ``"after"``, which selects this trigger in a scenario.
-    """
-
-    type: Literal["after"] = "after"
-    event: str
-    delay_s: NonNegative = 0.0
-
-
-class Never(Section):
-    """Does not fire: the canopy stays packed.
-
-    Parameters
-    ----------
-    type
-        ``"never"``, which selects this trigger in a scenario.
-    """
-
-    type: Literal["never"] = "never"
-
-
-Trigger: TypeAlias = AtTime | AtAltitude | AtApogee | After | Never
 
 
 class TimedExtraction(Section):

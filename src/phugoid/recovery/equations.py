@@ -14,7 +14,7 @@ from phugoid.recovery.drag_factor import declare_factor
 from phugoid.recovery.glide import declare_glide
 from phugoid.recovery.motion import declare_motion, origin_elevation, position_rate
 from phugoid.recovery.parameters import with_parameters
-from phugoid.recovery.sequence import AirMotion, Rig, is_zero
+from phugoid.recovery.sequence import AirMotion, Rig, event_times, is_zero
 from phugoid.recovery.setup import DescentSetup
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 
@@ -23,7 +23,7 @@ def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
     """See `Descent.model`."""
     model = Model("descent")
     given = with_parameters(descent, model, varied)
-    motion = declare_motion(model, given)
+    motion, air = declare_motion(model, descent, given)
     elevation = origin_elevation(model, given)
     rigs = {canopy.name: Rig(model, canopy, motion, elevation) for canopy in given.canopies}
     acceleration, felt_acceleration = _accelerations(model, given, motion, rigs.values())
@@ -37,6 +37,7 @@ def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
         rates["path"] = motion.airspeed
     for rig in rigs.values():
         rates |= rig.rates
+    rates |= air.rates(motion.velocity, event_times=event_times(rigs.values()))
     model.phase("flight", rates)
 
     model.output("height", motion.height, unit="m")

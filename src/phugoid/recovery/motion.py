@@ -2,14 +2,21 @@
 
 from phugoid.math import Array, Expression, Value, array, cos, dot, norm, radians, sin
 from phugoid.model import Model
-from phugoid.recovery.canopy import AtAltitude, Canopy
+from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.sequence import AirMotion
 from phugoid.recovery.setup import DescentSetup
 from phugoid.world.curvature import MapOrigin, map_origin, map_velocity
+from phugoid.world.triggers import declare_falling
+from phugoid.world.wind import MovingAir
 
 
-def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
-    """Declare the states, at their starting values, and the air around the vehicle."""
+def declare_motion(
+    model: Model, descent: DescentSetup, given: DescentSetup
+) -> tuple[AirMotion, MovingAir]:
+    """Declare the states, at their starting values, and the air around the vehicle.
+
+    ``given`` is the descent with the model's parameters in place of its numbers.
+    """
     surface = given.surface(model)
     air_at = given.atmosphere.declare(model)
     wind_field = given.wind.declare(model)
@@ -24,7 +31,19 @@ def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
         position = model.state("position", given.position_enu_m, unit="m")
     # The starting values below share these look-ups with the flight, which then has fewer to keep.
     height = position[2] - surface(position[0], position[1])
-    wind = wind_field.velocity(position, model.time, ground_elevation=elevation, height=height)
+    moving_air = MovingAir(
+        model,
+        position,
+        wind=given.wind,
+        turbulence=given.turbulence,
+        gusts=given.gusts,
+        ground_elevation=elevation,
+        height=height,
+        flies_level=descent._flies_level,
+        fall=descent.start_height,
+        field=wind_field,
+    )
+    wind = moving_air.velocity
     start_velocity = _start_velocity(given, wind)
     start_height = height if given.height_agl_m is None else given.height_agl_m
     model.mode("start", [position[0], position[1], start_height], unit="m")
@@ -33,7 +52,7 @@ def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
     velocity = model.state("velocity", start_velocity, unit="m/s")
 
     air_velocity = velocity - wind
-    model.output("wind_speed", norm(wind), unit="m/s")
+    model.output("wind_speed", norm(moving_air.mean), unit="m/s")
     model.mode("start_air_velocity", air_velocity, unit="m/s")
     air = air_at(position[2])
     density = air.density
@@ -42,7 +61,7 @@ def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
     pressure = 0.5 * density * dot(air_velocity, air_velocity)
     laws = {part.law for x in given.canopies for part in (x.extraction, x.inflation)}
     path = model.state("path", unit="m") if laws & {"distance", "fill_distance"} else None
-    return AirMotion(
+    motion = AirMotion(
         altitude=position[2],
         height=height,
         velocity=velocity,
@@ -55,6 +74,7 @@ def declare_motion(model: Model, given: DescentSetup) -> AirMotion:
         falling=falling,
         mach=airspeed / air.speed_of_sound,
     )
+    return motion, moving_air
 
 
 def round_earth_origin(descent: DescentSetup) -> MapOrigin | None:
@@ -102,10 +122,4 @@ def past_the_apogee(
 ) -> Expression | None:
     """Declare the event that arms triggers by altitude, if there are any."""
     triggers = [each for canopy in canopies for each in (canopy.trigger, canopy.cut_away)]
-    if not any(isinstance(trigger, AtAltitude) for trigger in triggers):
-        return None
-    falling = model.mode("falling")
-    model.event(
-        "apogee", velocity[2], direction="falling", reset={falling: 1.0}, once=True, at_start=True
-    )
-    return falling > 0
+    return declare_falling(model, triggers, velocity[2])

@@ -12,19 +12,18 @@ import numpy as np
 from phugoid.dispersion import Mask, Samples, block_size
 from phugoid.math import ByName, Expression, FloatArray, Numbers, by_name
 from phugoid.model import Event, Model
-from phugoid.recovery.canopy import After, AtTime, Canopy, Inflation, Never, Trigger
+from phugoid.recovery.canopy import Canopy, Inflation
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.flights import TIGHT, Flights
 from phugoid.recovery.landings import Landings
 from phugoid.recovery.motion import past_the_apogee
-from phugoid.recovery.sequence import NOT_YET, AirMotion, Rig
+from phugoid.recovery.sequence import AirMotion, Rig
 from phugoid.recovery.setup import DescentSetup
 from phugoid.recovery.unknown_wind import DRIFT_ABOVE_BEFORE
+from phugoid.world.triggers import LEVEL_FLIGHT, NOT_YET, After, AtTime, Never, Trigger
 
 # What a canopy can do while none pulls.
 _PACKED_STEPS = ("trigger", "release", "cut_away")
-# A climb slower than this, in m/s, is level flight: a trim leaves a trace of either sign.
-_LEVEL = 1e-3
 _ARMED = "armed"
 _EARLIER_LOAD_FACTOR = "earlier_load_factor"
 
@@ -44,7 +43,7 @@ def declare_packed(
     packed = [
         _packed(model, canopy, began, f"{prefix}canopies.{canopy.name}") for canopy in canopies
     ]
-    motion = replace(motion, velocity=motion.velocity - np.array([0.0, 0.0, _LEVEL]))
+    motion = replace(motion, velocity=motion.velocity - np.array([0.0, 0.0, LEVEL_FLIGHT]))
     motion = replace(motion, falling=past_the_apogee(model, packed, motion.velocity))
     if any(canopy.extraction.law == "distance" for canopy in packed):
         motion = replace(motion, path=model.state("path", unit="m"))
@@ -139,6 +138,10 @@ def _packed_events(canopies: Sequence[Canopy]) -> list[str]:
 
 class ResumedDescent(Descent):
     """A descent whose model can start with steps already taken, or with its canopies disarmed."""
+
+    @property
+    def _flies_level(self) -> bool:
+        return True  # the aircraft did, and the vertical gust is not to jump
 
     def _extend(self, model: Model) -> None:
         model.mode(DRIFT_ABOVE_BEFORE, unit="m")

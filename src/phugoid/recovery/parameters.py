@@ -36,6 +36,8 @@ def with_parameters(descent: DescentSetup, model: Model, varied: Iterable[str]) 
     unused = ("ground_elevation_m", "ground_slope") if descent.terrain else ()
     declared = declarer.section(descent.model_copy(update=zeros), "", unused)
     parts: dict[str, Any] = {"canopies": [declarer.canopy(canopy) for canopy in descent.canopies]}
+    if declarer.varies("wind.up_m_s"):
+        parts["wind"] = descent.wind._with_updraught()
     if descent.contact:
         parts["contact"] = declarer.section(descent.contact, "contact")
     return declared.model_copy(update=parts)
@@ -49,6 +51,9 @@ class _Declarer:
             (path.rpartition("[")[0] if path.endswith("]") else path).lower() for path in varied
         }
 
+    def varies(self, path: str) -> bool:
+        return path.lower() in self._varied
+
     def section(self, described: _Described, path: str, unused: Collection[str] = ()) -> _Described:
         saving = dict(_SAVING_VALUES)
         if isinstance(described, TimedExtraction):
@@ -56,7 +61,7 @@ class _Declarer:
         fixed = [*unused, *_NO_PARAMETERS]
         for key, value in described:
             is_saving = key in saving and value == saving[key]
-            if is_saving and paths.join(path, key).lower() not in self._varied:
+            if is_saving and not self.varies(paths.join(path, key)):
                 fixed.append(key)
         return described.declared(self._model, path, vectors=_VECTORS, fixed=fixed)
 

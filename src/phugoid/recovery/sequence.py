@@ -21,8 +21,7 @@ Step              Condition                         Fires when
 A step that can take no time, such as a release without a lag, is merged into the one before.
 """
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -40,21 +39,15 @@ from phugoid.math import (
 )
 from phugoid.model import Model
 from phugoid.recovery.canopy import (
-    After,
-    AtAltitude,
-    AtApogee,
-    AtTime,
     Canopy,
     DistanceExtraction,
     MoiseevExtraction,
     Stage,
     TimedExtraction,
-    Trigger,
 )
 from phugoid.recovery.drag_factor import declare_factor
+from phugoid.world.triggers import NOT_YET, Guard, Sensed, trigger_guard
 
-NOT_YET = math.inf
-"""The time of an event that has not fired."""
 EVENT_RECORD = ("time_s", "altitude_msl_m", "airspeed_m_s")
 """What the mode that is named after an event records of it."""
 # Keeps the root of an area differentiable at zero, and is lost in round-off beyond.
@@ -79,13 +72,6 @@ class AirMotion:
     # Whether the first apogee is past, if any trigger needs it.
     falling: Expression | None
     mach: Value | None = None
-
-
-class _StepGuard(NamedTuple):
-    """When a step of a canopy's life is taken."""
-
-    guard: Value  # rises through zero then
-    condition: Expression | bool  # must hold then
 
 
 class _DragArea(NamedTuple):
@@ -236,17 +222,26 @@ class Rig:
     def add_events(self, rigs: Mapping[str, "Rig"]) -> None:
         """Declare the events, once every canopy of the vehicle has its modes."""
         canopy = self.canopy
-        records = {name: mode for rig in rigs.values() for name, mode in rig.records.items()}
+        motion = self.motion
+        sensed = Sensed(
+            time=self.model.time,
+            altitude=motion.altitude,
+            height=motion.height,
+            climb_rate=motion.velocity[2],
+            origin_elevation=self._origin_elevation,
+            falling=motion.falling,
+            event_times=event_times(rigs.values()),
+        )
         since_lag = self.model.time - (self._time_of("trigger") + canopy.lag_s)
         guards = {
-            "trigger": self._trigger_guard(canopy.trigger, records),
-            "release": _StepGuard(since_lag, self._is_past("trigger")),
-            "line_stretch": _StepGuard(self._declare_extraction(rigs), self._is_past("release")),
+            "trigger": trigger_guard(canopy.trigger, sensed),
+            "release": Guard(since_lag, self._is_past("trigger")),
+            "line_stretch": Guard(self._declare_extraction(rigs), self._is_past("release")),
         }
         inertia = self.motion.mass + sum(rig.apparent_mass for rig in rigs.values())
         guards |= self._add_stages(inertia)
         if canopy.cut_away:
-            guards["cut_away"] = self._trigger_guard(canopy.cut_away, records)
+            guards["cut_away"] = trigger_guard(canopy.cut_away, sensed)
 
         for step, (guard, condition) in guards.items():
             if self._merged_into[step] == step:
@@ -289,27 +284,6 @@ class Rig:
             at_start=True,
         )
 
-    def _trigger_guard(self, trigger: Trigger, records: Mapping[str, Expression]) -> _StepGuard:
-        time = self.model.time
-        motion = self.motion
-        if isinstance(trigger, AtTime):
-            return _StepGuard(time - trigger.time_s, True)
-        if isinstance(trigger, AtApogee):
-            return _StepGuard(-motion.velocity[2], True)
-        if isinstance(trigger, AtAltitude):
-            assert motion.falling is not None
-            if trigger.height_agl_m is not None:
-                return _StepGuard(trigger.height_agl_m - motion.height, motion.falling)
-            if trigger.height_above_origin_m is not None:
-                altitude = self._origin_elevation + trigger.height_above_origin_m
-                return _StepGuard(altitude - motion.altitude, motion.falling)
-            assert trigger.altitude_msl_m is not None
-            return _StepGuard(trigger.altitude_msl_m - motion.altitude, motion.falling)
-        if isinstance(trigger, After) and trigger.event in records:
-            event_time = records[trigger.event][0]
-            return _StepGuard(time - (event_time + trigger.delay_s), event_time < NOT_YET)
-        return _StepGuard(-1.0, False)  # never, or after a cut-away that is not planned
-
     def _declare_extraction(self, rigs: Mapping[str, "Rig"]) -> Value:
         """Declare what the law of extraction needs, and return the guard of line stretch."""
         extraction = self.canopy.extraction
@@ -338,7 +312,7 @@ class Rig:
         }
         return length - extraction.length_m
 
-    def _add_stages(self, inertia: Value) -> dict[str, _StepGuard]:
+    def _add_stages(self, inertia: Value) -> dict[str, Guard]:
         """Note the resets at which each stage begins and is full, and return their guards."""
         canopy = self.canopy
         guards = {}
@@ -351,8 +325,8 @@ class Rig:
                 if stage.cutter_delay_s is not None:  # all but the first, which has no cutter
                     due = self._time_of("line_stretch") + stage.cutter_delay_s
                     is_waiting = self._is_past("line_stretch") & (self.stage < number)
-                    guards[begin] = _StepGuard(self.model.time - due, is_waiting)
-            guards[end] = _StepGuard(self._progress - 1, is_under_way)
+                    guards[begin] = Guard(self.model.time - due, is_waiting)
+            guards[end] = Guard(self._progress - 1, is_under_way)
 
             full_area = stage.area_fraction * canopy.cds_m2
             if canopy.inflation.law == "instant":
@@ -393,3 +367,8 @@ class Rig:
             self._name("area_reached"): reached,
             self._name("filling"): array([gain, origin, pace]),
         }
+
+
+def event_times(rigs: Iterable[Rig]) -> dict[str, Value]:
+    """Return the time of each event of some canopies, by its full name."""
+    return {name: record[0] for rig in rigs for name, record in rig.records.items()}

@@ -9,8 +9,9 @@ from phugoid.dispersion import Flag, Mask
 from phugoid.engine import Run, Runs
 from phugoid.math import FloatArray
 from phugoid.recovery.canopy import Canopy
-from phugoid.recovery.sequence import EVENT_RECORD, NOT_YET
+from phugoid.recovery.sequence import EVENT_RECORD
 from phugoid.recovery.vehicle import RecoverySystem
+from phugoid.world.triggers import NOT_YET
 
 # Drag coefficients of bluff bodies start to rise at about this Mach number.
 _INCOMPRESSIBLE = 0.6

@@ -6,12 +6,13 @@ from typing import Annotated, Self
 from pydantic import Field, field_validator, model_validator
 
 from phugoid.errors import InputError, suggestion
-from phugoid.recovery.canopy import After, Canopy, MoiseevExtraction, Never
+from phugoid.recovery.canopy import Canopy, MoiseevExtraction
 from phugoid.recovery.contact import Contact
 from phugoid.recovery.drag_factor import DragFactor
 from phugoid.schema import Angle, Distance, NonNegative, Positive, Section
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 from phugoid.world.ground import Ground, Terrain
+from phugoid.world.triggers import After, Never
 
 MOST_CANOPIES = 12
 

@@ -30,6 +30,7 @@ KEY_UNITS = {
     "m_s2": "m/s^2",
     "s": "s",
     "per_s": "1/s",
+    "1_s": "1/s",
     "Hz": "Hz",
     "deg": "deg",
     "deg_s": "deg/s",

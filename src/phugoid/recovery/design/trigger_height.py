@@ -9,7 +9,7 @@ from phugoid.dispersion import Spelling
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray
 from phugoid.recovery.assessment import LimitsLike, SettingsLike, checked_questions
-from phugoid.recovery.canopy import After, AtAltitude, Canopy, Never
+from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.design.by_speed import heights_by_speed, speed_of
 from phugoid.recovery.design.every_start import setting_for_every_start
@@ -27,6 +27,7 @@ from phugoid.recovery.flights import Flights
 from phugoid.recovery.landings import Landing
 from phugoid.recovery.limits import Limits, check_limits_apply
 from phugoid.recovery.loads import FILL_LAWS, BothLaws
+from phugoid.world.triggers import After, AtAltitude, Never
 
 _HIGHEST_START = 5000.0  # that is searched, in m
 # The limits that a vehicle meets more easily the longer it has had to settle.

@@ -1,7 +1,8 @@
 """Winds: the velocity of the air, east, north and up, at a place and a time.
 
 A direction is where the wind comes from, clockwise from true north. An error of the forecast is a
-wind too, which a `WindSum` adds to another.
+wind too, which a `WindSum` adds to another. `MovingAir` adds `Turbulence` and each `Gust`, which
+depend on the path that a vehicle has flown.
 """
 
 from typing import TypeAlias
@@ -13,23 +14,34 @@ from phugoid.world.wind.base import WindPoint as WindPoint
 from phugoid.world.wind.base import WindSum as WindSum
 from phugoid.world.wind.error import ERROR_TABLE as ERROR_TABLE
 from phugoid.world.wind.error import WindCorrection as WindCorrection
+from phugoid.world.wind.gust import MOST_GUSTS as MOST_GUSTS
+from phugoid.world.wind.gust import Gust
 from phugoid.world.wind.laws import ConstantWind, LogWind, PowerWind
+from phugoid.world.wind.moving_air import CALM, MovingAir
+from phugoid.world.wind.moving_air import PLACE as PLACE
+from phugoid.world.wind.moving_air import SETTING_WIND as SETTING_WIND
+from phugoid.world.wind.moving_air import VERTICAL_PLACE as VERTICAL_PLACE
 from phugoid.world.wind.table import LEVELS_TABLE as LEVELS_TABLE
 from phugoid.world.wind.table import MEMBER_INPUT as MEMBER_INPUT
 from phugoid.world.wind.table import TableWind, UpperWind
 from phugoid.world.wind.table import WindKind as WindKind
+from phugoid.world.wind.turbulence import Scales, Turbulence
+from phugoid.world.wind.turbulence import gusty_part as gusty_part
+from phugoid.world.wind.turbulence import turbulence_in as turbulence_in
 
 Wind: TypeAlias = ConstantWind | TableWind | LogWind | PowerWind
 """The winds that a scenario can describe."""
 
-CALM = ConstantWind(speed_m_s=0.0, from_deg=0.0)
-
 __all__ = [
     "CALM",
     "ConstantWind",
+    "Gust",
     "LogWind",
+    "MovingAir",
     "PowerWind",
+    "Scales",
     "TableWind",
+    "Turbulence",
     "UpperWind",
     "Wind",
     "WindField",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import SerializeAsAny
@@ -173,6 +173,20 @@ class BaseWind(Section):
         """
         return -np.inf, np.inf
 
+    def without_error(self) -> "BaseWind":
+        """Return the wind as it was given, before a dispersion added an error to it.
+
+        Returns
+        -------
+        BaseWind
+            Usually this same wind.
+        """
+        return self
+
+    def _with_updraught(self) -> Self:
+        """Return the wind with an ``up_m_s``, if only of zero, so that samples can set one."""
+        return self
+
     def _mean_speed(self) -> float:
         """Return the mean speed over the heights of a finite `extent`, in m/s."""
         altitudes = np.linspace(*self.extent(), _HEIGHTS_IN_A_MEAN)
@@ -302,6 +316,12 @@ class WindSum(BaseWind):
 
     def extent(self, ground_elevation: float = 0.0) -> tuple[float, float]:
         return self.base.extent(ground_elevation)
+
+    def without_error(self) -> BaseWind:
+        return self.base.without_error()
+
+    def _with_updraught(self) -> Self:
+        return self.model_copy(update={"base": self.base._with_updraught()})
 
     def _extension(self, side: Side) -> str | None:
         return self.base._extension(side)

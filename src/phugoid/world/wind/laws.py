@@ -55,6 +55,9 @@ class WindProfile(BaseWind):
             return profile
         return lambda point: (*profile(point)[:2], rising)
 
+    def _with_updraught(self) -> Self:
+        return self.model_copy(update={"up_m_s": self.up_m_s or 0.0})
+
     def _profile(self, model: Model | None) -> WindFormula:
         """As `_formula`, once the fields hold the model's parameters."""
         raise NotImplementedError
