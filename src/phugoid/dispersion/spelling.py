@@ -79,7 +79,9 @@ def with_changes(description: _Description, changes: Mapping[str, Any]) -> _Desc
 def _as_tables(value: Any) -> Any:
     """Copy a value with its sections as tables. Unlike a dump, this keeps a user's functions."""
     if isinstance(value, Section | Mapping):
-        return {key: _as_tables(entry) for key, entry in dict(value).items() if entry is not None}
+        left_out = value._supplied_keys() if isinstance(value, Section) else []
+        entries = {key: x for key, x in dict(value).items() if key not in left_out}
+        return {key: _as_tables(entry) for key, entry in entries.items() if entry is not None}
     if isinstance(value, list):
         return [_as_tables(entry) for entry in value]
     return value

@@ -53,9 +53,8 @@ class RandomValues:
         order = np.argsort(generators)
         numbers, firsts = np.unique(generators[order], return_index=True)
         for number, chosen in zip(numbers.tolist(), np.split(order, firsts[1:]), strict=True):
-            drawn = np.random.default_rng([number, name]).random(
-                (_SEEDS_PER_GENERATOR, *self.shape)
-            )
+            generator = np.random.default_rng([number, name])
+            drawn = generator.random((_SEEDS_PER_GENERATOR, *self.shape))
             uniforms[chosen] = drawn[places[chosen]]
         values = np.array(self.transform(uniforms), float)
         values[seeds == NO_SEED] = 0.0

@@ -7,6 +7,7 @@ and ``assessment`` adds loads, limits and the dispersion.
 from typing import TYPE_CHECKING
 
 from phugoid.lazy import on_first_use
+from phugoid.recovery.air_motion import AirMotion as AirMotion
 from phugoid.recovery.assessment import Assessment
 from phugoid.recovery.assessment import LimitsLike as LimitsLike
 from phugoid.recovery.assessment import SettingsLike as SettingsLike
@@ -46,10 +47,10 @@ from phugoid.recovery.packed import declare_packed as declare_packed
 from phugoid.recovery.packed import resumption as resumption
 from phugoid.recovery.recoverable import DescentAlone as DescentAlone
 from phugoid.recovery.recoverable import Recoverable as Recoverable
+from phugoid.recovery.rigging import Ejection, Glide, Riser, Swing
 from phugoid.recovery.sampling import DescentSubject as DescentSubject
 from phugoid.recovery.sampling import sample_tolerance as sample_tolerance
 from phugoid.recovery.sampling import uncertain_inputs as uncertain_inputs
-from phugoid.recovery.sequence import AirMotion as AirMotion
 from phugoid.recovery.setup import DescentSetup as DescentSetup
 from phugoid.recovery.sizing import (
     drag_area_for_sink_rate,
@@ -57,6 +58,7 @@ from phugoid.recovery.sizing import (
     sink_rate_for_energy,
     steady_sink_rate,
 )
+from phugoid.recovery.steering import Steering
 from phugoid.recovery.track.comparison import TrackComparison as TrackComparison
 from phugoid.recovery.unknown_wind import DRIFT_ABOVE_BEFORE as DRIFT_ABOVE_BEFORE
 from phugoid.recovery.vehicle import RecoverySystem, Start
@@ -156,7 +158,9 @@ __all__ = [
     "DistanceExtraction",
     "DragFactor",
     "DropTest",
+    "Ejection",
     "Flights",
+    "Glide",
     "Inflation",
     "Landing",
     "Landings",
@@ -164,9 +168,12 @@ __all__ = [
     "MoiseevExtraction",
     "Never",
     "RecoverySystem",
+    "Riser",
     "SpringContact",
     "Stage",
     "Start",
+    "Steering",
+    "Swing",
     "TimedExtraction",
     "Track",
     "analyse_drop",

@@ -11,13 +11,17 @@ from pydantic import Field, field_validator, model_validator
 
 from phugoid.errors import InputError
 from phugoid.recovery.drag_factor import DragFactor
+from phugoid.recovery.kinds import KINDS, Kind, in_words
 from phugoid.recovery.quoted_size import SizedCanopy
-from phugoid.schema import NonNegative, Positive, Section
+from phugoid.recovery.rigging import Ejection, Glide, Riser, Swing
+from phugoid.schema import FaultyKeyError, NonNegative, Positive, Section
 from phugoid.world.triggers import Trigger
 
 MOST_STAGES = 8
 FLAT_CIRCULAR_OVERSHOOT = 1.7
 """The usual opening-force coefficient of a flat circular canopy, which is on the high side."""
+HEMISPHERE_OF_AIR = 0.23
+"""The apparent mass coefficient of the air in a hemisphere, which a swinging canopy gets."""
 NO_LOAD_TO_RATE = (
     "an instant opening takes its apparent mass along in a jolt, which has no load to compare with "
     "rated_load_N. Let the canopy fill, or remove apparent_mass_coefficient."
@@ -111,6 +115,9 @@ class Inflation(Section):
     fill_time_s: Positive | None = None
     clock_zero_s: float | None = None
 
+    def _supplied_keys(self) -> list[str]:
+        return [key for key in ("fill_constant", "exponent") if key not in self._given()]
+
 
 class Stage(Section):
     """A reefed stage, or the last.
@@ -147,6 +154,9 @@ class Canopy(SizedCanopy):
         projected diameter, give ``diameter_m`` if it is known. Otherwise the law
         ``"fill_distance"`` takes the greatest that is likely, the projected one over 0.66, and
         ``"fill_time"`` the projected one itself.
+    kind
+        Such as ``"flat_circular"``, ``"cruciform"`` or ``"ringslot"``. Its usual fill constant,
+        exponent and overshoot factor stand in for those that are not given.
     drag_factor
         A `DragFactor`, if the drag area varies with the Mach number or the altitude.
     trigger
@@ -162,7 +172,7 @@ class Canopy(SizedCanopy):
         For reefing: up to eight of `Stage`, with rising area fractions.
     apparent_mass_coefficient
         Dimensionless. The air that moves with the canopy is this times density times drag area to
-        the 1.5.
+        the 1.5. By default none, or with a ``swing`` 0.23.
     overshoot_factor
         How far the real peak exceeds the simulated load. By default 1.7, as for a flat circular
         canopy. It scales the design load, and never the drag.
@@ -171,6 +181,15 @@ class Canopy(SizedCanopy):
         this. By default it bears any load.
     cut_away
         A trigger at which the canopy is let go. By default it stays.
+    riser
+        A `Riser`. The canopy is then a body of its own from its release on, and has a snatch load.
+    mass_kg, pack_cds_m2
+        With a riser: the canopy's part of the whole mass, which is needed; and the drag area of
+        its pack with any pilot chute.
+    ejection, swing
+        With a riser: an `Ejection` and a `Swing`.
+    glide
+        In place of a riser: a `Glide`, for a ram-air canopy or a Rogallo wing.
 
     Examples
     --------
@@ -186,6 +205,7 @@ class Canopy(SizedCanopy):
     ['main.trigger', 'main.release', 'main.line_stretch', 'main.full', 'main.cut_away']
     """
 
+    kind: Kind | None = None
     drag_factor: DragFactor | None = None
     trigger: Trigger
     lag_s: NonNegative = 0.0
@@ -196,6 +216,12 @@ class Canopy(SizedCanopy):
     overshoot_factor: Annotated[float, Field(ge=1, le=10)] | None = None
     rated_load_N: Positive | None = None
     cut_away: Trigger | None = None
+    riser: Riser | None = None
+    mass_kg: Annotated[float, Field(ge=1e-4)] | None = None
+    pack_cds_m2: NonNegative = 0.0
+    ejection: Ejection | None = None
+    swing: Swing | None = None
+    glide: Glide | None = None
 
     @field_validator("name")
     @classmethod
@@ -204,6 +230,78 @@ class Canopy(SizedCanopy):
         if not 0 < len(name) <= 40 or has_separator or not name.isprintable():
             raise InputError("must be 1 to 40 characters, without dots or square brackets.")
         return name
+
+    @model_validator(mode="after")
+    def _fill_in(self) -> Self:
+        """Supply what a kind or a swing implies. Set in this way, it does not count as given."""
+        if self.swing and "apparent_mass_coefficient" not in self.model_fields_set:
+            vars(self)["apparent_mass_coefficient"] = HEMISPHERE_OF_AIR
+        inflation = Inflation(**self.inflation._given())  # without what another kind supplied
+        supplied = self.kind_figures()
+        for key, value in supplied.items():
+            if value is None:
+                assert self.kind is not None
+                where = key if key == "overshoot_factor" else f"inflation.{key}"
+                raise FaultyKeyError(
+                    "kind", f"no {key} is known for a {in_words(self.kind)} canopy. Give {where}."
+                )
+            vars(self if key == "overshoot_factor" else inflation)[key] = value
+        vars(self)["inflation"] = inflation
+        return self
+
+    def kind_figures(self) -> dict[str, float | None]:
+        """Return the figures that the canopy takes from its ``kind``.
+
+        Returns
+        -------
+        dict
+            Those of ``fill_constant``, ``exponent`` and ``overshoot_factor`` that it needs and was
+            not given; empty without a kind.
+        """
+        if self.kind is None:
+            return {}
+        given = self.inflation._given()
+        keys = []
+        if self.inflation.law != "instant":
+            has_own = [x.fill_constant or x.fill_time_s for x in self.stages]
+            has_all = "fill_time_s" in given or (has_own and all(has_own))
+            # With a measured time, it still serves the other law of the design load.
+            if not has_all or KINDS[self.kind].fill_constant:
+                keys.append("fill_constant")
+            keys.append("exponent")
+        keys = [key for key in keys if key not in given]
+        if "overshoot_factor" not in self._given():
+            keys.append("overshoot_factor")
+        return {key: getattr(KINDS[self.kind], key) for key in keys}
+
+    def _supplied_keys(self) -> list[str]:
+        implied = {"overshoot_factor": self.kind, "apparent_mass_coefficient": self.swing}
+        return [key for key, cause in implied.items() if cause and key not in self._given()]
+
+    @model_validator(mode="after")
+    def _parts_go_together(self) -> Self:
+        if self.riser is None:
+            for key in ("mass_kg", "pack_cds_m2", "ejection", "swing"):
+                if getattr(self, key):
+                    remedy = "Add riser = { length_m = ..., stiffness_N_m = ... }, or remove it."
+                    raise FaultyKeyError(key, f"needs a riser. {remedy}")
+            return self
+        if self.glide:
+            raise FaultyKeyError("glide", "a gliding canopy takes no riser. Remove one of the two.")
+        if self.mass_kg is None:
+            raise FaultyKeyError("riser", "needs the canopy's own mass_kg, with its lines. Add it.")
+        if self.extraction != TimedExtraction(time_s=0.0):
+            raise FaultyKeyError(
+                "extraction",
+                "with a riser, line stretch follows from the pack's flight. Remove it.",
+            )
+        if self.inflation.law in ("instant", "moiseev"):
+            raise FaultyKeyError(
+                "inflation.law",
+                f'"{self.inflation.law}" does not go with a riser. Use "fill_distance" or '
+                '"fill_time"; a pilot chute on the pack is pack_cds_m2.',
+            )
+        return self
 
     @model_validator(mode="after")
     def _stages_in_order(self) -> Self:
@@ -325,3 +423,9 @@ class Canopy(SizedCanopy):
         if len(self.stages) < 2:
             return [self.name]
         return [f"{self.name}.stage_{number}" for number in range(1, len(self.stages) + 1)]
+
+    def _peak_outputs(self) -> dict[str, str]:
+        """Return, for each of `load_names`, the model's output whose greatest value it is."""
+        if self.riser and len(self.stages) < 2:  # the plain load includes the snatch
+            return {self.name: f"{self.name}.stage_1.load"}
+        return {name: f"{name}.load" for name in self.load_names()}

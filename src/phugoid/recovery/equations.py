@@ -3,20 +3,27 @@
 With v the velocity over the ground, va that through the air, A the sum of the drag areas, L the
 lift area of a glide along the span, and M the apparent mass:
 
-    (m + M) dv/dt = m g − (ρ |va| A / 2 + dM/dt) va + ρ |va| L × va / 2
+    (m + M) dv/dt = m g − (ρ |va| A / 2 + dM/dt) va + ρ |va| L × va / 2 + Σ T e
+
+A canopy on a riser adds only its pull T e: see ``tether``. A gliding one adds its lift: ``wing``.
 """
 
 from collections.abc import Collection, Iterable
 
-from phugoid.math import Value, array, cross, norm, where
+from phugoid.math import Value, array, cross, maximum, norm, sqrt, where
 from phugoid.model import Model
+from phugoid.recovery.air_motion import AirMotion, is_zero
 from phugoid.recovery.drag_factor import declare_factor
 from phugoid.recovery.glide import declare_glide
+from phugoid.recovery.homing import declare_homing
 from phugoid.recovery.motion import declare_motion, origin_elevation, position_rate
 from phugoid.recovery.parameters import with_parameters
-from phugoid.recovery.sequence import AirMotion, Rig, event_times, is_zero
+from phugoid.recovery.sequence import Rig, declare_rigs, event_times, vehicle_mass
 from phugoid.recovery.setup import DescentSetup
 from phugoid.world.atmosphere import STANDARD_GRAVITY
+
+# Keeps a ratio finite where there is no area or no turbulence.
+_FLOOR = 1e-30
 
 
 def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
@@ -24,29 +31,52 @@ def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
     model = Model("descent")
     given = with_parameters(descent, model, varied)
     motion, air = declare_motion(model, descent, given)
-    elevation = origin_elevation(model, given)
-    rigs = {canopy.name: Rig(model, canopy, motion, elevation) for canopy in given.canopies}
+    rigs = declare_rigs(model, given.canopies, motion, origin_elevation(model, given))
     acceleration, felt_acceleration = _accelerations(model, given, motion, rigs.values())
+    rates: dict[str, Value] = {"position": position_rate(model, given), "velocity": acceleration}
     for rig in rigs.values():
+        if rig.wing:
+            turn = (
+                declare_homing(model, descent, given, rig)
+                if given.steering
+                else rig.wing.glide.turn
+            )
+            rates |= rig.wing.rates(rig.is_flying, turn)
         rig.add_events(rigs)
         rig.add_tear(rig.load(acceleration))
+        rates |= rig.rates
     model.event("touchdown", motion.height, direction="falling", then="stop")
 
-    rates: dict[str, Value] = {"position": position_rate(model, given), "velocity": acceleration}
     if motion.path is not None:
         rates["path"] = motion.airspeed
-    for rig in rigs.values():
-        rates |= rig.rates
-    rates |= air.rates(motion.velocity, event_times=event_times(rigs.values()))
+    # One reading of the air's pattern, at the main canopy, serves all bodies.
+    lead = rigs[descent.main_name].tether if rigs else None
+    rates |= air.rates(
+        motion.velocity,
+        through_air=lead.air_velocity if lead else None,
+        event_times=event_times(rigs.values()),
+    )
     model.phase("flight", rates)
 
     model.output("height", motion.height, unit="m")
     model.output("airspeed", motion.airspeed, unit="m/s")
     model.output("load_factor", felt_acceleration * (1 / STANDARD_GRAVITY))
+    if air.memory:
+        model.output("disturbance", air.disturbance, unit="m/s")
+    if air.scales:
+        _add_crossing_speed(model, given, air.scales.sd_vertical_m_s)
     for rig in rigs.values():
-        _add_loads(model, rig, acceleration)
+        rig.add_loads(acceleration)
     descent._extend(model)
     return model
+
+
+def _add_crossing_speed(model: Model, given: DescentSetup, sd: Value) -> None:
+    """Declare the steady airspeed over the strongest vertical gusts: at the start, or now."""
+    strongest = maximum(model.mode("turbulence.sd_at_start", sd, unit="m/s"), sd)
+    strongest = where(model["turbulence.seed"] >= 0, strongest, 0.0)
+    ratio = sqrt(given.gravity_m_s2 / (model["drag_constant"] * strongest**2 + _FLOOR))
+    model.output("turbulence.crossing_speed", ratio)
 
 
 def _accelerations(
@@ -63,29 +93,39 @@ def _accelerations(
     lift_area = None
     if given.glide_ratio is not None:
         body_area, lift_area = declare_glide(model, given, motion, rigs, body_area)
-    area = body_area + sum(rig.drag_area for rig in rigs)
-    # The deceleration by drag over the square of the airspeed.
-    model.output("drag_constant", motion.density * area * (0.5 / given.mass_kg), unit="1/m")
-    apparent_mass = sum(rig.apparent_mass for rig in rigs)
+    _add_steady_descent(model, given, motion, rigs, body_area)
+    fixed = [rig for rig in rigs if rig.tether is None]
+    area = body_area + sum(rig.drag_area for rig in fixed)
+    apparent_mass = sum(rig.apparent_mass for rig in fixed)
+    further_forces: list[Value] = [rig.tether.pull for rig in rigs if rig.tether]
+    further_forces += [rig.wing.added_force(rig.drag_area) for rig in rigs if rig.wing]
     gravity = array([0.0, 0.0, -given.gravity_m_s2])
-    if lift_area is None and is_zero(apparent_mass):
+    if lift_area is None and is_zero(apparent_mass) and not further_forces:
         drag_per_speed = motion.density * motion.airspeed * area * (0.5 / given.mass_kg)
         return gravity - drag_per_speed * motion.air_velocity, drag_per_speed * motion.airspeed
 
+    mass = vehicle_mass(motion, rigs)
+    if len(fixed) < len(rigs):
+        model.output("vehicle_mass", mass, unit="kg")
     flow = 0.5 * motion.density * motion.airspeed
-    resistance = flow * area + sum(rig.mass_rate for rig in rigs)
-    force = given.mass_kg * gravity - resistance * motion.air_velocity
+    resistance = flow * area + sum(rig.mass_rate for rig in fixed)
+    force = sum(further_forces, mass * gravity - resistance * motion.air_velocity)
     if lift_area is not None:
         force = force + flow * cross(lift_area, motion.air_velocity)
-    acceleration = force * (1 / (given.mass_kg + apparent_mass))
+    acceleration = force * (1 / (mass + apparent_mass))
     return acceleration, norm(acceleration - gravity)
 
 
-def _add_loads(model: Model, rig: Rig, acceleration: Value) -> None:
-    canopy = rig.canopy
-    load = rig.load(acceleration)
-    model.output(f"{canopy.name}.open_fraction", rig.drag_area / canopy.cds_m2)
-    model.output(f"{canopy.name}.load", load, unit="N")
-    if rig.stage is not None:
-        for number, name in enumerate(canopy.load_names(), start=1):
-            model.output(f"{name}.load", where(rig.stage == number, load, 0.0), unit="N")
+def _add_steady_descent(
+    model: Model, given: DescentSetup, motion: AirMotion, rigs: Collection[Rig], body_area: Value
+) -> None:
+    """Declare the outputs from which the speeds of a steady descent follow."""
+    area = body_area + sum(rig.drag_area for rig in rigs if rig.wing is None)
+    for rig in rigs:
+        if rig.wing:  # there is one at most
+            drag_area, lift_area = rig.wing.areas(rig.drag_area)
+            drag_area = area + drag_area
+            area = norm([drag_area, lift_area])
+            model.output("sink_share", drag_area / sqrt(area**2 + _FLOOR))
+    # The deceleration by the air over the square of the airspeed.
+    model.output("drag_constant", motion.density * area * (0.5 / given.mass_kg), unit="1/m")

@@ -72,8 +72,9 @@ class Flights:
         self._is_flat_first = stays_on_flat_earth(descent)
         flat = descent.model_copy(update={"origin_lat_lon_deg": None})
         self.model = descent_model(flat if self._is_flat_first else descent, self._varied)
-        loads = [f"{name}.load" for canopy in descent.canopies for name in canopy.load_names()]
-        self._extremes = ["load_factor", *loads]
+        loads = [name for canopy in descent.canopies for name in canopy._peak_outputs().values()]
+        snatches = [f"{canopy.name}.snatch" for canopy in descent.canopies if canopy.riser]
+        self._extremes = ["load_factor", *loads, *snatches]
 
     @cached_property
     def _round_model(self) -> Model:

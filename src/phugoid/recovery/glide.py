@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from phugoid.math import Value, array, norm, sqrt, where
 from phugoid.model import Model
-from phugoid.recovery.sequence import AirMotion, Rig
+from phugoid.recovery.air_motion import AirMotion
+from phugoid.recovery.sequence import Rig
 from phugoid.recovery.vehicle import RecoverySystem
 
 SLOWEST_GLIDE = 5.0

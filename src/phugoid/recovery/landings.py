@@ -18,6 +18,7 @@ from phugoid.math import FloatArray, Numbers
 from phugoid.model import Model
 from phugoid.recovery.bounces import Bounces
 from phugoid.recovery.contact import Contact, SpringContact
+from phugoid.recovery.rigging_results import air_flags, peak_of, riser_values, touchdown_values
 from phugoid.recovery.setup import DescentSetup
 from phugoid.recovery.timeline import canopy_flags, event_records, mach_warnings
 from phugoid.recovery.trajectory import trajectory_columns
@@ -105,10 +106,11 @@ class Landings(paths.PathAccess):
         for canopy in self.descent.canopies:
             at_trigger = events[f"{canopy.name}.trigger"]["altitude_msl_m"]
             height_lost[canopy.name] = at_trigger - events[f"{canopy.name}.full"]["altitude_msl_m"]
-            for name in canopy.load_names():
-                force, time = self.runs.maximum(f"{name}.load")
-                peaks[name] = {"force_N": force, "time_s": np.where(force > 0, time, np.nan)}
-        forces = [np.zeros(len(self)), *(peak["force_N"] for peak in peaks.values())]
+            for name, output in canopy._peak_outputs().items():
+                peaks[name] = peak_of(self.runs, output)
+        of_risers = riser_values(self.descent.canopies, self.runs)
+        loads = [*peaks.values(), *of_risers.get("snatch", {}).values()]
+        forces = [np.zeros(len(self)), *(load["force_N"] for load in loads)]
         values = {
             "touchdown": touchdown,
             "events": events,
@@ -116,6 +118,7 @@ class Landings(paths.PathAccess):
             "peak_riser_load": peaks,
             "peak_load_N": np.max(forces, axis=0),
             "peak_load_factor_g0": self.runs.maximum("load_factor").value,
+            **of_risers,
         }
         if self.descent.contact:
             values["contact"] = self._contact(self.descent.contact)
@@ -124,6 +127,12 @@ class Landings(paths.PathAccess):
     def _input(self, path: str) -> FloatArray:
         nominal = self._model.quantities[path].value
         return np.broadcast_to(np.asarray(self._samples.get(path, nominal), float), len(self))
+
+    def _landing_mass(self) -> FloatArray:
+        """Return the mass that meets the ground: a canopy on a riser does not, at that moment."""
+        if "vehicle_mass" in self.runs.final:
+            return np.asarray(self.runs.final["vehicle_mass"])
+        return self._input("mass_kg")
 
     def _if_landed(self, values: FloatArray) -> FloatArray:
         return np.where(self._came_down, values, np.nan)
@@ -136,7 +145,7 @@ class Landings(paths.PathAccess):
         sink_rate = -velocity[2]
         horizontal_speed = np.sqrt(velocity[0] ** 2 + velocity[1] ** 2)
         speed_squared = sink_rate**2 + horizontal_speed**2
-        half_mass = self._input("mass_kg") / 2
+        half_mass = self._landing_mass() / 2
         values: dict[str, Any] = {
             "time_s": self._if_landed(self.runs.end_time),
             "east_m": east,
@@ -155,6 +164,8 @@ class Landings(paths.PathAccess):
                 for canopy in self.descent.canopies
             },
         }
+        for key, column in touchdown_values(self.descent, self.runs).items():
+            values[key] = np.where(self.landed, column, np.nan)
         return values | self.descent.place(east, north)
 
     def _closing_speed(self) -> FloatArray:
@@ -179,7 +190,7 @@ class Landings(paths.PathAccess):
     def _impact(self) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Return the mass, the gravity and the speed with which the ground is met."""
         speed = np.fmax(self._closing_speed(), 0.0)
-        return self._input("mass_kg"), self._input("gravity_m_s2"), speed
+        return self._landing_mass(), self._input("gravity_m_s2"), speed
 
     def _contact(self, contact: Contact) -> dict[str, FloatArray]:
         each = contact.model_copy(update=self._contact_inputs())
@@ -194,10 +205,11 @@ class Landings(paths.PathAccess):
     def _canopy_flags(self) -> dict[Flag, Mask]:
         return canopy_flags(self.descent.canopies, self.values["events"], self.landed)
 
-    def _terrain_flags(self) -> dict[Flag, Mask]:
-        if not self.descent.terrain:
-            return {}
-        return {_OFF_THE_GRID: self.landed & self.runs.outside_table(TERRAIN_TABLE).any(axis=1)}
+    def _surroundings_flags(self) -> dict[Flag, Mask]:
+        flags = air_flags(self.descent, self.runs)
+        if self.descent.terrain:
+            flags[_OFF_THE_GRID] = np.asarray(self.runs.outside_table(TERRAIN_TABLE).any(axis=1))
+        return {flag: self.landed & mask for flag, mask in flags.items()}
 
     def flags(self) -> dict[str, Mask]:
         """Find the landed flights that a reader must be told of.
@@ -207,7 +219,7 @@ class Landings(paths.PathAccess):
         dict
             By what happened, in words, whether it did in each flight.
         """
-        flags = self._canopy_flags() | self._terrain_flags()
+        flags = self._canopy_flags() | self._surroundings_flags()
         return {flag.text: mask for flag, mask in flags.items()}
 
     def explain(self, sample: int) -> str:
@@ -235,6 +247,14 @@ class Landings(paths.PathAccess):
             )
         if self.runs.failed[sample]:
             return f"{self.runs.reason(sample)} Check the sizes and units of masses and drag areas."
+        if "wind.up_m_s" in self._model.quantities and self.runs.final["velocity[2]"][sample] >= 0:
+            rising = self._input("wind.up_m_s")[sample]
+            if rising > 0:
+                return (
+                    f"The air rises at {rising:.3g} m/s, faster than the vehicle sinks through it, "
+                    "so there is no landing point. Lower wind.up_m_s, or give an updraught that "
+                    "ends as one of the gusts."
+                )
         return (
             f"The vehicle has not landed by the time limit of {self.descent.time_limit_s:g} s: it "
             f"is still {self.runs.final['height'][sample]:.0f} m above the ground. There is no "
@@ -387,6 +407,7 @@ class Landing(paths.PathDict):
             for stage, (begin, _) in zip(canopy.all_stages(), canopy.stage_events(), strict=True):
                 event = self["events"].get(f"{canopy.name}.{begin}")
                 by_speed = canopy.inflation.law == "fill_time" and stage.fill_time_s is None
+                by_speed &= canopy.riser is None  # a pack that pulls its riser taut is moving
                 if by_speed and event and event["airspeed_m_s"] < _HOVER:
                     raise InputError(
                         f"canopies.{canopy.name}.inflation: the airspeed is zero at {begin}, so "

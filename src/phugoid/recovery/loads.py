@@ -1,4 +1,4 @@
-"""The load to design for: the worse of the two fill laws, times the overshoot factor.
+"""The load to design for: the worse fill law times the overshoot factor, or the snatch if greater.
 
 The laws agree while the vehicle hardly slows. Otherwise ``fill_time`` tends to give the higher
 load and ``fill_distance`` the greater loss of height, and a design must bear both.
@@ -21,13 +21,15 @@ FILL_LAWS: tuple[Law, ...] = ("fill_distance", "fill_time")
 # Times at which a filling is looked at, if the load is greatest at some later time.
 _FILLING_POINTS = 200
 _UNBREAKABLE = 1e29  # N
+# Among the peaks of a canopy's stages. No stage has this name, which begins with a dot.
+_SNATCH = ".snatch"
 
 
 def _by_law(canopy: Canopy, law: Law) -> Canopy:
     if canopy.inflation.law == "instant" or not canopy.can_fill_by(law):
         return canopy
     # Unchecked, since the numbers of the other law stay, for samples to name.
-    return canopy.model_copy(update={"inflation": canopy.inflation.changed(law=law)})
+    return canopy.model_copy(update={"inflation": canopy.inflation.model_copy(update={"law": law})})
 
 
 def load_assumptions(canopy: Canopy) -> dict[str, Any]:
@@ -96,12 +98,20 @@ class BothLaws:
                 peaks = {f"{law}_N": np.where(failed, np.nan, x[name]) for law, x in borne.items()}
                 force = canopy.overshoot * np.max(list(peaks.values()), axis=0)
                 loads[name] = {"force_N": force, **peaks}
+            if canopy.riser:  # it comes before the first stage, and has no overshoot
+                snatch = np.max([each[_SNATCH] for each in borne.values()], axis=0)
+                first = loads[canopy.load_names()[0]]
+                first["snatch_N"] = np.where(failed, np.nan, snatch)
+                first["force_N"] = np.maximum(first["force_N"], snatch)
         forces = [np.zeros(len(failed)), *(load["force_N"] for load in loads.values())]
         return {"design_load": loads, "design_load_N": np.max(forces, axis=0)}
 
     def _peaks(self, law: Law, landings: Landings, canopy: Canopy) -> dict[str, FloatArray]:
         """Return the peak of each stage of a canopy: where it tore, the one that it had to bear."""
-        peaks = {x: landings.runs.maximum(f"{x}.load").value for x in canopy.load_names()}
+        outputs = canopy._peak_outputs()
+        if canopy.riser:
+            outputs[_SNATCH] = f"{canopy.name}.snatch"
+        peaks = {name: landings.runs.maximum(output).value for name, output in outputs.items()}
         if canopy.rated_load_N is None:
             return peaks
         torn = np.isfinite(landings["events"][f"{canopy.name}.torn"]["time_s"])
@@ -110,7 +120,7 @@ class BothLaws:
         # The others keep their ratings, since this one may be the reserve that their tear opens.
         rating = {f"canopies.{canopy.name}.rated_load_N": np.full(len(torn), _UNBREAKABLE)}
         held = self.flights[law]({**landings._samples, **rating}).runs
-        return {x: np.where(torn, held.maximum(f"{x}.load").value, peaks[x]) for x in peaks}
+        return {x: np.where(torn, held.maximum(outputs[x]).value, peaks[x]) for x in peaks}
 
     def __repr__(self) -> str:
         return described(self, laws=list(self.flights))
@@ -132,7 +142,8 @@ def design_load(descent: DescentSetup | Flights) -> dict[str, Any]:
     dict
         ``design_load_N``, the greatest; and ``design_load`` with, for each canopy or stage that
         opened, ``force_N``, the peaks ``fill_distance_N`` and ``fill_time_N``, the ``laws`` that
-        were flown, ``overshoot_factor`` and ``overshoot_assumed``. Snatch load is not included.
+        were flown, ``overshoot_factor`` and ``overshoot_assumed``. With a riser, the first stage
+        also has ``snatch_N``, and its force is at least that. Without one, the snatch is left out.
 
     Examples
     --------
@@ -173,6 +184,6 @@ def opening_loads(landing: Landing) -> dict[str, dict[str, float]]:
                 loads[name] = dict(peak)
                 continue
             times = np.linspace(events[f"{canopy.name}.{begin}"]["time_s"], full, _FILLING_POINTS)
-            forces = run.at(times)[f"{name}.load"]
+            forces = run.at(times)[canopy._peak_outputs()[name]]
             loads[name] = {"force_N": float(forces.max()), "time_s": float(times[forces.argmax()])}
     return loads

@@ -1,9 +1,9 @@
 """The states of a descent at its start, and the air around the vehicle."""
 
-from phugoid.math import Array, Expression, Value, array, cos, dot, norm, radians, sin
+from phugoid.math import Array, Expression, Value, array, atan2, cos, dot, norm, radians, sin
 from phugoid.model import Model
+from phugoid.recovery.air_motion import AirMotion
 from phugoid.recovery.canopy import Canopy
-from phugoid.recovery.sequence import AirMotion
 from phugoid.recovery.setup import DescentSetup
 from phugoid.world.curvature import MapOrigin, map_origin, map_velocity
 from phugoid.world.triggers import declare_falling
@@ -59,8 +59,20 @@ def declare_motion(
     falling = past_the_apogee(model, given.canopies, velocity)
     airspeed = norm(air_velocity)
     pressure = 0.5 * density * dot(air_velocity, air_velocity)
-    laws = {part.law for x in given.canopies for part in (x.extraction, x.inflation)}
+    fixed = [canopy for canopy in given.canopies if canopy.riser is None]
+    laws = {part.law for x in fixed for part in (x.extraction, x.inflation)}
     path = model.state("path", unit="m") if laws & {"distance", "fill_distance"} else None
+    start_heading: Value = atan2(air_velocity[0], air_velocity[1])
+    if given.heading_deg is not None:  # it holds in a vertical fall too
+        start_heading = radians(given.heading_deg)
+
+    def wind_near(offset: Array) -> Array:
+        """In a boundary layer, a canopy meets a stronger wind than the vehicle below it."""
+        mean = wind_field.velocity(
+            position + offset, model.time, ground_elevation=elevation, height=height + offset[2]
+        )
+        return array(mean + moving_air.disturbance)
+
     motion = AirMotion(
         altitude=position[2],
         height=height,
@@ -73,6 +85,11 @@ def declare_motion(
         path=path,
         falling=falling,
         mach=airspeed / air.speed_of_sound,
+        gravity=given.gravity_m_s2,
+        wind_near=wind_near,
+        can_recoil=True,
+        start_heading=start_heading,
+        surface=surface,
     )
     return motion, moving_air
 

@@ -6,19 +6,23 @@ resumes from the steps that were taken. Both declare them through `Rig`, so they
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from phugoid.dispersion import Mask, Samples, block_size
 from phugoid.math import ByName, Expression, FloatArray, Numbers, by_name
 from phugoid.model import Event, Model
+from phugoid.recovery.air_motion import AirMotion
 from phugoid.recovery.canopy import Canopy, Inflation
 from phugoid.recovery.descent import Descent
 from phugoid.recovery.flights import TIGHT, Flights
 from phugoid.recovery.landings import Landings
 from phugoid.recovery.motion import past_the_apogee
-from phugoid.recovery.sequence import AirMotion, Rig
+from phugoid.recovery.rigging import Swing
+from phugoid.recovery.sequence import declare_rigs
 from phugoid.recovery.setup import DescentSetup
+from phugoid.recovery.tether import RECOIL_OWED
 from phugoid.recovery.unknown_wind import DRIFT_ABOVE_BEFORE
 from phugoid.world.triggers import LEVEL_FLIGHT, NOT_YET, After, AtTime, Never, Trigger
 
@@ -48,9 +52,13 @@ def declare_packed(
     if any(canopy.extraction.law == "distance" for canopy in packed):
         motion = replace(motion, path=model.state("path", unit="m"))
         phase.set_rates({"path": motion.airspeed})
-    rigs = {canopy.name: Rig(model, canopy, motion, ground_elevation) for canopy in packed}
+    if any(canopy.riser for canopy in packed):
+        model.mode(RECOIL_OWED, np.zeros(3), unit="m/s")
+    rigs = declare_rigs(model, packed, motion, ground_elevation, prefix)
     for rig in rigs.values():
         rig.add_events(rigs)
+        if rig.tether:
+            phase.set_rates(rig.rates)
 
     pulls = [f"{canopy.name}.line_stretch" for canopy in canopies]
     events = list(own_events)
@@ -73,9 +81,21 @@ def _packed(model: Model, canopy: Canopy, began: Expression, path: str) -> Canop
             return symbols.model_copy(update={"time_s": began + symbols.time_s})
         return symbols
 
+    pack: dict[str, Any] = {}
+    if canopy.riser:
+        others = Canopy.model_fields.keys() - {"mass_kg", "pack_cds_m2"}
+        numbers = canopy.declared(model, path, fixed=others)
+        pack = {"mass_kg": numbers.mass_kg, "pack_cds_m2": numbers.pack_cds_m2}
+        pack["riser"] = canopy.riser.declared(model, f"{path}.riser")
+        if canopy.ejection:
+            vectors = ["direction_enu"]
+            pack["ejection"] = canopy.ejection.declared(model, f"{path}.ejection", vectors=vectors)
+        if canopy.swing:  # so far, only its seed counts
+            pack["swing"] = Swing(seed=canopy.swing.seed)
     return Canopy.model_construct(
+        **pack,
         name=canopy.name,
-        cds_m2=0.0,
+        cds_m2=1.0,  # the run stops before any of it opens
         trigger=declared(canopy.trigger, "trigger") or Never(),
         lag_s=model.parameter(f"{path}.lag_s", canopy.lag_s, bounds=canopy.bounds("lag_s")),
         extraction=canopy.extraction.declared(model, f"{path}.extraction"),
@@ -127,8 +147,25 @@ def resumption(
     for name in (f"{canopy.name}.path_at_release" for canopy in canopies):
         if name in final:  # the descent's own path starts at zero
             samples[name] = final[name] - final["path"]
+    samples |= _packs_in_flight(canopies, final)
     if DRIFT_ABOVE_BEFORE in final:
         samples[DRIFT_ABOVE_BEFORE] = final[DRIFT_ABOVE_BEFORE].copy()
+    return samples
+
+
+def _packs_in_flight(
+    canopies: Sequence[Canopy], final: Mapping[str, FloatArray]
+) -> dict[str, FloatArray]:
+    """Return the states of canopies on risers, and the recoil that the vehicle has yet to take."""
+    if RECOIL_OWED not in final:
+        return {}
+    samples = {RECOIL_OWED: final[RECOIL_OWED].copy()}
+    shift = np.array([0.0, 0.0, LEVEL_FLIGHT]) - final[RECOIL_OWED]
+    for name in (canopy.name for canopy in canopies if canopy.riser):
+        samples[f"{name}.offset"] = final[f"{name}.offset"].copy()
+        samples[f"{name}.velocity"] = final[f"{name}.velocity"] + shift
+        if f"{name}.recoil" in final:
+            samples[f"{name}.recoil"] = final[f"{name}.recoil"].copy()
     return samples
 
 
@@ -184,6 +221,9 @@ class ResumedFlights(Flights):
         nominal = {name: np.repeat(x[:1], count, axis=0) for name, x in self._earlier.items()}
         swept = {name: x for name, x in (nominal | given).items() if name not in self._unrecorded}
         load_factor = swept.pop(_EARLIER_LOAD_FACTOR)
+        if RECOIL_OWED in swept:
+            before = swept.get("velocity_enu_m_s", np.array(self.descent.velocity_enu_m_s))
+            swept["velocity_enu_m_s"] = before - swept.pop(RECOIL_OWED)
         landings = super().__call__(swept, workers=workers)
         peak = landings.values["peak_load_factor_g0"]
         landings.values["peak_load_factor_g0"] = np.maximum(peak, load_factor)

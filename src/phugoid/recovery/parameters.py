@@ -9,6 +9,7 @@ from phugoid.math import Value, array, is_symbolic
 from phugoid.model import Model
 from phugoid.recovery.canopy import NO_LOAD_TO_RATE, Canopy, TimedExtraction
 from phugoid.recovery.quoted_size import LEAST_PROJECTED_FRACTION
+from phugoid.recovery.rigging import Glide, Swing
 from phugoid.recovery.setup import DescentSetup
 from phugoid.recovery.vehicle import START_FORMS
 from phugoid.schema import Section
@@ -21,8 +22,16 @@ _SAVING_VALUES: dict[str, object] = {
     "exponent": 2.0,
     "apparent_mass_coefficient": 0.0,
     "ground_slope": [0.0, 0.0],
+    "lag_m": 0.0,
 }
-_VECTORS = ("position_enu_m", "velocity_enu_m_s", "ground_slope")
+_VECTORS = (
+    "position_enu_m",
+    "velocity_enu_m_s",
+    "ground_slope",
+    "direction_enu",
+    "field_en_m",
+    "wind_en_m_s",
+)
 _NO_PARAMETERS = ("time_limit_s", "overshoot_factor")
 
 
@@ -35,12 +44,28 @@ def with_parameters(descent: DescentSetup, model: Model, varied: Iterable[str]) 
             zeros |= {key: getattr(descent, key) or 0.0 for key in keys}
     unused = ("ground_elevation_m", "ground_slope") if descent.terrain else ()
     declared = declarer.section(descent.model_copy(update=zeros), "", unused)
-    parts: dict[str, Any] = {"canopies": [declarer.canopy(canopy) for canopy in descent.canopies]}
+    parts: dict[str, Any] = {"canopies": [declarer.canopy(x, descent) for x in descent.canopies]}
     if declarer.varies("wind.up_m_s"):
         parts["wind"] = descent.wind._with_updraught()
+    if descent.steering:
+        aimed = descent.steering.model_copy(update={"field_en_m": list(descent.field_place)})
+        parts["steering"] = declarer.section(aimed, "steering")
     if descent.contact:
         parts["contact"] = declarer.section(descent.contact, "contact")
     return declared.model_copy(update=parts)
+
+
+def _idle_keys(part: Section, canopy: Canopy, descent: DescentSetup) -> list[str]:
+    """Return the numbers of a canopy, or of a part of it, that no sample may set."""
+    if part is canopy and canopy.riser is None:
+        return ["pack_cds_m2"]
+    if part is canopy.extraction and canopy.riser:
+        return ["time_s"]
+    if isinstance(part, Swing) and not part.trim_angle_deg:
+        return ["trim_angle_deg"]
+    if isinstance(part, Glide) and part.turn_rate_deg_s is None:
+        return ["turn", "turn_lag_s"]
+    return ["turn"] if isinstance(part, Glide) and descent.steering else []
 
 
 class _Declarer:
@@ -65,17 +90,19 @@ class _Declarer:
                 fixed.append(key)
         return described.declared(self._model, path, vectors=_VECTORS, fixed=fixed)
 
-    def canopy(self, canopy: Canopy) -> Canopy:
+    def canopy(self, canopy: Canopy, descent: DescentSetup) -> Canopy:
         path = f"canopies.{canopy.name}"
         parts: dict[str, Any] = {}
         for key, part in canopy:
             if isinstance(part, Section):
-                parts[key] = self.section(part, f"{path}.{key}")
+                parts[key] = self.section(part, f"{path}.{key}", _idle_keys(part, canopy, descent))
         parts["stages"] = [
             self.section(stage, f"{path}.stages[{number}]")
             for number, stage in enumerate(canopy.stages)
         ]
-        declared = self.section(canopy, path).model_copy(update=parts)
+        declared = self.section(canopy, path, _idle_keys(canopy, canopy, descent)).model_copy(
+            update=parts
+        )
         if is_symbolic(declared.apparent_mass_coefficient) and canopy.inflation.law == "moiseev":
             raise InputError(f"{path}: the law moiseev takes no apparent mass. Use another law.")
         is_rated_jolt = canopy.rated_load_N and canopy.inflation.law == "instant"

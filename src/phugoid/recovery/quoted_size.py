@@ -127,7 +127,7 @@ class SizedCanopy(Section):
         Canopy
             The original stays as it is.
         """
-        given = {key: getattr(self, key) for key in self.model_fields_set}
+        given = self._given()
         key = self.quoted_diameter_key
         if key and "cds_m2" in values and values.keys().isdisjoint(QUOTED_KEYS):
             unquoted: dict[str, Any] = dict.fromkeys(QUOTED_KEYS) | {"diameter_m": self.diameter_m}

@@ -13,6 +13,8 @@ def rule_of_thumb_drift(landing: Landing) -> float | None:
     There is none unless a canopy opens and there is air and weight for a steady descent.
     """
     descent = landing.descent
+    if descent.gliding_canopy:  # the rule is for what drifts
+        return None
     # A pilot chute opens at once, and is not what the rule waits for.
     awaited = {f"{x.name}.full" for x in descent.canopies if x.inflation.law != "instant"}
     awaited.add(f"{descent.main_name}.full")

@@ -98,7 +98,7 @@ class DescentSubject:
             dict(paths.leaves(values)),
             failed=landings.failed,
             unfinished=~landings.landed & ~landings.failed,
-            flags=canopy_flags | landings._terrain_flags() | self._wind_flags(landings),
+            flags=canopy_flags | landings._surroundings_flags() | self._wind_flags(landings),
             explain=landings.explain,
             mishaps=canopy_flags.keys(),
         )

@@ -96,6 +96,7 @@ def _of_one_stage(result: Dispersion, path: str, risk: float) -> dict[str, Any]:
     if len(having) == len(cases):
         forces.append(result.bound(force, risk).value)
     load: dict[str, Any] = {"force_N": max(forces), "case": case}
-    for law in FILL_LAWS:
-        load[f"{law}_N"] = _in_case(result, case).bound(f"{path}.{law}_N", risk).value
+    for key in (*(f"{law}_N" for law in FILL_LAWS), "snatch_N"):
+        if f"{path}.{key}" in result.plan.nominals[[x.name for x in cases].index(case)]:
+            load[key] = _in_case(result, case).bound(f"{path}.{key}", risk).value
     return load

@@ -8,7 +8,9 @@ Step              Condition                         Fires when
 ================  ================================  =========================================
 ``trigger``       that of the trigger               the trigger does
 ``release``       ``trigger`` is past               the lag has run out
-``line_stretch``  ``release`` is past               the extraction ends; stage 1 begins
+``line_stretch``  ``release`` is past               the extraction ends, or a riser is first
+                                                    taut; stage 1 begins
+``snatch_over``   ``line_stretch`` is past          σ reaches 1/4, if there is a riser
 ``disreef_N``     ``line_stretch`` is past, and     its cutter's delay has run out;
                   stage N + 1 has not begun         stage N + 1 begins
 ``stage_N_full``  stage N is under way              the progress σ of its filling reaches 1
@@ -21,8 +23,7 @@ Step              Condition                         Fires when
 A step that can take no time, such as a release without a lag, is merged into the one before.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from phugoid.math import (
@@ -38,6 +39,7 @@ from phugoid.math import (
     where,
 )
 from phugoid.model import Model
+from phugoid.recovery.air_motion import AirMotion, is_zero
 from phugoid.recovery.canopy import (
     Canopy,
     DistanceExtraction,
@@ -46,6 +48,8 @@ from phugoid.recovery.canopy import (
     TimedExtraction,
 )
 from phugoid.recovery.drag_factor import declare_factor
+from phugoid.recovery.tether import CanopyAreas, Tether
+from phugoid.recovery.wing import Wing
 from phugoid.world.triggers import NOT_YET, Guard, Sensed, trigger_guard
 
 EVENT_RECORD = ("time_s", "altitude_msl_m", "airspeed_m_s")
@@ -54,24 +58,8 @@ EVENT_RECORD = ("time_s", "altitude_msl_m", "airspeed_m_s")
 _AREA_FLOOR = 1e-100
 # In s. Were it zero, the load of an instant opening that tears would go unreported.
 _TEARING_TIME = 1e-6
-
-
-@dataclass(frozen=True)
-class AirMotion:
-    """What canopies need to know of the flight. Vectors are east, north and up."""
-
-    altitude: Value  # above sea level
-    height: Value  # over the ground right below
-    velocity: Expression  # over the ground
-    air_velocity: Expression  # of the vehicle through the air
-    airspeed: Value
-    density: Value
-    pressure: Value  # the dynamic pressure
-    mass: Value  # of the vehicle, without the apparent mass
-    path: Value | None  # the distance covered through the air, if any law needs it
-    # Whether the first apogee is past, if any trigger needs it.
-    falling: Expression | None
-    mach: Value | None = None
+# Until the filling has come this far, a riser's load is the snatch and not the opening.
+_END_OF_SNATCH = 0.25
 
 
 class _DragArea(NamedTuple):
@@ -80,18 +68,14 @@ class _DragArea(NamedTuple):
     progress: Value  # σ, of the stage under way
 
 
-def is_zero(value: Value) -> bool:
-    """Say whether a number is built into the model as zero."""
-    return not is_symbolic(value) and bool(value == 0)
-
-
 def _merged_steps(canopy: Canopy) -> dict[str, str]:
     """Return, for each step, the one that stands for it because no time can pass between them."""
     steps = [event.removeprefix(f"{canopy.name}.") for event in canopy.events()]
     merged_into = {step: step for step in steps}
     if is_zero(canopy.lag_s):
         merged_into["release"] = "trigger"
-    if isinstance(canopy.extraction, TimedExtraction) and is_zero(canopy.extraction.time_s):
+    extraction = canopy.extraction
+    if isinstance(extraction, TimedExtraction) and is_zero(extraction.time_s) and not canopy.riser:
         merged_into["line_stretch"] = merged_into["release"]
     if canopy.inflation.law == "instant":
         for begin, end in canopy.stage_events():
@@ -106,8 +90,12 @@ class Rig:
     ----------
     records
         For each event by full name, the mode that holds its `EVENT_RECORD`.
-    has_pulled
-        Whether line stretch is past.
+    has_pulled, is_flying
+        Whether line stretch is past; and whether the canopy is full and still attached.
+    tether, wing
+        Its own motion if it has a riser, and its lift if it glides; else None.
+    at_full
+        Further resets for the event ``full``, which `add_events` takes.
     area, drag_area
         The present drag area, without and with the canopy's `DragFactor`.
     stage
@@ -119,7 +107,13 @@ class Rig:
     """
 
     def __init__(
-        self, model: Model, canopy: Canopy, motion: AirMotion, origin_elevation: Value
+        self,
+        model: Model,
+        canopy: Canopy,
+        motion: AirMotion,
+        origin_elevation: Value,
+        bare_mass: Value,
+        prefix: str,
     ) -> None:
         self.model = model
         self.canopy = canopy
@@ -135,7 +129,18 @@ class Rig:
         self.records = self._declare_records()
         self._attached = ~self._is_past("cut_away") if self._can_be_lost else True
         self.has_pulled = self._is_past("line_stretch")
+        self.is_flying = self._is_past("full") & self._attached
         self.stage = model.mode(self._name("stage")) if len(canopy.stages) > 1 else None
+        self.at_full: dict[str, Value] = {}
+        self.wing = Wing(model, canopy.name, canopy.glide, motion) if canopy.glide else None
+        self.tether = None
+        if canopy.riser:
+            is_out = self._is_past("release") & self._attached
+            path = f"{prefix}canopies.{canopy.name}"
+            self.tether = Tether(model, canopy, motion, is_out, bare_mass, path)
+            self._is_snatching = model.mode(self._name("snatch_over")) == 0
+        # What moves through the air as the canopy does.
+        self._body = self.tether or motion
 
         area = self._declare_area()
         self.area = area.present
@@ -164,8 +169,18 @@ class Rig:
         return self._time_of(step) < NOT_YET
 
     def _path(self) -> Value:
-        assert self.motion.path is not None
-        return self.motion.path
+        assert self._body.path is not None
+        return self._body.path
+
+    @property
+    def mass_gone(self) -> Value:
+        """What has left the vehicle with this canopy, in kg."""
+        if self.canopy.mass_kg is None:
+            return 0.0
+        has_left = self._is_past("release")
+        if self._can_be_lost:
+            has_left = has_left | self._is_past("cut_away")
+        return where(has_left, self.canopy.mass_kg, 0.0)
 
     def _filling_clock(self) -> Value:
         """Return what the progress of the filling grows with."""
@@ -199,7 +214,7 @@ class Rig:
         if is_symbolic(exponent) or law == "moiseev":
             fraction = maximum(fraction, 0.0)
         area = reached + gain * power(fraction, exponent)
-        clock_rate = self.motion.airspeed if law == "fill_distance" else 1.0
+        clock_rate = self._body.airspeed if law == "fill_distance" else 1.0
         growth = gain * exponent * power(fraction, exponent - 1) * pace * clock_rate
         return _DragArea(
             where(self._attached, area, 0.0), where(self._attached, growth, 0.0), progress
@@ -214,10 +229,30 @@ class Rig:
     def load(self, acceleration: Value) -> Value:
         """Return the riser load, in N, at an acceleration of the vehicle."""
         motion = self.motion
-        if is_zero(self.apparent_mass):
+        if self.tether:
+            return self.tether.tension
+        if is_zero(self.apparent_mass) and not self.wing:
             return motion.pressure * self.drag_area
         resistance = 0.5 * motion.density * motion.airspeed * self.drag_area + self.mass_rate
-        return norm(resistance * motion.air_velocity + self.apparent_mass * acceleration)
+        held_back = resistance * motion.air_velocity + self.apparent_mass * acceleration
+        if self.wing:
+            held_back = held_back - self.wing.added_force(self.drag_area)
+        return norm(held_back)
+
+    def add_loads(self, acceleration: Value) -> None:
+        """Declare the outputs of the load: all along, in any snatch, and in each stage."""
+        model = self.model
+        load = self.load(acceleration)
+        model.output(self._name("open_fraction"), self.drag_area / self.canopy.cds_m2)
+        model.output(self._name("load"), load, unit="N")
+        if self.tether:
+            model.output(self._name("airspeed"), self.tether.airspeed, unit="m/s")
+            model.output(self._name("snatch"), where(self._is_snatching, load, 0.0), unit="N")
+            load = where(self._is_snatching, 0.0, load)
+        if self.tether or self.stage is not None:
+            for number, name in enumerate(self.canopy._peak_outputs().values(), start=1):
+                in_stage = load if self.stage is None else where(self.stage == number, load, 0.0)
+                model.output(name, in_stage, unit="N")
 
     def add_events(self, rigs: Mapping[str, "Rig"]) -> None:
         """Declare the events, once every canopy of the vehicle has its modes."""
@@ -238,8 +273,12 @@ class Rig:
             "release": Guard(since_lag, self._is_past("trigger")),
             "line_stretch": Guard(self._declare_extraction(rigs), self._is_past("release")),
         }
-        inertia = self.motion.mass + sum(rig.apparent_mass for rig in rigs.values())
+        mass = vehicle_mass(motion, rigs.values())
+        inertia = mass + sum(rig.apparent_mass for rig in rigs.values() if rig.tether is None)
         guards |= self._add_stages(inertia)
+        self._resets[self._merged_into["full"]] |= self.at_full
+        if self.tether:
+            self._add_tether(self.tether, mass)
         if canopy.cut_away:
             guards["cut_away"] = trigger_guard(canopy.cut_away, sensed)
 
@@ -255,6 +294,28 @@ class Rig:
                     at_start=True,
                 )
 
+    def _add_tether(self, tether: Tether, mass: Value) -> None:
+        """Note the rates and resets of a canopy on a riser, and declare the end of its snatch."""
+        areas = CanopyAreas(
+            drag_area=self.drag_area,
+            open_share=self.area / self.canopy.cds_m2,
+            apparent_mass=self.apparent_mass,
+            mass_rate=self.mass_rate,
+            is_full=self._is_past("full"),
+        )
+        self.rates = tether.rates(areas)
+        self._resets[self._merged_into["release"]] |= tether.at_release(mass)
+        self.model.mode(self._name("stretch_rate"), unit="m/s")
+        self._resets["line_stretch"][self._name("stretch_rate")] = tether.stretch_rate
+        self.model.event(
+            self._name("snatch_over"),
+            self._progress - _END_OF_SNATCH,
+            direction="rising",
+            when=self.has_pulled & self._attached,
+            reset={self._name("snatch_over"): 1.0},
+            once=True,
+        )
+
     def _record(self) -> list[Value]:
         """Return the present values of `EVENT_RECORD`."""
         return [self.model.time, self.motion.altitude, self.motion.airspeed]
@@ -264,9 +325,12 @@ class Rig:
         if self.canopy.rated_load_N is None:
             return
         overloaded = self.model.mode(self._name("overloaded"), NOT_YET, unit="s")
+        overshoot: Value = self.canopy.overshoot
+        if self.tether:  # the factor is that of an opening
+            overshoot = where(self._is_snatching, 1.0, overshoot)
         self.model.event(
             self._name("overloaded"),
-            self.canopy.overshoot * load - self.canopy.rated_load_N,
+            overshoot * load - self.canopy.rated_load_N,
             direction="rising",
             when=self.has_pulled & self._attached,
             reset={overloaded: self.model.time},
@@ -286,6 +350,8 @@ class Rig:
 
     def _declare_extraction(self, rigs: Mapping[str, "Rig"]) -> Value:
         """Declare what the law of extraction needs, and return the guard of line stretch."""
+        if self.tether:
+            return self.tether.stretch
         extraction = self.canopy.extraction
         match extraction:
             case TimedExtraction():
@@ -352,12 +418,22 @@ class Rig:
         else:
             assert stage.fill_constant is not None
             assert self.canopy.diameter_m is not None
-            speed = self.motion.airspeed if inflation.law == "fill_time" else 1.0
+            speed = self._filling_speed() if inflation.law == "fill_time" else 1.0
             pace = speed / (stage.fill_constant * self.canopy.diameter_m)
         origin = self._filling_clock()
         if inflation.law == "moiseev":
             origin = 0.0 if inflation.clock_zero_s is None else inflation.clock_zero_s
         return self._filling(self.area, gain=full_area - self.area, origin=origin, pace=pace)
+
+    def _filling_speed(self) -> Value:
+        """Return V for the fill time n D / V.
+
+        A pack that was thrown aft may hang still in the air at line stretch, but the snatch brings
+        it to the vehicle's speed within milliseconds. Its own speed would understate the load.
+        """
+        if self.tether:
+            return maximum(self.tether.airspeed, self.motion.airspeed)
+        return self.motion.airspeed
 
     def _filling(
         self, reached: Value, *, gain: Value, origin: Value, pace: Value
@@ -367,6 +443,24 @@ class Rig:
             self._name("area_reached"): reached,
             self._name("filling"): array([gain, origin, pace]),
         }
+
+
+def declare_rigs(
+    model: Model,
+    canopies: Sequence[Canopy],
+    motion: AirMotion,
+    origin_elevation: Value,
+    prefix: str = "",
+) -> dict[str, Rig]:
+    """Declare each canopy, but not yet its events. ``prefix`` begins its parameters' names."""
+    masses = [canopy.mass_kg for canopy in canopies if canopy.mass_kg is not None]
+    bare_mass = motion.mass - sum(masses)
+    return {x.name: Rig(model, x, motion, origin_elevation, bare_mass, prefix) for x in canopies}
+
+
+def vehicle_mass(motion: AirMotion, rigs: Iterable[Rig]) -> Value:
+    """Return the vehicle's present mass: without the canopies that have left it on a riser."""
+    return motion.mass - sum(rig.mass_gone for rig in rigs)
 
 
 def event_times(rigs: Iterable[Rig]) -> dict[str, Value]:

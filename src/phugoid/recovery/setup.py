@@ -3,16 +3,21 @@
 import math
 from typing import Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from phugoid.errors import suggestion
+from phugoid.errors import InputError, suggestion
 from phugoid.model import Model
 from phugoid.recovery.glide import SLOWEST_GLIDE
 from phugoid.recovery.vehicle import RecoverySystem, Start
 from phugoid.schema import FaultyKeyError
 from phugoid.world.atmosphere import Atmosphere, StandardAtmosphere
+from phugoid.world.geodesy import to_east_north, wrap_longitude
 from phugoid.world.triggers import After
 from phugoid.world.wind import CALM, MOST_GUSTS, Gust, Turbulence, Wind, WindSum
+
+# No canopy glides this far, in degrees of latitude or longitude.
+_FARTHEST_FIELD_DEG = 5.0
 
 
 class DescentSetup(Start, RecoverySystem):
@@ -33,6 +38,18 @@ class DescentSetup(Start, RecoverySystem):
                     f"gusts[{number}].trigger.event",
                     f"there is no event named {event!r:.60}. {suggestion(event, events)}",
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _field_is_on_the_map(self) -> Self:
+        if self.steering is None or self.steering.field_lat_lon_deg is None:
+            return self
+        key = "steering.field_lat_lon_deg"
+        if self.origin_lat_lon_deg is None:
+            raise FaultyKeyError(key, "needs origin_lat_lon_deg. Add that, or give field_en_m.")
+        offset = np.subtract(self.steering.field_lat_lon_deg, self.origin_lat_lon_deg)
+        if max(abs(offset[0]), abs(wrap_longitude(offset[1]))) > _FARTHEST_FIELD_DEG:
+            raise FaultyKeyError(key, "is far from the origin. Check the order and the signs.")
         return self
 
     @model_validator(mode="after")
@@ -71,7 +88,21 @@ class DescentSetup(Start, RecoverySystem):
     def _flies_level(self) -> bool:
         """Whether wings carry the vehicle to the ground; see `MovingAir`."""
         opens = any(self._is_planned_to_open(canopy) for canopy in self.canopies)
-        return self.glide_ratio is not None and not opens
+        return (self.glide_ratio is not None and not opens) or self.gliding_canopy is not None
+
+    @property
+    def field_place(self) -> tuple[float, float]:
+        """East and north of the origin, in m, of the field that the ``steering`` makes for."""
+        if self.steering is None:
+            raise InputError("There is no field. Give the descent a steering.")
+        if self.steering.field_en_m:
+            east, north = self.steering.field_en_m
+            return east, north
+        assert self.steering.field_lat_lon_deg
+        assert self.origin_lat_lon_deg
+        latitude, longitude = self.steering.field_lat_lon_deg
+        place = to_east_north(latitude, longitude, self.origin_lat_lon_deg, self.origin_elevation)
+        return float(place[0]), float(place[1])
 
     def _extend(self, model: Model) -> None:
         """Add to the descent's model what a subclass needs."""

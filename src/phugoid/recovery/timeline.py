@@ -46,13 +46,21 @@ def canopy_flags(
         return np.asarray(np.isfinite(events[event]["time_s"]))
 
     flags = {}
-    for name in (canopy.name for canopy in canopies):
+    for canopy in canopies:
+        name = canopy.name
         fired = happened(f"{name}.trigger")
         finished = happened(f"{name}.full") | happened(f"{name}.cut_away")
         never_fired = Flag(f"{name}.never_fired", f"canopy {name!r} never fired")
         not_full = Flag(f"{name}.not_full", f"canopy {name!r} was not full at touchdown")
         flags[never_fired] = landed & ~fired
         flags[not_full] = landed & fired & ~finished
+        if canopy.riser:
+            text = (
+                f"the riser of canopy {name!r} never came taut: it needs more height, more "
+                "ejection speed or a pack_cds_m2"
+            )
+            is_slack = happened(f"{name}.release") & ~happened(f"{name}.line_stretch") & ~finished
+            flags[Flag(f"{name}.slack", text)] = landed & is_slack
         if f"{name}.torn" in events:
             torn = Flag(f"{name}.torn", f"canopy {name!r} tore off: its rated load was exceeded")
             flags[torn] = landed & happened(f"{name}.torn")

@@ -6,6 +6,7 @@ import numpy as np
 
 from phugoid.engine import Run
 from phugoid.recovery.canopy import MoiseevExtraction
+from phugoid.recovery.rigging_results import riser_tilt
 from phugoid.recovery.setup import DescentSetup
 
 _EVEN_POINTS = 501
@@ -28,4 +29,12 @@ def trajectory_columns(descent: DescentSetup, run: Run) -> dict[str, Any]:
     for canopy in descent.canopies:
         if isinstance(canopy.extraction, MoiseevExtraction):  # no other law follows the length
             columns[f"{canopy.name}.drawn_length_m"] = at[f"{canopy.name}.drawn_length"]
+    for canopy in descent.canopies:
+        if canopy.riser:
+            columns[f"{canopy.name}.riser_tilt_deg"] = riser_tilt(at[f"{canopy.name}.offset"])
+        if canopy.glide:
+            columns[f"{canopy.name}.heading_deg"] = np.degrees(at[f"{canopy.name}.heading"]) % 360
+    if "disturbance" in run.final:
+        for index, axis in enumerate(("east", "north", "up")):
+            columns[f"gust_{axis}_m_s"] = at["disturbance"][:, index]
     return columns

@@ -123,7 +123,7 @@ def unknown_drift(
     # A long glide would hide a drift that is mostly unknown.
     by_wind = np.maximum(descent.wind._mean_speed() * runs.end_time, sum(by_side.values()))
     total = np.hypot(east, north)
-    is_flown = descent.glide_ratio is not None or DRIFT_ABOVE_BEFORE in final
+    is_flown = descent.glide_ratio or descent.gliding_canopy or DRIFT_ABOVE_BEFORE in final
     if is_flown:
         total = np.minimum(total, by_wind)
     return UnknownDrift(by_side, total, final["position[2]"])

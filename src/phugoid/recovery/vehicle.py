@@ -9,7 +9,8 @@ from phugoid.errors import InputError, suggestion
 from phugoid.recovery.canopy import Canopy, MoiseevExtraction
 from phugoid.recovery.contact import Contact
 from phugoid.recovery.drag_factor import DragFactor
-from phugoid.schema import Angle, Distance, NonNegative, Positive, Section
+from phugoid.recovery.steering import Steering
+from phugoid.schema import Angle, Distance, FaultyKeyError, NonNegative, Positive, Section
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 from phugoid.world.ground import Ground, Terrain
 from phugoid.world.triggers import After, Never
@@ -36,6 +37,8 @@ class RecoverySystem(Section):
         it, or with 0, there is no lift.
     canopies
         Up to twelve of `Canopy`. The list may be empty, for a ballistic fall.
+    steering
+        A `Steering`, by which a gliding canopy makes for a field.
     contact
         A `SpringContact` or a `CrushContact`, for the load at touchdown.
     gravity_m_s2
@@ -57,6 +60,7 @@ class RecoverySystem(Section):
     body_drag_factor: DragFactor | None = None
     glide_ratio: Annotated[float, Field(ge=1, le=100)] | None = None
     canopies: list[Canopy] = Field(max_length=MOST_CANOPIES)
+    steering: Steering | None = None
     contact: Contact | None = None
     gravity_m_s2: Annotated[float, Field(ge=0, le=100)] = STANDARD_GRAVITY
     time_limit_s: Annotated[float, Field(gt=0, le=1e6)] = 14_400.0
@@ -72,6 +76,39 @@ class RecoverySystem(Section):
         if self.body_drag_factor and not self.body_cds_m2:
             raise InputError("body_drag_factor scales body_cds_m2, which is 0. Give that too.")
         return self
+
+    @model_validator(mode="after")
+    def _vehicle_has_mass(self) -> Self:
+        packs = sum(canopy.mass_kg or 0.0 for canopy in self.canopies)
+        if self.mass_kg is not None and packs >= self.mass_kg:
+            raise FaultyKeyError(
+                "mass_kg", f"includes the canopies, which have {packs:g} kg. Give the whole mass."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _one_canopy_glides(self) -> Self:
+        gliding = [canopy.name for canopy in self.canopies if canopy.glide]
+        if len(gliding) > 1:
+            raise InputError(
+                f"canopies.{gliding[1]}.glide: only one canopy can glide, and {gliding[0]!r} does."
+            )
+        if self.steering is None:
+            return self
+        canopy = self.gliding_canopy
+        if canopy is None or canopy.glide is None or not canopy.glide.glide_ratio:
+            raise FaultyKeyError("steering", "needs a canopy with a glide. Add one, or remove it.")
+        path = f"canopies.{canopy.name}.glide"
+        if canopy.glide.turn_rate_deg_s is None:
+            raise FaultyKeyError("steering", f"needs {path}.turn_rate_deg_s. Add it.")
+        if canopy.glide.turn:
+            raise FaultyKeyError("steering", f"and {path}.turn both command the turn. Keep one.")
+        return self
+
+    @property
+    def gliding_canopy(self) -> Canopy | None:
+        """The canopy that has a `Glide`, if any has."""
+        return next((canopy for canopy in self.canopies if canopy.glide), None)
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:

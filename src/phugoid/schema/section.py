@@ -141,8 +141,15 @@ class Section(BaseModel):
         InputError
             If a key is unknown or a value is not valid.
         """
-        given = {key: getattr(self, key) for key in self.model_fields_set}
-        return type(self)(**(given | values))
+        return type(self)(**(self._given() | values))
+
+    def _given(self) -> dict[str, Any]:
+        """Return the values that were given, by key."""
+        return {key: getattr(self, key) for key in self.model_fields_set}
+
+    def _supplied_keys(self) -> list[str]:
+        """Return the keys that were not given, but follow from others and change with them."""
+        return []
 
     @classmethod
     def bounds(cls, key: str) -> tuple[float, float]:

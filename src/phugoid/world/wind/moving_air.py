@@ -166,11 +166,10 @@ class MovingAir:
         if forecast is None:
             return mean
         # The gust's excess is over the mean wind that was given with it, before any scatter.
-        elevation = model.quantities[ground].value if isinstance(ground, Symbol) else ground
+        elevation = model.quantities[ground.name].value if isinstance(ground, Symbol) else ground
         given_mean = mean_under_gust(forecast, float(elevation))
-        gust = model.parameter(
-            "wind.gust_m_s", forecast.gust_m_s, bounds=forecast.bounds("gust_m_s")
-        )
+        valid = forecast.bounds("gust_m_s")
+        gust = model.parameter("wind.gust_m_s", forecast.gust_m_s or 0.0, bounds=valid)
         excess = gust - model.mode("turbulence.mean_under_gust", given_mean, unit="m/s")
         return maximum(mean, wind_for_a_gust(model["wind.speed_factor"] * excess))
 

@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
-from phugoid.math import Array, Value, array, clip, maximum, minimum
+from phugoid.math import Array, Value, absolute, array, clip, maximum, minimum
 from phugoid.model import MOST_SEED, Model
 from phugoid.schema import FaultyKeyError, Section, once
 from phugoid.world.wind.base import BaseWind
@@ -175,7 +175,7 @@ class Turbulence(Section):
         if self.aloft is not None:
             return np.array([float(level == self.aloft) for level in _LEVELS])
         level = minimum(wind * (1 / _LIGHT_WIND), len(_LEVELS))
-        return array([maximum(1 - abs(level - number), 0.0) for number in (1, 2, 3)])
+        return array([maximum(1 - absolute(level - number), 0.0) for number in (1, 2, 3)])
 
     def _modes_for(self, fall: float) -> int:
         """Return the number of waves for a fall to the ground from a height in m."""
