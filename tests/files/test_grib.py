@@ -176,3 +176,45 @@ def test_a_real_forecast_with_both_components_in_one_message(outside_data, in_th
     found = frame[np.isclose(frame.pressure_Pa, 85_000)].iloc[0]
     expected = [33.57, 17.54, 277.6]  # by ecCodes' own search for the nearest point
     assert_allclose([found.east_m_s, found.north_m_s, found.temperature_K], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("names", "edition", "expected"),
+    [
+        (["gust"], 2, 9),
+        (["i10fg"], 1, 9),
+        (["i10fg"], 2, 9),
+        (["10fg"], 1, 22),
+        (["i10fg", "10fg"], 2, 22),
+    ],
+)
+def test_a_gust_is_interpolated_unless_it_is_a_maximum(
+    read, in_this_process, names, edition, expected
+):
+    content = b""
+    for hour, speed in [(0, 8), (100, 12)]:
+        keys = {"edition": edition, "dataTime": hour}
+        content += message("10u", 10, 3, **keys) + message("10v", 10, 0, **keys)
+        for name in names:
+            content += message(name, 0, speed + 10 * (name == "10fg"), **keys)
+    sounding = read(content, time="2024-06-01 00:15")
+    assert sounding.wind().gust_m_s == pytest.approx(expected)
+    assert (len(sounding.wind_height_m), sounding.notes) == (1, ())
+
+
+def test_a_maximum_gust_belongs_to_the_end_of_its_period(read, in_this_process):
+    content = b"".join(level(5, step=step) for step in (0, 3, 6))
+    content += message("10fg", 10, 0)
+    content += message("10fg", 10, 14, productDefinitionTemplateNumber=8, stepRange="0-3")
+    options = {"ground_elevation_m": 0}
+    assert read(content, time="2024-06-01 02:30", **options).gust_m_s == 14
+    for time in ("00:00", "06:00"):
+        sounding = read(content, time=f"2024-06-01 {time}", **options)
+        assert sounding.gust_m_s is None
+        assert "no value at that time" in sounding.gust_note
+
+
+def test_the_gust_of_a_real_forecast(outside_data, in_this_process):
+    file = outside_data / "formats/gfs.t12z.pgrbf120.2p5deg.grib2"
+    wind = read_sounding(file, latitude_deg=52.5, longitude_deg=-2.5).wind()
+    assert wind.gust_m_s == pytest.approx(25.0)  # by ecCodes' own search for the nearest point

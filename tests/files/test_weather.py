@@ -427,7 +427,7 @@ def test_an_ensemble_is_its_mean_and_says_what_that_hides(read, write):
 def test_the_variables_to_ask_for_are_those_that_are_read():
     for service in ("forecast", "ensemble", "archive"):
         unread = [key for key in hourly_variables(service) if not KEY.fullmatch(key)]
-        assert unread == ["wind_gusts_10m"]
+        assert unread == []
 
 
 GRIDS = {

@@ -9,6 +9,7 @@ import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.files.times import with_zone
+from phugoid.files.weather.gusts import over_surface_wind
 from phugoid.files.weather.levels import RawLevels, check_range, wind_velocity
 from phugoid.files.weather.request import NEARBY, LatLon, SoundingRequest, SurfaceWind
 from phugoid.files.weather.sounding import Sounding
@@ -54,8 +55,10 @@ def clean(levels: RawLevels, request: SoundingRequest) -> Sounding:
         *place_notes,
         *_notes_on_time(levels, request),
     )
-    if request.surface_wind:
-        wind = _with_surface_wind(wind, request.surface_wind, floor, file)
+    gust = levels.gust
+    if surface := request.surface_wind:
+        gust = over_surface_wind(gust, wind[0] - floor, np.hypot(*wind[1:]), surface.speed_m_s)
+        wind = _with_surface_wind(wind, surface, floor, file)
     wind_height, east, north = wind
     air_height, temperature = air
     humidity = _humidities(levels, air_height, temperature, ground)
@@ -77,9 +80,11 @@ def clean(levels: RawLevels, request: SoundingRequest) -> Sounding:
         time=with_zone(levels.time).astimezone(UTC) if levels.time else None,
         station=levels.station,
         lacks_low_levels=levels.lacks_low_levels and not request.surface_wind,
-        notes=notes,
+        notes=(*notes, gust.note) if gust.note else notes,
         kind=request.kind or levels.source,
         member=levels.member,
+        gust_m_s=gust.speed,
+        gust_note=gust.note,
     )
 
 

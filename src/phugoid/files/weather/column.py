@@ -5,26 +5,34 @@ Open-Meteo, NetCDF and GRIB all deliver these, and differ only in how they store
 
 import math
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from phugoid.errors import InputError
-from phugoid.files.weather.levels import RawLevels, geometric_height
+from phugoid.files.weather.gusts import FileGust, unused_gust
+from phugoid.files.weather.levels import RawLevels, check_range, geometric_height
 from phugoid.files.weather.request import ForecastTime, LatLon, SoundingRequest
 from phugoid.math import FloatArray
 from phugoid.world.humidity import HUMIDITY_MEASURES, HumidityMeasure
 from phugoid.world.wind import WindKind
 
 ModelQuantity: TypeAlias = (
-    Literal["east", "north", "temperature", "height", "pressure"] | HumidityMeasure
+    Literal["east", "north", "temperature", "height", "pressure", "gust", "greatest_gust"]
+    | HumidityMeasure
 )
 """In SI units. The height is geopotential, above sea level."""
+
+GUSTS: tuple[ModelQuantity, ...] = ("greatest_gust", "gust")
+"""At 10 m, in order of preference: the maximum over a period, and the gust at an instant."""
 
 # In K/m. It carries the temperatures near the model's ground to the site's.
 _LAPSE_RATE = 6.5e-3
 # A model's ground that differs from the site's by more than this, in m, is pointed out.
 _SAME_GROUND = 100.0
+# Many files hold the greatest gust of one hour, however far apart their times are.
+_GUST_PERIOD = timedelta(hours=1)
 
 
 class ModelLevel(NamedTuple):
@@ -38,7 +46,7 @@ class ModelLevel(NamedTuple):
 
 
 SURFACE = ModelLevel(0.0, "m")
-"""Where a column has the model's ground as its height, and the pressure there."""
+"""Where a column has the model's ground as its height, the pressure there, and its gusts."""
 
 
 @dataclass
@@ -53,6 +61,7 @@ class ModelColumn:
     member: int | None = None
     ground: float | None = None  # in m above sea level, if stated apart from the values
     notes: list[str] = field(default_factory=list)
+    gust_fault: str | None = None  # why a gust that the file has is not among the values
 
     def levels(self, request: SoundingRequest) -> RawLevels:
         """Stand the levels above ground on the site, and put the pressure levels above them."""
@@ -79,6 +88,7 @@ class ModelColumn:
             temperature=self._along("temperature", names) - cooling,
             pressure=np.where(at_pressure, 100 * numbers, np.nan),
             humidity={measure: self._along(measure, names) for measure in HUMIDITY_MEASURES},
+            gust=self._gust(request.file),
             source=self.source,
             datum="agl" if ground is None else "msl",
             ground=ground,
@@ -102,6 +112,25 @@ class ModelColumn:
 
     def _along(self, quantity: ModelQuantity, names: list[ModelLevel]) -> FloatArray:
         return np.array([self.values.get((quantity, level), np.nan) for level in names])
+
+    def _gust(self, file: str) -> FileGust:
+        listed = {x: self.values[x, SURFACE] for x in GUSTS if (x, SURFACE) in self.values}
+        check_range("gust", np.array(list(listed.values())), file)
+        # A forecast's first maximum is over no time at all, and may be written as zero.
+        if listed.get("greatest_gust", math.nan) > 0:
+            note = None
+            if self.time and self.time.to_next > _GUST_PERIOD:
+                note = (
+                    "The gust is the maximum over a period that ends "
+                    f"{self.time.to_next / timedelta(hours=1):.1f} hours later, and may not reach "
+                    "back to the time asked for."
+                )
+            return FileGust(listed["greatest_gust"], note)
+        if not math.isnan(listed.get("gust", math.nan)):
+            return FileGust(listed["gust"])
+        if self.gust_fault:
+            return unused_gust(self.gust_fault)
+        return unused_gust("it has no value at that time") if listed else FileGust()
 
     def _model_ground(self, file: str) -> float | None:
         geopotential = self.values.get(("height", SURFACE), math.nan)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from phugoid.files.weather.cleaning import clean
+from phugoid.files.weather.gusts import FileGust, mean_gust
 from phugoid.files.weather.levels import RawLevels
 from phugoid.files.weather.request import SoundingRequest
 from phugoid.files.weather.sounding import Sounding
@@ -29,6 +30,10 @@ def ensemble_mean(found: list[RawLevels], request: SoundingRequest) -> Sounding:
     humidity = _at(air_height, [(x.air_height_m, x.specific_humidity) for x in members])
     if len(wind_height):
         notes.insert(0, _note_on_spread(wind_height, east, north, members[0].datum))
+    gust = mean_gust([FileGust(member.gust_m_s, member.gust_note) for member in members])
+    notes = [note for note in notes if note != members[0].gust_note]
+    if gust.note:
+        notes.append(gust.note)
     return replace(
         members[0],
         wind_height_m=wind_height,
@@ -41,6 +46,8 @@ def ensemble_mean(found: list[RawLevels], request: SoundingRequest) -> Sounding:
         notes=tuple(notes),
         members=tuple(members),
         member=None,
+        gust_m_s=gust.speed,
+        gust_note=gust.note,
     )
 
 

@@ -13,8 +13,9 @@ import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.extras import import_extra
-from phugoid.files.weather.column import SURFACE, ModelColumn, ModelLevel, ModelQuantity
+from phugoid.files.weather.column import GUSTS, SURFACE, ModelColumn, ModelLevel, ModelQuantity
 from phugoid.files.weather.grid import PARALLEL_GRIDS, GridCell, cell_in_projection, cell_in_rows
+from phugoid.files.weather.gusts import GUST_HEIGHT
 from phugoid.files.weather.request import ForecastTime, SoundingRequest
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 from phugoid.world.wind import WindKind
@@ -39,6 +40,8 @@ _PARAMETERS: dict[str, tuple[ModelQuantity, float]] = {
 }
 # A number before a name is a height above the ground, as in 10u. Without one, d is divergence.
 _SHORT_NAME = re.compile(r"(?P<height>\d*)(?P<name>u|v|t|gh|orog|z|sp|q|dpt|r|(?<=\d)(?:d|sh))")
+# As in GFS and HRRR; in ERA5 at an instant; and as maxima, such as 10fg3 over three hours.
+_GUST_NAME = re.compile(r"gust|i10fg|(?P<maximum>10fg\d*|max_i10fg|vmax_10m)", re.IGNORECASE)
 # Their axes cross at right angles, so one turn gives east and north.
 _PROJECTED_GRIDS = ("lambert", "polar_stereographic", "mercator", "rotated_ll")
 # ECMWF's classes for ERA5, ERA5-Land, ERA-Interim and the regional reanalyses.
@@ -120,11 +123,14 @@ class _GribFile:
         needed = [field for field in fields if field.time in weights]
         numbers = {field.member for field in leading}
         elevation = self._at_the_site(ground)[0] if ground else math.nan
+        has_gusts = any(field.quantity in GUSTS for field in fields)
         columns = []
         for member in self._request.members(numbers):
             own = [field for field in needed if field.member == member]
             column = self._column(own, weights, time)
             column.values["height", SURFACE] = elevation
+            if has_gusts:  # though perhaps at other times
+                column.values.setdefault(("gust", SURFACE), math.nan)
             column.member = member if len(numbers) > 1 else None
             columns.append(column)
         return columns
@@ -142,11 +148,15 @@ class _GribFile:
                     f"{self._request.file} has forecasts from several runs for "
                     f"{field.time:%Y-%m-%d %H:%M} UTC. Keep one run."
                 )
-        values = {}
+        values: dict[tuple[ModelQuantity, ModelLevel], float] = {}
         turns = {}
         for (quantity, level), by_time in series.items():
             if quantity == "relative_humidity" and ("specific_humidity", level) in series:
                 continue  # it would not be used, and unpacking is what takes the time
+            if quantity == "greatest_gust":  # listed at the end of the period that it covers
+                covering = by_time.get(max(weights))
+                values[quantity, level] = self._at_the_site(covering)[0] if covering else math.nan
+                continue
             total = 0.0 if len(by_time) == len(weights) else math.nan
             for when, field in by_time.items():
                 value, turn = self._at_the_site(field)
@@ -193,6 +203,23 @@ class _GribFile:
     def _describe(self, handle: Any, offset: int, part: int) -> _GribField | None:
         """Return None for a field that is of no use."""
         get = functools.partial(self._get, handle)
+        content = self._weather_in(handle) or self._gust_in(handle)
+        if content is None:
+            return None
+        quantity, factor, level = content
+        # An ensemble's spread goes by the same names as the weather itself.
+        if get("derivedForecast", int, 0) > 1 or get("dataType", str, "") == "es":
+            return None
+        if get("marsClass", str, "") in _REANALYSES:
+            self._source = "reanalysis"
+        stamp = f"{get('validityDate'):08}T{get('validityTime'):04}"
+        time = datetime.fromisoformat(stamp).replace(tzinfo=UTC)
+        run = (get("dataDate"), get("dataTime"))
+        return _GribField(offset, part, quantity, factor, level, time, run, get("number", int, 0))
+
+    def _weather_in(self, handle: Any) -> tuple[ModelQuantity, float, ModelLevel] | None:
+        """Return the quantity, factor and level of a field at an instant, unlike a mean."""
+        get = functools.partial(self._get, handle)
         name = _SHORT_NAME.fullmatch(get("shortName", str))
         if name is None:
             return None
@@ -201,16 +228,21 @@ class _GribFile:
         is_of_ground = quantity in ("height", "pressure")
         if level is None or (level.unit == "m" and is_of_ground != (level == SURFACE)):
             return None
-        # Means over time and an ensemble's spread go by the same names as the weather itself.
-        is_spread = get("derivedForecast", int, 0) > 1 or get("dataType", str, "") == "es"
-        if is_spread or get("stepType", str) != "instant":
+        return (quantity, factor, level) if get("stepType", str) == "instant" else None
+
+    def _gust_in(self, handle: Any) -> tuple[ModelQuantity, float, ModelLevel] | None:
+        """Return the same for a gust at 10 m, which many files list under the surface."""
+        get = functools.partial(self._get, handle)
+        name = _GUST_NAME.fullmatch(get("shortName", str))
+        if name is None:
             return None
-        if get("marsClass", str, "") in _REANALYSES:
-            self._source = "reanalysis"
-        stamp = f"{get('validityDate'):08}T{get('validityTime'):04}"
-        time = datetime.fromisoformat(stamp).replace(tzinfo=UTC)
-        run = (get("dataDate"), get("dataTime"))
-        return _GribField(offset, part, quantity, factor, level, time, run, get("number", int, 0))
+        level = _level(get("typeOfLevel", str), get("level", float, 0.0), "")
+        if level not in (SURFACE, ModelLevel(GUST_HEIGHT, "m")):
+            return None
+        step = get("stepType", str)
+        if name["maximum"] or step == "max":
+            return "greatest_gust", 1.0, SURFACE
+        return ("gust", 1.0, SURFACE) if step == "instant" else None
 
     def _at_the_site(self, field: _GribField) -> tuple[float, float]:
         """Return a field's value, and the angle from east to the axis of its wind."""

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from phugoid.errors import InputError
+from phugoid.files.weather.gusts import FileGust
 from phugoid.files.weather.request import LatLon
 from phugoid.math import FloatArray
 from phugoid.schema.units import words
@@ -32,6 +33,7 @@ class _PossibleRange(NamedTuple):
 _POSSIBLE = {
     "height": _PossibleRange(-2e3, 150e3, "m"),
     "wind speed": _PossibleRange(0.0, 200.0, "m/s"),
+    "gust": _PossibleRange(0.0, 200.0, "m/s"),
     "wind direction": _PossibleRange(-360.0, 360.0, "deg"),
     "temperature": _PossibleRange(120.0, 400.0, "K"),
     "pressure": _PossibleRange(1e-3, 1.3e5, "Pa"),
@@ -60,6 +62,7 @@ class RawLevels:
     pressure: FloatArray  # in Pa
     # By measure. Several may be given, for the same levels or for different ones.
     humidity: dict[HumidityMeasure, FloatArray] = field(default_factory=dict)
+    gust: FileGust = field(default_factory=FileGust)
     source: WindKind = "unknown"
     lines: Sequence[int] = ()  # of each level in the file, if the levels are its rows
     datum: Literal["agl", "msl"] = "msl"

@@ -14,6 +14,7 @@ from phugoid.extras import import_extra
 from phugoid.files.headings import known_unit
 from phugoid.files.weather.column import SURFACE, ModelColumn, ModelLevel, ModelQuantity
 from phugoid.files.weather.grid import PARALLEL_GRIDS, axis_weights
+from phugoid.files.weather.gusts import GUST_HEIGHT
 from phugoid.files.weather.levels import RawLevels, as_fraction
 from phugoid.files.weather.request import ForecastTime, LatLon, SoundingRequest, Weights
 from phugoid.math import FloatArray
@@ -36,6 +37,12 @@ _NAMES: dict[ModelQuantity, str] = {
     "dew_point_K": f"dpt|d2m|dpt2m|Dewpoint_temperature{_THREDDS}",
     "relative_humidity": f"r|rhum|rhprs|r2|rh2m|Relative_humidity{_THREDDS}",
 }
+# Any other variable with the standard name wind_speed_of_gust counts too.
+_GUST_NAME = re.compile(
+    r"i10fg|gust|gustsfc|gust_surface|wind_speed_of_gust|wind_speed_gust_\w+"
+    r"|(?P<maximum>fg10(_\d+)?|10fg\d*|max_i10fg|vmax_10m)",
+    re.IGNORECASE,
+)
 _UNITS = {
     "height": "m",
     "pressure": "Pa",
@@ -90,6 +97,7 @@ class _GriddedFile:
         self._time: ForecastTime | None = None
         self._degrees = {"latitude": math.nan, "longitude": math.nan}
         self._weights: dict[str, Weights] = {}  # by dimension
+        self._covering: dict[str, Weights] = {}  # by dimension of time, for a maximum over time
         # In a converted GRIB file, `time` is when the forecast was made, and `step` its lead.
         self._clock = self._variable("valid_time", "time")
         self._latitude = self._variable("latitude", "lat")
@@ -120,10 +128,44 @@ class _GriddedFile:
         source = self._source()
         place = self._place()
         time = self._time or self._single_time()
-        return [
-            ModelColumn("NetCDF grid", source, found, place, time, number if numbers[1:] else None)
-            for number, found in members.items()
-        ]
+        # Last, since gusts may have times of their own.
+        gusts, fault = self._gusts(len(numbers))
+        columns = []
+        for number, found in members.items():
+            for quantity, speeds in gusts.items():
+                found[quantity, SURFACE] = float(speeds[numbers.index(number)])
+            member = number if numbers[1:] else None
+            columns.append(
+                ModelColumn("NetCDF grid", source, found, place, time, member, gust_fault=fault)
+            )
+        return columns
+
+    def _gusts(self, members: int) -> tuple[dict[ModelQuantity, FloatArray], str | None]:
+        """Return each kind of gust for each member, and why any that the file has was not read."""
+        gusts: dict[ModelQuantity, FloatArray] = {}
+        fault = None
+        for variable in self._variables.values():
+            quantity = _kind_of_gust(variable)
+            if quantity is None or quantity in gusts:
+                continue
+            try:
+                speeds = self._gust_at_10_m(variable, is_maximum=quantity == "greatest_gust")
+            except InputError as error:  # the wind itself can still be used
+                reason = str(error).replace(self._file, "it").partition(". ")[0]
+                fault = f"{variable.name!r} cannot be read ({reason})"
+            else:
+                gusts[quantity] = np.broadcast_to(speeds, members)
+        return gusts, fault
+
+    def _gust_at_10_m(self, variable: Any, *, is_maximum: bool) -> FloatArray:
+        at_10_m = ModelLevel(GUST_HEIGHT, "m")
+        levels = [at_10_m]
+        if _dimension(variable, _PRESSURE_DIMENSIONS + _HEIGHT_DIMENSIONS):
+            levels = self._levels("gust", variable)
+        if at_10_m not in levels:
+            raise InputError("it has no level at 10 m")
+        values = self._at_the_site(variable, is_maximum=is_maximum)
+        return self._in_si(values[:, levels.index(at_10_m)], variable, "m/s")
 
     def _variable(self, *names: str) -> Any:
         return next((self._variables[name] for name in names if name in self._variables), None)
@@ -195,10 +237,10 @@ class _GriddedFile:
             return None
         return LatLon(degrees["latitude"], float(wrap_longitude(degrees["longitude"])))
 
-    def _at_the_site(self, variable: Any) -> FloatArray:
+    def _at_the_site(self, variable: Any, *, is_maximum: bool = False) -> FloatArray:
         """Sum the weighted columns at the corners of the cell that holds the site and the time.
 
-        Returns a row of levels for each member.
+        Returns a row of levels for each member. A maximum over time is not interpolated in time.
         """
         member = _dimension(variable, _MEMBER_DIMENSIONS)
         vertical = _dimension(variable, _PRESSURE_DIMENSIONS + _HEIGHT_DIMENSIONS)
@@ -207,6 +249,8 @@ class _GriddedFile:
         sizes = dict(zip(variable.dimensions, variable.shape, strict=True))
         shape = (-1, sizes.get(member, 1), sizes.get(vertical, 1))
         weights = {x: self._weights_along(x, size) for x, size in sizes.items() if x not in whole}
+        if is_maximum:
+            weights = {x: self._covering.get(x, along) for x, along in weights.items()}
         values = np.zeros(shape[1:])
         for indices in itertools.product(*weights.values()):
             corner = dict(zip(weights, indices, strict=True))
@@ -260,9 +304,9 @@ class _GriddedFile:
             if not is_of_clock:
                 return self._weights_of_stations()
         elif is_of_clock:
-            return self._weights_in_time(self._clock) if size != 1 else {0: 1.0}
+            return self._weights_in_time(dimension, self._clock) if size != 1 else {0: 1.0}
         elif "time" in dimension.lower():
-            return self._weights_in_time(self._variables[dimension])
+            return self._weights_in_time(dimension, self._variables[dimension])
         elif size == 1:
             return {0: 1.0}
         raise InputError(
@@ -277,8 +321,9 @@ class _GriddedFile:
         self._degrees = places[nearest]._asdict()
         return {nearest: 1.0}
 
-    def _weights_in_time(self, clock: Any) -> Weights:
+    def _weights_in_time(self, dimension: str, clock: Any) -> Weights:
         self._time = self._request.forecast_time(self._times(clock))
+        self._covering[dimension] = self._time.covering
         return self._time.weights
 
     def _times(self, clock: Any) -> list[datetime]:
@@ -289,6 +334,17 @@ class _GriddedFile:
         # Counted in days, as NOMADS does, a full hour may come out a little before it.
         rounded = (date + timedelta(seconds=0.5) for date in dates)
         return [datetime(*date.timetuple()[:6]).replace(tzinfo=UTC) for date in rounded]
+
+
+def _kind_of_gust(variable: Any) -> ModelQuantity | None:
+    """Tell a maximum over time from a gust at an instant. Return None for any other variable."""
+    name = _GUST_NAME.fullmatch(variable.name)
+    if not name and str(getattr(variable, "standard_name", "")) != "wind_speed_of_gust":
+        return None
+    # As the CF conventions, cfgrib and THREDDS say it.
+    marks = ("cell_methods", "GRIB_stepType", "Grib_Statistical_Interval_Type")
+    says_maximum = any("max" in str(getattr(variable, mark, "")).lower() for mark in marks)
+    return "greatest_gust" if says_maximum or (name and name["maximum"]) else "gust"
 
 
 def _dimension(variable: Any, beginnings: tuple[str, ...]) -> str | None:

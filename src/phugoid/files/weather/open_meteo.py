@@ -22,10 +22,12 @@ from phugoid.schema.units import convert
 # As in wind_speed_80m or temperature_850hPa_member07. With several models, each adds its name.
 KEY = re.compile(
     r"(?:(?P<quantity>wind_?speed|wind_?direction|temperature|geopotential_height"
-    r"|relative_?humidity|dew_?point)_(?P<number>\d{1,4})(?P<unit>m|hPa)|surface_pressure)"
+    r"|relative_?humidity|dew_?point)_(?P<number>\d{1,4})(?P<unit>m|hPa)|surface_pressure"
+    r"|(?P<gust>wind_?gusts_10m))"
     r"(?:_member(?P<member>\d{1,4}))?(?P<model>.*)",
     re.IGNORECASE,
 )
+_GUST_KEY = re.compile(r"wind_?gusts_", re.IGNORECASE)
 # By its name in a key, without underscores: each quantity but the wind, and the unit wanted.
 _SCALARS: dict[str, tuple[ModelQuantity, str]] = {
     "temperature": ("temperature", "K"),
@@ -82,6 +84,7 @@ class OpenMeteoReply:
     hourly: Mapping[str, Any]  # a list of values for each key, and the times
     units: Mapping[str, Any]  # by the same keys
     number: Callable[[Any], float] = _json_number  # reads a value; NaN stands for none
+    other_keys: Sequence[str] = ()  # of the current and daily values, and of quarter hours
 
     def detail(self, key: str) -> float:
         """Return a number that describes the location."""
@@ -136,7 +139,9 @@ def read_json(text: str, request: SoundingRequest) -> list[RawLevels]:
                 f"{file} is not an Open-Meteo forecast with 'hourly' and 'hourly_units'.{said} Ask "
                 "for hourly values such as wind_speed_80m and wind_direction_80m."
             )
-        replies.append(OpenMeteoReply(file, details, hourly, units))
+        tables = [details.get(name) for name in ("current", "minutely_15", "daily")]
+        others = [key for table in tables if isinstance(table, dict) for key in table]
+        replies.append(OpenMeteoReply(file, details, hourly, units, other_keys=others))
     return read_replies(replies, request)
 
 
@@ -150,14 +155,22 @@ def read_replies(replies: Sequence[OpenMeteoReply], request: SoundingRequest) ->
         ModelColumn(
             "Open-Meteo forecast",
             "forecast",
-            _values(reply, keys[member], time.weights),
+            _values(reply, keys[member], time),
             place=reply.place if "latitude" in reply.details else None,
             time=time,
             member=member if len(keys) > 1 else None,
             ground=reply.detail("elevation") if has_ground else None,
+            gust_fault=_gust_fault(reply),
         ).levels(request)
         for member in request.members(keys)
     ]
+
+
+def _gust_fault(reply: OpenMeteoReply) -> str | None:
+    """Point out gusts that the reply has only outside its hourly values."""
+    if any(map(_GUST_KEY.match, reply.hourly)) or not any(map(_GUST_KEY.match, reply.other_keys)):
+        return None
+    return "wind_gusts_10m is not among the hourly values"
 
 
 def _forecast_time(reply: OpenMeteoReply, request: SoundingRequest) -> ForecastTime:
@@ -238,7 +251,8 @@ def _keys_by_member(reply: OpenMeteoReply) -> dict[int, dict[tuple[str, ModelLev
     for match in of_one_model:
         if not reply.has_values(match[0]):
             continue
-        quantity = (match["quantity"] or "surface_pressure").replace("_", "").lower()
+        name = "wind_gusts" if match["gust"] else match["quantity"] or "surface_pressure"
+        quantity = name.replace("_", "").lower()
         level = SURFACE
         if match["number"]:
             level = ModelLevel(int(match["number"]), "m" if match["unit"] in "mM" else "hPa")
@@ -251,15 +265,18 @@ def _keys_by_member(reply: OpenMeteoReply) -> dict[int, dict[tuple[str, ModelLev
 
 
 def _values(
-    reply: OpenMeteoReply, keys: dict[tuple[str, ModelLevel], str], hours: Weights
+    reply: OpenMeteoReply, keys: dict[tuple[str, ModelLevel], str], time: ForecastTime
 ) -> dict[tuple[ModelQuantity, ModelLevel], float]:
     """Return one member's values at the wanted time. The wind is interpolated by components."""
+    hours = time.weights
     weights = list(hours.values())
     values: dict[tuple[ModelQuantity, ModelLevel], float] = {}
     for (name, level), key in keys.items():
         if name in _SCALARS:
             quantity, unit = _SCALARS[name]
             values[quantity, level] = float(reply.values(key, unit, hours) @ weights)
+        elif name == "windgusts":  # the maximum of the preceding hour
+            values["greatest_gust", level] = float(reply.values(key, "m/s", time.covering)[0])
         elif name == "windspeed":
             speed = reply.values(key, "m/s", hours)
             direction = keys.get(("winddirection", level))

@@ -85,6 +85,7 @@ def read(text: str, request: SoundingRequest) -> list[RawLevels]:
             hourly=values.get(location, {}),
             units=hourly.units,
             number=lambda cell: style.number(cell or ""),
+            other_keys=[key for block in series if block is not hourly for key in block.keys],
         )
         for location, details in places.by_location(file).items()
     ]

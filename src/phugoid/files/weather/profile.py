@@ -18,6 +18,7 @@ from phugoid.files.weather.air_columns import (
     pressure_column,
     unread_pressures,
 )
+from phugoid.files.weather.gust_column import table_gust
 from phugoid.files.weather.levels import (
     NO_POSITION,
     NO_VALUE,
@@ -110,7 +111,16 @@ def read(text: str, request: SoundingRequest) -> RawLevels:
     )
     if is_wyoming:
         levels.ground = levels.station_elevation()
+    ground = levels.ground if request.ground is None else request.ground
+    floor = 0.0 if datum == "agl" else ground
+    heights_agl = None if floor is None else levels.height - floor
+    levels.gust = table_gust(table, rows, heights_agl, _wind_unit(table, request))
     return levels
+
+
+def _wind_unit(table: DelimitedTable, request: SoundingRequest) -> str | None:
+    column = _speed_column(table) or table.find(*_EAST)
+    return (column.unit if column else None) or request.units.get("speed")
 
 
 def _is_constant(pressure: FloatArray, height: FloatArray) -> bool:

@@ -78,7 +78,8 @@ def read_sounding(
         ``units`` has any of the keys ``height``, ``speed``, ``direction``, ``temperature``,
         ``pressure`` and ``humidity``, as in ``{"speed": "kt"}``.
     surface_speed_m_s, surface_from_deg
-        A wind measured 10 m above the site, added below the file's levels.
+        A wind measured 10 m above the site, added below the file's levels. The file's gust keeps
+        its excess over the mean wind.
     member
         Chooses one member of an ensemble by its number; 0 is usually the control run. Without it,
         the result is the mean, and holds all members.

@@ -52,6 +52,12 @@ class ForecastTime(NamedTuple):
     time: datetime
     weights: Weights  # of the forecast's times
     notes: tuple[str, ...] = ()
+    to_next: timedelta = timedelta(0)  # until the first of the forecast's times that is not earlier
+
+    @property
+    def covering(self) -> Weights:
+        """Choose that first time. A maximum is listed at the end of the period that it covers."""
+        return {list(self.weights)[-1]: 1.0}
 
 
 class SurfaceWind(NamedTuple):
@@ -112,10 +118,11 @@ class SoundingRequest:
                 f"{self.file} has no data for {self.time}: it has a gap of {hours:g} hours, from "
                 f"{around}. Choose one of those times, or download the hours that you need."
             )
+        to_next = timedelta(seconds=float(offsets[list(weights)].max()))
         if step > _FINE_STEP:
             note = f"The weather is interpolated across {hours:g} hours, from {around}."
-            return ForecastTime(wanted, weights, (note,))
-        return ForecastTime(wanted, weights)
+            return ForecastTime(wanted, weights, (note,), to_next)
+        return ForecastTime(wanted, weights, (), to_next)
 
     def members(self, numbers: Collection[int]) -> list[int]:
         """Return which of an ensemble's members to read: the chosen one, or all."""
@@ -166,7 +173,8 @@ def _span(times: Sequence[datetime]) -> str:
 def interpolation_weights(offsets: FloatArray, tolerance: float) -> Weights:
     """Weigh the points of an axis, given in any order by their offsets from the wanted value.
 
-    A point within ``tolerance`` is taken alone. The result is empty if the value is outside.
+    A point within ``tolerance`` is taken alone. Of two, the lower comes first. The result is empty
+    if the value is outside.
     """
     matching = np.flatnonzero(abs(offsets) <= tolerance)
     if matching.size:

@@ -51,6 +51,10 @@ class Sounding:
         The number of this member of an ensemble; otherwise None.
     specific_humidity
         In kg/kg, at the levels of temperature; None if the file has no humidity.
+    gust_m_s
+        The peak gust 10 m above the ground; None if the file has none that can be used.
+    gust_note
+        The one of ``notes`` that is about the gust, if there is one.
     """
 
     file: str
@@ -73,6 +77,8 @@ class Sounding:
     members: tuple["Sounding", ...] = ()
     member: int | None = None
     specific_humidity: FloatArray | None = None
+    gust_m_s: float | None = None
+    gust_note: str | None = None
 
     @property
     def source(self) -> str:
@@ -99,7 +105,7 @@ class Sounding:
         Returns
         -------
         TableWind
-            Linear in each component between the levels.
+            Linear in each component between the levels, and with the file's gust.
 
         Raises
         ------
@@ -125,6 +131,7 @@ class Sounding:
             roughness_m=roughness_m,
             source=self.source,
             kind=self.kind,
+            gust_m_s=self.gust_m_s,
             members=[self._departures(member).tolist() for member in self.members] or None,
         )
 

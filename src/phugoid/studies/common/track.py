@@ -49,6 +49,8 @@ class TrackWind(TrackOptions):
     below: Literal["hold"] | None = None
     speed_factor: NonNegative = 1.0
     rotation_deg: float = 0.0
+    up_m_s: float | None = None
+    gust_m_s: NonNegative | None = None
 
     def read(self, origin: Sequence[float] | None) -> "Track":
         """Read the track, and refuse one that is far from ``origin``."""
@@ -60,4 +62,5 @@ class TrackWind(TrackOptions):
             part=self.part, ground_elevation_m=ground_elevation, atmosphere=atmosphere
         )
         applied = {"roughness_m", "above", "below", "speed_factor", "rotation_deg"}
+        applied |= {"up_m_s", "gust_m_s"}
         return wind.changed(**self.model_dump(include=applied))

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # These keys beside a file's name act on what was read.
 _APPLIED = {"temperature_offset_K", "roughness_m", "above", "below", "speed_factor", "rotation_deg"}
+# These replace what was read, if they are given.
+_REPLACING = {"gust_m_s", "up_m_s"}
 
 
 class WeatherFile(Section):
@@ -39,12 +41,18 @@ class WeatherFile(Section):
         # These are slow to import, and seldom needed.
         from phugoid.files.weather import read_sounding, with_note_on_distance
 
-        options = self.model_dump(exclude={"type", *_APPLIED}, exclude_none=True)
+        options = self.model_dump(exclude={"type", *_APPLIED, *_REPLACING}, exclude_none=True)
         if origin and self.latitude_deg is None and self.longitude_deg is None:
             options["latitude_deg"], options["longitude_deg"] = origin
             return read_sounding(ground_elevation_m=ground, **options)
         sounding = read_sounding(ground_elevation_m=ground, **options)
         return with_note_on_distance(sounding, origin) if origin else sounding
+
+    def notes_on(self, sounding: "Sounding") -> list[str]:
+        """Return the notes on what was read, less that on a gust which this section leaves out."""
+        if isinstance(self, WindFile) and self.gust_m_s is None:
+            return list(sounding.notes)
+        return [note for note in sounding.notes if note != sounding.gust_note]
 
 
 class AtmosphereFile(WeatherFile):
@@ -64,6 +72,8 @@ class WindFile(WeatherFile):
     below: Literal["hold"] | None = None
     speed_factor: NonNegative = 1.0
     rotation_deg: float = 0.0
+    up_m_s: float | None = None
+    gust_m_s: NonNegative | None = None
 
 
 def _note_on_ground(elevation: float, source: str) -> str:
@@ -100,7 +110,7 @@ class Weather(Section):
             if not isinstance(given, WeatherFile):
                 continue
             sounding = given.read(ground_elevation, origin_lat_lon)
-            named = [f"{Path(given.file).name}: {note}" for note in sounding.notes]
+            named = [f"{Path(given.file).name}: {note}" for note in given.notes_on(sounding)]
             notes += [note for note in named if note not in notes]  # one file may serve both
             if ground_elevation is None and sounding.ground_elevation_m is not None:
                 ground_elevation = sounding.ground_elevation_m
@@ -111,6 +121,7 @@ class Weather(Section):
                 levels = sounding.wind(start_altitude_m=start).model_dump()
             else:
                 levels = sounding.atmosphere().model_dump()
+            levels |= given.model_dump(include=_REPLACING, exclude_none=True)
             changes[key] = levels | given.model_dump(include=_APPLIED)
         if track and isinstance(self.wind, TrackWind):
             air = validated(Weather, {"atmosphere": changes.get("atmosphere", self.atmosphere)})
