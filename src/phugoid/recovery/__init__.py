@@ -91,6 +91,7 @@ if TYPE_CHECKING:
     from phugoid.recovery.drop_test import draw_fitted_log as draw_fitted_log
     from phugoid.recovery.drop_test import draw_opening as draw_opening
     from phugoid.recovery.drop_test import listed_windows as listed_windows
+    from phugoid.recovery.parafoil import Parafoil, rigid_parafoil
     from phugoid.recovery.track.heights import TrackHeights as TrackHeights
     from phugoid.recovery.track.measured import Track
 else:
@@ -116,6 +117,7 @@ else:
             "design.release": ["release_point"],
             "design.search": ["Design"],
             "design.trigger_height": ["lowest_trigger_height"],
+            "parafoil": ["Parafoil", "rigid_parafoil"],
             "track.heights": ["TrackHeights"],
             "track.measured": ["Track"],
             "drop_test": [
@@ -167,6 +169,7 @@ __all__ = [
     "Limits",
     "MoiseevExtraction",
     "Never",
+    "Parafoil",
     "RecoverySystem",
     "Riser",
     "SpringContact",
@@ -185,6 +188,7 @@ __all__ = [
     "pool_drops",
     "reef_canopy",
     "release_point",
+    "rigid_parafoil",
     "sink_rate_for_energy",
     "size_canopy",
     "steady_sink_rate",
