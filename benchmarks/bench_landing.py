@@ -25,8 +25,8 @@ from phugoid.recovery import Flights
 from phugoid.studies import load
 
 ERROR_M, CHECKED = 0.1, 100
-DEMO = tomllib.loads(examples.path("demo").read_text(encoding="utf-8"))
-HEAVY = DEMO | {
+PLAIN = tomllib.loads(examples.path("demo").read_text(encoding="utf-8"))
+HEAVY = PLAIN | {
     "mass_kg": 300,
     "body_cds_m2": 0.6,
     "height_agl_m": 800,
@@ -37,7 +37,7 @@ HEAVY = DEMO | {
         "speed_m_s": [3, 5, 7, 8, 10, 11],
         "from_deg": [330, 340, 350, 355, 10, 20],
     },
-    "canopies": [DEMO["canopies"][0] | {"cds_m2": 253.044, "diameter_m": 19.94}],
+    "canopies": [PLAIN["canopies"][0] | {"cds_m2": 253.044, "diameter_m": 19.94}],
 }
 
 
@@ -51,7 +51,7 @@ def sounding(levels: int = 130, top: float = 5200.0) -> dict[str, Any]:
 
 # Each with its samples and the least ratio wanted.
 CASES = {
-    "25 kg demo": (DEMO, 100_000, 500),
+    "25 kg demo": (PLAIN, 100_000, 500),
     "300 kg from 800 m": (HEAVY, 100_000, 500),
     "130 levels from 5 km": (HEAVY | {"height_agl_m": 5000, "wind": sounding()}, 20_000, 250),
 }
@@ -132,7 +132,7 @@ def long_run(samples: int, workers: int) -> None:
     fence = {"boundary": {"east_north_m": [[-200, -400], [450, -400], [450, 200], [-200, 200]]}}
     # A uniform wind is quickest to fly, so the cost of long runs' bookkeeping shows the most.
     wind = {"type": "constant", "speed_m_s": 6, "from_deg": 300}
-    scenario = DEMO | {"limits": DEMO["limits"] | fence, "wind": wind}
+    scenario = PLAIN | {"limits": PLAIN["limits"] | fence, "wind": wind}
     run(scenario, 5000)
     taken = seconds(lambda: run(scenario, samples, workers), repeats=3 if samples < 10**6 else 1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -152,7 +152,7 @@ def long_runs() -> None:
 
 def threads() -> None:
     one, two = (
-        seconds(lambda k=k: run(DEMO, 100_000, k), repeats=3, clock=time.perf_counter)
+        seconds(lambda k=k: run(PLAIN, 100_000, k), repeats=3, clock=time.perf_counter)
         for k in (1, 2)
     )
     show_target("25 kg demo: two threads against one, by the clock", one / two, least=1.8)

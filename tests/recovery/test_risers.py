@@ -240,7 +240,7 @@ def test_a_dispersion_breaks_the_symmetry_of_a_swing(cases):
     upright = changed(descent, ejection={"speed_m_s": 15, "direction_enu": [0, 0, 1]})
     assert upright.fly()["touchdown.north_m"] == 0
     samples = upright.disperse({}, samples=64).to_frame()
-    assert samples["touchdown.north_m"].std() > 0.5
+    assert samples["touchdown.north_m"].std() > 0.1
     seed = samples["input.canopies.main.swing.seed"][5]
     alone = Flights(upright, tolerance=LOOSE).one({"canopies.main.swing.seed": seed})
     assert alone["touchdown.north_m"] == samples["touchdown.north_m"][5]

@@ -48,6 +48,8 @@ _CALM = 0.1
 _LOWEST_LEVEL = 20.0
 _LEVEL_RATIO = 2.0
 _POINTS_IN_A_MEAN = 100
+# At a low gain, the command stops growing at this error of the heading, in rad.
+_NEARLY_BEHIND = 0.99 * math.pi
 
 
 class StraightGlide(NamedTuple):
@@ -81,8 +83,7 @@ def declare_homing(model: Model, descent: DescentSetup, given: DescentSetup, rig
     slope, unit_sink = array(
         once(model, "steering.glide", array([speeds.forward / speeds.sink, speeds.sink]))
     )
-    sink = unit_sink / sqrt(motion.density)
-    model.output("steering.forward_speed", slope * sink, unit="m/s")
+    model.output("steering.forward_speed", slope * unit_sink / sqrt(motion.density), unit="m/s")
 
     assert steering.field_en_m is not None
     field = array(steering.field_en_m)
@@ -90,7 +91,9 @@ def declare_homing(model: Model, descent: DescentSetup, given: DescentSetup, rig
     height = motion.altitude - elevation
     wind, landing_wind = _declare_belief(model, descent, steering, height)
     upwind = array(once(model, "steering.upwind", _into(landing_wind, steering.calm_heading_deg)))
-    to_fly = field - model["position"][:2] - wind * (height / sink)
+    to_fly = (
+        field - model["position"][:2] - wind * (height * sqrt(motion.density) * (1 / unit_sink))
+    )
     model.output("steering.miss", norm(field - model["position"][:2]), unit="m")
     rig.at_full[OUT_OF_REACH] = where(norm(to_fly) > slope * height, 1.0, 0.0)
     model.mode(OUT_OF_REACH)
@@ -111,18 +114,18 @@ def _circling(to_centre: Array, radius: Value) -> Array:
     east, north = to_centre
     along = dot(to_centre, to_centre) - radius**2
     left = 2 * radius * norm(to_centre)
-    return array([along * east - left * north, along * north + left * east]) / (
-        along + 2 * radius**2
-    )
+    return array([along * east - left * north, along * north + left * east])
 
 
 def _turn(wanted: Array, heading: Value, full_error: Value) -> Value:
     """Return the command to turn towards a vector. It is whole from ``full_error`` on, in rad."""
     ahead = wanted[0] * sin(heading) + wanted[1] * cos(heading)
     right = wanted[0] * cos(heading) - wanted[1] * sin(heading)
+    error = atan2(right, ahead)
     # So written, the jump of the error from π to −π is a switch, which the engine locates.
-    is_whole = ahead < cos(minimum(full_error, math.pi)) * norm(wanted)
-    return where(is_whole, sign(where(is_whole, right, 1.0)), atan2(right, ahead) / full_error)
+    is_whole = error**2 > minimum(full_error, _NEARLY_BEHIND) ** 2
+    held = minimum(_NEARLY_BEHIND / full_error, 1.0)
+    return where(is_whole, held * sign(where(is_whole, right, 1.0)), error * (1 / full_error))
 
 
 def _into(wind: Array, calm_heading_deg: Value) -> Array:

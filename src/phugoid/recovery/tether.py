@@ -195,19 +195,20 @@ class Tether:
         axis = self._axis
         axial = -dot(self.air_velocity, axis)
         across = self.air_velocity + axial * axis
-        speed = _length(self.air_velocity)
+        speed = self.airspeed + _TINY
+        sideways = across * (1 / speed)  # of the size sin α
         slope: Value = swing.normal_slope
         if not is_zero(swing.trim_angle_deg):
             steepness = slope / (2 * sin(radians(swing.trim_angle_deg)) ** 2)
             steepness = once(self._model, self._name("normal_steepness"), steepness)
-            slope = steepness * dot(across, across) / speed**2 - slope / 2
-        normal: Value = slope * across / speed
+            slope = steepness * dot(sideways, sideways) - slope / 2
+        normal: Value = slope * sideways
         rates: dict[str, Value] = {}
         if not is_zero(swing.lag_m):
             name = self._name("normal_force")
             lagging = self._model.state(name, np.zeros(3))
             has_lag = array(swing.lag_m) > 0
-            pace = speed / where(has_lag, swing.lag_m, 1.0)
+            pace = speed * (1 / where(has_lag, swing.lag_m, 1.0))
             rates[name] = where(is_full, pace * (normal - lagging), 0.0)
             normal = where(has_lag, lagging - dot(lagging, axis) * axis, normal)
         return array(axial * absolute(axial) * axis - speed**2 * normal), rates

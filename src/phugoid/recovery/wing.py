@@ -82,7 +82,7 @@ class Wing:
         if glide.turn_rate_deg_s is not None:
             wanted = where(is_flying, radians(glide.turn_rate_deg_s) * turn, 0.0)
             rates[f"{name}.heading"] = self._turn_rate
-            rates[f"{name}.turn_rate"] = (wanted - self._turn_rate) / glide.turn_lag_s
+            rates[f"{name}.turn_rate"] = (wanted - self._turn_rate) * (1 / glide.turn_lag_s)
         if glide.flare_height_m is not None:
             assert glide.brake_lag_s is not None
             is_flaring = self._model.mode(f"{name}.flaring")
@@ -95,5 +95,5 @@ class Wing:
                 once=True,
                 at_start=True,
             )
-            rates[f"{name}.brake"] = (is_flaring - self._brake) / glide.brake_lag_s
+            rates[f"{name}.brake"] = (is_flaring - self._brake) * (1 / glide.brake_lag_s)
         return rates

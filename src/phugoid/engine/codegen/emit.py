@@ -4,7 +4,6 @@ Each row is the memory of one sample. A kernel reads words of the rows into lane
 writes words back, so any samples can share a call, wherever they are in their runs.
 """
 
-import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -61,20 +60,30 @@ def emit(kernel: Kernel, name: str, lanes: int) -> str:
     module = Module(lanes)
     rows = RowGroup(module)
 
+    # Calls share one array. A model's constants, which may be hundreds, go into it only once, and
+    # lie beyond what each call overwrites.
+    constants = {each.name(): graph.constant_arguments(each.name()) for each in callees}
+    first_constant = max((each.nnz_in() + each.nnz_out() for each in callees), default=1)
+    kept = sorted({value for by_position in constants.values() for value in by_position.values()})
+    places = {value: first_constant + number for number, value in enumerate(kept)}
+
     def load(index: int) -> Vector:
         return rows.load(read_words[index])
 
     def call(function: casadi.Function, arguments: list[Vector]) -> list[Vector]:
         if function.name() == NUMERIC_CALL:
             return rows.solve(kernel.solver, kernel.exchange, arguments, function.nnz_out())
-        return call_function(function.name(), arguments, function.nnz_out())
+        own = constants[function.name()]
+        changing = [value for position, value in enumerate(arguments) if position not in own]
+        stored = [store_argument(places[value], arguments[k]) for k, value in own.items()]
+        return call_function(module, function.name(), changing, function.nnz_out(), stored)
 
     translation = Translation(module, graph, load, call, approximate=kernel.approximate)
     results = map(translation.result, itertools.count())  # in the order of ``formulas``
     always, *optional = [{word: next(results) for word in words} for _, words in sections]
 
     listing = Listing(f"void @{name}(ptr %rows, i64 %count)")
-    listing.lines += rows.begin_loop(max((x.nnz_in() + x.nnz_out() for x in callees), default=1))
+    listing.lines += rows.begin_loop(first_constant + len(places))
     read = set(read_words)
     # What one optional section computes is unknown to the next, so what they share comes first.
     shared = listing.shared([value.node for value in values.values()] for values in optional)
@@ -87,7 +96,10 @@ def emit(kernel: Kernel, name: str, lanes: int) -> str:
             _write_section(listing, rows, values, read)
     listing.lines += rows.end_loop()
 
-    functions = [line for callee in callees for line in _define(module, callee)]
+    functions = []
+    for callee in callees:
+        own = constants[callee.name()]
+        functions += _define(module, callee, {k: places[value] for k, value in own.items()})
     return "\n".join([NEVER, *module.preamble(), *functions, *listing.ended()])
 
 
@@ -116,11 +128,16 @@ def _flatten(words: Words) -> tuple[SX, list[int]]:
     return casadi.densify(values), positions
 
 
-def _define(module: Module, function: casadi.Function) -> list[str]:
-    """Write a function that takes its arguments, then returns its results, in one array."""
-    translation = Translation(module, Graph(function), functools.partial(load_argument, module))
+def _define(module: Module, function: casadi.Function, constants: dict[int, int]) -> list[str]:
+    """Write a function that takes its arguments, then returns its results, in one array.
+
+    ``constants`` gives, by their position, the places of the arguments that lie apart.
+    """
+    changing = [position for position in range(function.nnz_in()) if position not in constants]
+    places = constants | {position: place for place, position in enumerate(changing)}
+    translation = Translation(module, Graph(function), lambda k: load_argument(module, places[k]))
     listing = Listing(f"internal void @{function.name()}(ptr noalias %arguments) noinline")
-    first = function.nnz_in()
+    first = len(changing)
     results = range(function.nnz_out())
     listing.write([store_argument(first + k, translation.result(k)) for k in results])
     return listing.ended()

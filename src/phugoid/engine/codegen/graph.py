@@ -66,3 +66,10 @@ class Graph:
         """Return the functions that are called, each once."""
         calls = (each.detail for each in self.makers.values() if each.operation == casadi.OP_CALL)
         return list({function.name(): function for function in calls}.values())
+
+    def constant_arguments(self, name: str) -> dict[int, int]:
+        """Return, by position, the values that every call of a function passes alike."""
+        calls = [x for x in self.makers.values() if x.operation == casadi.OP_CALL]
+        passed = [call.inputs for call in calls if call.detail.name() == name]
+        by_position = enumerate(zip(*passed, strict=True))
+        return {position: values[0] for position, values in by_position if len(set(values)) == 1}

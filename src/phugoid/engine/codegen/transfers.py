@@ -71,7 +71,7 @@ class RowGroup:
             lines.append(f"call i32 {{0}}.solver(ptr %spare, ptr %spare, ptr {words})")
         for k in range(count):
             lines += self._loading(f"{{0}}.out{k}", exchange + k)
-        return _results(lines, arguments, count)
+        return _results(self.module, lines, [argument.node for argument in arguments], count)
 
     def _loading(self, name: str, word: int) -> list[str]:
         lines = []
@@ -115,23 +115,26 @@ def load_argument(module: Module, index: int) -> Vector:
 
 
 def store_argument(index: int, value: Vector) -> Node:
-    """Within a called function, write a vector to the array of its arguments and results."""
+    """Write a vector to the array of the arguments and results of calls."""
     return value.module.node(_storing_argument(value.module, "{0}", index, "{1}"), value.node)
 
 
-def call_function(name: str, arguments: Sequence[Vector], count: int) -> list[Vector]:
-    """Call a function of the module. It finds its arguments, and puts its results after them."""
-    module = arguments[0].module
+def call_function(
+    module: Module, name: str, arguments: Sequence[Vector], count: int, stored: Sequence[Node]
+) -> list[Vector]:
+    """Call a function of the module. It finds its arguments, and puts its results after them.
+
+    ``stored`` are the stores of further arguments, which keep their places from call to call.
+    """
     given = len(arguments)
     lines = [_storing_argument(module, f"{{0}}.in{k}", k, f"{{{k + 1}}}") for k in range(given)]
     lines.append(f"call void @{name}(ptr %arguments)")
     lines += [_loading_argument(module, f"{{0}}.out{k}", given + k) for k in range(count)]
-    return _results(lines, arguments, count)
+    return _results(module, lines, [*(argument.node for argument in arguments), *stored], count)
 
 
-def _results(lines: list[str], arguments: Sequence[Vector], count: int) -> list[Vector]:
+def _results(module: Module, lines: list[str], needed: Sequence[Node], count: int) -> list[Vector]:
     """Make one node of a whole call, so that no other comes between it and its results."""
-    module = arguments[0].module
-    call = module.node("\n".join(lines), *(argument.node for argument in arguments))
+    call = module.node("\n".join(lines), *needed)
     texts = (f"{{0}} = bitcast {module.real} {{1}}.out{k} to {module.real}" for k in range(count))
     return [Vector(module, module.node(text, call, repeated=True)) for text in texts]

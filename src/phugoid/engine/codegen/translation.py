@@ -11,6 +11,8 @@ from phugoid.engine.codegen.vector import Mask, Module, Vector
 
 # From this many divisions by one value, its reciprocal and multiplications are quicker.
 _DIVISIONS_FOR_RECIPROCAL = 3
+# Fewer cosines than this take little time, so all kernels may as well work them out alike.
+_MANY_COSINES = 16
 
 
 class Translation:
@@ -44,6 +46,7 @@ class Translation:
         self._load = load
         self._call = call
         self._inverted = _frequent_divisors(graph) if approximate else set()
+        self._lone_angles = _lone_angles(graph)
         # A condition stays a mask until it is used as a number.
         self._values: dict[int, Vector | Mask] = {}
         for value, instruction in graph.makers.items():
@@ -86,6 +89,8 @@ class Translation:
             exponent = self._graph.makers[inputs[1]]
             if exponent.operation == casadi.OP_CONST:
                 return elementary.constant_power(self._vector(inputs[0]), exponent.detail)
+        if operation == casadi.OP_COS and inputs[0] in self._lone_angles:
+            return elementary.wave_cos(self._vector(inputs[0]))
         if operation == casadi.OP_ADD:
             choice = self._as_choice(*inputs)
             if choice is not None:
@@ -112,6 +117,16 @@ def _frequent_divisors(graph: Graph) -> set[int]:
     divisions = (each for each in graph.makers.values() if each.operation == casadi.OP_DIV)
     uses = Counter(division.inputs[1] for division in divisions)
     return {divisor for divisor, count in uses.items() if count >= _DIVISIONS_FOR_RECIPROCAL}
+
+
+def _lone_angles(graph: Graph) -> set[int]:
+    """Return the angles that have a cosine and no sine, if there are many, as in a sum of waves."""
+
+    def angles(operation: int) -> set[int]:
+        return {each.inputs[0] for each in graph.makers.values() if each.operation == operation}
+
+    lone = angles(casadi.OP_COS) - angles(casadi.OP_SIN)
+    return lone if len(lone) >= _MANY_COSINES else set()
 
 
 def _intrinsic(name: str) -> Callable[..., Vector]:

@@ -1,7 +1,8 @@
 """What kernels are made from: the words of a row, and formulas to evaluate along a step."""
 
 import math
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 
 import casadi
 from casadi import SX
@@ -18,6 +19,8 @@ from phugoid.engine.system import System
 
 # Rates with more operations than this are called from each stage instead of copied into it.
 _INLINED_OPERATIONS = 300
+# The time of a stage, start + fraction × size, is compared to this depth.
+_TIME_DEPTH = 3
 
 
 class RowReader:
@@ -62,6 +65,39 @@ class MotionFunction:
 
     def __call__(self, time: SX, state: SX) -> SX:
         return self._function(casadi.vertcat(time, state, self._constants))
+
+
+class RatesAndWatched:
+    """The rates, and by name the other formulas that a step looks at along its way.
+
+    A step looks at those where its stages take the rates, and they have most of their work in
+    common. Copied into the stages, they share it anyway. Called, they share one call.
+    """
+
+    def __init__(self, system: System, rates: SX, watched: Mapping[str, SX]) -> None:
+        self._functions = {"rates": MotionFunction("rates", system, rates)}
+        self._joint = None
+        if self._functions["rates"].operations <= _INLINED_OPERATIONS:
+            self._functions |= {k: MotionFunction(k, system, x) for k, x in watched.items()}
+            return
+        parts = {"rates": rates, **watched}
+        self._joint = MotionFunction("stage", system, casadi.vertcat(*parts.values()))
+        ends = itertools.accumulate((part.numel() for part in parts.values()), initial=0)
+        self._rows = dict(zip(parts, itertools.pairwise(ends), strict=True))
+        # By the nodes of a state. The state is kept too, so that no other node takes their hashes.
+        self._calls: dict[tuple[int, ...], tuple[SX, SX, SX]] = {}
+
+    def at(self, name: str, time: SX, state: SX) -> SX:
+        """Return ``"rates"``, or one of the watched formulas, at a time and a state."""
+        if self._joint is None:
+            return self._functions[name](time, state)
+        first, last = self._rows[name]
+        if first == last:
+            return SX(0, 1)
+        key = tuple(entry.element_hash() for entry in state.nonzeros())
+        if key not in self._calls or not casadi.is_equal(self._calls[key][0], time, _TIME_DEPTH):
+            self._calls[key] = time, state, self._joint(time, state)
+        return self._calls[key][2][first:last]
 
 
 def widest_sweep(system: System, heralds: list[int], low: SX, high: SX) -> SX:

@@ -4,6 +4,7 @@ Its screening is cheap and errs on the safe side. It goes by a value's *deviatio
 farthest that the value gets, within the step, from the chord between its ends.
 """
 
+import functools
 import math
 from dataclasses import replace
 
@@ -13,7 +14,13 @@ from casadi import SX
 from phugoid.engine.clock import counted_from
 from phugoid.engine.codegen.emit import Kernel, Words
 from phugoid.engine.driver import codes
-from phugoid.engine.kernels.inputs import MotionFunction, RowReader, scanned_heralds, widest_sweep
+from phugoid.engine.kernels.inputs import (
+    MotionFunction,
+    RatesAndWatched,
+    RowReader,
+    scanned_heralds,
+    widest_sweep,
+)
 from phugoid.engine.layout import RowLayout, sample_fields
 from phugoid.engine.methods import Method, StepResult, StepStart
 from phugoid.engine.methods.base import RateFormulas, deviation_from_chord
@@ -51,14 +58,21 @@ def step_kernel(
     ``is_late`` says that the rounding of the time must be kept out of the rates.
     """
     reader = RowReader(system, layout)
-    start = _step_start(system, layout, phase, reader)
+    curved = [guard for guard in watched if not system.affine[guard]]
+    watch = {
+        "heralds": system.heralds,
+        "guards": system.guards[curved, 0],
+        "tracked": system.followed[tracked, 0],
+    }
+    formulas = RatesAndWatched(system, system.stilled_rates(phase), watch)
+    start = _step_start(system, layout, phase, reader, formulas)
     step = method.step(_on_a_fine_clock(system, reader, start) if is_late else start)
     # Event rule 6: a step that is not finite fails, whatever its estimate says.
     total = casadi.sum1(casadi.vertcat(step.error, step.end, step.end_rate))
     error = casadi.if_else(casadi.fabs(total) < math.inf, step.error, math.inf)
     events = len(system.events)
     fragile = [x for x in watched if x >= events and (x - events) // 2 in system.fragile]
-    low, high = _herald_ranges(system, start, step)
+    low, high = _herald_ranges(formulas, start, step)
     if heralds or fragile:
         excess = casadi.fmin(widest_sweep(system, heralds, low, high), _WIDEST_SWEEP)
         excess = casadi.fmax(excess, _OVERRUN * _overruns(system, fragile, start, step))
@@ -67,7 +81,8 @@ def step_kernel(
         error = casadi.fmax(
             error, casadi.if_else(is_brief, 0, excess ** max(method.error_power, 1))
         )
-    near_zero = _guards_near_zero(system, layout, watched, reader, start, step, low, high)
+    along = dict(zip(curved, _rows_of(_along_step(formulas, "guards", start, step)), strict=True))
+    near_zero = _guards_near_zero(system, layout, watched, reader, start, step, along, low, high)
 
     writes: Words = [
         (step.end, layout.end_state),
@@ -83,8 +98,7 @@ def step_kernel(
     ]
     flags = near_zero
     if tracked:
-        formulas = system.followed[tracked, 0]
-        values, may_peak = _possible_peaks(system, layout, reader, start, step, formulas)
+        values, may_peak = _possible_peaks(layout, reader, start, step, formulas)
         for index, own in enumerate(scanned_heralds(system, method, tracked)):
             may_peak[index] = _any(
                 column([may_peak[index], widest_sweep(system, own, low, high) > 1])
@@ -108,7 +122,9 @@ def step_kernel(
     )
 
 
-def _step_start(system: System, layout: RowLayout, phase: int, reader: RowReader) -> StepStart:
+def _step_start(
+    system: System, layout: RowLayout, phase: int, reader: RowReader, formulas: RatesAndWatched
+) -> StepStart:
     rates = system.stilled_rates(phase)
     state = system.states
     size = reader.field("step")
@@ -121,7 +137,7 @@ def _step_start(system: System, layout: RowLayout, phase: int, reader: RowReader
         state=state,
         rate=column(formula if formula.is_constant() else word for formula, word in stored),
         size=size,
-        rates=MotionFunction("rates", system, rates),
+        rates=functools.partial(formulas.at, "rates"),
         weights=lambda end: 1 / (atol + rtol * casadi.fmax(casadi.fabs(state), casadi.fabs(end))),
         velocities=velocities(rates, state),
         linearised=lambda: (casadi.jacobian(rates, state), casadi.jacobian(rates, system.time)),
@@ -151,9 +167,9 @@ def _overruns(system: System, edges: list[int], start: StepStart, step: StepResu
     return _any(guards(start.time + fraction * start.size, state) < 0)
 
 
-def _herald_ranges(system: System, start: StepStart, step: StepResult) -> tuple[SX, SX]:
+def _herald_ranges(formulas: RatesAndWatched, start: StepStart, step: StepResult) -> tuple[SX, SX]:
     """Return about the least and the greatest value of each herald in the step."""
-    first, last, deviation = _along_step(system, "heralds", system.heralds, start, step)
+    first, last, deviation = _along_step(formulas, "heralds", start, step)
     may_turn = casadi.fabs(last - first) <= _MONOTONE * deviation
     reach = casadi.if_else(may_turn, _REACH * deviation, 0)
     return casadi.fmin(first, last) - reach, casadi.fmax(first, last) + reach
@@ -166,16 +182,21 @@ def _guards_near_zero(
     reader: RowReader,
     start: StepStart,
     step: StepResult,
+    along: dict[int, tuple[SX, SX, SX]],
     low: SX,
     high: SX,
 ) -> SX:
     """Flag the guards that may reach zero in the step, so that the driver scans those alone.
 
-    ``low`` and ``high`` are the `_herald_ranges`.
+    ``along`` has `_along_step` of each curved guard. ``low`` and ``high`` are the `_herald_ranges`.
     """
     is_trusted = casadi.fabs(start.size) <= reader.field("scan_span")
     sides = reader.words(layout.watched_sides)
-    firsts, lasts, deviations = _along_step(system, "guards", system.guards, start, step)
+    affine = [guard for guard in watched if guard not in along]
+    at_end = MotionFunction("affine", system, system.guards[affine, 0])
+    ends = dict(
+        zip(affine, casadi.vertsplit(at_end(start.time + start.size, step.end)), strict=True)
+    )
     # Written by the gradient, these are shared by all affine guards of one height or distance.
     gradients = casadi.jacobian(system.guards, system.moving)
     movement = casadi.vertcat(start.size, step.end - start.state)
@@ -187,11 +208,11 @@ def _guards_near_zero(
         side = sides[index] if index < len(system.events) else 1.0
         if system.affine[index]:
             dip = _dip(side, affine_changes[index], affine_deviations[index], _REACH, _MONOTONE)
-            is_clear = side * lasts[index] > dip
+            is_clear = side * ends[index] > dip
         else:
-            change = lasts[index] - firsts[index]
-            dip = _dip(side, change, deviations[index], _CURVED_REACH, _CURVED_MONOTONE)
-            is_clear = casadi.logic_and(side * lasts[index] > dip, is_trusted)
+            first, last, deviation = along[index]
+            dip = _dip(side, last - first, deviation, _CURVED_REACH, _CURVED_MONOTONE)
+            is_clear = casadi.logic_and(side * last > dip, is_trusted)
             if heralds := system.guard_heralds[index]:
                 is_clear = casadi.logic_and(is_clear, widest_sweep(system, heralds, low, high) <= 1)
         flags[index] = casadi.logic_and(casadi.logic_not(is_clear), sides[index] < codes.UNWATCHED)
@@ -207,17 +228,16 @@ def _dip(side: SX | float, change: SX, deviation: SX, reach: float, monotone: fl
 
 
 def _possible_peaks(
-    system: System,
     layout: RowLayout,
     reader: RowReader,
     start: StepStart,
     step: StepResult,
-    tracked: SX,
+    formulas: RatesAndWatched,
 ) -> tuple[SX, SX]:
     """Return tracked values at the end of the step, and flag those that may peak inside it."""
     maximum = reader.words(layout.extreme_fields("maximum"))
     minimum = reader.words(layout.extreme_fields("minimum"))
-    first, last, deviation = _along_step(system, "tracked", tracked, start, step)
+    first, last, deviation = _along_step(formulas, "tracked", start, step)
     room = casadi.fmin(maximum - casadi.fmax(first, last), casadi.fmin(first, last) - minimum)
     is_monotone = casadi.fabs(last - first) >= _MONOTONE * deviation
     # A deviation far below the tolerance still counts: it may be the foot of a narrow peak.
@@ -225,10 +245,10 @@ def _possible_peaks(
 
 
 def _along_step(
-    system: System, name: str, formulas: SX, start: StepStart, step: StepResult
+    formulas: RatesAndWatched, name: str, start: StepStart, step: StepResult
 ) -> tuple[SX, SX, SX]:
     """Return formulas at both ends of a step, and their deviation from the chord."""
-    function = MotionFunction(name, system, formulas)
+    function = functools.partial(formulas.at, name)
     first = function(start.time, start.state)
     last = function(start.time + start.size, step.end)
     between = [
@@ -236,6 +256,11 @@ def _along_step(
         for fraction, state in step.waypoints
     ]
     return first, last, deviation_from_chord(first, last, between)
+
+
+def _rows_of(columns: tuple[SX, SX, SX]) -> list[tuple[SX, SX, SX]]:
+    first, last, deviation = columns
+    return [(first[row], last[row], deviation[row]) for row in range(first.numel())]
 
 
 def _any(flags: SX) -> SX:

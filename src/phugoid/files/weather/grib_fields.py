@@ -15,10 +15,9 @@ from phugoid.errors import InputError
 from phugoid.extras import import_extra
 from phugoid.files.weather.column import GUSTS, SURFACE, ModelColumn, ModelLevel, ModelQuantity
 from phugoid.files.weather.grid import PARALLEL_GRIDS, GridCell, cell_in_projection, cell_in_rows
-from phugoid.files.weather.gusts import GUST_HEIGHT
 from phugoid.files.weather.request import ForecastTime, SoundingRequest
 from phugoid.world.atmosphere import STANDARD_GRAVITY
-from phugoid.world.wind import WindKind
+from phugoid.world.wind import GUST_HEIGHT, WindKind
 
 MAX_MESSAGES = 100_000
 MAX_POINTS = 30_000_000

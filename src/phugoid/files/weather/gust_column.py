@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.files.table import DelimitedTable
-from phugoid.files.weather.gusts import GUST_HEIGHT, FileGust, nearest_gust, unused_gust
+from phugoid.files.weather.gusts import FileGust, nearest_gust, unused_gust
 from phugoid.files.weather.levels import NO_VALUE, check_range
 from phugoid.math import FloatArray
+from phugoid.world.wind import GUST_HEIGHT
 
 # A column's name without its spaces, as in "Peak gust", "windGustSpeed" or "wind_gusts_10m".
 _NAME = re.compile(

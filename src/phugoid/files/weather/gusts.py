@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phugoid.math import FloatArray
-
-GUST_HEIGHT = 10.0
-"""In m above the ground."""
+from phugoid.world.wind import GUST_HEIGHT
 
 # In m above the ground. Over grass, the wind at these heights is within about a quarter of that at
 # 10 m, and a gust changes less with height than the mean does.

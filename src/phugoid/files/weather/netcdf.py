@@ -14,14 +14,13 @@ from phugoid.extras import import_extra
 from phugoid.files.headings import known_unit
 from phugoid.files.weather.column import SURFACE, ModelColumn, ModelLevel, ModelQuantity
 from phugoid.files.weather.grid import PARALLEL_GRIDS, axis_weights
-from phugoid.files.weather.gusts import GUST_HEIGHT
 from phugoid.files.weather.levels import RawLevels, as_fraction
 from phugoid.files.weather.request import ForecastTime, LatLon, SoundingRequest, Weights
 from phugoid.math import FloatArray
 from phugoid.schema.units import convert
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 from phugoid.world.geodesy import wrap_longitude
-from phugoid.world.wind import WindKind
+from phugoid.world.wind import GUST_HEIGHT, WindKind
 
 # The names in ERA5, in NCEP's reanalysis, in GFS from the NOMADS and THREDDS servers, and in files
 # converted from GRIB. A number in a name is a height above the ground, as in u10 or tmp2m.

@@ -3,7 +3,7 @@
 import functools
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from phugoid.display import Report, summary_lines
 from phugoid.recovery import (
@@ -24,6 +24,7 @@ from phugoid.studies.common.track import TrackFile
 from phugoid.studies.common.weather import Weather
 from phugoid.studies.study import Context, Findings
 from phugoid.world.ground import Terrain
+from phugoid.world.wind import MOST_GUSTS, Gust, Turbulence
 
 # A larger grid stays in its file: written out, it would swamp the result.
 _MOST_INLINED_POINTS = 40_000
@@ -59,6 +60,8 @@ class RecoveryScenario(Weather, Start, RecoverySystem, LandingQuestions):
 
     terrain: Terrain | TerrainFile | None = None  # type: ignore[assignment]
     track: TrackFile | None = None
+    turbulence: Turbulence | bool | None = None
+    gusts: list[Gust] = Field([], max_length=MOST_GUSTS)
 
     @model_validator(mode="after")
     def _limits_apply(self) -> Self:

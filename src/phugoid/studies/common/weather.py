@@ -131,9 +131,7 @@ class Weather(Section):
         if not changes:
             return self, notes
         # Defaults stay defaults, so that a result can say what it assumed.
-        given_keys = dict.fromkeys(self.model_fields_set)
-        given_keys |= self.model_dump(include=self.model_fields_set, exclude_none=True)
-        return validated(type(self), given_keys | changes), notes
+        return validated(type(self), self._given() | changes), notes
 
     def start_altitude(self, ground_elevation: float) -> float | None:
         """Return the top of a flight that only descends, to check that a forecast reaches it."""

@@ -25,6 +25,7 @@ from phugoid.world.wind.table import LEVELS_TABLE as LEVELS_TABLE
 from phugoid.world.wind.table import MEMBER_INPUT as MEMBER_INPUT
 from phugoid.world.wind.table import TableWind, UpperWind
 from phugoid.world.wind.table import WindKind as WindKind
+from phugoid.world.wind.turbulence import GUST_HEIGHT as GUST_HEIGHT
 from phugoid.world.wind.turbulence import Scales, Turbulence
 from phugoid.world.wind.turbulence import gusty_part as gusty_part
 from phugoid.world.wind.turbulence import turbulence_in as turbulence_in

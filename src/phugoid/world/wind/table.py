@@ -291,6 +291,17 @@ class TableWind(WindProfile):
         _, velocities = self._levels(columns)
         return others | {LEVELS_TABLE: velocities}
 
+    def _each_member(self) -> list[Self]:
+        """Return the wind of each member of an ensemble; without any, this one."""
+        if not self.members:
+            return [self]
+        own = _velocities(self._columns())
+        alone = {"speed_m_s": None, "from_deg": None, "members": None}
+        return [
+            self.model_copy(update=alone | {"east_m_s": east, "north_m_s": north})
+            for east, north in np.swapaxes(own + np.array(self.members), 1, 2).tolist()
+        ]
+
     def _departures(self, numbers: Numbers) -> FloatArray:
         """Return those of some members, by sample, level and component."""
         departures = np.array([np.zeros((len(self.height_m), 2)), *(self.members or [])])

@@ -19,6 +19,7 @@ from phugoid.model import MOST_SEED, Model
 from phugoid.schema import FaultyKeyError, Section, once
 from phugoid.world.wind.base import BaseWind
 from phugoid.world.wind.laws import WindProfile, WindSpeed
+from phugoid.world.wind.table import TableWind
 from phugoid.world.wind.waves import Spectrum, Waves
 
 FOOT = 0.3048
@@ -210,7 +211,10 @@ def gusty_part(wind: BaseWind) -> WindProfile | None:
 def mean_under_gust(wind: WindProfile, ground_elevation: float) -> float:
     """Return the mean speed that goes with a wind's gust speed: before any factor, in m/s."""
     unscaled = wind.model_copy(update={"speed_factor": 1.0})
-    return float(np.hypot(*unscaled.at(ground_elevation + GUST_HEIGHT, ground_elevation)))
+    # The winds of an ensemble's members cancel in part, and its gust is the mean of theirs.
+    winds = unscaled._each_member() if isinstance(unscaled, TableWind) else [unscaled]
+    velocities = [each.at(ground_elevation + GUST_HEIGHT, ground_elevation) for each in winds]
+    return float(np.linalg.norm(velocities, axis=-1).mean())
 
 
 def wind_for_a_gust(excess: Value) -> Value:
