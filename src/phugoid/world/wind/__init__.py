@@ -16,7 +16,9 @@ from phugoid.world.wind.error import ERROR_TABLE as ERROR_TABLE
 from phugoid.world.wind.error import WindCorrection as WindCorrection
 from phugoid.world.wind.gust import MOST_GUSTS as MOST_GUSTS
 from phugoid.world.wind.gust import Gust
+from phugoid.world.wind.gust_rates import gust_rates, resolving_span
 from phugoid.world.wind.laws import ConstantWind, LogWind, PowerWind
+from phugoid.world.wind.moving_air import AIR_PATH as AIR_PATH
 from phugoid.world.wind.moving_air import CALM, MovingAir
 from phugoid.world.wind.moving_air import PLACE as PLACE
 from phugoid.world.wind.moving_air import SETTING_WIND as SETTING_WIND
@@ -46,6 +48,8 @@ __all__ = [
     "UpperWind",
     "Wind",
     "WindField",
+    "gust_rates",
+    "resolving_span",
     "speed_and_direction",
     "wind_components",
 ]

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
 from phugoid.math import Array, Value, array, cos, pi, where
-from phugoid.schema import NonNegative, Section
+from phugoid.schema import Section
 from phugoid.world.triggers import Trigger
 
 MOST_GUSTS = 12
@@ -25,7 +25,8 @@ class Gust(Section):
     hold
         Whether it stays at its peak. Otherwise it dies away over the same length again.
     start_m
-        The path through the air, from the start of the flight, at which it begins.
+        The path through the air, from the start of the flight, at which it begins. Below zero, the
+        flight starts inside it.
     trigger
         In its place, one of a canopy's triggers, such as ``AtAltitude(height_agl_m=20)``.
 
@@ -41,7 +42,7 @@ class Gust(Section):
     )
     length_m: Annotated[float, Field(ge=0.01, le=1e6)]
     hold: bool = False
-    start_m: NonNegative | None = None
+    start_m: Annotated[float, Field(ge=-1e9)] | None = None
     trigger: Trigger | None = None
 
     @model_validator(mode="after")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from phugoid.math import Array, Symbol, Value, ValueLike, array, maximum, norm
+from phugoid.math import Array, Symbol, Value, ValueLike, array, jacobian, maximum, norm
 from phugoid.model import Model
 from phugoid.world.triggers import LEVEL_FLIGHT, Sensed, declare_falling, trigger_guard
 from phugoid.world.wind.base import BaseWind, WindField
@@ -30,7 +30,9 @@ VERTICAL_PLACE = "turbulence.vertical_place"
 SETTING_WIND = "turbulence.setting_wind"
 """The mode that holds the wind at 20 ft which sets a sample's turbulence, in m/s."""
 
-_AIR_PATH = "gusts.path"
+AIR_PATH = "gusts.path"
+"""The state that counts the path through the air, in m."""
+
 # No flight covers this path, in m. A gust that waits for its trigger starts there.
 _NEVER = 1e15
 
@@ -74,8 +76,13 @@ class MovingAir:
         Its two parts: the mean wind, and the sum of turbulence and gusts.
     field
         The mean wind, for other places.
-    scales, waves
-        Those of the turbulence where the vehicle is, and the pattern; None without turbulence.
+    turbulence, scales, waves
+        The `Turbulence` that is flown, its scales where the vehicle is, and the pattern; or None.
+    place, vertical_place
+        With turbulence, where the pattern is read: for the horizontal gust, and for the vertical
+        gust of level flight. The second is None if the scales suit only a fall.
+    gust_slope
+        The change of the discrete gusts along the path: east, north and up, in m/s per m.
     memory
         The names of the states and modes that say how far the vehicle has come through the air.
 
@@ -122,14 +129,19 @@ class MovingAir:
         self.memory: list[str] = []
         self.scales: Scales | None = None
         self.waves: Array | None = None
+        self.vertical_place: Array | None = None
+        self.gust_slope: Array = np.zeros(3)
+        self.turbulence = turbulence_in(wind, turbulence)
         parts = []
-        if flown := turbulence_in(wind, turbulence):
-            parts.append(self._declare_turbulence(flown, wind, flies_level, fall))
+        if self.turbulence:
+            parts.append(self._declare_turbulence(self.turbulence, wind, flies_level, fall))
         self._gusts = [self._declared_gust(gust, number) for number, gust in enumerate(gusts)]
         if gusts:
-            path = model.state(_AIR_PATH, unit="m")
-            self.memory.append(_AIR_PATH)
-            parts += [gust.at(path - gust.start_m) for gust in self._gusts]
+            path = model.state(AIR_PATH, unit="m")
+            self.memory.append(AIR_PATH)
+            discrete = [gust.at(path - gust.start_m) for gust in self._gusts]
+            self.gust_slope = jacobian(sum(discrete), path)
+            parts += discrete
         self.disturbance = array(sum(parts, np.zeros(3)))
         self.velocity = array(self.mean + self.disturbance) if parts else self.mean
 
@@ -147,10 +159,14 @@ class MovingAir:
         shape = given._modes_for(fall), UNIFORMS_PER_WAVE
         self.waves = model.random("turbulence", shape, given.waves, seed=given.seed)
 
-        east, north, up = unit_field(self.waves, model.state(PLACE, np.zeros(3)))
+        self.place = model.state(PLACE, np.zeros(3))
+        east, north, up = unit_field(self.waves, self.place)
         self.memory.append(PLACE)
-        if flies_level and not is_constant:
-            up = unit_field(self.waves, model.state(VERTICAL_PLACE, np.zeros(3)))[2]
+        if is_constant:
+            self.vertical_place = self.place
+        elif flies_level:
+            self.vertical_place = model.state(VERTICAL_PLACE, np.zeros(3))
+            up = unit_field(self.waves, self.vertical_place)[2]
             self.memory.append(VERTICAL_PLACE)
         horizontal = self.scales.sd_horizontal_m_s
         return array([horizontal * east, horizontal * north, self.scales.sd_vertical_m_s * up])
@@ -222,7 +238,7 @@ class MovingAir:
             if VERTICAL_PLACE in self.memory:
                 rates[VERTICAL_PLACE] = crossing * per_vertical
         if self._gusts:
-            rates[_AIR_PATH] = norm(crossing)
+            rates[AIR_PATH] = norm(crossing)
             self._add_gust_events(velocity[2], event_times or {})
         return rates
 
@@ -250,6 +266,6 @@ class MovingAir:
                     guard,
                     direction="rising",
                     when=(began >= _NEVER) & condition,
-                    reset={began: model[_AIR_PATH]},
+                    reset={began: model[AIR_PATH]},
                     at_start=True,
                 )

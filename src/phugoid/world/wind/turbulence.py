@@ -30,6 +30,8 @@ GUST_HEIGHT = 10.0
 PEAK_FACTOR = 3.0
 """The strongest gust of 3 s in an hour lies about this many standard deviations above the mean."""
 MOST_MODES = 256
+USUAL_WAVENUMBER = 30.0
+HIGHEST_WAVENUMBER = 1000.0
 
 _LOW_UP_TO = 1000 * FOOT
 _HIGH_FROM = 2000 * FOOT
@@ -82,7 +84,8 @@ class Turbulence(Section):
         The number of waves in a pattern. By default 32, and 64 or 128 for a fall through more than
         10 or 30 scale lengths.
     highest_wavenumber
-        Per scale length, of the shortest wave. By default 30.
+        Per scale length, of the shortest wave. By default 30; for a rigid aircraft 1.75 vertical
+        scale lengths per span, if that is more.
     lowest_height_m
         Below this height the scales are held.
     seed
@@ -101,7 +104,7 @@ class Turbulence(Section):
     length_m: Annotated[float, Field(ge=1, le=1e5)] | None = None
     spectrum: Spectrum = "dryden"
     modes: Annotated[int, Field(ge=1, le=MOST_MODES)] | None = None
-    highest_wavenumber: Annotated[float, Field(ge=1, le=1000)] | None = None
+    highest_wavenumber: Annotated[float, Field(ge=1, le=HIGHEST_WAVENUMBER)] | None = None
     lowest_height_m: Annotated[float, Field(ge=1, le=300)] = 10.0
     seed: Annotated[int, Field(ge=0, le=MOST_SEED)] | None = None
 
@@ -119,7 +122,7 @@ class Turbulence(Section):
     @property
     def waves(self) -> Waves:
         """What makes the waves of a pattern. Its ``variance`` is the share that they keep."""
-        return Waves(self.spectrum, self.highest_wavenumber or 30.0)
+        return Waves(self.spectrum, self.highest_wavenumber or USUAL_WAVENUMBER)
 
     def scales(
         self, height: Value, *, altitude: Value | None = None, wind_20ft_m_s: Value | None = None

@@ -99,7 +99,7 @@ def unit_field(waves: Array, place: Array) -> Array:
     return array(cos(_angles(waves, place)) @ waves[..., 3:6])
 
 
-def unit_shear(waves: Array, place: Array, component: Array, along: Array) -> Array:
-    """Return the gradient of one component along one direction. Both are unit vectors."""
-    weights = (waves[..., 3:6] @ component) * (waves[..., :3] @ along)
-    return array(-sin(_angles(waves, place)) @ weights)
+def unit_gradient(waves: Array, place: Array) -> Array:
+    """Return the field's gradient: a row for each component, and a column for each direction."""
+    slopes = -sin(_angles(waves, place))
+    return array([(slopes * waves[..., 3 + row]) @ waves[..., :3] for row in range(3)])
