@@ -26,6 +26,7 @@ from phugoid.aircraft.results import state_values as state_values
 from phugoid.aircraft.results import trim_values as trim_values
 from phugoid.aircraft.rigid import rigid_body
 from phugoid.aircraft.setup import AircraftSetup as AircraftSetup
+from phugoid.aircraft.setup import MeanAirSetup as MeanAirSetup
 from phugoid.aircraft.setup import vehicle_notes as vehicle_notes
 from phugoid.aircraft.signals import doublet, step
 from phugoid.aircraft.start import Start

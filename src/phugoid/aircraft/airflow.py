@@ -35,7 +35,8 @@ class Airflow(PathAccess):
     alpha, beta
         The angles of attack and of sideslip, in rad.
     p, q, r
-        Body rates relative to the Earth. With ``beta`` and ``alpha_rate``, zero for a point mass.
+        Body rates relative to the Earth, less those of any turbulence and gusts. With ``beta`` and
+        ``alpha_rate``, zero for a point mass.
     alpha_rate
         In rad/s. Forces may depend on it in a straight line, and moments in any way.
 

@@ -2,13 +2,15 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from phugoid.aircraft.start import Start, with_zeros
 from phugoid.aircraft.vehicle import Vehicle
+from phugoid.errors import InputError
 from phugoid.math import (
     Array,
     Expression,
@@ -20,18 +22,30 @@ from phugoid.math import (
     norm,
     radians,
 )
-from phugoid.model import Model, ReadOnly, Table
+from phugoid.model import LinearSource, Model, ReadOnly, Table
 from phugoid.schema import Section
 from phugoid.world import rotations
 from phugoid.world.atmosphere import Air, Atmosphere, StandardAtmosphere
 from phugoid.world.earth import Earth, SiteAxes
-from phugoid.world.wind import BaseWind
+from phugoid.world.triggers import After
+from phugoid.world.wind import CALM, BaseWind, Gust, Turbulence, resolving_span, turbulence_in
 
 TRIM_KEYS = (
     "airspeed_m_s", "mach", "heading_deg", "climb_deg", "turn_rate_deg_s",
     "alpha_deg", "beta_deg", "pitch_deg", "bank_deg",
 )  # fmt: skip
 """The parameters ``trim.KEY`` hold what a trim is given and what it finds. No rate uses them."""
+
+GUST_INPUTS = {
+    "gust_u": "m/s", "gust_v": "m/s", "gust_w": "m/s",
+    "gust_p": "rad/s", "gust_q": "rad/s", "gust_r": "rad/s",
+    "gust_u_rate": "m/s^2", "gust_w_rate": "m/s^2",
+}  # fmt: skip
+"""The parameters that give a linear model the air's motion in body axes, with their units."""
+DISTURBED = "air.disturbed"
+"""The mode that multiplies turbulence and gusts: one in a run, and zero in a trim."""
+START_VELOCITY = "air.start_velocity"
+"""The mode that holds the velocity at the start, less the turbulence and gusts there."""
 
 _REBUILD = "Build the model again from vehicle.changed(...)."
 
@@ -71,11 +85,15 @@ class Aircraft(Model):
         earth: Earth,
         atmosphere: Atmosphere | None,
         wind: BaseWind | None,
+        turbulence: Turbulence | bool | None,
+        gusts: Sequence[Gust],
         ground_elevation_m: float,
     ) -> None:
         """Declare the parameters. The builder of the form adds the rest, and calls `_complete`."""
         super().__init__(vehicle.name)
         self._form = form
+        # Builds the same model with `GUST_INPUTS`, for as long as nothing has been added to it.
+        self._with_gust_inputs: Callable[[], Aircraft] | None = None
         self._ranges: dict[str, tuple[float, float]] = {}
         self._lagging: dict[str, Value] = {}
         self._acceleration_ned = as_expression(np.zeros(3))
@@ -100,6 +118,13 @@ class Aircraft(Model):
         )
         self._air = (atmosphere or StandardAtmosphere()).declare(self)
         self.parameter("ground_elevation_m", ground_elevation_m, unit="m")
+        height = ((start or Start()).altitude_m or 0.0) - ground_elevation_m
+        span = vehicle.span_m if form == "rigid_body" else None
+        self._turbulence = _flown_turbulence(wind, turbulence, span, height)
+        self._gusts = _checked_gusts(gusts)
+        self._air_memory: tuple[str, ...] = ()
+        if wind is None and (self._turbulence or self._gusts):
+            wind = CALM
         self._wind = wind
         self._wind_field = None if wind is None else wind.declare(self)
         for key in TRIM_KEYS:
@@ -124,6 +149,21 @@ class Aircraft(Model):
     def earth(self) -> Earth:
         """The `Earth`, with each number replaced by its parameter."""
         return self._earth
+
+    @property
+    def turbulence(self) -> Turbulence | None:
+        """The `Turbulence` that it flies in, if any, with the wavenumbers that suit its span."""
+        return self._turbulence
+
+    @property
+    def gusts(self) -> tuple[Gust, ...]:
+        """Each `Gust` that it meets, as given."""
+        return self._gusts
+
+    @property
+    def air_memory(self) -> tuple[str, ...]:
+        """The names of the states and modes that say how far it has come through the air."""
+        return self._air_memory
 
     @property
     def site(self) -> SiteAxes:
@@ -175,7 +215,7 @@ class Aircraft(Model):
         return self._air(altitude)
 
     def wind_at(self, altitude: Value, *, east: Value = 0.0, north: Value = 0.0) -> Array:
-        """Return the velocity of the air at a place and at the model's time, as a formula.
+        """Return the mean wind at a place and at the model's time, as a formula.
 
         Parameters
         ----------
@@ -265,6 +305,63 @@ class Aircraft(Model):
         twin._wind_field = self._wind_field
         return twin
 
+    def changed(self) -> None:
+        """Forget what has been derived from the model. Every change to it does this."""
+        super().changed()
+        self._with_gust_inputs = None
+
+    def for_linear_model(self, inputs: Iterable[str], *, same_symbols: bool) -> LinearSource:
+        """Return the aircraft with its turbulence and gusts held still, and any gust inputs.
+
+        Parameters
+        ----------
+        inputs, same_symbols
+            As for `Model.for_linear_model`.
+
+        Returns
+        -------
+        tuple
+            The model, and the names of its gust inputs.
+
+        Raises
+        ------
+        InputError
+            If a gust input is asked for that this model cannot offer.
+        """
+        model = self
+        lacking = [name for name in inputs if name in GUST_INPUTS and name not in self.quantities]
+        if lacking and self._form != "rigid_body":
+            raise InputError(f"{lacking[0]!r} is in body axes, so it needs a rigid_body.")
+        if lacking:
+            if same_symbols or self._with_gust_inputs is None:
+                raise InputError(
+                    f"Your own formulas would not see the input {lacking[0]!r}. Build the model "
+                    "with rigid_body(..., gust_inputs=True), and write them for that one."
+                )
+            model = self.equations().cache.fetch("gust inputs", None, self._with_gust_inputs)
+        if model._air_memory:
+            held = model.equations().cache.fetch("air held still", None, model._in_still_pattern)
+            return LinearSource(held, tuple(GUST_INPUTS))
+        return LinearSource(model, tuple(GUST_INPUTS))
+
+    def _in_mean_air(self) -> "Aircraft":
+        """Return a copy that starts with its turbulence and gusts turned off."""
+        model = self.copy()
+        if DISTURBED in model.quantities:
+            model.redeclare(replace(model.quantities[DISTURBED], formula=as_expression(0.0)))
+        return model
+
+    def _in_still_pattern(self) -> Model:
+        """As `_in_mean_air`, with the air's states as modes: they are no part of the vehicle."""
+        memory = self._air_memory
+        declared = self._in_mean_air().quantities.values()
+        quantities = [replace(x, kind="mode") if x.name in memory else x for x in declared]
+        model = self.without_phases(self.name, quantities)
+        for name, phase in self.phases.items():
+            model.phase(name, {state: x for state, x in phase.rates.items() if state not in memory})
+        model.coordinates = self.coordinates
+        return model
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_wind_field": None}  # a wind's formula is a closure
 
@@ -281,6 +378,29 @@ class Aircraft(Model):
     def _complete(self, acceleration_ned: Array) -> None:
         self._acceleration_ned = as_expression(acceleration_ned)
         self._vehicle = _read_only(self._vehicle)
+
+
+def _flown_turbulence(
+    wind: BaseWind | None, given: Turbulence | bool | None, span: float | None, height: float
+) -> Turbulence | None:
+    if not isinstance(given, Turbulence | bool | None):
+        raise InputError(f"turbulence: give a Turbulence, True or False, not {given!r:.60}.")
+    flown = turbulence_in(wind or CALM, given)
+    if flown is None or span is None:
+        return flown
+    return resolving_span(flown, span=span, height=height)
+
+
+def _checked_gusts(gusts: Sequence[Gust]) -> tuple[Gust, ...]:
+    if not isinstance(gusts, Sequence) or not all(isinstance(gust, Gust) for gust in gusts):
+        raise InputError(f"gusts: give a list of Gust, not {gusts!r:.60}.")
+    for number, gust in enumerate(gusts):
+        if isinstance(gust.trigger, After):
+            raise InputError(
+                f"gusts[{number}].trigger: {gust.trigger.event!r:.60} would be an event of a "
+                "canopy, and there is none. Add a recovery to the flight, or use another trigger."
+            )
+    return tuple(gusts)
 
 
 class _AlreadyDeclared(Model):

@@ -1,18 +1,15 @@
 """The point mass: a vehicle that takes up at once the angle of attack and bank that it is given."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from phugoid.aircraft.airflow import RESTING_AIRSPEED
-from phugoid.aircraft.declarations import (
-    add_ground_event,
-    add_path_outputs,
-    starting_velocity,
-    wind_in_site_axes,
-)
+from phugoid.aircraft.declarations import add_ground_event, add_path_outputs, starting_velocity
 from phugoid.aircraft.flight_path import declare_flight_path
+from phugoid.aircraft.local_air import LocalAir
 from phugoid.aircraft.model import Aircraft
 from phugoid.aircraft.point_forces import PointOptions, Steering, declare_bank, declare_forces
 from phugoid.aircraft.start import Start
@@ -21,7 +18,7 @@ from phugoid.errors import InputError, unknown_name
 from phugoid.math import cos, cross, norm, sin
 from phugoid.world.atmosphere import Atmosphere
 from phugoid.world.earth import Earth
-from phugoid.world.wind import BaseWind
+from phugoid.world.wind import BaseWind, Gust, Turbulence
 
 Form: TypeAlias = Literal["cartesian", "flight_path", "vertical_plane"]
 
@@ -42,6 +39,8 @@ def point_mass(
     earth: Earth | None = None,
     atmosphere: Atmosphere | None = None,
     wind: BaseWind | None = None,
+    turbulence: Turbulence | bool | None = None,
+    gusts: Sequence[Gust] = (),
     ground_elevation_m: float = 0.0,
 ) -> Aircraft:
     """Build the model of a point mass with lift, drag, thrust and fuel flow.
@@ -70,6 +69,9 @@ def point_mass(
         their place.
     start, earth, atmosphere, wind, ground_elevation_m
         As for `rigid_body`.
+    turbulence, gusts
+        Likewise, for the form ``"cartesian"``. A point mass keeps its angle of attack to the local
+        air, so a vertical gust moves it but hardly loads it. For gust loads, use `rigid_body`.
 
     Returns
     -------
@@ -104,7 +106,7 @@ def point_mass(
     if earth is None:
         earth = Earth(shape="wgs84" if form == "cartesian" else "flat")
     if form != "cartesian":
-        _check_surroundings(form, earth, wind)
+        _check_surroundings(form, earth, {"turbulence": turbulence, "gusts": gusts, "wind": wind})
     model = Aircraft(
         form,
         vehicle,
@@ -112,6 +114,8 @@ def point_mass(
         earth=earth,
         atmosphere=atmosphere,
         wind=wind,
+        turbulence=turbulence,
+        gusts=gusts,
         ground_elevation_m=ground_elevation_m,
     )
     options = PointOptions(steering or None, small_angles, events)
@@ -124,10 +128,10 @@ def point_mass(
     return model
 
 
-def _check_surroundings(form: Form, earth: Earth, wind: BaseWind | None) -> None:
+def _check_surroundings(form: Form, earth: Earth, air: Mapping[str, object]) -> None:
     """Refuse what the equations in path axes cannot hold."""
-    if wind is not None:
-        obstacle = "wind"
+    if moving := [key for key, given in air.items() if given]:
+        obstacle = " or ".join(moving)
     elif earth.shape == "wgs84" or earth.gravity == "j2":
         obstacle = "the ellipsoid or its gravitation"
     elif earth.rotating and (form == "vertical_plane" or earth.shape == "flat"):
@@ -144,9 +148,10 @@ def _declare_cartesian(model: Aircraft, options: PointOptions) -> None:
     altitude = model["start.altitude_m"]
     first = model.states_at(altitude, starting_velocity(model), np.zeros(3), np.zeros(3))
     position = model.state("position", first["position"], unit="m")
-    velocity = model.state("velocity", first["velocity"], unit="m/s")
     place = model.site.place(position)
-    air_velocity = velocity - wind_in_site_axes(model, place)
+    air = LocalAir(model, place, first["velocity"])
+    velocity = air.velocity
+    air_velocity = velocity - air.wind
     airspeed = norm(air_velocity)
     from_forces = declare_forces(model, options, place.altitude, airspeed)
     bank = declare_bank(model, from_forces)
@@ -157,9 +162,8 @@ def _declare_cartesian(model: Aircraft, options: PointOptions) -> None:
     lift_direction = cos(bank) * cross(right, forward) + sin(bank) * right
     specific_force = from_forces.along * forward + from_forces.across * lift_direction
     acceleration = specific_force + place.free_fall(velocity)
-    model.phase(
-        "flight", {"position": velocity, "velocity": acceleration, **from_forces.other_rates}
-    )
+    rates = {"position": velocity, "velocity": acceleration}
+    model.phase("flight", {**rates, **from_forces.other_rates, **air.rates})
     add_path_outputs(model, place, place.ned_axes @ velocity, place.ned_axes @ air_velocity)
     transport = model.site.transport_rate(place.altitude, velocity)
     model._complete(acceleration - cross(transport, velocity))

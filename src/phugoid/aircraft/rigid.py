@@ -1,5 +1,7 @@
 """The rigid body: six degrees of freedom, with a quaternion for attitude."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import casadi
@@ -11,10 +13,10 @@ from phugoid.aircraft.declarations import (
     add_path_outputs,
     starting_velocity,
     substituted,
-    wind_in_site_axes,
 )
 from phugoid.aircraft.loads import VehicleLoads, delivered_thrust, gather_loads
-from phugoid.aircraft.model import Aircraft
+from phugoid.aircraft.local_air import LocalAir
+from phugoid.aircraft.model import GUST_INPUTS, Aircraft
 from phugoid.aircraft.start import Start
 from phugoid.aircraft.vehicle import Vehicle, inertia_tensor, required
 from phugoid.errors import ModelError
@@ -36,12 +38,20 @@ from phugoid.schema import once
 from phugoid.world import rotations
 from phugoid.world.atmosphere import STANDARD_GRAVITY, Atmosphere
 from phugoid.world.earth import Earth, Place
-from phugoid.world.wind import BaseWind
+from phugoid.world.wind import BaseWind, Gust, Turbulence
 
 # The quaternion's length is drawn back to one at this fraction of the rate at which it turns.
 _RESTORING_GAIN = 0.25
 # In rad/s. It rounds off that rate's corner at zero, so that straight flight is no singular point.
 _LEAST_TURN_RATE = 1e-11
+
+
+class _GustInputs(NamedTuple):
+    """The air's motion in body axes that a linear model takes as inputs; otherwise zeros."""
+
+    velocity: Array
+    turning: Array
+    acceleration: Array  # the rate of `velocity`
 
 
 class _BodyMotion(NamedTuple):
@@ -53,9 +63,11 @@ class _BodyMotion(NamedTuple):
     body_rates: Expression  # relative to inertial space
     place: Place
     body_to_site: Array  # the matrix of the quaternion
-    wind: Array  # in site axes
+    air: LocalAir
+    gust: _GustInputs
     air_velocity: Array  # of the body through the air, in body axes
     turning: Array  # the body rates relative to the Earth
+    air_turning: Array  # the same relative to the air
 
 
 class _AeroLoad(NamedTuple):
@@ -72,7 +84,10 @@ def rigid_body(
     earth: Earth | None = None,
     atmosphere: Atmosphere | None = None,
     wind: BaseWind | None = None,
+    turbulence: Turbulence | bool | None = None,
+    gusts: Sequence[Gust] = (),
     ground_elevation_m: float = 0.0,
+    gust_inputs: bool = False,
 ) -> Aircraft:
     """Build the model of a rigid vehicle of constant mass. It stops at the event ``ground``.
 
@@ -89,8 +104,17 @@ def rigid_body(
         By default the standard one.
     wind
         One of `phugoid.world.wind`; by default none. It is taken at the centre of mass.
+    turbulence
+        A `Turbulence`, or True for the usual one. By default there is some if the wind has a
+        ``gust_m_s``; False gives none. A run meets it only with a ``turbulence.seed``. It also
+        rolls, pitches and yaws a vehicle that has a ``span_m``.
+    gusts
+        Any number of `Gust`.
     ground_elevation_m
         Of the level ground, above sea level.
+    gust_inputs
+        Declare the parameters ``gust_u`` and so on; see `phugoid.stability.linearize`. That offers
+        them anyway, unless the model is extended or it is given formulas, such as a feedback.
 
     Returns
     -------
@@ -104,7 +128,7 @@ def rigid_body(
         ``altitude``, ``latitude``, ``longitude``, ``north``, ``east``, ``velocity_ned``,
         ``course``; ``gamma``, through the air; ``load_factor``, along body -z in standard g;
         ``thrust``, ``aero_force`` and ``aero_moment``. A reset of the mode ``engine_running`` to
-        zero stops the engine.
+        zero stops the engine. Turbulence or gusts add the outputs ``gust_enu`` and ``gust_rates``.
 
     Raises
     ------
@@ -123,20 +147,33 @@ def rigid_body(
     >>> round(simulate(model, until=10, method="dopri5").end_time, 6)
     4.0
     """
-    model = Aircraft(
+    blank = partial(
+        Aircraft,
         "rigid_body",
         vehicle,
         start=start,
         earth=earth or Earth(),
         atmosphere=atmosphere,
         wind=wind,
+        turbulence=turbulence,
+        gusts=gusts,
         ground_elevation_m=ground_elevation_m,
     )
+    return _declared(blank, gust_inputs=gust_inputs)
+
+
+def _declared(blank: Callable[[], Aircraft], *, gust_inputs: bool) -> Aircraft:
+    """Make an `Aircraft` that has only its parameters, and declare all the rest."""
+    model = blank()
+    if gust_inputs:
+        for name, unit in GUST_INPUTS.items():
+            model.parameter(name, 0.0, unit=unit)
     _declare_equations(model)
     add_ground_event(model)
     quaternion = model["quaternion"]
     model.coordinates = ("airspeed", "alpha", "q", "theta", "beta", "p", "r", "phi", "altitude")
     model.held = (model["psi"], model["north"], model["east"], quaternion @ quaternion)
+    model._with_gust_inputs = partial(_declared, blank, gust_inputs=True)
     return model
 
 
@@ -151,7 +188,7 @@ def _declare_equations(model: Aircraft) -> None:
     free_fall = motion.place.free_fall(motion.velocity)
     mass = model["vehicle.mass_kg"]
     if casadi.depends_on(as_expression(list(aero)).sx, as_expression(flow.alpha_rate).sx):
-        other_rate = _air_velocity_rate(model, motion, free_fall) + thrust.force / mass
+        other_rate = _air_velocity_rate(motion, free_fall) + thrust.force / mass
         aero = _with_alpha_rate(flow, loads, aero, motion.air_velocity, other_rate)
 
     specific_force = (aero.force + thrust.force) / mass
@@ -167,7 +204,7 @@ def _declare_equations(model: Aircraft) -> None:
         + restoring * quaternion,
         "body_rates": inverse_inertia @ (aero.moment + thrust.moment - gyroscopic),
     }
-    model.phase("flight", {**rates, **model.lagging})
+    model.phase("flight", {**rates, **model.lagging, **motion.air.rates})
 
     add_air_data_outputs(flow)
     _add_motion_outputs(model, motion)
@@ -195,30 +232,42 @@ def _declare_motion(model: Aircraft) -> _BodyMotion:
         radians(model["start.body_rates_deg_s"]),
     )
     position = model.state("position", first["position"], unit="m")
-    velocity = model.state("velocity", first["velocity"], unit="m/s")
+    place = model.site.place(position)
+    air = LocalAir(model, place, first["velocity"])
     quaternion = model.state("quaternion", first["quaternion"])
     body_rates = model.state("body_rates", first["body_rates"], unit="rad/s")
 
-    place = model.site.place(position)
     body_to_site = array(rotations.to_matrix(quaternion))
-    wind = wind_in_site_axes(model, place)
+    gust = _gust_inputs(model)
+    air_velocity = (air.velocity - air.wind) @ body_to_site - gust.velocity
+    turning = body_rates - model.site.spin @ body_to_site
     return _BodyMotion(
         position=position,
-        velocity=velocity,
+        velocity=air.velocity,
         quaternion=quaternion,
         body_rates=body_rates,
         place=place,
         body_to_site=body_to_site,
-        wind=wind,
-        air_velocity=(velocity - wind) @ body_to_site + np.array([RESTING_AIRSPEED, 0.0, 0.0]),
-        turning=body_rates - model.site.spin @ body_to_site,
+        air=air,
+        gust=gust,
+        air_velocity=air_velocity + np.array([RESTING_AIRSPEED, 0.0, 0.0]),
+        turning=turning,
+        air_turning=turning - air.declare_turning(body_to_site) - gust.turning,
     )
+
+
+def _gust_inputs(model: Aircraft) -> _GustInputs:
+    u, v, w, p, q, r, u_rate, w_rate = (
+        model[name] if name in model.quantities else 0.0 for name in GUST_INPUTS
+    )
+    return _GustInputs(array([u, v, w]), array([p, q, r]), array([u_rate, 0.0, w_rate]))
 
 
 def _add_motion_outputs(model: Aircraft, motion: _BodyMotion) -> None:
     site_to_ned = motion.place.ned_axes
     velocity_ned = site_to_ned @ motion.velocity
-    air_velocity_ned = site_to_ned @ (motion.velocity - motion.wind)
+    wind = motion.air.wind + motion.body_to_site @ motion.gust.velocity
+    air_velocity_ned = site_to_ned @ (motion.velocity - wind)
     add_path_outputs(model, motion.place, velocity_ned, air_velocity_ned)
 
     q_body_to_ned: Value = motion.quaternion
@@ -234,7 +283,7 @@ def _airflow(model: Aircraft, motion: _BodyMotion) -> Airflow:
     """Return the airflow, with the rate of alpha as an unknown that `_with_alpha_rate` finds."""
     air = model.air_at(motion.place.altitude)
     u, v, w = motion.air_velocity
-    p, q, r = motion.turning
+    p, q, r = motion.air_turning
     airspeed = sqrt(u * u + w * w + v * v)
     return Airflow(
         model,
@@ -284,12 +333,12 @@ def _aerodynamics(flow: Airflow, loads: VehicleLoads, air_velocity: Array) -> _A
     return _AeroLoad(force, moment)
 
 
-def _air_velocity_rate(model: Aircraft, motion: _BodyMotion, free_fall: Array) -> Array:
+def _air_velocity_rate(motion: _BodyMotion, free_fall: Array) -> Array:
     """Return the rate of the air velocity in body axes, if neither air nor engine pushed."""
-    along_the_path = jacobian(motion.wind, motion.position) @ motion.velocity
-    wind_rate = along_the_path + jacobian(motion.wind, model.time)
-    in_body_axes = (free_fall - wind_rate) @ motion.body_to_site
-    return in_body_axes - cross(motion.turning, motion.air_velocity)
+    in_body_axes = (free_fall - motion.air.wind_rate()) @ motion.body_to_site
+    # A gust input turns with the body, so the body's turning does not change that part.
+    turned = cross(motion.turning, motion.air_velocity + motion.gust.velocity)
+    return in_body_axes - turned - motion.gust.acceleration
 
 
 def _with_alpha_rate(

@@ -1,8 +1,9 @@
 """`AircraftSetup`: a vehicle with its equations of motion, its Earth, its start and its weather."""
 
+from collections.abc import Iterable
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from phugoid.aircraft.model import Aircraft
 from phugoid.aircraft.point import point_mass
@@ -15,13 +16,13 @@ from phugoid.errors import InputError
 from phugoid.schema import FaultyKeyError, Section
 from phugoid.world.atmosphere import Atmosphere, StandardAtmosphere
 from phugoid.world.earth import Earth
-from phugoid.world.wind import CALM, Wind, WindSum
+from phugoid.world.wind import CALM, MOST_GUSTS, BaseWind, Gust, Turbulence, Wind, WindSum
 
 _MOTION_KEYS = ("velocity_ned_m_s", "airspeed_m_s", "attitude_deg", "body_rates_deg_s")
 
 
-class AircraftSetup(Section):
-    """All that the model of an aircraft is built from, under the keys of a scenario."""
+class MeanAirSetup(Section):
+    """An aircraft in the mean wind, under the keys of a scenario: for studies of steady air."""
 
     atmosphere: Atmosphere = StandardAtmosphere()
     wind: Wind | WindSum = CALM
@@ -56,21 +57,34 @@ class AircraftSetup(Section):
     def _built_vehicle(self) -> Vehicle:
         return self.vehicle
 
-    def aircraft(self, *, windy: bool = False) -> Aircraft:
+    def _flown_turbulence(self) -> Turbulence | bool | None:
+        return False
+
+    def _flown_gusts(self) -> list[Gust]:
+        return []
+
+    def _flown_wind(self, varied: Iterable[str]) -> BaseWind | None:
+        paths = [path.lower() for path in varied]
+        if "wind.up_m_s" in paths:
+            return self.wind._with_updraught()
+        is_varied = any(path.startswith("wind.") for path in paths)
+        is_still = self.wind.model_dump() == CALM.model_dump() and not is_varied
+        return None if is_still else self.wind
+
+    def aircraft(self, *, varied: Iterable[str] = ()) -> Aircraft:
         """Build the model.
 
         Parameters
         ----------
-        windy
-            Give calm air its parameters too, so that runs can set a wind.
+        varied
+            The paths that runs will set. Calm or level air has no parameters unless they are here.
 
         Returns
         -------
         Aircraft
             Before any trim, control law or failure.
         """
-        is_still = self.wind.model_dump() == CALM.model_dump() and not windy
-        wind = None if is_still else self.wind
+        wind = self._flown_wind(varied)
         start = self.start.model_copy(update={"altitude_m": self.altitude})
         if self.motion == "rigid_body":
             return rigid_body(
@@ -79,6 +93,8 @@ class AircraftSetup(Section):
                 earth=self.earth,
                 atmosphere=self.atmosphere,
                 wind=wind,
+                turbulence=self._flown_turbulence(),
+                gusts=self._flown_gusts(),
                 ground_elevation_m=self.ground_elevation_m,
             )
         return point_mass(
@@ -90,8 +106,23 @@ class AircraftSetup(Section):
             earth=self.earth,
             atmosphere=self.atmosphere,
             wind=wind,
+            turbulence=self._flown_turbulence(),
+            gusts=self._flown_gusts(),
             ground_elevation_m=self.ground_elevation_m,
         )
+
+
+class AircraftSetup(MeanAirSetup):
+    """All that the model of an aircraft is built from, under the keys of a scenario."""
+
+    turbulence: Turbulence | bool | None = None
+    gusts: list[Gust] = Field([], max_length=MOST_GUSTS)
+
+    def _flown_turbulence(self) -> Turbulence | bool | None:
+        return self.turbulence
+
+    def _flown_gusts(self) -> list[Gust]:
+        return self.gusts
 
 
 def vehicle_notes(model: Aircraft) -> list[str]:

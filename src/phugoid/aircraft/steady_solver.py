@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.aircraft.declarations import direction, start_state_at
-from phugoid.aircraft.model import Aircraft
+from phugoid.aircraft.model import START_VELOCITY, Aircraft
 from phugoid.errors import InputError
 from phugoid.math import (
     Array,
@@ -84,6 +84,8 @@ def _steady_states(model: Aircraft, by_mach: bool) -> dict[str, Value]:
     rates_ned = model.site.spin + model.site.transport_rate(altitude, velocity) + motion.turning
     body_to_ned = array(rotations.to_matrix(rotations.from_euler(motion.attitude)))
     states = model.states_at(altitude, velocity, motion.attitude, rates_ned @ body_to_ned)
+    if START_VELOCITY in model.quantities:  # a run adds the gust that it meets there
+        states[START_VELOCITY] = states.pop("velocity")
     for setting in model.lagging:
         states[setting] = model[setting.removesuffix("_setting")]
     return states
@@ -131,7 +133,7 @@ class SteadySolver:
     """Trims one aircraft. It keeps a `Trimmer` for each choice of unknowns so far."""
 
     def __init__(self, model: Aircraft, *, by_mach: bool) -> None:
-        self._model = starting_steadily(model, by_mach=by_mach)
+        self._model = starting_steadily(model._in_mean_air(), by_mach=by_mach)
         self._trimmed_states = list(_steady_states(model, by_mach))
         self._is_rigid = model.form == "rigid_body"
         self._equations = _steady_equations(self._model, by_mach)

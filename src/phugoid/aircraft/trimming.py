@@ -23,7 +23,8 @@ def trim_flight(
 
     A symmetric vehicle in straight flight keeps its wings level and its aileron and rudder at
     zero, so on a rotating Earth the Coriolis force is left to bend its path. The wind is taken to
-    stay as it is at the start.
+    stay as it is at the start. Turbulence and gusts play no part: a run from the trim starts in it
+    relative to the air that it meets.
 
     Parameters
     ----------

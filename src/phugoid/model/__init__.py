@@ -8,6 +8,7 @@ from phugoid.model.cache import Cache as Cache
 from phugoid.model.equations import MAX_STATES as MAX_STATES
 from phugoid.model.equations import Equations
 from phugoid.model.groups import Entry, Group
+from phugoid.model.model import LinearSource as LinearSource
 from phugoid.model.model import Model, Phase
 from phugoid.model.quantities import STOP as STOP
 from phugoid.model.quantities import Bounds as Bounds

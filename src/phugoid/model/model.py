@@ -1,7 +1,7 @@
 """`Model`: the one declaration of a vehicle's motion that every analysis reads."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 import casadi
 
@@ -159,6 +159,13 @@ class Phase(_EventScope):
 
     def __repr__(self) -> str:
         return f"Phase({self.name!r}, rates of {list(self.rates)})"
+
+
+class LinearSource(NamedTuple):
+    """See `Model.for_linear_model`."""
+
+    model: "Model"
+    disturbances: tuple[str, ...]
 
 
 class Model(Declarations, _EventScope):
@@ -329,6 +336,26 @@ class Model(Declarations, _EventScope):
         twin = Model(name or self._name)
         twin._take_declarations(self)
         return twin
+
+    def for_linear_model(self, inputs: Iterable[str], *, same_symbols: bool) -> "LinearSource":
+        """Return what `phugoid.stability.linearize` differentiates. A subclass may override it.
+
+        An aircraft holds its turbulence still here, and offers gusts as inputs.
+
+        Parameters
+        ----------
+        inputs
+            The names of the inputs that were asked for.
+        same_symbols
+            Whether formulas of this model's symbols must hold in the result.
+
+        Returns
+        -------
+        tuple
+            A ``model``, by default this one. And its ``disturbances``: the names of those
+            parameters that count as zero in the linear model's states, although outputs see them.
+        """
+        return LinearSource(self, ())
 
     def without_phases(self, name: str, quantities: Iterable[Quantity]) -> "Model":
         """Return a copy that has no phases yet and only these quantities, to give other rates.

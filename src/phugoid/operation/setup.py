@@ -5,12 +5,16 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from phugoid.aircraft import AircraftSetup, Controls
-from phugoid.errors import InputError
+from phugoid.errors import InputError, suggestion
 from phugoid.recovery import RecoverySystem
 from phugoid.schema import FaultyKeyError, NonNegative, Positive, Section
+from phugoid.world.triggers import After, Never
+from phugoid.world.wind import Gust, Turbulence, turbulence_in
 
 LONGEST_FLIGHT = 1e6
 """In s."""
+# The steps of a canopy that the aircraft's model takes. It cannot start a gust from them.
+_BEFORE_THE_PULL = ("trigger", "release")
 
 
 class EngineFailure(Section):
@@ -87,3 +91,44 @@ class FlightSetup(AircraftSetup):
             if self.motion != "rigid_body" and getattr(self.start, key) is not None:
                 raise FaultyKeyError(f"start.{key}", "a point mass has none. Remove it.")
         return self
+
+    @model_validator(mode="after")
+    def _gusts_can_begin(self) -> Self:
+        for number, gust in enumerate(self.gusts):
+            if not isinstance(gust.trigger, After):
+                continue
+            key = f"gusts[{number}].trigger.event"
+            event = gust.trigger.event
+            if self.recovery is None:
+                raise FaultyKeyError(
+                    key,
+                    f"{event!r:.60} would be an event of a canopy, and there is none. Add "
+                    "[recovery], or use another trigger.",
+                )
+            events = [name for canopy in self.recovery.canopies for name in canopy.events()]
+            if event not in events:
+                raise FaultyKeyError(
+                    key, f"there is no event named {event!r:.60}. {suggestion(event, events)}"
+                )
+            canopy, _, step = event.partition(".")
+            if step in _BEFORE_THE_PULL:
+                raise FaultyKeyError(
+                    key,
+                    f"a flight's gust cannot follow {event!r}, which comes before the canopy "
+                    f"pulls. Use '{canopy}.line_stretch' or a later event, or a time.",
+                )
+        return self
+
+    def _flown_turbulence(self) -> Turbulence | bool | None:
+        flown = turbulence_in(self.wind, self.turbulence)
+        if flown is None or self.recovery is None:
+            return self.turbulence
+        # One pattern serves the descent too, which may need more waves.
+        return flown.changed(modes=flown._modes_for(self.altitude - self.ground_elevation_m))
+
+    def _flown_gusts(self) -> list[Gust]:
+        """A gust that follows a canopy's event cannot begin while the aircraft flies."""
+        return [
+            gust.changed(trigger=Never()) if isinstance(gust.trigger, After) else gust
+            for gust in self.gusts
+        ]

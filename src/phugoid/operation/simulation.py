@@ -20,6 +20,9 @@ from phugoid.operation.flying_on import (
 from phugoid.operation.setup import LONGEST_FLIGHT, EngineFailure, FlightSetup
 from phugoid.solve import Trims
 
+OF_THE_AIR = ("wind.", "turbulence.", "gusts[")
+"""How the paths of the numbers that move the air begin."""
+
 # Parameters that are no keys of a scenario, or that follow from others.
 _INTERNAL = ("trim.", "held.", "travel.", "first.", "vehicle.max_", "wind.lowest_level")
 # The stiff method takes seconds to compile, so a flight of no more steps than this does without it.
@@ -43,8 +46,7 @@ class FlightSimulation:
     def __init__(self, flight: FlightSetup, varied: Iterable[str] = ()) -> None:
         self.flight = flight
         self.tolerance = flight.tolerance
-        windy = any(path.lower().startswith("wind.") for path in varied)
-        self.aircraft = aircraft = flight.aircraft(windy=windy)
+        self.aircraft = aircraft = flight.aircraft(varied=varied)
         if flight.trim is None:
             self.model = aircraft.copy()
         else:
@@ -142,6 +144,8 @@ class FlightSimulation:
         return ends
 
     def _is_swept(self, path: str) -> bool:
+        if path.startswith("gusts["):  # the delay after a canopy's event is the descent's alone
+            return path in self.model.equations().parameters
         if path == "duration_s" or path.startswith(PREFIX):
             return path in self.model.quantities
         return not path.startswith("trim.")
@@ -154,7 +158,7 @@ class FlightSimulation:
         changes = {
             path: values
             for path, values in samples.items()
-            if path.startswith("trim.") or (path in parameters and not path.startswith("wind."))
+            if path.startswith("trim.") or (path in parameters and not path.startswith(OF_THE_AIR))
         }
         return trim_flights(self.aircraft, self.flight.trim, changes)
 

@@ -82,8 +82,18 @@ class _TrimValues(QuantityPaths):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The parameters, by name."""
-        return self._values_of(self._model_equations.parameters)
+        """The parameters, by name. Random values are left to their seed, so a run can change it."""
+        parameters = self._model_equations.parameters
+        values = self._values_of(parameters)
+        for quantity in parameters.quantities:
+            source = quantity.seeds
+            if source is None or source.name not in values:
+                continue
+            held = values[source.name]
+            drawn = source.values(np.ravel(values[quantity.name])).reshape(held.shape)
+            if (held == drawn).all() or (held == parameters[source.name].quantity.value).all():
+                del values[source.name]
+        return values
 
     @property
     def free(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import casadi
@@ -63,7 +64,10 @@ def linearize(
         or gravity change with it, the heading and position if the feedback needs them, and any
         further states.
     inputs
-        Names or symbols of controls or parameters. By default the controls.
+        Names or symbols of controls or parameters. By default the controls. A rigid aircraft also
+        has the air's motion in body axes: ``gust_u``, ``gust_v``, ``gust_w`` in m/s, ``gust_p``,
+        ``gust_q``, ``gust_r`` in rad/s, and ``gust_u_rate``, ``gust_w_rate`` in m/s². Its states
+        stay relative to the mean air, whereas outputs such as ``alpha`` include the gust.
     outputs
         As ``states``; by default the same.
     feedback
@@ -132,7 +136,7 @@ def jacobians(
     states, outputs
         Names or symbols of states or outputs, or formulas by name. See `linearize` for defaults.
     inputs
-        Names or symbols of controls or parameters. By default the controls.
+        Names or symbols of controls or parameters, or an aircraft's gusts. By default the controls.
     feedback
         Formulas to add to controls, by name.
     phase
@@ -152,23 +156,45 @@ def jacobians(
     >>> jacobians(model, {speed: 3.0}, feedback={push: -4 * speed}).A
     array([[-10.]])
     """
+    named_states = _named(states)
+    named_outputs = _named(outputs)
+    input_names = None if inputs is None else tuple(names_of(inputs))
+    disturbances: tuple[str, ...] = ()
+    if isinstance(model, Model):  # `OperatingPoint` refuses anything else
+        has_formulas = bool(feedback) or _has_formulas(named_states) or _has_formulas(named_outputs)
+        model, offered = model.for_linear_model(input_names or (), same_symbols=has_formulas)
+        disturbances = tuple(name for name in input_names or () if name in offered)
     fixes_controls = isinstance(at, Trim | Trims | Run)
     point = OperatingPoint(
         model, at, time=time, phase=phase, feedback=feedback, keep_controls=fixes_controls
     )
     check_loops_closed(point)
-    named_states = _named(states)
-    named_outputs = _named(outputs)
-    input_names = None if inputs is None else tuple(names_of(inputs))
-    if feedback or isinstance(named_states, dict) or isinstance(named_outputs, dict):
+    matrices = _matrices(point, named_states, input_names, named_outputs, disturbances)
+    if disturbances and named_outputs is None:
+        # The outputs are named as the states are, but a disturbance reaches them at once.
+        named_outputs = named_states or tuple(matrices.state_labels)
+        matrices = _matrices(point, named_states, input_names, named_outputs, disturbances)
+    return matrices if point.many else matrices.condition(0)
+
+
+def _matrices(
+    point: OperatingPoint,
+    states: _NamedSignals | None,
+    inputs: tuple[str, ...] | None,
+    outputs: _NamedSignals | None,
+    disturbances: tuple[str, ...],
+) -> Matrices:
+    """Return the linear models at a point's rows, with the states that its feedback needs."""
+    model = point.model
+    build = partial(_Linearizer, point, inputs=inputs, outputs=outputs, disturbances=disturbances)
+    if point.fed_controls or isinstance(states, dict) or isinstance(outputs, dict):
         # Formulas make no key, so nothing is kept for them.
-        linearizer = _Linearizer(point, named_states, input_names, named_outputs)
+        linearizer = build(states)
     else:
-        signals = named_states, input_names, named_outputs
         linearizer = point.equations.cache.fetch(
             "linearizer",
-            (signals, point.phase, tuple(model.coordinates), len(model.held)),
-            lambda: _Linearizer(point, named_states, input_names, named_outputs, recurring=True),
+            ((states, inputs, outputs), point.phase, tuple(model.coordinates), len(model.held)),
+            lambda: build(states, recurring=True),
         )
     if point.fed_controls and (missing := linearizer.missing_from_loops(point)):
         if states is not None or not all(name in point.quantities for name in missing):
@@ -177,9 +203,8 @@ def jacobians(
                 f"The feedback acts through {names}, which these states hold fixed, so its loop "
                 f"would be open. Add {names} to states=, or leave out states=."
             )
-        linearizer = _Linearizer(point, None, input_names, named_outputs, taken_in=missing)
-    matrices = linearizer.at(point.rows).matrices
-    return matrices if point.many else matrices.condition(0)
+        linearizer = build(None, taken_in=missing)
+    return linearizer.at(point.rows).matrices
 
 
 class LinearizedRows(NamedTuple):
@@ -201,6 +226,10 @@ def _named(signals: Signals | None) -> _NamedSignals | None:
     if isinstance(signals, Mapping):
         return by_name(signals)
     return tuple(names_of(signals))
+
+
+def _has_formulas(signals: _NamedSignals | None) -> bool:
+    return isinstance(signals, dict) and not all(isinstance(x, str) for x in signals.values())
 
 
 class _SignalVector(NamedTuple):
@@ -227,6 +256,16 @@ def _signal_vector(point: OperatingPoint, signals: _NamedSignals, role: str) -> 
     return _SignalVector(labels, casadi.vertcat(*parts))
 
 
+def _coordinate_vector(
+    point: OperatingPoint, signals: _NamedSignals, disturbances: Sequence[str]
+) -> _SignalVector:
+    labels, formulas = _signal_vector(point, signals, "state")
+    if disturbances:
+        symbols = _input_vector(point, disturbances).sx
+        formulas = casadi.substitute(formulas, symbols, SX.zeros(symbols.numel()))
+    return _SignalVector(labels, formulas)
+
+
 class _Linearizer:
     """Linearises a model of states x in coordinates z, with inputs u and outputs y.
 
@@ -234,6 +273,7 @@ class _Linearizer:
     said what is held meanwhile. The candidates are, in this order: the model's ``held`` formulas,
     its usual coordinates, and its states. Each that adds a direction completes the basis.
     Held quantities that are ``taken_in`` follow the usual coordinates among the default states.
+    The inputs that are ``disturbances`` count as zero in the coordinates.
     """
 
     def __init__(
@@ -244,6 +284,7 @@ class _Linearizer:
         outputs: _NamedSignals | None,
         *,
         taken_in: Sequence[str] = (),
+        disturbances: Sequence[str] = (),
         recurring: bool = False,
     ) -> None:
         model = point.model
@@ -256,7 +297,7 @@ class _Linearizer:
         x = point.states
         default_states = (*(model.coordinates or equations.states), *taken_in)
         self._coordinates = default_states if states is None else states
-        z = _signal_vector(point, self._coordinates, "state")
+        z = _coordinate_vector(point, self._coordinates, disturbances)
         y = _signal_vector(point, outputs or (), "output")
         u = _input_vector(point, list(equations.controls) if inputs is None else inputs)
         if not z.labels or casadi.depends_on(z.sx, u.sx):
@@ -266,7 +307,7 @@ class _Linearizer:
         self._output_labels = None if outputs is None else y.labels
 
         held = [point.formula(formula) for formula in model.held]
-        usual = _signal_vector(point, () if states is None else tuple(model.coordinates), "state")
+        usual = _coordinate_vector(point, () if states is None else model.coordinates, disturbances)
         self._usual_labels = usual.labels
         gradients = casadi.jacobian(casadi.vertcat(z.sx, *held, usual.sx, x), x)
         own_slopes = casadi.jacobian(casadi.vertcat(point.rates, y.sx), casadi.vertcat(x, u.sx))

@@ -1,23 +1,23 @@
 """``[vehicle]``, ``[earth]``, ``[start]`` and ``[trim]``, for every study of an aircraft."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from phugoid.aircraft import (
     VEHICLES,
-    AircraftSetup,
     CoefficientTable,
+    MeanAirSetup,
     Vehicle,
     read_term,
 )
-from phugoid.errors import unknown_name
+from phugoid.errors import InputError, unknown_name
 from phugoid.schema import FaultyKeyError, File, Positive, Section, plain, validated
 from phugoid.studies.common.track import TrackWind
 from phugoid.studies.common.weather import AtmosphereFile, Weather, WindFile
 from phugoid.world.atmosphere import Atmosphere, StandardAtmosphere
-from phugoid.world.wind import CALM, Wind
+from phugoid.world.wind import CALM, Wind, gusty_part
 
 
 class _TableFile(Section):
@@ -107,7 +107,7 @@ def _merged(
     return merged
 
 
-class AircraftSections(Weather, AircraftSetup):
+class AircraftSections(Weather, MeanAirSetup):
     """Inherit from this beside `Scenario`. Call `with_files_read` before `aircraft`."""
 
     atmosphere: Atmosphere | AtmosphereFile = StandardAtmosphere()  # type: ignore[assignment]
@@ -129,3 +129,25 @@ class AircraftSections(Weather, AircraftSetup):
         if "ground_elevation_m" in self.model_fields_set:
             ground_elevation = self.ground_elevation_m
         return self.with_weather_read(ground_elevation, origin)
+
+
+class SteadyAirSections(AircraftSections):
+    """For a study that has no use for a gust speed: one that is typed is refused."""
+
+    def with_weather_read(
+        self,
+        ground_elevation: float | None = 0.0,
+        origin_lat_lon: Sequence[float] | None = None,
+        surface: Callable[[float, float], Any] | None = None,
+    ) -> tuple[Self, list[str]]:
+        """As for `Weather`, but take only the mean wind from a file."""
+        if getattr(self.wind, "gust_m_s", None) is not None:
+            raise InputError(
+                "wind.gust_m_s: this study is for steady air. Remove it, or fly the turbulence "
+                'with study = "flight".'
+            )
+        scenario, notes = super().with_weather_read(ground_elevation, origin_lat_lon, surface)
+        if gusty := gusty_part(scenario.weather[1]):
+            mean = gusty.model_copy(update={"gust_m_s": None})
+            scenario = scenario.model_copy(update={"wind": mean})
+        return scenario, notes

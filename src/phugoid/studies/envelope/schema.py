@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from phugoid.math import FloatArray
 from phugoid.schema import FaultyKeyError, Positive, Section, Vector2
-from phugoid.studies.common.aircraft import AircraftSections
+from phugoid.studies.common.aircraft import SteadyAirSections
 from phugoid.studies.study import Scenario
 
 MOST_STEPS = 300
@@ -39,7 +39,7 @@ class EnvelopeGrid(Section):
         )
 
 
-class EnvelopeScenario(AircraftSections, Scenario):
+class EnvelopeScenario(SteadyAirSections, Scenario):
     """``[trim]`` may give a climb, a turn or a flap; by default flight is straight and level."""
 
     sweep: EnvelopeGrid

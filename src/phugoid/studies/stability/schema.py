@@ -18,7 +18,7 @@ from phugoid.stability import (
     Category,
     MotionKind,
 )
-from phugoid.studies.common.aircraft import AircraftSections, VehicleSection
+from phugoid.studies.common.aircraft import AircraftSections, SteadyAirSections, VehicleSection
 from phugoid.studies.study import Scenario
 
 MAX_SWEEP = 5000
@@ -144,7 +144,7 @@ class GainMapSection(Section):
         return self
 
 
-class StabilityScenario(AircraftSections, Scenario):
+class StabilityScenario(SteadyAirSections, Scenario):
     """A trimmed vehicle, the handbook's coefficients or a polynomial, and what is asked of it."""
 
     vehicle: VehicleSection | None = None  # type: ignore[assignment]
