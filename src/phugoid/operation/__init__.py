@@ -11,6 +11,7 @@ from phugoid.operation.assessment import check_flight_limits as check_flight_lim
 from phugoid.operation.figures import draw_histories as draw_histories
 from phugoid.operation.figures import draw_path as draw_path
 from phugoid.operation.figures import event_labels as event_labels
+from phugoid.operation.figures import gust_panels as gust_panels
 from phugoid.operation.figures import has_pulled as has_pulled
 from phugoid.operation.figures import history_panels as history_panels
 from phugoid.operation.flight import Flight

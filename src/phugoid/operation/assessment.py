@@ -13,6 +13,7 @@ from phugoid.operation.flying_on import PREFIX
 from phugoid.operation.nominal import HandedOver, NominalFlight
 from phugoid.operation.setup import FlightSetup
 from phugoid.operation.spreads import flight_spreads
+from phugoid.operation.through_the_air import turbulence_values
 from phugoid.paths import PathAccess
 from phugoid.recovery import (
     Assessment,
@@ -37,7 +38,7 @@ class FlightAssessment(PathAccess):
     ----------
     values
         The content of the result: ``final``, ``events``, ``maximum``, ``minimum``, ``ended_by``,
-        and any ``trim``, ``recovery``, ``dispersion`` and ``at_risk``.
+        and any ``trim``, ``turbulence``, ``recovery``, ``dispersion`` and ``at_risk``.
     model, run
         The aircraft with its control laws, and its nominal flight until any canopy pulls.
     warnings
@@ -84,6 +85,9 @@ class FlightAssessment(PathAccess):
     @property
     def headlines(self) -> list[Headline]:
         """The answers that a report puts first, each with its ``label``, ``value`` and ``note``."""
+        return self._answers() + headlines.turbulence_headlines(self.values)
+
+    def _answers(self) -> list[Headline]:
         if self.recovery:
             return [*self.recovery.headlines, headlines.handover_headline(self.values)]
         if isinstance(self.scatter, Summary) and "at_risk" in self.values:
@@ -116,6 +120,9 @@ def assess_flight(
     model = aloft.ends.model
     values = dict(aloft.values)
     warnings = vehicle_notes(model) + headlines.flight_notes(aloft.ends, aloft.run)
+    if model.turbulence is not None:
+        values["turbulence"] = turbulence_values(model.turbulence, aloft.run)
+        warnings += headlines.turbulence_notes(model, values, is_dispersed=settings is not None)
     no_answer = aloft.no_answer
     recovery = None
     scattered = None

@@ -43,6 +43,11 @@ _DEAD_ENDS = {
 _UNREPORTED = ("apogee", "end_of_duration", "time_limit")
 
 
+def _event_key(name: str) -> str:
+    """Return an event's key in a result. In a path, ``gusts[0]`` would mean an entry of a list."""
+    return name.replace("gusts[", "gust_").removesuffix("]")
+
+
 class FlightEnds:
     """How a block of flights ended.
 
@@ -87,7 +92,7 @@ class FlightEnds:
         reported = [name for name in times if name not in _UNREPORTED and "." not in name]
         self.values: dict[str, Any] = {
             "final": final,
-            "events": {name: {"time_s": times[name]} for name in reported},
+            "events": {_event_key(name): {"time_s": times[name]} for name in reported},
             "maximum": {},
             "minimum": {},
         }

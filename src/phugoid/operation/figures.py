@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _SURFACES = ("elevator", "aileron", "rudder", "flap")
 # What a reader calls an event, where that is not its name; None for one that is no news.
-_EVENT_LABELS = {"end_of_duration": "hand-over", "apogee": None}
+_EVENT_LABELS = {"end_of_duration": "hand-over", "apogee": None, "gusts.apogee": None}
 
 
 class HistoryPanel(NamedTuple):
@@ -76,13 +76,27 @@ def history_panels(run: Run) -> list[HistoryPanel]:
     return [panel for panel in panels if panel.curves]
 
 
-def draw_histories(run: Run, panels: Sequence[HistoryPanel], figure: Figure) -> None:
-    """Draw the panels in two columns, with the events as dotted lines."""
+def gust_panels(run: Run) -> list[HistoryPanel]:
+    """Return the turbulence and gusts, and the load factor, or nothing if the flight met none."""
+    at = run.at(curve_times(run))
+    if "gust_enu" not in at or not at["gust_enu"].any():
+        return []
+    components = dict(zip(("east", "north", "up"), at["gust_enu"].T, strict=True))
+    return [
+        HistoryPanel("Air less its mean, m/s", components, 0.1),
+        HistoryPanel("Load factor, g", {"": at["load_factor"]}, 0.1),
+    ]
+
+
+def draw_histories(
+    run: Run, panels: Sequence[HistoryPanel], figure: Figure, *, columns: int = 2
+) -> None:
+    """Draw the panels, with the events as dotted lines."""
     times = curve_times(run)
-    rows = math.ceil(len(panels) / 2)
+    rows = math.ceil(len(panels) / columns)
     axes = None
     for number, panel in enumerate(panels, start=1):
-        axes = figure.add_subplot(rows, 2, number, sharex=axes, title=panel.title)
+        axes = figure.add_subplot(rows, columns, number, sharex=axes, title=panel.title)
         for label, values in panel.curves.items():
             axes.plot(times, values, label=label)
         _span_at_least(axes, panel.least_span)
@@ -93,7 +107,7 @@ def draw_histories(run: Run, panels: Sequence[HistoryPanel], figure: Figure) -> 
             )  # fmt: skip
         for time in event_labels(run):
             axes.axvline(time, color=MUTED, linewidth=0.8, linestyle=":")
-        if number > len(panels) - 2:
+        if number > len(panels) - columns:
             axes.set_xlabel("time, s")
 
 

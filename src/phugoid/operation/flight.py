@@ -42,6 +42,10 @@ class Flight(FlightSetup):
         A `Recovery`, whose clock starts at the hand-over.
     earth, atmosphere, wind, ground_elevation_m
         As for `rigid_body`. A recovery has the same air, wind and ground.
+    turbulence, gusts
+        As for `rigid_body`. Each sample of a dispersion has a pattern of its own, and a recovery
+        goes on in it. A gust's time counts from the start of the flight. A gust may follow a
+        canopy's line stretch or a later event.
     method
         ``"auto"``, ``"dop853"``, ``"dopri5"`` or ``"rosenbrock"``.
     tolerance
@@ -77,6 +81,8 @@ class Flight(FlightSetup):
         Descent
             With the aircraft's place, velocity and mass, and its air, wind and ground. East and
             north count from where the flight began. It can be flown, swept or designed as any.
+            It goes on through the gusts from where the aircraft was. It has the same turbulence,
+            but starts afresh in the pattern.
 
         Raises
         ------

@@ -71,11 +71,14 @@ def _air_motion(model: Aircraft) -> AirMotion:
     def east_north_up(ned: Expression) -> Any:
         return array([ned[1], ned[0], -ned[2]])
 
+    air_velocity = east_north_up(velocity_ned - wind_ned)
+    if "gust_enu" in model.quantities:
+        air_velocity = air_velocity - model["gust_enu"]
     return AirMotion(
         altitude=altitude,
         height=altitude - model.ground_elevation,
         velocity=east_north_up(velocity_ned),
-        air_velocity=east_north_up(velocity_ned - wind_ned),
+        air_velocity=air_velocity,
         airspeed=model["airspeed"],
         density=model["density"],
         pressure=model["dynamic_pressure"],

@@ -18,10 +18,12 @@ from phugoid.math import FloatArray
 from phugoid.operation.ends import FlightEnds
 from phugoid.operation.flying_on import LATER_LOAD_FACTOR, PREFIX
 from phugoid.operation.setup import FlightSetup, Recovery
+from phugoid.operation.simulation import OF_THE_AIR
+from phugoid.operation.through_the_air import air_resumption, gusts_from
 from phugoid.recovery import Descent, Landing, ResumedDescent, ResumedFlights, resumption
 
 # Inputs that the descent has in common with the flight.
-_SHARED = ("wind.", "atmosphere.", "ground_elevation_m")
+_SHARED = (*OF_THE_AIR, "atmosphere.", "ground_elevation_m")
 _FROM_THE_FLIGHT = ("position_enu_m", "velocity_enu_m_s", "ground_slope")
 # A flight that has hit the ground is handed over this far above it, and so lands at once.
 _CLEARANCE = 1e-6
@@ -33,8 +35,8 @@ def flights_after(
     flight: FlightSetup, ends: FlightEnds, varied: Iterable[str] = ()
 ) -> ResumedFlights:
     """Return the descent that follows the first of some flights, ready to follow any of them."""
-    descent = ResumedDescent(**_descent_keys(flight, _starts(flight, ends, {})))
-    return ResumedFlights(descent, _resumption(flight, ends), varied=varied)
+    descent = ResumedDescent(**_descent_keys(flight, ends, _starts(flight, ends, {})))
+    return ResumedFlights(descent, _resumption(flight, ends, {}), varied=varied)
 
 
 def descent_samples(flight: FlightSetup, ends: FlightEnds, samples: Samples) -> Samples:
@@ -44,7 +46,7 @@ def descent_samples(flight: FlightSetup, ends: FlightEnds, samples: Samples) -> 
         for path, values in samples.items()
         if path.startswith((PREFIX, *_SHARED))
     }
-    return passed | _starts(flight, ends, samples) | _resumption(flight, ends)
+    return passed | _starts(flight, ends, samples) | _resumption(flight, ends, samples)
 
 
 def own_inputs(flight: FlightSetup, descent_inputs: Mapping[str, Input]) -> dict[str, Input]:
@@ -53,17 +55,26 @@ def own_inputs(flight: FlightSetup, descent_inputs: Mapping[str, Input]) -> dict
     inputs = {path: x for path, x in descent_inputs.items() if not path.startswith(hidden)}
     if own_mass := _recovery(flight).mass_kg:
         inputs["mass_kg"] = descent_inputs["mass_kg"]._replace(nominal=own_mass)
-    return {PREFIX + path: x for path, x in inputs.items()}
+    # The delay of a gust after a canopy's event is a number that only the descent has.
+    delays = {
+        path: x
+        for path, x in descent_inputs.items()
+        if path.startswith("gusts[") and path.endswith(".delay_s")
+    }
+    return {PREFIX + path: x for path, x in inputs.items()} | delays
 
 
 def descent_from_the_hand_over(
-    flight: FlightSetup, aircraft: Aircraft, ends: FlightEnds
+    flight: FlightSetup, aircraft: Aircraft, ends: FlightEnds, run: Run
 ) -> Descent:
     """Return the first flight's recovery on its own, with a steady glide for the aircraft."""
     final = ends.values["final"]
     starts = _place_and_velocity(ends, final)
     starts["mass_kg"] = np.array([_recovery(flight).mass_kg or final["mass_kg"][0]])
-    descent = Descent(**_descent_keys(flight, starts))
+    keys = _descent_keys(flight, ends, starts)
+    if flight.gusts:
+        keys["gusts"] = gusts_from(flight.gusts, run, final["time_s"][0])
+    descent = Descent(**keys)
     try:
         glide = Steady(
             airspeed_m_s=final["airspeed_m_s"][0], altitude_m=final["altitude_m"][0], throttle=0
@@ -91,12 +102,14 @@ def _recovery(flight: FlightSetup) -> Recovery:
     return flight.recovery
 
 
-def _descent_keys(flight: FlightSetup, starts: Samples) -> dict[str, Any]:
+def _descent_keys(flight: FlightSetup, ends: FlightEnds, starts: Samples) -> dict[str, Any]:
     """Return the keys of the descent from the first of some starts."""
     return {
         **dict(_recovery(flight)),
         **{key: values[0].tolist() for key, values in starts.items()},
         "atmosphere": flight.atmosphere,
+        "turbulence": ends.model.turbulence or flight.turbulence,
+        "gusts": flight.gusts,
         **{key: getattr(flight, key) for key in _MAY_BE_ASSUMED if key in flight.model_fields_set},
         "origin_lat_lon_deg": [flight.start.latitude_deg, flight.start.longitude_deg],
     }
@@ -125,7 +138,7 @@ def _starts(flight: FlightSetup, ends: FlightEnds, samples: Samples) -> dict[str
     return starts | {"mass_kg": np.where(failed, flight.vehicle.mass_kg, mass)}
 
 
-def _resumption(flight: FlightSetup, ends: FlightEnds) -> dict[str, FloatArray]:
+def _resumption(flight: FlightSetup, ends: FlightEnds, drawn: Samples) -> dict[str, FloatArray]:
     recovery = _recovery(flight)
     runs = ends.runs
     final = ends.values["final"]
@@ -138,6 +151,7 @@ def _resumption(flight: FlightSetup, ends: FlightEnds) -> dict[str, FloatArray]:
         start_place=np.column_stack(ends.under_the_descent(final)),
         load_factor=np.maximum(*extremes),
     )
+    samples |= air_resumption(ends, drawn)
     samples["time"] = np.where(ends.still_flying, recovery.time_limit_s, samples["time"])
     for values in samples.values():
         values[ends.failed] = 0.0

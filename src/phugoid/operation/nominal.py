@@ -46,7 +46,8 @@ class NominalFlight(Dispersible[FlightSetup]):
         """See `Flight.hand_over`."""
         if self.values["ended_by"] == "failure":
             raise NoAnswerError(self.ends.explain(0), best=self.run)
-        return descent_from_the_hand_over(self.description, self._simulation.aircraft, self.ends)
+        aircraft = self._simulation.aircraft
+        return descent_from_the_hand_over(self.description, aircraft, self.ends, self.run)
 
     @property
     def altitudes(self) -> list[float]:

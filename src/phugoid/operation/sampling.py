@@ -65,7 +65,8 @@ class HandoverSubject:
     ) -> None:
         self._simulation = simulation
         flight = simulation.flight
-        varied = [path.removeprefix(PREFIX) for path in settings.inputs if path.startswith(PREFIX)]
+        of_the_descent = (PREFIX, "wind.")
+        varied = [x.removeprefix(PREFIX) for x in settings.inputs if x.startswith(of_the_descent)]
         # This also settles the method, at the flight's own tolerance.
         flights = flights_after(flight, simulation({}), varied)
         self.inputs = simulation.inputs | own_inputs(flight, uncertain_inputs(flights))

@@ -17,6 +17,7 @@ from phugoid.operation import (
     draw_histories,
     draw_path,
     event_labels,
+    gust_panels,
     has_pulled,
     history_panels,
 )
@@ -34,6 +35,7 @@ _TRIM_LABELS = {
     "throttle": "Throttle",
 }  # fmt: skip
 _SHAPES = {"wgs84": "the WGS-84 ellipsoid", "sphere": "a spherical Earth", "flat": "a flat Earth"}
+_SPECTRA = {"dryden": "Dryden's", "von_karman": "von Kármán's"}
 _GRAVITIES = {"j2": "J2", "inverse_square": "inverse-square", "constant": "constant"}
 
 
@@ -44,6 +46,8 @@ def flight_report(scenario: FlightScenario, assessment: FlightAssessment) -> Rep
         Chapter("Path", [Chart("path", draw, size=(9.0, 3.9))]),
         Chapter("Flight", [_histories(run), _moments(run)]),
     ]
+    if blocks := _moving_air(assessment):
+        chapters.append(Chapter("Turbulence and gusts", blocks))
     if "trim" in assessment:
         chapters.append(_trim(assessment["trim"]))
     chapters.append(Chapter("The flight's model", [Text(_assumptions(assessment.model))]))
@@ -81,6 +85,32 @@ def _histories(run: Run) -> Chart:
     return Chart("histories", partial(draw_histories, run, panels), caption, size)
 
 
+def _moving_air(assessment: FlightAssessment) -> list[Text | Chart]:
+    blocks: list[Text | Chart] = []
+    if "turbulence" in assessment:
+        blocks.append(Text(_turbulence_in_words(assessment["turbulence"])))
+    if panels := gust_panels(assessment.run):
+        draw = partial(draw_histories, assessment.run, panels, columns=1)
+        caption = "What the nominal flight meets, and the load factor that it feels."
+        blocks.append(Chart("gusts", draw, caption, (9.0, 4.4)))
+    return blocks
+
+
+def _turbulence_in_words(turbulence: Mapping[str, Any]) -> str:
+    spectrum = _SPECTRA[turbulence["spectrum"]]
+    nominal = "has none, since there is no turbulence.seed"
+    if turbulence["seed"] is not None:
+        nominal = f"has the pattern of seed {turbulence['seed']}"
+    return (
+        f"The turbulence has {spectrum} spectrum. At the start its standard deviations are "
+        f"{turbulence['sd_horizontal_m_s']:.2f} m/s horizontally and "
+        f"{turbulence['sd_vertical_m_s']:.2f} m/s vertically, with scale lengths of "
+        f"{turbulence['length_horizontal_m']:.0f} and {turbulence['length_vertical_m']:.0f} m. Its "
+        f"{turbulence['modes']} waves keep {100 * turbulence['variance_kept']:.0f} % of that "
+        f"variance. The nominal flight {nominal}. Each sample of a dispersion has its own."
+    )
+
+
 def _trim(trim: Mapping[str, float]) -> Chapter:
     # Adding zero clears the sign of −0.
     columns = {x: [round(trim[key], 6) + 0.0] for key, x in _TRIM_LABELS.items() if key in trim}
@@ -111,10 +141,20 @@ def _assumptions(model: Aircraft) -> str:
         body = "a rigid body of constant mass"
     else:
         body = "a point mass that takes up its angle of attack and bank at once"
+    air = "The air has no turbulence and no gusts."
+    if model.air_memory and model.form == "rigid_body":
+        air = (
+            "Turbulence and gusts act at the centre of mass, and through their gradients as rates "
+            "of roll, pitch and yaw. Lift follows them without delay."
+        )
+        if model.turbulence and model.vehicle.span_m is None:
+            air += " Without a span_m, only discrete gusts give such rates."
+    elif model.air_memory:
+        air = "It keeps that angle in turbulence and gusts, which thus move it but hardly load it."
     return (
         f"The vehicle, {model.name!r}, is {body}. It flies over {_SHAPES[earth.shape]}, "
         f"{'rotating' if earth.rotating else 'at rest'}, with {_GRAVITIES[str(earth.gravity)]} "
-        "gravitation. Stall, spin, ground effect, gusts and flexing are left out, except as far as "
+        f"gravitation. {air} Stall, spin, ground effect and flexing are left out, except as far as "
         "the vehicle's own data holds them."
     )
 
@@ -125,6 +165,8 @@ def _trajectory(run: Run, model: Aircraft, step: float | None) -> dict[str, Any]
         even = np.round(np.arange(0, run.end_time, step), 12)
     at = run.at(np.union1d(even, [*(event.time for event in run.events), run.end_time]))
     columns = {"time_s": at.time, **dict(paths.leaves(state_values(at)))}
+    if "gust_enu" in at:
+        columns |= dict(paths.leaves({"gust_enu_m_s": list(at["gust_enu"].T)}))
     for name in model.equations().controls:
         key, factor = control_key(name)
         columns[key] = at[f"{name}_setting" if f"{name}_setting" in at else name] / factor
