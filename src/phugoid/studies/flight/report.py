@@ -9,7 +9,7 @@ import numpy as np
 
 from phugoid import paths
 from phugoid.aircraft import Aircraft, control_key, state_values
-from phugoid.dispersion import further_chapters, landing_chapter
+from phugoid.dispersion import Replay, Scatter, further_chapters, landing_chapter
 from phugoid.display import Chapter, Chart, DataTable, Report, Text
 from phugoid.engine import Run
 from phugoid.operation import (
@@ -55,13 +55,24 @@ def flight_report(scenario: FlightScenario, assessment: FlightAssessment) -> Rep
         chapters += _recovery(assessment.recovery, run)
     if landings := landing_chapter(assessment.scatter):
         chapters.insert(0, landings)
+    exported = _with_the_waves_stated(scenario, assessment.scatter)
     return Report(
         lead=assessment.lead,
         headlines=assessment.headlines,
         chapters=chapters + further_chapters(assessment.scatter),
         data={"trajectory": _trajectory(run, assessment.model, scenario.output_step_s)},
-        exports=exports_of(scenario, scenario.dispersion, assessment.scatter),
+        exports=exports_of(exported, scenario.dispersion, assessment.scatter),
     )
+
+
+def _with_the_waves_stated(scenario: FlightScenario, scatter: Scatter | None) -> FlightScenario:
+    """Keep a replayed sample's pattern: by default, its waves would follow its height and span."""
+    if not isinstance(scatter, Replay):
+        return scenario
+    turbulence = scatter.planned.variants[scatter.case].aircraft().turbulence
+    if turbulence is None:
+        return scenario
+    return scenario.model_copy(update={"turbulence": turbulence})
 
 
 def _recovery(recovery: Assessment, run: Run) -> list[Chapter]:
