@@ -5,7 +5,7 @@ import numpy as np
 
 from phugoid.aircraft.declarations import start_state_at, wind_in_site_axes
 from phugoid.aircraft.model import DISTURBED, START_VELOCITY, Aircraft
-from phugoid.math import Array, Expression, Value, array, as_expression, jacobian
+from phugoid.math import Array, Expression, Value, as_expression, jacobian
 from phugoid.world.earth import Place
 from phugoid.world.wind import CALM, MovingAir, gust_rates
 
@@ -55,8 +55,6 @@ class LocalAir:
         model.mode(DISTURBED)
         start_state_at(model, DISTURBED, 1.0)  # as a formula, it is no part of a trim's `initial`
         gust = model.output("gust_enu", model[DISTURBED] * air.disturbance, unit="m/s")
-        if air.scales is not None:
-            model.output("turbulence.scales", array(list(air.scales)))
 
         self._site_to_enu = _SWAP @ place.ned_axes
         self.wind = (air.mean + gust) @ self._site_to_enu

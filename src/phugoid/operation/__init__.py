@@ -15,6 +15,7 @@ from phugoid.operation.figures import gust_panels as gust_panels
 from phugoid.operation.figures import has_pulled as has_pulled
 from phugoid.operation.figures import history_panels as history_panels
 from phugoid.operation.flight import Flight
+from phugoid.operation.headlines import AT_THE_START as AT_THE_START
 from phugoid.operation.setup import EngineFailure, Recovery
 from phugoid.operation.setup import FlightSetup as FlightSetup
 

@@ -13,7 +13,6 @@ from phugoid.operation.flying_on import PREFIX
 from phugoid.operation.nominal import HandedOver, NominalFlight
 from phugoid.operation.setup import FlightSetup
 from phugoid.operation.spreads import flight_spreads
-from phugoid.operation.through_the_air import turbulence_values
 from phugoid.paths import PathAccess
 from phugoid.recovery import (
     Assessment,
@@ -25,6 +24,7 @@ from phugoid.recovery import (
 )
 from phugoid.schema import FaultyKeyError
 from phugoid.world.extent import beyond_the_data
+from phugoid.world.wind import turbulence_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +121,10 @@ def assess_flight(
     values = dict(aloft.values)
     warnings = vehicle_notes(model) + headlines.flight_notes(aloft.ends, aloft.run)
     if model.turbulence is not None:
-        values["turbulence"] = turbulence_values(model.turbulence, aloft.run)
-        warnings += headlines.turbulence_notes(model, values, is_dispersed=settings is not None)
+        scales = aloft.run["turbulence.scales"][0]
+        modes = len(aloft.run.parameters["turbulence.values"])
+        values["turbulence"] = turbulence_values(model.turbulence, scales, modes)
+        warnings += headlines.rough_air_notes(model, values, is_dispersed=settings is not None)
     no_answer = aloft.no_answer
     recovery = None
     scattered = None

@@ -14,6 +14,7 @@ from phugoid.operation.ends import FlightEnds
 from phugoid.operation.setup import FlightSetup
 from phugoid.operation.spreads import IMPACT_SPEED
 from phugoid.recovery import Landing
+from phugoid.world.wind import FROZEN_ABOVE, turbulence_headline, turbulence_notes
 
 _ENDINGS = {
     "duration": "flies for {time} s",
@@ -27,8 +28,8 @@ _QUANTITIES = {
     "alpha_deg": ("angle of attack", "°"),
     "load_factor": ("load factor", "g"),
 }
-# Turbulence counts as frozen only for a vehicle faster than so many standard deviations of it.
-_FROZEN_ABOVE = 3.0
+AT_THE_START = "at the start"
+"""Where a flight's result gives the scales of its turbulence."""
 
 
 def _fixed(value: float, decimals: int = 1) -> str:
@@ -134,40 +135,20 @@ def turbulence_headlines(values: Mapping[str, Any]) -> list[Headline]:
     """Say how strong any turbulence is, and which flights meet it."""
     if "turbulence" not in values:
         return []
-    turbulence = values["turbulence"]
-    seed = turbulence["seed"]
-    if "dispersion" in values:
-        nominal = "none in the nominal flight" if seed is None else f"nominal seed {seed}"
-        where = f"in every sample; {nominal}"
-    elif seed is None:
-        return [Headline("Turbulence", "not flown", "it needs turbulence.seed, or a dispersion")]
-    else:
-        where = f"one pattern, of seed {seed}"
-    level = turbulence["sd_horizontal_m_s"]
-    strength = f"σ {level:.2f} m/s level, {turbulence['sd_vertical_m_s']:.2f} vertical"
-    return [Headline("Turbulence", strength, f"at the start; {where}")]
+    is_dispersed = "dispersion" in values
+    return [turbulence_headline(values["turbulence"], AT_THE_START, is_dispersed=is_dispersed)]
 
 
-def turbulence_notes(
-    model: Aircraft, values: Mapping[str, Any], *, is_dispersed: bool
-) -> list[str]:
+def rough_air_notes(model: Aircraft, values: Mapping[str, Any], *, is_dispersed: bool) -> list[str]:
     """Say so if the turbulence is not flown, has no strength, or does not suit the vehicle."""
     turbulence = values["turbulence"]
+    notes = turbulence_notes(turbulence, AT_THE_START, is_dispersed=is_dispersed)
     if turbulence["seed"] is None and not is_dispersed:
-        return [
-            "This flight has no turbulence, although the air has. Give turbulence.seed to fly one "
-            "pattern, or add a [dispersion] to fly many."
-        ]
-    notes = []
-    if not turbulence["sd_vertical_m_s"]:
-        notes.append(
-            "At the nominal start the turbulence has no strength. By default that follows the mean "
-            "wind at 20 ft: give a wind, turbulence.wind_20ft_m_s or turbulence.sd_m_s."
-        )
+        return notes
     slowest = values["minimum"]["airspeed_m_s"]
-    if slowest < _FROZEN_ABOVE * turbulence["sd_vertical_m_s"]:
+    if slowest < FROZEN_ABOVE * turbulence["sd_vertical_m_s"]:
         notes.append(
-            f"The airspeed falls to {slowest:.1f} m/s, under {_FROZEN_ABOVE:g} standard deviations "
+            f"The airspeed falls to {slowest:.1f} m/s, under {FROZEN_ABOVE:g} standard deviations "
             "of the vertical gust. Turbulence that is frozen in the air is a poor model there."
         )
     if model.form != "rigid_body" and model.equations().controls.keys() - {"throttle"}:

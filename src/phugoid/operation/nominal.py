@@ -15,7 +15,7 @@ from phugoid.operation.handover import descent_from_the_hand_over, flights_after
 from phugoid.operation.sampling import FlightSubject, HandoverSubject
 from phugoid.operation.setup import FlightSetup
 from phugoid.operation.simulation import FlightSimulation
-from phugoid.recovery import Descent, Landing, Recoverable
+from phugoid.recovery import Descent, Landing, Recoverable, believing
 
 _RANKED_ALOFT = {"final.altitude_m": "final altitude", "maximum.load_factor": "peak load factor"}
 
@@ -107,4 +107,7 @@ class HandedOver(Recoverable[FlightSetup]):
     def subject(
         self, variant: FlightSetup, settings: DispersionSettings, limits: Mapping[str, Requirement]
     ) -> Subject:
+        if variant is not self.description and variant.recovery:
+            recovery = believing(variant.recovery, self.description.wind)
+            variant = variant.model_copy(update={"recovery": recovery})
         return HandoverSubject(self._aloft.simulation_of(variant, settings), settings, limits)

@@ -144,10 +144,8 @@ class FlightSimulation:
         return ends
 
     def _is_swept(self, path: str) -> bool:
-        if path.startswith("gusts["):  # the delay after a canopy's event is the descent's alone
+        if path == "duration_s" or path.startswith((PREFIX, "gusts[")):  # some are the descent's
             return path in self.model.equations().parameters
-        if path == "duration_s" or path.startswith(PREFIX):
-            return path in self.model.quantities
         return not path.startswith("trim.")
 
     def _trims(self, samples: Samples) -> Trims | None:

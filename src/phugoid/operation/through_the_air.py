@@ -1,7 +1,6 @@
-"""A flight's way through turbulence and gusts: for its result, and for a descent to go on from."""
+"""A flight's way through turbulence and gusts: for a descent to go on from."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,20 +9,7 @@ from phugoid.engine import Run
 from phugoid.math import FloatArray
 from phugoid.operation.ends import FlightEnds
 from phugoid.world.triggers import AtTime
-from phugoid.world.wind import AIR_PATH, SETTING_WIND, Gust, Scales, Turbulence
-
-
-def turbulence_values(turbulence: Turbulence, run: Run) -> dict[str, Any]:
-    """Return what a result says of the turbulence, with its scales at the start of a run."""
-    scales = run["turbulence.scales"][0].tolist()
-    return {
-        "seed": turbulence.seed,
-        "spectrum": turbulence.spectrum,
-        "modes": len(run.parameters["turbulence.values"]),
-        "highest_wavenumber": turbulence.waves.highest_wavenumber,
-        "variance_kept": turbulence.waves.variance,
-        **dict(zip(Scales._fields, scales, strict=True)),
-    }
+from phugoid.world.wind import AIR_PATH, SETTING_WIND, Gust
 
 
 def air_resumption(ends: FlightEnds, drawn: Samples) -> dict[str, FloatArray]:

@@ -47,7 +47,14 @@ from phugoid.recovery.packed import declare_packed as declare_packed
 from phugoid.recovery.packed import resumption as resumption
 from phugoid.recovery.recoverable import DescentAlone as DescentAlone
 from phugoid.recovery.recoverable import Recoverable as Recoverable
+from phugoid.recovery.recoverable import believing as believing
 from phugoid.recovery.rigging import Ejection, Glide, Riser, Swing
+from phugoid.recovery.rigging_figures import draw_glide as draw_glide
+from phugoid.recovery.rigging_figures import draw_gusts as draw_gusts
+from phugoid.recovery.rigging_figures import draw_snatch as draw_snatch
+from phugoid.recovery.rigging_figures import draw_swing as draw_swing
+from phugoid.recovery.rigging_headlines import NEAR_THE_GROUND as NEAR_THE_GROUND
+from phugoid.recovery.rigging_headlines import kind_rows as kind_rows
 from phugoid.recovery.sampling import DescentSubject as DescentSubject
 from phugoid.recovery.sampling import sample_tolerance as sample_tolerance
 from phugoid.recovery.sampling import uncertain_inputs as uncertain_inputs
@@ -58,7 +65,7 @@ from phugoid.recovery.sizing import (
     sink_rate_for_energy,
     steady_sink_rate,
 )
-from phugoid.recovery.steering import Steering
+from phugoid.recovery.steering import FieldSteering
 from phugoid.recovery.track.comparison import TrackComparison as TrackComparison
 from phugoid.recovery.unknown_wind import DRIFT_ABOVE_BEFORE as DRIFT_ABOVE_BEFORE
 from phugoid.recovery.vehicle import RecoverySystem, Start
@@ -161,6 +168,7 @@ __all__ = [
     "DragFactor",
     "DropTest",
     "Ejection",
+    "FieldSteering",
     "Flights",
     "Glide",
     "Inflation",
@@ -175,7 +183,6 @@ __all__ = [
     "SpringContact",
     "Stage",
     "Start",
-    "Steering",
     "Swing",
     "TimedExtraction",
     "Track",

@@ -35,6 +35,7 @@ from phugoid.recovery.limits import (
 )
 from phugoid.recovery.loads import design_load, opening_loads
 from phugoid.recovery.recoverable import Recoverable
+from phugoid.recovery.rigging_headlines import rigging_headlines, rigging_notes, rigging_values
 from phugoid.recovery.rule_of_thumb import rule_of_thumb_drift
 from phugoid.recovery.scattered_loads import scattered_design_loads
 from phugoid.recovery.track.comparison import TrackComparison
@@ -107,6 +108,7 @@ class Assessment(PathAccess):
         if self.landing.no_answer:
             return []
         point, *figures = headlines.landing_headlines(self.landing, self.values)
+        figures += rigging_headlines(self.landing, self.values)
         assumed = headlines.assumed_headlines(self.landing, self._settings)
         if self.track:
             figures = [*self.track.headlines(), *figures]
@@ -177,6 +179,7 @@ def assess_recovery(
     values |= {f"nominal_{key}": load for key, load in nominal_loads.items()}
     values["reserve_design_load"] = {}
     values["opening_load"] = opening_loads(landing)
+    values |= rigging_values(landing, has_own_air=not nominal.prefix)
     if (drift := rule_of_thumb_drift(landing)) is not None:
         values["rule_of_thumb_drift_m"] = drift
     if isinstance(landing.descent.contact, SpringContact):
@@ -214,6 +217,7 @@ def assess_recovery(
             "limits.accepted_risk needs a [dispersion]. These verdicts are the nominal flight's."
         )
     warnings += headlines.load_notes(landing.descent.canopies, values)
+    warnings += rigging_notes(landing, values, risks)
     if compared:
         if isinstance(scattered, Summary):
             compared.judge_regions(scattered)

@@ -59,7 +59,9 @@ def _ends_while_opening(descent: DescentSetup, runs: Runs, events: dict[str, Any
     """The loads and the speed are then changing fast, so a small error in the time shows."""
     flags = canopy_flags(descent.canopies, events, runs.stopped)
     masks = [mask for flag, mask in flags.items() if flag.code.endswith(".not_full")]
-    return np.asarray(np.any([*masks, runs.final["load_factor"] > _STEADY_LOAD_FACTOR], axis=0))
+    if not any(canopy.swing or canopy.glide for canopy in descent.canopies):  # nor is that steady
+        masks.append(runs.final["load_factor"] > _STEADY_LOAD_FACTOR)
+    return np.asarray(np.any(masks, axis=0))
 
 
 def is_unsettled(before: Runs, after: Runs, loads: Iterable[str]) -> Mask:

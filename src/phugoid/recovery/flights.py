@@ -39,6 +39,11 @@ def _some(samples: Mapping[str, Numbers], which: Mask) -> dict[str, Numbers]:
     return {path: np.array(values, ndmin=1)[which] for path, values in samples.items()}
 
 
+def _never_settles(descent: DescentSetup) -> bool:
+    """Say whether the stiff method has nothing to gain. It would also damp a swing that is real."""
+    return any(canopy.swing for canopy in descent.canopies) or descent.steering is not None
+
+
 class Flights:
     """A descent's model, built once to fly many blocks of samples, from any thread.
 
@@ -154,6 +159,7 @@ class Flights:
             workers=workers,
             warn=False,
             check_inputs=False,
+            method="dopri5" if tolerance >= LOOSE and _never_settles(self.descent) else "auto",
             rtol=tolerance,
             atol=atol,
             extremes=self._extremes,

@@ -47,7 +47,16 @@ def assumptions(load: Mapping[str, Any]) -> str:
     first, *others = load["laws"]
     laws = "worse fill law" if others else f"{first.replace('_', ' ')} opening"
     assumed = ", assumed as for a flat circular canopy" if load["overshoot_assumed"] else ""
-    return f"{laws} × overshoot {load['overshoot_factor']:g}{assumed}"
+    opening = f"{laws} × overshoot {load['overshoot_factor']:g}{assumed}"
+    if "snatch_N" not in load:
+        return opening
+    peak = max(load["fill_distance_N"], load["fill_time_N"])
+    if load["snatch_N"] < load["overshoot_factor"] * peak:
+        return f"{opening}; the snatch is {format_amount(load['snatch_N'], 'N')}"
+    force = format_amount(load["overshoot_factor"] * peak, "N")
+    return (
+        f"the snatch{' under the worse fill law' if others else ''}; the opening asks for {force}"
+    )
 
 
 def landing_headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headline]:
@@ -73,7 +82,7 @@ def landing_headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headl
     note = f"{format_amount(at['energy_vertical_J'], 'J')} from the sink rate alone"
     found.append(headline("energy_J", "Impact energy", note))
 
-    if values["opening_load"]:
+    if values["peak_load_N"] > 0:
         found.append(headline("load_N", *_peak_load_words(values)))
     found += _design_load_headlines(values, spreads.get("design_load_N"))
     found += _rating_headlines(landing.descent.canopies, values)
@@ -96,8 +105,13 @@ def _greatest(loads: Mapping[str, Any]) -> tuple[str, Any]:
 def _peak_load_words(values: Mapping[str, Any]) -> tuple[str, str]:
     """Return the label and the note of the peak load, which need not come from an opening."""
     name, peak = _greatest(values["peak_riser_load"])
-    when = f"{name} at {format_amount(peak['time_s'], 's')}"
     factor = f"load factor {format_amount(values['peak_load_factor_g0'], 'g')}"
+    if values["peak_load_N"] > peak["force_N"]:
+        name, snatch = _greatest(values["snatch"])
+        stretch = format_amount(snatch["stretch_rate_m_s"], "m/s")
+        note = f"{name} at {format_amount(snatch['time_s'], 's')}, {factor}; taut at {stretch}"
+        return "Snatch load", f"{note}; then at most {format_amount(peak['force_N'], 'N')}"
+    when = f"{name} at {format_amount(peak['time_s'], 's')}"
     if values["opening_load"][name] == peak:
         return "Opening load", f"{when}, {factor}"
     _, opening = _greatest(values["opening_load"])
@@ -111,7 +125,9 @@ def _design_load_headlines(values: Mapping[str, Any], spread: Spread | None) -> 
     if not loads:
         return []
     name, greatest = _greatest(loads)
-    how = f"{assumptions(greatest)}; leaves out the snatch at line stretch"
+    how = assumptions(greatest)
+    if not any("snatch_N" in load for load in loads.values()):
+        how += "; leaves out the snatch at line stretch: give a riser"
     if spread is None:
         figure = format_amount(values["design_load_N"], "N")
         return [Headline("Load to design for", figure, f"{name}, in the nominal flight; {how}")]
@@ -139,14 +155,16 @@ def _rating_headlines(canopies: Sequence[Canopy], values: Mapping[str, Any]) -> 
     found = []
     for canopy in canopies:
         forces = [loads[name]["force_N"] for name in canopy.load_names() if name in loads]
-        if canopy.rated_load_N and forces:
-            verdict: Literal["pass", "fail"] = "fail"
-            if max(forces) <= canopy.rated_load_N:
-                verdict = "pass"
-            rating = format_amount(canopy.rated_load_N, "N")
-            note = f"it must bear {format_amount(max(forces), 'N')}, and is rated for {rating}"
-            label = f"{_LIMIT}rated load of {canopy.name}"
-            found.append(Headline(label, verdict.capitalize(), note, verdict))
+        ratings = {
+            f"rated load of {canopy.name}": canopy.rated_load_N,
+            f"strength of {canopy.name}'s riser": canopy.riser and canopy.riser.strength_N,
+        }
+        for label, rating in ratings.items():
+            if rating and forces:
+                verdict: Literal["pass", "fail"] = "pass" if max(forces) <= rating else "fail"
+                borne = format_amount(max(forces), "N")
+                note = f"it must bear {borne}, and is rated for {format_amount(rating, 'N')}"
+                found.append(Headline(_LIMIT + label, verdict.capitalize(), note, verdict))
     return found
 
 

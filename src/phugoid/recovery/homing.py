@@ -34,7 +34,7 @@ from phugoid.math import (
 from phugoid.model import Model
 from phugoid.recovery.sequence import Rig
 from phugoid.recovery.setup import DescentSetup
-from phugoid.recovery.steering import Steering
+from phugoid.recovery.steering import FieldSteering
 from phugoid.schema import once
 from phugoid.world.wind import BaseWind, ConstantWind
 
@@ -138,7 +138,7 @@ def _into(wind: Array, calm_heading_deg: Value) -> Array:
 
 
 def _declare_belief(
-    model: Model, descent: DescentSetup, steering: Steering, height: Value
+    model: Model, descent: DescentSetup, steering: FieldSteering, height: Value
 ) -> tuple[Array, Array]:
     """Return the believed mean wind below the vehicle, and that below the final height."""
     if steering.wind_en_m_s is not None:

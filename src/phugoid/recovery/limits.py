@@ -37,6 +37,7 @@ LIMITED = {
     "contact_load_factor": LimitedResult("Contact load factor", "g", "contact.load_factor_g0"),
     "height_lost_m": LimitedResult("Height lost", "m", "height_lost_m.{main}"),
     "drift_m": LimitedResult("Drift", "m", "touchdown.drift_m"),
+    "miss_m": LimitedResult("Miss of the field", "m", "touchdown.miss_m"),
 }
 
 
@@ -61,6 +62,8 @@ class Limits(Section):
         On the height that the main canopy takes from its trigger until it is full.
     drift_m
         On the distance from the start to the landing point.
+    miss_m
+        On the distance from a steering's field to the landing point.
     boundary
         The `Boundary` that the landing point must lie in.
     accepted_risk
@@ -78,6 +81,7 @@ class Limits(Section):
     contact_load_factor: Positive | None = None
     height_lost_m: Positive | None = None
     drift_m: Positive | None = None
+    miss_m: Positive | None = None
     boundary: Boundary | None = None
     accepted_risk: _Risk | dict[str, _Risk] = ACCEPTED_RISK
 
@@ -131,7 +135,8 @@ def _read_risk(key: str, risk: Any) -> Any:
 
 def check_limits_apply(limits: Limits | None, system: RecoverySystem, prefix: str = "") -> None:
     """Refuse a limit on a part that the system, whose keys have this prefix, does not have."""
-    for key, part in (("contact_load_factor", "contact"), ("height_lost_m", "canopies")):
+    needs = {"contact_load_factor": "contact", "height_lost_m": "canopies", "miss_m": "steering"}
+    for key, part in needs.items():
         if getattr(limits, key, None) and not getattr(system, part):
             raise FaultyKeyError(
                 f"limits.{key}", f"needs {prefix}{part}. Add it, or drop the limit."

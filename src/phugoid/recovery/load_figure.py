@@ -84,8 +84,10 @@ def _draw_opening(landing: Landing, column: Sequence[Axes], first: float, last: 
         colour = canopy_colour(number)
         loads.plot(times, at[f"{canopy.name}.load"], color=colour)
         areas.plot(times, 100 * at[f"{canopy.name}.open_fraction"], color=colour)
-        for name in canopy.load_names():
-            peak = landing["peak_riser_load"][name]
+        own = [landing["peak_riser_load"][name] for name in canopy.load_names()]
+        if canopy.riser:
+            own.append(landing["snatch"][canopy.name])
+        for peak in own:
             if first <= peak["time_s"] <= last and peak["force_N"] > _LABELLED * highest:
                 peaks.append((peak["force_N"], peak["time_s"], colour))
     for force, time, colour in sorted(peaks, reverse=True)[:_MOST_LABELS]:

@@ -14,8 +14,10 @@ from phugoid.recovery.sampling import DescentSubject, FirstBlock, sample_toleran
 from phugoid.recovery.setup import DescentSetup
 from phugoid.recovery.vehicle import RecoverySystem
 from phugoid.schema import Section
+from phugoid.world.wind import BaseWind
 
 _Description = TypeVar("_Description", bound=Section)
+_System = TypeVar("_System", bound=RecoverySystem)
 
 
 class Recoverable(Dispersible[_Description]):
@@ -72,6 +74,14 @@ class Recoverable(Dispersible[_Description]):
         }
 
 
+def believing(case: _System, wind: BaseWind) -> _System:
+    """Return a case whose steering believes the nominal wind, whatever the case makes of that."""
+    steering = case.steering
+    if steering is None or steering.wind or steering.wind_en_m_s:
+        return case
+    return case.model_copy(update={"steering": steering.model_copy(update={"wind": wind})})
+
+
 class DescentAlone(Recoverable[DescentSetup]):
     """A descent from its own start."""
 
@@ -111,6 +121,6 @@ class DescentAlone(Recoverable[DescentSetup]):
             flights = copy.copy(self.flights)
             first_block = self._first_block
         else:
-            flights = Flights(variant, varied=settings.inputs)
+            flights = Flights(believing(variant, self.description.wind), varied=settings.inputs)
         flights.tolerance = sample_tolerance(settings, uncertain_inputs(flights))
         return DescentSubject(flights, limits, first_block=first_block)

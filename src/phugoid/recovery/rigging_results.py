@@ -11,9 +11,8 @@ from phugoid.math import FloatArray
 from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.homing import OUT_OF_REACH
 from phugoid.recovery.setup import DescentSetup
+from phugoid.world.wind import FROZEN_ABOVE
 
-# Eddies change while they are crossed, unless that is at this many standard deviations or more.
-_FROZEN = 3.0
 _TOO_SLOW = Flag(
     "turbulence.slow",
     "the steady airspeed was under three standard deviations of the vertical gusts: too slow for "
@@ -73,7 +72,7 @@ def air_flags(descent: DescentSetup, runs: Runs) -> dict[Flag, Mask]:
     final = runs.final
     flags = {}
     if "turbulence.crossing_speed" in final:
-        flags[_TOO_SLOW] = final["turbulence.crossing_speed"] < _FROZEN
+        flags[_TOO_SLOW] = final["turbulence.crossing_speed"] < FROZEN_ABOVE
     if descent.steering:
         flags[_OUT_OF_REACH] = final[OUT_OF_REACH] > 0
         flags[_BACKWARDS] = final["wind_speed"] > final["steering.forward_speed"]

@@ -1,4 +1,4 @@
-"""`Steering`: the field that a gliding canopy makes for, and how. ``homing`` holds the law."""
+"""`FieldSteering`: the field that a gliding canopy makes for, and how. ``homing`` holds the law."""
 
 from typing import Annotated, Self
 
@@ -9,7 +9,7 @@ from phugoid.schema import Angle, Distance, FaultyKeyError, NonNegative, Positiv
 from phugoid.world.wind import Wind
 
 
-class Steering(Section):
+class FieldSteering(Section):
     """Steers a gliding canopy to a field: it homes, circles down, and lands into the wind.
 
     Parameters
@@ -34,7 +34,7 @@ class Steering(Section):
 
     Examples
     --------
-    >>> Steering(field_en_m=[250, 100], circle_radius_m=15, final_height_m=45).gain_1_s
+    >>> FieldSteering(field_en_m=[250, 100], circle_radius_m=15, final_height_m=45).gain_1_s
     0.6
     """
 

@@ -9,7 +9,7 @@ from phugoid.errors import InputError, suggestion
 from phugoid.recovery.canopy import Canopy, MoiseevExtraction
 from phugoid.recovery.contact import Contact
 from phugoid.recovery.drag_factor import DragFactor
-from phugoid.recovery.steering import Steering
+from phugoid.recovery.steering import FieldSteering
 from phugoid.schema import Angle, Distance, FaultyKeyError, NonNegative, Positive, Section
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 from phugoid.world.ground import Ground, Terrain
@@ -38,7 +38,7 @@ class RecoverySystem(Section):
     canopies
         Up to twelve of `Canopy`. The list may be empty, for a ballistic fall.
     steering
-        A `Steering`, by which a gliding canopy makes for a field.
+        A `FieldSteering`, by which a gliding canopy makes for a field.
     contact
         A `SpringContact` or a `CrushContact`, for the load at touchdown.
     gravity_m_s2
@@ -60,7 +60,7 @@ class RecoverySystem(Section):
     body_drag_factor: DragFactor | None = None
     glide_ratio: Annotated[float, Field(ge=1, le=100)] | None = None
     canopies: list[Canopy] = Field(max_length=MOST_CANOPIES)
-    steering: Steering | None = None
+    steering: FieldSteering | None = None
     contact: Contact | None = None
     gravity_m_s2: Annotated[float, Field(ge=0, le=100)] = STANDARD_GRAVITY
     time_limit_s: Annotated[float, Field(gt=0, le=1e6)] = 14_400.0

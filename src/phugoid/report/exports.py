@@ -34,6 +34,7 @@ _MOST_DECIMALS = 22
 _MAP_POINTS = 1000
 # But each case gets this many.
 _CASE_POINTS = 100
+_MEAN_SPEEDS = ("wind.speed_m_s", "wind.east_m_s", "wind.north_m_s", "wind.roughness_m")
 
 
 def summary_exports(
@@ -66,11 +67,14 @@ def summary_exports(
 
 
 def replay_exports(replay: Replay, document: dict[str, Any]) -> Writers:
-    """Return the history, and the sample as a scenario unless its wind has an error or members."""
+    """Return the history, and the sample as a scenario if one can describe its wind."""
     writers: Writers = {}
     for number, run in enumerate(replay.runs, start=1):
         writers[f"replay-history-{number}.csv"] = functools.partial(_write_history, run)
-    if not replay.planned.plan.draws.tables and MEMBER_INPUT not in replay.drawn:
+    # A gust speed counts from the nominal mean wind, which the sample's scenario would not have.
+    moves_mean = any(path.startswith(_MEAN_SPEEDS) for path in replay.drawn)
+    is_gusty = moves_mean and "gust_m_s" in document.get("wind", {})
+    if not (replay.planned.plan.draws.tables or MEMBER_INPUT in replay.drawn or is_gusty):
         own = copy.deepcopy({key: x for key, x in document.items() if key != "dispersion"})
         for path, value in (replay.planned.changes[replay.case] | replay.drawn).items():
             paths.put(own, path, copy.deepcopy(value))

@@ -17,14 +17,9 @@ from phugoid.recovery import (
     draw_timeline,
     draw_track,
 )
+from phugoid.report.rigging import model_in_words, rigging_chapters
 from phugoid.report.track import track_chapter
 
-_MODEL = (
-    "The vehicle is a point mass, slowed by its own drag and its canopies'. Once a canopy pulls, "
-    "there is no lift. Swinging, elastic lines, the snatch at line stretch and gusts are left out. "
-    "Impact energy is the vehicle's kinetic energy, an upper bound on what it passes to whatever "
-    "it strikes."
-)
 _MOST_CONTACTS = 12
 _CONTACT = {
     "time_s": "From touchdown, s",
@@ -71,7 +66,7 @@ def recovery_report(
             *maps,
             *descent_chapters(assessment),
             *further_chapters(scatter),
-            model_chapter(),
+            model_chapter(landing),
         ],
         data=data,
         exports=exports,
@@ -85,6 +80,7 @@ def descent_chapters(assessment: Assessment, *, history: bool = True) -> list[Ch
     chapters = [_descent(landing, values)] if history else []
     if values["peak_load_N"] > 0 or values.get("reserve_design_load"):
         chapters.append(_opening(landing, values))
+    chapters += rigging_chapters(assessment)
     if history:
         chapters.append(_timeline(landing))
     if values.get("contact"):
@@ -112,9 +108,9 @@ def _contact_table(name: str, rows: Sequence[Mapping[str, float]], caption: str)
     return DataTable(name, columns, caption)
 
 
-def model_chapter() -> Chapter:
+def model_chapter(landing: Landing) -> Chapter:
     """Return the chapter on the limits of the descent's model."""
-    return Chapter("What the model leaves out", [Text(_MODEL)])
+    return Chapter("What the model leaves out", [Text(model_in_words(landing.descent))])
 
 
 def _descent(landing: Landing, values: Mapping[str, Any]) -> Chapter:
@@ -168,15 +164,20 @@ def _nominal_loads(values: Mapping[str, Any]) -> DataTable:
     }
     caption = (
         "The nominal flight is repeated under each law of filling; the design load is the higher "
-        "peak times the overshoot factor. It has no safety factor, and no snatch load."
+        "peak times the overshoot factor, or a riser's snatch if that is more. It has no safety "
+        "factor."
     )
     return DataTable("loads", columns | _load_columns(loads), caption)
 
 
 def _load_columns(loads: Mapping[str, Any]) -> dict[str, list[Any]]:
-    return {
+    columns = {
         "By fill distance, N": [load["fill_distance_N"] for load in loads.values()],
         "By fill time, N": [load["fill_time_N"] for load in loads.values()],
+    }
+    if any("snatch_N" in load for load in loads.values()):
+        columns["Snatch, N"] = [load.get("snatch_N") for load in loads.values()]
+    return columns | {
         "Design load, N": [load["force_N"] for load in loads.values()],
         "From": [assumptions(load) for load in loads.values()],
     }

@@ -135,7 +135,7 @@ def cos(x: Vector) -> Vector:
 
 
 def wave_cos(x: Vector) -> Vector:
-    """As `cos`, in half its time, for sums of waves: its error of 5e-16 is absolute, not relative."""
+    """As `cos`, in half its time, for sums of waves: its rounding is absolute, not relative."""
     counted, rest = _reduce(x, [2 * part for part in _HALF_PI[:2]])
     value = _series(rest * rest, _economised_cosine())
     return value.bitwise("xor", counted.bitwise("shl", _SIGN_BIT))  # negative in odd half turns
@@ -147,7 +147,8 @@ def _economised_cosine() -> list[float]:
     span = [0.0, _HALF_PI[0] ** 2]
     taylor = Polynomial([(-1) ** k / math.factorial(2 * k) for k in range(12)])
     small = (taylor - taylor.cutdeg(8)).convert(domain=span, kind=Chebyshev)
-    return list((taylor.cutdeg(8) + small.cutdeg(8).convert(kind=Polynomial)).coef.tolist())
+    economised = taylor.cutdeg(8) + small.cutdeg(8).convert(kind=Polynomial)
+    return [float(term.real) for term in economised.coef]
 
 
 def tan(x: Vector) -> Vector:

@@ -1,7 +1,7 @@
 """What kernels are made from: the words of a row, and formulas to evaluate along a step."""
 
-import math
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 
 import casadi

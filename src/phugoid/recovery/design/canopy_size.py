@@ -1,5 +1,6 @@
 """`size_canopy`: how large a canopy must be."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -224,12 +225,17 @@ def _steady_size(
     wind_speed = float(np.hypot(*wind))
     density = float(descent.atmosphere.at(altitude).density)
     rate = np.inf if sink_rate is None else sink_rate
-    if energy is not None:
-        rate = min(rate, float(sizing.sink_rate_for_energy(mass, energy, wind=wind_speed)))
+    # Along a glide, the airspeed is this many times the sink rate, and lift multiplies the drag so.
+    slant = math.hypot(1, canopy.glide.glide_ratio) if canopy.glide else 1.0
+    if energy is not None:  # a glide may head into the wind, so the flight has to show what it adds
+        wind_met = 0.0 if canopy.glide else wind_speed
+        rate = min(rate, float(sizing.sink_rate_for_energy(mass, energy, wind=wind_met)) / slant)
     area = sizing.drag_area_for_sink_rate(mass, rate, density=density, gravity=descent.gravity_m_s2)
     opened = touchdown["open_area_fraction"]
     others = [other for other in descent.canopies if other.name != canopy.name]
-    area -= descent.body_cds_m2 + sum(other.cds_m2 * opened[other.name] for other in others)
+    area /= slant**3
+    if canopy.glide is None:  # other drag steepens a glide, and may raise its sink rate
+        area -= descent.body_cds_m2 + sum(other.cds_m2 * opened[other.name] for other in others)
     if area <= 0:
         raise NoAnswerError(
             f"There is nothing to size: without canopy {canopy.name!r} the vehicle already sinks "

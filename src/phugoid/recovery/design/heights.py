@@ -24,6 +24,10 @@ from phugoid.recovery.design.search import (
 from phugoid.recovery.flights import Flights
 from phugoid.recovery.landings import Landing, Landings
 from phugoid.recovery.loads import BothLaws
+from phugoid.recovery.rigging import Glide
+from phugoid.recovery.sampling import uncertain_inputs
+from phugoid.recovery.setup import DescentSetup
+from phugoid.world.wind import turbulence_in
 
 LOWEST = 0.01
 """The least height that is searched, in m."""
@@ -133,16 +137,39 @@ def settling_goal(
 
     def judge(flights: Flights) -> Judge:
         both = BothLaws(flights)
+        steadied = _steadied(flights.descent)
+        calm = both if steadied is flights.descent else BothLaws(flights.like(steadied))
+        calm_inputs = uncertain_inputs(calm.flights["fill_time"])
+        left_out = uncertain_inputs(flights).keys() - calm_inputs.keys()
 
         def is_safe(samples: Samples) -> Mask:
-            by_law = [both.flights[law](samples) for law in laws or both.flights]
-            safe = [_is_carried(x, carriers) & _has_settled(x, margin) for x in by_law]
+            kept = {path: values for path, values in samples.items() if path not in left_out}
+            safe = []
+            for law in laws or both.flights:
+                landings = both.flights[law](samples)
+                safe.append(_is_carried(landings, carriers))
+                if calm is not both:
+                    landings = calm.flights[law](kept)
+                safe.append(_has_settled(landings, margin))
             return np.asarray(np.all(safe, axis=0))
 
         return is_safe
 
     words = f"the landing within {format_percent(margin)} of steady descent under a full canopy"
     return Goal("default", words, judge)
+
+
+def _steadied(descent: DescentSetup) -> DescentSetup:
+    """Return the descent without what keeps it from settling: rough air, a swing or controls."""
+    canopies = []
+    for canopy in descent.canopies:
+        straight = canopy.glide and Glide(glide_ratio=canopy.glide.glide_ratio)
+        canopies.append(canopy.model_copy(update={"swing": None, "glide": straight}))
+    is_rough = turbulence_in(descent.wind, descent.turbulence) or descent.gusts
+    if canopies == descent.canopies and not is_rough:
+        return descent
+    calm = {"canopies": canopies, "steering": None, "turbulence": False, "gusts": []}
+    return descent.model_copy(update=calm)
 
 
 def _is_carried(landings: Landings, carriers: list[Canopy]) -> Mask:
@@ -158,9 +185,18 @@ def _is_carried(landings: Landings, carriers: list[Canopy]) -> Mask:
 
 def _has_settled(landings: Landings, margin: float) -> Mask:
     """Say whether sink rate and airspeed are near the speed at which drag carries the weight."""
+    final = landings.runs.final
+    sink_rate = landings["touchdown"]["sink_rate_m_s"]
+    if "wind.up_m_s" in landings._model.quantities:  # through the air
+        sink_rate = sink_rate + landings._input("wind.up_m_s")
+    if "sink_share" in final:  # as the airspeed of a steady glide that sinks so fast
+        sink_rate = sink_rate / np.maximum(final["sink_share"], np.finfo(float).eps)
+    airspeed = final["airspeed"]
+    for name in (canopy.name for canopy in landings.descent.canopies if canopy.riser):
+        # In shear, a vehicle that hangs still under its canopy is towed through the air.
+        airspeed = np.where(final[f"{name}.open_fraction"] > 0, final[f"{name}.airspeed"], airspeed)
     slower = np.maximum(
-        landings["touchdown"]["sink_rate_m_s"] / (1 + margin),
-        landings.runs.final["airspeed"] / (1 + max(margin, _LEAST_AIRSPEED_MARGIN)),
+        sink_rate / (1 + margin), airspeed / (1 + max(margin, _LEAST_AIRSPEED_MARGIN))
     )
     deceleration = landings.runs.final["drag_constant"] * slower**2
     return np.asarray(deceleration <= landings._input("gravity_m_s2"))

@@ -27,7 +27,7 @@ from phugoid.recovery.descent import Descent
 from phugoid.recovery.design.centring import scales
 from phugoid.recovery.design.search import Goal, Variable
 from phugoid.recovery.flights import Flights
-from phugoid.recovery.recoverable import DescentAlone
+from phugoid.recovery.recoverable import DescentAlone, believing
 from phugoid.recovery.sampling import sample_tolerance, uncertain_inputs
 from phugoid.recovery.setup import DescentSetup
 
@@ -180,6 +180,6 @@ class SearchedDescent(DescentAlone):
     def subject(
         self, variant: DescentSetup, settings: DispersionSettings, limits: Mapping[str, Requirement]
     ) -> Subject:
-        flights = Flights(variant, varied=settings.inputs)
+        flights = Flights(believing(variant, self.description.wind), varied=settings.inputs)
         flights.tolerance = sample_tolerance(settings, uncertain_inputs(flights))
         return Needs(flights, self._search, settings)

@@ -163,7 +163,19 @@ class _Reefings:
         loads = design_load(self.unreefed)["design_load"]
         if name not in loads:
             raise NoAnswerError(f"Canopy {name!r} never opens. Check its trigger.")
+        if self._canopy.riser and (first_jerk := self._first_jerk()) > self.limit:
+            raise NoAnswerError(
+                f"No reefing keeps the load of {name!r} within {self.limit:g} N: the snatch at "
+                f"line stretch is {first_jerk:.0f} N, before anything opens. Use a softer riser, a "
+                "slower ejection or a lighter pack."
+            )
         return float(loads[name]["force_N"])
+
+    def _first_jerk(self) -> float:
+        """Return the snatch under the tightest reefing. Later jerks grow with the open area."""
+        path = f"canopies.{self._canopy.name}.stages[0].area_fraction"
+        landings = self._both({path: [_LEAST_FRACTION]}).values()
+        return max(float(x["snatch"][self._canopy.name]["force_N"][0]) for x in landings)
 
     @cached_property
     def _both(self) -> BothLaws:

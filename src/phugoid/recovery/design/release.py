@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phugoid.dispersion import Execution, Inside, plan_dispersion
-from phugoid.errors import NoAnswerError
+from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
 from phugoid.recovery.assessment import LimitsLike, SettingsLike, requirements
 from phugoid.recovery.descent import Descent
@@ -77,6 +77,11 @@ def release_point(
     >>> round(aimed.fly()["touchdown.north_m"], 2)
     100.0
     """
+    if descent.steering:
+        raise InputError(
+            "A release point does not go with steering, which makes for its field from any start "
+            "within reach. Remove one of the two, and judge a start by limits.miss_m."
+        )
     uncertainty = Uncertainty.of(descent, limits, dispersion, workers)
     area = _boundary(descent, uncertainty)
     spot = np.array([east_m or 0.0, north_m or 0.0])

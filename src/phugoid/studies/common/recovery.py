@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from phugoid.dispersion import Replay
 from phugoid.display import Report, summary_lines
 from phugoid.recovery import (
     Assessment,
@@ -13,6 +14,7 @@ from phugoid.recovery import (
     RecoverySystem,
     Start,
     assess_recovery,
+    believing,
     check_limits_apply,
 )
 from phugoid.report.recovery import recovery_report
@@ -24,7 +26,7 @@ from phugoid.studies.common.track import TrackFile
 from phugoid.studies.common.weather import Weather
 from phugoid.studies.study import Context, Findings
 from phugoid.world.ground import Terrain
-from phugoid.world.wind import MOST_GUSTS, Gust, Turbulence
+from phugoid.world.wind import MOST_GUSTS, Gust, Turbulence, turbulence_in
 
 # A larger grid stays in its file: written out, it would swamp the result.
 _MOST_INLINED_POINTS = 40_000
@@ -135,8 +137,22 @@ def recovery_findings(scenario: RecoveryScenario, context: Context) -> Findings:
     )
 
 
+def _as_a_sample_flies(scenario: RecoveryScenario, assessment: Assessment) -> RecoveryScenario:
+    """For a replay, state the defaults that follow the nominal flight and not the sample."""
+    if not isinstance(assessment.scatter, Replay):
+        return scenario
+    case = assessment.scatter.planned.variants[assessment.scatter.case]
+    stated: dict[str, Any] = {}
+    if turbulence := turbulence_in(case.wind, case.turbulence):
+        stated["turbulence"] = turbulence.changed(modes=turbulence._modes_for(case.start_height))
+    if case.steering:
+        stated["steering"] = believing(case, assessment.landing.descent.wind).steering
+    return scenario.model_copy(update=stated)
+
+
 def _report(scenario: RecoveryScenario, assessment: Assessment) -> Report:
-    exports = exports_of(scenario, scenario.dispersion, assessment.scatter)
+    exported = _as_a_sample_flies(scenario, assessment)
+    exports = exports_of(exported, scenario.dispersion, assessment.scatter)
     if assessment.track:
         exports |= track_exports(assessment.landing, assessment.track, scenario.title)
     return recovery_report(assessment, exports)

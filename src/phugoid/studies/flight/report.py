@@ -13,6 +13,7 @@ from phugoid.dispersion import Replay, Scatter, further_chapters, landing_chapte
 from phugoid.display import Chapter, Chart, DataTable, Report, Text
 from phugoid.engine import Run
 from phugoid.operation import (
+    AT_THE_START,
     FlightAssessment,
     draw_histories,
     draw_path,
@@ -25,6 +26,7 @@ from phugoid.recovery import Assessment
 from phugoid.report.recovery import descent_chapters, model_chapter
 from phugoid.studies.common.dispersion import exports_of
 from phugoid.studies.flight.schema import FlightScenario
+from phugoid.world.wind import turbulence_in_words
 
 _USUAL_ROWS = 1001
 _TRIM_LABELS = {
@@ -35,7 +37,7 @@ _TRIM_LABELS = {
     "throttle": "Throttle",
 }  # fmt: skip
 _SHAPES = {"wgs84": "the WGS-84 ellipsoid", "sphere": "a spherical Earth", "flat": "a flat Earth"}
-_SPECTRA = {"dryden": "Dryden's", "von_karman": "von Kármán's"}
+
 _GRAVITIES = {"j2": "J2", "inverse_square": "inverse-square", "constant": "constant"}
 
 
@@ -80,7 +82,7 @@ def _recovery(recovery: Assessment, run: Run) -> list[Chapter]:
         return descent_chapters(recovery, history=False)
     return [
         Chapter(f"Under canopy: {each.heading.lower()}", each.blocks)
-        for each in [*descent_chapters(recovery), model_chapter()]
+        for each in [*descent_chapters(recovery), model_chapter(recovery.landing)]
     ]
 
 
@@ -99,27 +101,12 @@ def _histories(run: Run) -> Chart:
 def _moving_air(assessment: FlightAssessment) -> list[Text | Chart]:
     blocks: list[Text | Chart] = []
     if "turbulence" in assessment:
-        blocks.append(Text(_turbulence_in_words(assessment["turbulence"])))
+        blocks.append(Text(turbulence_in_words(assessment["turbulence"], AT_THE_START)))
     if panels := gust_panels(assessment.run):
         draw = partial(draw_histories, assessment.run, panels, columns=1)
         caption = "What the nominal flight meets, and the load factor that it feels."
         blocks.append(Chart("gusts", draw, caption, (9.0, 4.4)))
     return blocks
-
-
-def _turbulence_in_words(turbulence: Mapping[str, Any]) -> str:
-    spectrum = _SPECTRA[turbulence["spectrum"]]
-    nominal = "has none, since there is no turbulence.seed"
-    if turbulence["seed"] is not None:
-        nominal = f"has the pattern of seed {turbulence['seed']}"
-    return (
-        f"The turbulence has {spectrum} spectrum. At the start its standard deviations are "
-        f"{turbulence['sd_horizontal_m_s']:.2f} m/s horizontally and "
-        f"{turbulence['sd_vertical_m_s']:.2f} m/s vertically, with scale lengths of "
-        f"{turbulence['length_horizontal_m']:.0f} and {turbulence['length_vertical_m']:.0f} m. Its "
-        f"{turbulence['modes']} waves keep {100 * turbulence['variance_kept']:.0f} % of that "
-        f"variance. The nominal flight {nominal}. Each sample of a dispersion has its own."
-    )
 
 
 def _trim(trim: Mapping[str, float]) -> Chapter:

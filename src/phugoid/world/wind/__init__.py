@@ -23,13 +23,19 @@ from phugoid.world.wind.moving_air import CALM, MovingAir
 from phugoid.world.wind.moving_air import PLACE as PLACE
 from phugoid.world.wind.moving_air import SETTING_WIND as SETTING_WIND
 from phugoid.world.wind.moving_air import VERTICAL_PLACE as VERTICAL_PLACE
+from phugoid.world.wind.summary import FROZEN_ABOVE as FROZEN_ABOVE
+from phugoid.world.wind.summary import turbulence_headline as turbulence_headline
+from phugoid.world.wind.summary import turbulence_in_words as turbulence_in_words
+from phugoid.world.wind.summary import turbulence_notes as turbulence_notes
+from phugoid.world.wind.summary import turbulence_values as turbulence_values
 from phugoid.world.wind.table import LEVELS_TABLE as LEVELS_TABLE
 from phugoid.world.wind.table import MEMBER_INPUT as MEMBER_INPUT
 from phugoid.world.wind.table import TableWind, UpperWind
 from phugoid.world.wind.table import WindKind as WindKind
 from phugoid.world.wind.turbulence import GUST_HEIGHT as GUST_HEIGHT
-from phugoid.world.wind.turbulence import Scales, Turbulence
+from phugoid.world.wind.turbulence import EddyScales, Turbulence
 from phugoid.world.wind.turbulence import gusty_part as gusty_part
+from phugoid.world.wind.turbulence import mean_under_gust as mean_under_gust
 from phugoid.world.wind.turbulence import turbulence_in as turbulence_in
 
 Wind: TypeAlias = ConstantWind | TableWind | LogWind | PowerWind
@@ -38,11 +44,11 @@ Wind: TypeAlias = ConstantWind | TableWind | LogWind | PowerWind
 __all__ = [
     "CALM",
     "ConstantWind",
+    "EddyScales",
     "Gust",
     "LogWind",
     "MovingAir",
     "PowerWind",
-    "Scales",
     "TableWind",
     "Turbulence",
     "UpperWind",

@@ -12,7 +12,7 @@ from phugoid.world.wind.gust import Gust
 from phugoid.world.wind.laws import ConstantWind
 from phugoid.world.wind.turbulence import (
     REFERENCE_HEIGHT,
-    Scales,
+    EddyScales,
     Turbulence,
     gusty_part,
     mean_under_gust,
@@ -127,7 +127,7 @@ class MovingAir:
             position, model.time, ground_elevation=ground_elevation, height=self._height
         )
         self.memory: list[str] = []
-        self.scales: Scales | None = None
+        self.scales: EddyScales | None = None
         self.waves: Array | None = None
         self.vertical_place: Array | None = None
         self.gust_slope: Array = np.zeros(3)
@@ -156,6 +156,7 @@ class MovingAir:
         if not is_constant:
             setting_wind = model.mode(SETTING_WIND, self._setting_wind(declared, wind), unit="m/s")
         self.scales = declared._scales(model, self._height, self._altitude, setting_wind)
+        model.output("turbulence.scales", array(list(self.scales)))
         shape = given._modes_for(fall), UNIFORMS_PER_WAVE
         self.waves = model.random("turbulence", shape, given.waves, seed=given.seed)
 

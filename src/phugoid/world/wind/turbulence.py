@@ -52,7 +52,7 @@ _MODES_FOR_A_FALL = ((10.0, 32), (30.0, 64), (math.inf, 128))
 _POINTS_IN_A_FALL = 200
 
 
-class Scales(NamedTuple):
+class EddyScales(NamedTuple):
     """The standard deviations of turbulence in m/s, and its scale lengths in m."""
 
     sd_horizontal_m_s: Value
@@ -126,7 +126,7 @@ class Turbulence(Section):
 
     def scales(
         self, height: Value, *, altitude: Value | None = None, wind_20ft_m_s: Value | None = None
-    ) -> Scales:
+    ) -> EddyScales:
         """Return the strength and the size of the eddies at a height.
 
         Parameters
@@ -140,7 +140,7 @@ class Turbulence(Section):
 
         Returns
         -------
-        Scales
+        EddyScales
             ``sd_horizontal_m_s``, ``sd_vertical_m_s``, ``length_horizontal_m`` and
             ``length_vertical_m``.
         """
@@ -152,16 +152,16 @@ class Turbulence(Section):
 
     def _scales(
         self, model: Model | None, height: Value, altitude: Value, wind: Value | None
-    ) -> Scales:
+    ) -> EddyScales:
         """As `scales`. With a model, the fields hold its parameters."""
         if self.sd_m_s is not None:
             assert self.length_m is not None
-            return Scales(self.sd_m_s, self.sd_m_s, self.length_m, self.length_m)
+            return EddyScales(self.sd_m_s, self.sd_m_s, self.length_m, self.length_m)
         assert wind is not None
         low_height = clip(height, self.lowest_height_m, _LOW_UP_TO)
         stretch = _horizontal_stretch(low_height)
         low_sd = _VERTICAL_SHARE * wind
-        low = Scales(low_sd * stretch, low_sd, low_height * stretch**3, low_height)
+        low = EddyScales(low_sd * stretch, low_sd, low_height * stretch**3, low_height)
 
         table = (model or Model()).table(
             "turbulence.sd_aloft", np.multiply(_ALTITUDES, 1000 * FOOT), FOOT * np.transpose(_ALOFT)
@@ -169,10 +169,10 @@ class Turbulence(Section):
         weights = array(once(model, "turbulence.levels", self._level_weights(wind)))
         high_sd = table(altitude - height + maximum(height, _HIGH_FROM)) @ weights
         high_length = _HIGH_LENGTH[self.spectrum]
-        high = Scales(high_sd, high_sd, high_length, high_length)
+        high = EddyScales(high_sd, high_sd, high_length, high_length)
         share = clip((height - _LOW_UP_TO) * (1 / (_HIGH_FROM - _LOW_UP_TO)), 0.0, 1.0)
         pairs = zip(low, high, strict=True)
-        return Scales(*(below + share * (above - below) for below, above in pairs))
+        return EddyScales(*(below + share * (above - below) for below, above in pairs))
 
     def _level_weights(self, wind: Value) -> Array:
         """Return the weight of each of `_LEVELS` in the strength aloft."""
