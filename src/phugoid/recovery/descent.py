@@ -45,8 +45,7 @@ class Descent(DescentSetup):
 
     `fly` gives one landing, `sweep` many, `disperse` their statistics, and `assess` all that a
     scenario answers. `changed` makes a checked copy. A number may also be text with a unit, as in
-    ``"45 kt"``. The vehicle is a point mass: there is no swinging, line elasticity or snatch
-    load.
+    ``"45 kt"``. The vehicle is a point mass. A snatch, a swing or a glide is part of a `Canopy`.
 
     Parameters
     ----------
@@ -72,6 +71,12 @@ class Descent(DescentSetup):
     wind
         A `ConstantWind`, `LogWind`, `PowerWind` or `TableWind` of `phugoid.world.wind`. By default
         the air is calm.
+    turbulence, gusts
+        A `Turbulence` of `phugoid.world.wind`, or True for the usual one; and a list of `Gust`. By
+        default there is turbulence if the wind has a ``gust_m_s``. Only the samples of a dispersion
+        meet it, unless it has a seed.
+    steering
+        A `FieldSteering`, by which a gliding canopy makes for a field.
     atmosphere
         One of `phugoid.world.atmosphere`; by default the standard.
     ground_elevation_m, ground_slope

@@ -126,8 +126,8 @@ def _design_load_headlines(values: Mapping[str, Any], spread: Spread | None) -> 
         return []
     name, greatest = _greatest(loads)
     how = assumptions(greatest)
-    if not any("snatch_N" in load for load in loads.values()):
-        how += "; leaves out the snatch at line stretch: give a riser"
+    if "snatch_N" not in loads.get(name.partition(".")[0] + ".stage_1", greatest):
+        how += "; leaves out the snatch at line stretch"
     if spread is None:
         figure = format_amount(values["design_load_N"], "N")
         return [Headline("Load to design for", figure, f"{name}, in the nominal flight; {how}")]
