@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from phugoid import simulate, stability
-from phugoid.errors import InputError
-from phugoid.recovery import LOOSE, Canopy, Descent, Flights, design_load
+from phugoid.errors import InputError, NoAnswerError
+from phugoid.operation import Flight
+from phugoid.recovery import LOOSE, Canopy, Descent, Flights, design_load, reef_canopy
 
 pytestmark = pytest.mark.usefixtures("quick_compiling")
 
@@ -273,3 +274,29 @@ def test_a_swing_gets_the_apparent_mass_of_a_hemisphere(nylon):
 def test_impossible_combinations_are_refused_by_name(nylon, keys, words):
     with pytest.raises(InputError, match=words):
         changed(nylon, **keys)
+
+
+def test_reefing_cannot_lower_the_first_jerk(nylon):
+    with pytest.raises(NoAnswerError, match="the snatch at line stretch is 1025 N"):
+        reef_canopy(nylon, load_N=900)
+
+
+def test_the_pack_leaves_an_aircraft_as_it_leaves_a_descent(nylon):
+    """Without a wing's forces, the hand-over must change nothing but the moment of the recoil."""
+    main = nylon.canopies[0].changed(ejection={"speed_m_s": 15, "stroke_m": 0.1})
+    alone = nylon.changed(canopies=[main], body_cds_m2=0).fly()
+    flight = Flight(
+        vehicle={"mass_kg": 25, "area_m2": 1, "loads": lambda flow: {"CD": 0.0}},
+        motion="point_mass",
+        earth={"shape": "flat", "gravity_m_s2": GRAVITY},
+        atmosphere={"type": "constant"},
+        start={"altitude_m": 150, "velocity_ned_m_s": [0, 24, 0]},
+        duration_s=1e-6,
+        recovery={"canopies": [main]},
+    )
+    after = flight.assess()["recovery"]
+    assert after["recoil_N"]["main"] == pytest.approx(alone["recoil_N.main"])
+    for key in ("force_N", "time_s"):
+        assert after["snatch"]["main"][key] == pytest.approx(alone["snatch.main"][key], rel=1e-4)
+    assert after["touchdown"]["east_m"] == pytest.approx(alone["touchdown.east_m"], abs=0.1)
+    assert after["touchdown"]["time_s"] == pytest.approx(alone["touchdown.time_s"], abs=0.1)

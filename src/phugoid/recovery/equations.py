@@ -26,14 +26,15 @@ from phugoid.world.atmosphere import STANDARD_GRAVITY
 _FLOOR = 1e-30
 
 
-def descent_model(descent: DescentSetup, varied: Iterable[str]) -> Model:
-    """See `Descent.model`."""
+def descent_model(descent: DescentSetup, varied: Iterable[str], *, is_flat: bool = False) -> Model:
+    """See `Descent.model`. With ``is_flat``, the Earth is flat even if the origin has a place."""
     model = Model("descent")
     given = with_parameters(descent, model, varied)
     motion, air = declare_motion(model, descent, given)
     rigs = declare_rigs(model, given.canopies, motion, origin_elevation(model, given))
     acceleration, felt_acceleration = _accelerations(model, given, motion, rigs.values())
-    rates: dict[str, Value] = {"position": position_rate(model, given), "velocity": acceleration}
+    over_the_map = motion.velocity if is_flat else position_rate(model, given)
+    rates: dict[str, Value] = {"position": over_the_map, "velocity": acceleration}
     for rig in rigs.values():
         if rig.wing:
             turn = (

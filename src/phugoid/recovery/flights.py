@@ -75,8 +75,7 @@ class Flights:
         self._relatives: list[Flights] = []
         # Near the origin a flat Earth gives the same flight, and faster.
         self._is_flat_first = stays_on_flat_earth(descent)
-        flat = descent.model_copy(update={"origin_lat_lon_deg": None})
-        self.model = descent_model(flat if self._is_flat_first else descent, self._varied)
+        self.model = descent_model(descent, self._varied, is_flat=self._is_flat_first)
         loads = [name for canopy in descent.canopies for name in canopy._peak_outputs().values()]
         snatches = [f"{canopy.name}.snatch" for canopy in descent.canopies if canopy.riser]
         self._extremes = ["load_factor", *loads, *snatches]

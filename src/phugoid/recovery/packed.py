@@ -52,8 +52,10 @@ def declare_packed(
     if any(canopy.extraction.law == "distance" for canopy in packed):
         motion = replace(motion, path=model.state("path", unit="m"))
         phase.set_rates({"path": motion.airspeed})
-    if any(canopy.riser for canopy in packed):
-        model.mode(RECOIL_OWED, np.zeros(3), unit="m/s")
+    if any(canopy.riser for canopy in packed):  # the packs see the vehicle as if it had recoiled
+        wind = motion.velocity - motion.air_velocity
+        owed = model.mode(RECOIL_OWED, np.zeros(3), unit="m/s")
+        motion = replace(motion, velocity=motion.velocity - owed, wind_near=lambda offset: wind)
     rigs = declare_rigs(model, packed, motion, ground_elevation, prefix)
     for rig in rigs.values():
         rig.add_events(rigs)
@@ -160,7 +162,7 @@ def _packs_in_flight(
     if RECOIL_OWED not in final:
         return {}
     samples = {RECOIL_OWED: final[RECOIL_OWED].copy()}
-    shift = np.array([0.0, 0.0, LEVEL_FLIGHT]) - final[RECOIL_OWED]
+    shift = np.array([0.0, 0.0, LEVEL_FLIGHT])  # `declare_packed` took it off
     for name in (canopy.name for canopy in canopies if canopy.riser):
         samples[f"{name}.offset"] = final[f"{name}.offset"].copy()
         samples[f"{name}.velocity"] = final[f"{name}.velocity"] + shift

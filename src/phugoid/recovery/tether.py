@@ -152,12 +152,11 @@ class Tether:
                 self._model.mode(self._name("recoil"), unit="N")
                 resets[self._name("recoil")] = reduced_mass * speed**2 / (2 * ejection.stroke_m)
         recoil = share * throw
+        resets[self._name("velocity")] = motion.velocity - recoil + throw
         if motion.can_recoil:
             resets["velocity"] = motion.velocity - recoil
-            resets[self._name("velocity")] = motion.velocity - recoil + throw
-        else:  # both take it later, which keeps their relative motion and their momentum
+        else:
             resets[RECOIL_OWED] = self._model[RECOIL_OWED] + recoil
-            resets[self._name("velocity")] = motion.velocity + throw
         return resets
 
     def _direction(self, ejection: Ejection) -> Array:

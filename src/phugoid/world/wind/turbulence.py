@@ -185,9 +185,9 @@ class Turbulence(Section):
         """Return the number of waves for a fall to the ground from a height in m."""
         if self.modes:
             return self.modes
-        heights = np.linspace(0.0, fall, _POINTS_IN_A_FALL)
+        heights = fall * np.linspace(0.0, 1.0, _POINTS_IN_A_FALL) ** 2  # closest near the ground
         lengths = self.scales(heights, wind_20ft_m_s=0.0).length_vertical_m
-        crossed = fall * np.mean(1 / np.asarray(lengths))
+        crossed = np.trapezoid(np.ones_like(heights) / lengths, heights)
         return next(modes for most, modes in _MODES_FOR_A_FALL if crossed <= most)
 
 
