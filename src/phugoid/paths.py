@@ -150,6 +150,8 @@ def locate(root: Any, path: str, *, create: bool = False) -> tuple[Any, Any]:
         key, rest = step
         if not rest:
             return node, key
+        if create and isinstance(node, dict) and node.get(key) is True:
+            node[key] = {}  # true stands for a table of defaults
         node = _child(node, key)
 
 

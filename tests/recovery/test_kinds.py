@@ -56,3 +56,9 @@ def test_the_headlines_name_what_was_supplied_and_doubt_a_coefficient():
 def test_a_figure_that_is_not_known_is_asked_for(keys, missing):
     with pytest.raises(InputError, match=f"Give {missing}"):
         canopy(**keys)
+
+
+def test_a_stored_canopy_follows_a_change_of_kind():
+    stored = canopy(kind="flat_circular", overshoot_factor=1.5).model_dump(mode="json")
+    assert figures(Canopy(**stored)) == (8, 2, 1.5)
+    assert figures(Canopy(**stored | {"kind": "ringslot"})) == (14, 1, 1.5)

@@ -6,7 +6,7 @@ import pytest
 from phugoid import simulate, stability
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.operation import Flight
-from phugoid.recovery import LOOSE, Canopy, Descent, Flights, design_load, reef_canopy
+from phugoid.recovery import LOOSE, Canopy, Descent, Flights, design_load, reef_canopy, size_canopy
 
 pytestmark = pytest.mark.usefixtures("quick_compiling")
 
@@ -241,7 +241,7 @@ def test_a_dispersion_breaks_the_symmetry_of_a_swing(cases):
     upright = changed(descent, ejection={"speed_m_s": 15, "direction_enu": [0, 0, 1]})
     assert upright.fly()["touchdown.north_m"] == 0
     samples = upright.disperse({}, samples=64).to_frame()
-    assert samples["touchdown.north_m"].std() > 0.1
+    assert samples["touchdown.north_m"].std() > 0.5
     seed = samples["input.canopies.main.swing.seed"][5]
     alone = Flights(upright, tolerance=LOOSE).one({"canopies.main.swing.seed": seed})
     assert alone["touchdown.north_m"] == samples["touchdown.north_m"][5]
@@ -300,3 +300,29 @@ def test_the_pack_leaves_an_aircraft_as_it_leaves_a_descent(nylon):
         assert after["snatch"]["main"][key] == pytest.approx(alone["snatch.main"][key], rel=1e-4)
     assert after["touchdown"]["east_m"] == pytest.approx(alone["touchdown.east_m"], abs=0.1)
     assert after["touchdown"]["time_s"] == pytest.approx(alone["touchdown.time_s"], abs=0.1)
+
+
+def test_samples_glide_off_in_every_direction_as_fast_as_the_nominal_flight(cases):
+    descent = descent_of(cases["opening_then_swing"]["inputs"] | {"height_agl_m": 400})
+    descent = changed(descent, swing={"trim_angle_deg": 20})
+    flights = Flights(descent, varied=["canopies.main.swing.lag_m"], tolerance=LOOSE)
+    east, north, _ = flights({"canopies.main.swing.seed": range(100)})["touchdown.velocity_enu_m_s"]
+    assert np.histogram(np.arctan2(east, north), 4, (-np.pi, np.pi))[0].min() > 12
+    nominal = flights.one()["touchdown.horizontal_speed_m_s"]
+    assert np.hypot(east, north) == pytest.approx(nominal, rel=0.02)
+    with pytest.raises(InputError, match="one flight cannot size it"):
+        size_canopy(descent, energy_J=500)
+
+
+def test_a_riser_is_judged_by_its_least_strength(nylon):
+    descent = changed(nylon, riser={"length_m": 9, "strength_N": 1400, "breaking_strain": 0.016})
+    path = "canopies.main.riser.strength_N"
+
+    def assessed(**dispersion):
+        found = descent.assess(dispersion={"samples": 8, **dispersion} if dispersion else None)
+        (verdict,) = (x.verdict for x in found.headlines if "strength" in x.label)
+        return verdict, found.values.get("least_rating_N", {}).get(path)
+
+    assert assessed() == ("pass", None)
+    uniform = {"distribution": "uniform", "low": 1000, "high": 1500}
+    assert assessed(inputs={path: uniform}) == ("fail", pytest.approx(1005))

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from phugoid import paths
 from phugoid.dispersion import Normal
-from phugoid.errors import InputError, NoAnswerError
+from phugoid.errors import InputError, NoAnswerError, PhugoidWarning
 from phugoid.recovery import LOOSE, Canopy, Descent, Flights, lowest_trigger_height
 from phugoid.world.wind import Turbulence
 
@@ -131,3 +132,33 @@ def test_a_design_does_not_wait_for_rough_air_to_settle():
     rough = calm.changed(turbulence=FEW_WAVES | {"seed": 3})
     heights = [lowest_trigger_height(x)["start_height_agl_m"] for x in (calm, rough)]
     assert heights[0] == heights[1] < 10
+
+
+def test_on_a_hill_the_wind_over_the_ground_below_sets_the_turbulence():
+    wind = {
+        "datum": "msl",
+        "height_m": [0, 300, 900],
+        "speed_m_s": [3, 10, 10],
+        "from_deg": [0] * 3,
+    }
+    on_a_slope = drifting(wind=wind, turbulence=FEW_WAVES, east_m=4000, ground_slope=[0.1, 0])
+    assert on_a_slope.assess()["turbulence.sd_vertical_m_s"] == pytest.approx(1)
+
+
+def test_air_that_is_never_met_is_named():
+    gust = {"velocity_enu_m_s": [4, 0, 0], "length_m": 15}
+    landings = drifting(40, gusts=[gust | {"start_m": 0}]).sweep(
+        {"gusts[0].start_m": [-31, -29, 39, 41]}
+    )
+    (missed,) = (mask for text, mask in landings.flags().items() if "never met gusts[0]" in text)
+    assert missed.tolist() == [True, False, False, True]
+    rough = drifting(turbulence=FEW_WAVES)
+    assert any("turbulence.seed" in warning for warning in rough.fly().warnings)
+    with pytest.warns(PhugoidWarning, match="have no turbulence"):
+        rough.sweep({"mass_kg": [25]})
+
+
+def test_true_takes_a_setting_as_a_table_does():
+    document = {"turbulence": True}
+    paths.put(document, "turbulence.seed", 1)
+    assert document == {"turbulence": {"seed": 1}}

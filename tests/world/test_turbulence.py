@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from phugoid import Model
-from phugoid.errors import InputError
+from phugoid.errors import InputError, ModelError
 from phugoid.world.wind import Gust, MovingAir, TableWind, Turbulence, mean_under_gust
 from phugoid.world.wind.waves import unit_field
 
@@ -85,3 +85,9 @@ def test_an_ensembles_gust_counts_from_its_members_speeds():
 def test_bad_input_is_named(make, words):
     with pytest.raises(InputError, match=words):
         make()
+
+
+def test_a_gust_that_waits_for_an_unknown_event_is_refused():
+    gust = Gust(velocity_enu_m_s=[1, 0, 0], length_m=5, trigger={"event": "x"})
+    with pytest.raises(ModelError, match="event_times"):
+        MovingAir(Model(), [0, 0, 50], gusts=[gust]).rates([0, 0, -5])

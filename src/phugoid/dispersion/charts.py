@@ -125,7 +125,8 @@ def draw_ranking(summary: Summary, figure: Figure) -> None:
         shares = {name: ranking["shares"].get(name, 0.0) for name in names[:MOST_BARS]}
         if others:
             shares[f"{len(others)} others"] = sum(ranking["shares"].get(x, 0.0) for x in others)
-        shares["unexplained"] = ranking["unexplained"]
+        seeds = summary.result.plan.draws.seeds
+        shares[",\n".join([*seeds[:1], "unexplained"])] = ranking["unexplained"]
         widths = 100 * np.array(list(shares.values()))
         colours = [BLUE] * (len(shares) - 1) + [MUTED]
         bars = axes.barh(list(shares), widths, 0.65, color=colours)

@@ -202,7 +202,9 @@ def _refuse_fixed_inputs(
     settings: DispersionSettings, inputs: Mapping[str, Input], spelling: Spelling
 ) -> None:
     for path in settings.inputs:
-        if path not in inputs and isinstance(spelling.values.get(path), float):
+        if path not in inputs and spelling.values.get(path, "") is None:
+            raise InputError(f"{path} has no value for its distribution to lie around. Give one.")
+        if path not in inputs and type(spelling.values.get(path)) in (float, int):
             remedy = _IN_PLACE_OF.get(path.partition(".")[0], "another input")
             raise InputError(f"{path} is the same in every sample. Disperse {remedy} instead.")
 

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from phugoid.aircraft import Aircraft, vehicle_notes
 from phugoid.dispersion import Dispersion, DispersionSettings, Execution, Scatter, Summary, scatter
 from phugoid.display import Headline, summary_lines, summary_text
@@ -24,7 +26,7 @@ from phugoid.recovery import (
 )
 from phugoid.schema import FaultyKeyError
 from phugoid.world.extent import beyond_the_data
-from phugoid.world.wind import turbulence_values
+from phugoid.world.wind import GUSTS_MET, turbulence_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +122,9 @@ def assess_flight(
     model = aloft.ends.model
     values = dict(aloft.values)
     warnings = vehicle_notes(model) + headlines.flight_notes(aloft.ends, aloft.run)
+    if model.gusts and aloft.description.recovery is None:  # else the descent may yet meet them
+        for number in np.flatnonzero(aloft.run.final[GUSTS_MET] == 0):
+            warnings.append(f"The flight never met gusts[{number}]: check its start.")
     if model.turbulence is not None:
         scales = aloft.run["turbulence.scales"][0]
         modes = len(aloft.run.parameters["turbulence.values"])

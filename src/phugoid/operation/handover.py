@@ -21,6 +21,7 @@ from phugoid.operation.setup import FlightSetup, Recovery
 from phugoid.operation.simulation import OF_THE_AIR
 from phugoid.operation.through_the_air import air_resumption, gusts_from
 from phugoid.recovery import Descent, Landing, ResumedDescent, ResumedFlights, resumption
+from phugoid.schema import validated
 
 # Inputs that the descent has in common with the flight.
 _SHARED = (*OF_THE_AIR, "atmosphere.", "ground_elevation_m")
@@ -35,7 +36,11 @@ def flights_after(
     flight: FlightSetup, ends: FlightEnds, varied: Iterable[str] = ()
 ) -> ResumedFlights:
     """Return the descent that follows the first of some flights, ready to follow any of them."""
-    descent = ResumedDescent(**_descent_keys(flight, ends, _starts(flight, ends, {})))
+    keys = _descent_keys(flight, ends, _starts(flight, ends, {}))
+    try:
+        descent = validated(ResumedDescent, keys)
+    except InputError as error:
+        raise InputError(f"{PREFIX}{error}") from None
     return ResumedFlights(descent, _resumption(flight, ends, {}), varied=varied)
 
 

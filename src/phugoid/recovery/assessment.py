@@ -108,7 +108,7 @@ class Assessment(PathAccess):
         if self.landing.no_answer:
             return []
         point, *figures = headlines.landing_headlines(self.landing, self.values)
-        figures += rigging_headlines(self.landing, self.values)
+        figures += rigging_headlines(self.landing, self.values, is_dispersed=bool(self.scatter))
         assumed = headlines.assumed_headlines(self.landing, self._settings)
         if self.track:
             figures = [*self.track.headlines(), *figures]
@@ -217,7 +217,7 @@ def assess_recovery(
             "limits.accepted_risk needs a [dispersion]. These verdicts are the nominal flight's."
         )
     warnings += headlines.load_notes(landing.descent.canopies, values)
-    warnings += rigging_notes(landing, values, risks)
+    warnings += rigging_notes(landing, values, risks, is_dispersed=bool(scattered))
     if compared:
         if isinstance(scattered, Summary):
             compared.judge_regions(scattered)

@@ -5,7 +5,7 @@ and ``disreef_1`` and so on, then ``full``. A ``cut_away`` may end it at any poi
 """
 
 import itertools
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, field_validator, model_validator
 
@@ -429,3 +429,17 @@ class Canopy(SizedCanopy):
         if self.riser and len(self.stages) < 2:  # the plain load includes the snatch
             return {self.name: f"{self.name}.stage_1.load"}
         return {name: f"{name}.load" for name in self.load_names()}
+
+    def _ratings(self) -> dict[str, float]:
+        """Return the loads that the canopy and its riser are known to bear, in N, by key."""
+        strength = self.riser.strength_N if self.riser else None
+        ratings = {"rated_load_N": self.rated_load_N, "riser.strength_N": strength}
+        return {key: rating for key, rating in ratings.items() if rating}
+
+    def _stored(self, dumped: dict[str, Any]) -> dict[str, Any]:
+        """Leave out what a kind or a swing supplies, so that it follows a change of those."""
+        left_out = self._supplied_keys()
+        stored = {key: x for key, x in super()._stored(dumped).items() if key not in left_out}
+        for key in self.kind_figures():
+            stored.get("inflation", {}).pop(key, None)
+        return stored

@@ -27,6 +27,10 @@ _MOST_HEIGHT_TIMES_FALL = 1.25e5
 _MOST_DRIFT = 20e3
 # Little drag damps a glide, so its errors add up if it lasts longer than this, in s.
 _LONG_GLIDE = 10.0
+# The same for a gliding canopy, which may circle all that time.
+_LONG_CANOPY_GLIDE = 120.0
+# A riser with less damping rings on through the opening, and the errors of its phase add up.
+_LITTLE_DAMPING = 0.05
 # A vehicle that meets the ground at a higher load factor is still braking from an opening.
 _STEADY_LOAD_FACTOR = 1.2
 # Where two tolerances differ by more than this, in m and as a ratio, the tighter may be off too.
@@ -49,6 +53,9 @@ def is_delicate(descent: DescentSetup, runs: Runs) -> Mask:
     is_far = _length(final["position[0]"], final["position[1]"]) > _MOST_DRIFT
     events = event_records(descent.canopies, runs)
     found = is_steep | is_high | is_far | _ends_while_opening(descent, runs, events)
+    found |= any(x.riser and x.riser.damping_ratio < _LITTLE_DAMPING for x in descent.canopies)
+    if descent.gliding_canopy:
+        found |= runs.end_time > _LONG_CANOPY_GLIDE
     if descent.glide_ratio is not None:
         pulls = [events[f"{canopy.name}.line_stretch"]["time_s"] for canopy in descent.canopies]
         found |= np.fmin.reduce([runs.end_time, *pulls]) > _LONG_GLIDE

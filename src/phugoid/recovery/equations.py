@@ -20,7 +20,9 @@ from phugoid.recovery.motion import declare_motion, origin_elevation, position_r
 from phugoid.recovery.parameters import with_parameters
 from phugoid.recovery.sequence import Rig, declare_rigs, event_times, vehicle_mass
 from phugoid.recovery.setup import DescentSetup
+from phugoid.recovery.veering import add_veer
 from phugoid.world.atmosphere import STANDARD_GRAVITY
+from phugoid.world.triggers import NOT_YET
 
 # Keeps a ratio finite where there is no area or no turbulence.
 _FLOOR = 1e-30
@@ -46,16 +48,19 @@ def descent_model(descent: DescentSetup, varied: Iterable[str], *, is_flat: bool
         rig.add_events(rigs)
         rig.add_tear(rig.load(acceleration))
         rates |= rig.rates
+    for rig in rigs.values():
+        add_veer(model, rig, rigs.values())
     model.event("touchdown", motion.height, direction="falling", then="stop")
 
     if motion.path is not None:
         rates["path"] = motion.airspeed
     # One reading of the air's pattern, at the main canopy, serves all bodies.
     lead = rigs[descent.main_name].tether if rigs else None
+    never = {event: NOT_YET for canopy in descent.canopies for event in canopy.events()}
     rates |= air.rates(
         motion.velocity,
         through_air=lead.air_velocity if lead else None,
-        event_times=event_times(rigs.values()),
+        event_times=never | event_times(rigs.values()),
     )
     model.phase("flight", rates)
 

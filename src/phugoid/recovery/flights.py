@@ -33,6 +33,8 @@ _SHORT_PATH = 20.0
 # In a boundary layer the last metre decides the impact speed, and error estimates there are too
 # hopeful.
 _SMALL_IN_SHEAR = 5.0
+# Errors of the velocity add up over the turns of a gliding canopy.
+_SLOW_IN_A_GLIDE = 20.0
 
 
 def _some(samples: Mapping[str, Numbers], which: Mask) -> dict[str, Numbers]:
@@ -151,6 +153,8 @@ class Flights:
         atol = {x.name: tolerance * small for x in model.quantities.values() if x.kind == "state"}
         if "path" in atol:
             atol["path"] = tolerance * min(small, _SHORT_PATH)
+        if self.descent.gliding_canopy:
+            atol["velocity"] = tolerance * min(small, _SLOW_IN_A_GLIDE)
         return sweep(
             model,
             samples,

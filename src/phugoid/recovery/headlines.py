@@ -13,6 +13,7 @@ from phugoid.recovery.landings import Landing
 from phugoid.recovery.limits import LIMITED, Limits
 
 _LIMIT = "Limit: "
+_RATINGS = {"rated_load_N": "rated load of NAME", "riser.strength_N": "strength of NAME's riser"}
 
 
 def what_fails(headlines: Sequence[Headline]) -> str:
@@ -53,10 +54,7 @@ def assumptions(load: Mapping[str, Any]) -> str:
     peak = max(load["fill_distance_N"], load["fill_time_N"])
     if load["snatch_N"] < load["overshoot_factor"] * peak:
         return f"{opening}; the snatch is {format_amount(load['snatch_N'], 'N')}"
-    force = format_amount(load["overshoot_factor"] * peak, "N")
-    return (
-        f"the snatch{' under the worse fill law' if others else ''}; the opening asks for {force}"
-    )
+    return "the snatch, under the worse fill law" if others else "the snatch"
 
 
 def landing_headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headline]:
@@ -105,13 +103,15 @@ def _greatest(loads: Mapping[str, Any]) -> tuple[str, Any]:
 def _peak_load_words(values: Mapping[str, Any]) -> tuple[str, str]:
     """Return the label and the note of the peak load, which need not come from an opening."""
     name, peak = _greatest(values["peak_riser_load"])
-    factor = f"load factor {format_amount(values['peak_load_factor_g0'], 'g')}"
-    if values["peak_load_N"] > peak["force_N"]:
-        name, snatch = _greatest(values["snatch"])
-        stretch = format_amount(snatch["stretch_rate_m_s"], "m/s")
-        note = f"{name} at {format_amount(snatch['time_s'], 's')}, {factor}; taut at {stretch}"
-        return "Snatch load", f"{note}; then at most {format_amount(peak['force_N'], 'N')}"
     when = f"{name} at {format_amount(peak['time_s'], 's')}"
+    factor = f"load factor {format_amount(values['peak_load_factor_g0'], 'g')}"
+    if "snatch" in values:  # either may be the greater, from one sample to the next
+        jerked, snatch = _greatest(values["snatch"])
+        force = format_amount(snatch["force_N"], "N")
+        parts = [f"{jerked}'s snatch {force} at {format_amount(snatch['time_s'], 's')}"]
+        if peak["force_N"] > 0:
+            parts.append(f"opening {format_amount(peak['force_N'], 'N')}, {when}")
+        return "Peak riser load", "; ".join([*parts, factor])
     if values["opening_load"][name] == peak:
         return "Opening load", f"{when}, {factor}"
     _, opening = _greatest(values["opening_load"])
@@ -155,16 +155,17 @@ def _rating_headlines(canopies: Sequence[Canopy], values: Mapping[str, Any]) -> 
     found = []
     for canopy in canopies:
         forces = [loads[name]["force_N"] for name in canopy.load_names() if name in loads]
-        ratings = {
-            f"rated load of {canopy.name}": canopy.rated_load_N,
-            f"strength of {canopy.name}'s riser": canopy.riser and canopy.riser.strength_N,
-        }
-        for label, rating in ratings.items():
-            if rating and forces:
-                verdict: Literal["pass", "fail"] = "pass" if max(forces) <= rating else "fail"
-                borne = format_amount(max(forces), "N")
-                note = f"it must bear {borne}, and is rated for {format_amount(rating, 'N')}"
-                found.append(Headline(_LIMIT + label, verdict.capitalize(), note, verdict))
+        for key, nominal in canopy._ratings().items() if forces else ():
+            rating = values.get("least_rating_N", {}).get(f"canopies.{canopy.name}.{key}", nominal)
+            verdict: Literal["pass", "fail"] = "pass" if max(forces) <= rating else "fail"
+            borne = format_amount(max(forces), "N")
+            note = f"it must bear {borne}, and is rated for {format_amount(nominal, 'N')}"
+            if rating < nominal:
+                note += (
+                    f", or {format_amount(rating, 'N')} at the accepted risk or in a failure case"
+                )
+            label = _LIMIT + _RATINGS[key].replace("NAME", canopy.name)
+            found.append(Headline(label, verdict.capitalize(), note, verdict))
     return found
 
 

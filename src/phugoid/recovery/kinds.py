@@ -2,6 +2,7 @@
 
 They are those of T. W. Knacke, *Parachute Recovery Systems Design Manual* (NWC TP 6575, 1991),
 tables 5-1, 5-2 and 5-6, at second hand. Of a range of overshoot factors, the highest is taken.
+A stored result names only its kind, so a figure that changes here needs a migration.
 """
 
 from typing import Literal, NamedTuple, TypeAlias

@@ -15,7 +15,7 @@ from phugoid.dispersion import Flag, Mask
 from phugoid.engine import Run, Runs
 from phugoid.errors import InputError, NoAnswerError, PhugoidWarning
 from phugoid.math import FloatArray, Numbers
-from phugoid.model import Model
+from phugoid.model import NO_SEED, Model
 from phugoid.recovery.bounces import Bounces
 from phugoid.recovery.contact import Contact, SpringContact
 from phugoid.recovery.rigging_results import air_flags, peak_of, riser_values, touchdown_values
@@ -26,6 +26,7 @@ from phugoid.recovery.unknown_wind import UnknownDrift
 from phugoid.world.extent import beyond_the_data
 from phugoid.world.geodesy import bearing
 from phugoid.world.ground import TERRAIN_TABLE
+from phugoid.world.wind import NOT_FLOWN
 
 if TYPE_CHECKING:
     import pandas
@@ -127,6 +128,12 @@ class Landings(paths.PathAccess):
     def _input(self, path: str) -> FloatArray:
         nominal = self._model.quantities[path].value
         return np.broadcast_to(np.asarray(self._samples.get(path, nominal), float), len(self))
+
+    def _lacks_seed(self) -> Mask:
+        """Say which flights were in smooth air, although the air has turbulence."""
+        if "turbulence.seed" not in self._model.quantities or "turbulence.values" in self._samples:
+            return np.zeros(len(self), bool)
+        return np.asarray(self._input("turbulence.seed") == NO_SEED)
 
     def _landing_mass(self) -> FloatArray:
         """Return the mass that meets the ground: a canopy on a riser does not, at that moment."""
@@ -255,6 +262,12 @@ class Landings(paths.PathAccess):
                     "so there is no landing point. Lower wind.up_m_s, or give an updraught that "
                     "ends as one of the gusts."
                 )
+        is_lifted = any(gust.hold and gust.velocity_enu_m_s[2] > 0 for gust in self.descent.gusts)
+        if is_lifted and self.runs.final["velocity[2]"][sample] >= 0:
+            return (
+                "A gust that is held rises faster than the vehicle sinks through it, so there is "
+                "no landing point. Lower it, or let it die away with hold = false."
+            )
         return (
             f"The vehicle has not landed by the time limit of {self.descent.time_limit_s:g} s: it "
             f"is still {self.runs.final['height'][sample]:.0f} m above the ground. There is no "
@@ -263,13 +276,20 @@ class Landings(paths.PathAccess):
         )
 
     def warned(self) -> Landings:
-        """Warn if flights have no landing point.
+        """Warn if flights have no landing point, or lack the turbulence that was asked for.
 
         Returns
         -------
         Landings
             These same landings.
         """
+        is_asked_for = self.descent.turbulence and "turbulence.seed" not in self._samples
+        if is_asked_for and self._lacks_seed().any():
+            warnings.warn(
+                'These flights have no turbulence. Add "turbulence.seed" to the samples.',
+                PhugoidWarning,
+                stacklevel=3,
+            )
         lost = np.flatnonzero(~self.landed)
         if lost.size:
             warnings.warn(
@@ -374,7 +394,10 @@ class Landing(paths.PathDict):
     @cached_property
     def warnings(self) -> list[str]:
         """Sentences that a reader must see."""
-        return self._warnings_after([])
+        notes = self._warnings_after([])
+        if self._landings._lacks_seed()[self._sample]:
+            notes.append(NOT_FLOWN)
+        return notes
 
     def _warnings_after(self, earlier_altitudes: Collection[float]) -> list[str]:
         """Return the warnings, with those on the weather's data covering an earlier flight too."""

@@ -1,6 +1,18 @@
 """The states of a descent at its start, and the air around the vehicle."""
 
-from phugoid.math import Array, Expression, Value, array, atan2, cos, dot, norm, radians, sin
+from phugoid.math import (
+    Array,
+    Expression,
+    Value,
+    array,
+    atan2,
+    cos,
+    dot,
+    is_symbolic,
+    norm,
+    radians,
+    sin,
+)
 from phugoid.model import Model
 from phugoid.recovery.air_motion import AirMotion
 from phugoid.recovery.canopy import Canopy
@@ -31,6 +43,7 @@ def declare_motion(
         position = model.state("position", given.position_enu_m, unit="m")
     # The starting values below share these look-ups with the flight, which then has fewer to keep.
     height = position[2] - surface(position[0], position[1])
+    is_level = not (given.terrain or is_symbolic(given.ground_slope))
     moving_air = MovingAir(
         model,
         position,
@@ -38,7 +51,7 @@ def declare_motion(
         turbulence=given.turbulence,
         gusts=given.gusts,
         ground_elevation=elevation,
-        height=height,
+        height=None if is_level else height,
         flies_level=descent._flies_level,
         fall=descent.start_height,
         field=wind_field,

@@ -109,9 +109,12 @@ class SizedCanopy(Section):
 
     @model_serializer(mode="wrap", when_used="json")
     def _as_quoted(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return self._stored(dump(self))
+
+    def _stored(self, dumped: dict[str, Any]) -> dict[str, Any]:
         """Store only the maker's figures, so that they can be changed in a stored result."""
         following = self._keys_that_follow()
-        return {key: value for key, value in dump(self).items() if key not in following}
+        return {key: value for key, value in dumped.items() if key not in following}
 
     def changed(self, **values: Any) -> Self:
         """Return a copy with some values replaced, checked as a new one is.

@@ -110,11 +110,11 @@ class Swing(Section):
     normal_slope
         Its slope there, per radian and over the axial force. The default is a guess.
     lag_m
-        The length of air by which it lags. This is a fit and no prediction: 0 gives the most drift,
-        and one diameter about the hardest impact.
+        The length of air by which it lags. This is a fit and no prediction: 0 gives a glide, and
+        from one to four diameters the widest swing.
     seed
-        A flight in one plane stays in it, so each sample of a dispersion throws its pack a little
-        askew. A seed does that for a single flight.
+        Each sample of a dispersion throws its pack a little askew, and with a trim angle it glides
+        or swings in a direction of its own. A seed does that for a single flight.
     """
 
     trim_angle_deg: Annotated[float, Field(ge=0, le=MOST_TRIM_ANGLE_DEG)] = 0.0

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from phugoid.display import BLUE, GREEN, GREY, INK, MUTED, RED, format_amount, in_legend
+from phugoid.display import BLUE, COLOURS, GREEN, GREY, INK, MUTED, RED, format_amount, in_legend
 from phugoid.engine import Snapshot, curve_times
 from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.kinds import KINDS, in_words
@@ -40,19 +40,35 @@ def _while_attached(landing: Landing, canopy: Canopy, step: str) -> Snapshot:
 
 def draw_snatch(landing: Landing, canopy: Canopy, figure: Figure) -> None:
     """Draw the pack's flight as the vehicle sees it, and the jerks on the riser."""
-    assert canopy.riser is not None
     name = canopy.name
     run = landing.run
-    side, loads = figure.subplots(1, 2, width_ratios=[1, 1.7])
     stretch = landing["events"][f"{name}.line_stretch"]["time_s"]
     ends = [x.time for x in run.events if x.name in (f"{name}.snatch_over", f"{name}.torn")]
     end = min(ends, default=run.end_time)
     shown = max(_BEYOND_THE_SNATCH * (end - stretch), _SHORTEST)
-    release = max(landing["events"][f"{name}.release"]["time_s"], run.start_time)
-    at = _between(landing, release, min(stretch + shown, run.end_time))
+    release = landing["events"][f"{name}.release"]["time_s"]
+    at = _between(landing, max(release, run.start_time), min(stretch + shown, run.end_time))
 
+    if release >= run.start_time:
+        side, loads = figure.subplots(1, 2, width_ratios=[1, 1.7])
+        _draw_pack(side, at, canopy, stretch)
+    else:  # it flew beside an aircraft, before this run
+        loads = figure.subplots()
+    pulling = at.time >= stretch - 0.1 * shown
+    loads.plot(np.asarray(at.time)[pulling], at[f"{name}.load"][pulling], color=BLUE)
+    loads.axvspan(stretch, end, color=MUTED, alpha=0.12, linewidth=0, label="counts as the snatch")
+    snatch = landing["snatch"][name]
+    peak = snatch["time_s"], snatch["force_N"]
+    loads.annotate(format_amount(peak[1], "N"), peak, (6, 2), textcoords="offset points")
+    loads.set(xlabel="time, s", ylabel="riser load, N", title=in_legend(name))
+    loads.set_ylim(0, 1.25 * max(at[f"{name}.load"].max(), peak[1]))
+    loads.legend(loc="upper right")
+
+
+def _draw_pack(side: Axes, at: Snapshot, canopy: Canopy, stretch: float) -> None:
+    assert canopy.riser is not None
     # The view is across the vehicle's path at the release; or, from a hover, across the pack's.
-    offsets = at[f"{name}.offset"]
+    offsets = at[f"{canopy.name}.offset"]
     ahead = at["velocity"][0, :2]
     if not ahead.any():
         ahead = -offsets[-1, :2]
@@ -67,16 +83,6 @@ def draw_snatch(landing: Landing, canopy: Canopy, figure: Figure) -> None:
     side.plot(0, 0, ">", color=INK, markersize=9, label="vehicle")
     side.set(aspect="equal", xlabel="ahead of the vehicle, m", ylabel="above it, m")
     side.legend(loc="lower center")
-
-    pulling = at.time >= stretch - 0.1 * shown
-    loads.plot(np.asarray(at.time)[pulling], at[f"{name}.load"][pulling], color=BLUE)
-    loads.axvspan(stretch, end, color=MUTED, alpha=0.12, linewidth=0, label="counts as the snatch")
-    snatch = landing["snatch"][name]
-    peak = snatch["time_s"], snatch["force_N"]
-    loads.annotate(format_amount(peak[1], "N"), peak, (6, 2), textcoords="offset points")
-    loads.set(xlabel="time, s", ylabel="riser load, N", title=in_legend(name))
-    loads.set_ylim(0, 1.25 * max(at[f"{name}.load"].max(), peak[1]))
-    loads.legend(loc="upper right")
 
 
 def draw_swing(landing: Landing, canopy: Canopy, figure: Figure) -> None:
@@ -146,7 +152,7 @@ def draw_gusts(landing: Landing, figure: Figure) -> None:
     gusts, speeds = figure.subplots(2, sharex=True)
     at = _between(landing, run.start_time, run.end_time)
     for label, values, colour in zip(
-        ("east", "north", "up"), at["disturbance"].T, (BLUE, GREEN, RED), strict=True
+        ("east", "north", "up"), at["disturbance"].T, COLOURS[:3], strict=True
     ):
         gusts.plot(at.time, values, color=colour, label=label)
     gusts.set(ylabel="air less its mean, m/s")

@@ -50,9 +50,9 @@ def rigging_values(landing: Landing, *, has_own_air: bool) -> dict[str, Any]:
     if turbulence and has_own_air:
         modes = len(run.parameters["turbulence.values"])
         values["turbulence"] = turbulence_values(turbulence, run.final["turbulence.scales"], modes)
-    if turbulence and turbulence.seed is None and (wind := gusty_part(descent.wind)):
+    wind = gusty_part(descent.wind)
+    if wind and turbulence and turbulence.seed is None and (excess := _gust_excess(landing)) > 0:
         assert wind.gust_m_s is not None
-        excess = max(wind.gust_m_s - mean_under_gust(wind, descent.origin_elevation), 0.0)
         at = landing["touchdown"]
         speed = math.hypot(
             at["horizontal_speed_m_s"] + wind.speed_factor * excess, at["sink_rate_m_s"]
@@ -66,10 +66,34 @@ def rigging_values(landing: Landing, *, has_own_air: bool) -> dict[str, Any]:
     return values
 
 
-def rigging_headlines(landing: Landing, values: Mapping[str, Any]) -> list[Headline]:
+def _gust_excess(landing: Landing) -> float:
+    """Return how far the wind's gust speed lies above its mean, before any factor, in m/s."""
+    wind = gusty_part(landing.descent.wind)
+    assert wind is not None
+    assert wind.gust_m_s is not None
+    return wind.gust_m_s - mean_under_gust(wind, landing.descent.origin_elevation)
+
+
+def _gust_notes(landing: Landing) -> list[str]:
+    """Tell of a gust speed that does not set the turbulence."""
+    descent = landing.descent
+    turbulence = turbulence_in(descent.wind, descent.turbulence)
+    if turbulence is None or gusty_part(descent.wind) is None:
+        return []
+    if _gust_excess(landing) <= 0:
+        return [
+            "wind.gust_m_s is not above the mean wind at 10 m, so the mean sets the turbulence. "
+            "It is the peak speed, not the excess: check it."
+        ]
+    keys = [key for key in ("wind_20ft_m_s", "sd_m_s") if getattr(turbulence, key) is not None]
+    return [f"turbulence.{key} sets the turbulence, in place of the wind's gust." for key in keys]
+
+
+def rigging_headlines(
+    landing: Landing, values: Mapping[str, Any], *, is_dispersed: bool
+) -> list[Headline]:
     """Return the headlines that follow those of any descent."""
     descent = landing.descent
-    is_dispersed = "at_risk" in values
     found = []
     if (gust := values.get("peak_gust")) and not is_dispersed:
         speed = format_amount(gust["ground_speed_3d_m_s"], "m/s")
@@ -107,9 +131,7 @@ def _swing_headline(canopy: Canopy, amplitude: float) -> Headline:
     if canopy.swing.lag_m:
         notes.append("the lag is a fit, and no prediction")
     elif canopy.swing.trim_angle_deg:
-        notes.append(
-            "without a lag it glides, and drifts furthest; try a lag_m of one diameter too"
-        )
+        notes.append("without a lag it only glides: disperse lag_m up to four diameters")
     return Headline("Swing", f"{amplitude:.0f}°", "; ".join(notes))
 
 
@@ -126,11 +148,12 @@ def _supplied_headlines(canopy: Canopy) -> list[Headline]:
     return [Headline(f"Assumed for {canopy.name}", listed.replace("_", " "), "; ".join(causes))]
 
 
-def rigging_notes(landing: Landing, values: Mapping[str, Any], limits: Limits) -> list[str]:
+def rigging_notes(
+    landing: Landing, values: Mapping[str, Any], limits: Limits, *, is_dispersed: bool
+) -> list[str]:
     """Return the warnings."""
     descent = landing.descent
-    is_dispersed = "at_risk" in values
-    notes = []
+    notes = _gust_notes(landing)
     gust = values.get("peak_gust")
     if gust and not is_dispersed:
         for key, path in (
@@ -145,6 +168,11 @@ def rigging_notes(landing: Landing, values: Mapping[str, Any], limits: Limits) -
                 )
     elif "turbulence" in values:
         notes += turbulence_notes(values["turbulence"], NEAR_THE_GROUND, is_dispersed=is_dispersed)
+    if "swing" in values and not is_dispersed:
+        notes.append(
+            "The landing is that of one phase and direction of the swing, and others are harder. "
+            "Add a [dispersion] for the impact to expect."
+        )
     if descent.steering and (canopy := descent.gliding_canopy):
         assert canopy.glide is not None
         assert canopy.glide.turn_rate_deg_s is not None

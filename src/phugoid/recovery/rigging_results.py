@@ -11,7 +11,7 @@ from phugoid.math import FloatArray
 from phugoid.recovery.canopy import Canopy
 from phugoid.recovery.homing import OUT_OF_REACH
 from phugoid.recovery.setup import DescentSetup
-from phugoid.world.wind import FROZEN_ABOVE
+from phugoid.world.wind import FROZEN_ABOVE, GUSTS_MET
 
 _TOO_SLOW = Flag(
     "turbulence.slow",
@@ -73,6 +73,9 @@ def air_flags(descent: DescentSetup, runs: Runs) -> dict[Flag, Mask]:
     flags = {}
     if "turbulence.crossing_speed" in final:
         flags[_TOO_SLOW] = final["turbulence.crossing_speed"] < FROZEN_ABOVE
+    for number in range(len(descent.gusts)):
+        text = f"the flight never met gusts[{number}]: check its start"
+        flags[Flag(f"gusts[{number}].missed", text)] = final[GUSTS_MET][:, number] == 0
     if descent.steering:
         flags[_OUT_OF_REACH] = final[OUT_OF_REACH] > 0
         flags[_BACKWARDS] = final["wind_speed"] > final["steering.forward_speed"]

@@ -5,8 +5,11 @@ that at the accepted risk over all flights, and that which each case on its own 
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from phugoid.dispersion import (
     NORMAL,
@@ -21,6 +24,7 @@ from phugoid.dispersion import (
 )
 from phugoid.recovery.loads import FILL_LAWS, load_assumptions
 from phugoid.recovery.recoverable import Recoverable
+from phugoid.recovery.vehicle import RecoverySystem
 
 # Flying every sample under the other fill law would double a dispersion's time. The loads take
 # only the first samples: at least so many,
@@ -57,13 +61,37 @@ def scattered_design_loads(
         if load["force_N"] > 0:
             load |= load_assumptions(systems[load["case"]].canopy(name.partition(".")[0]))
             (planned if name in nominal_loads["design_load"] else reserves)[name] = load
-    return greatest, {
+    weakest = _least_ratings(nominal.prefix, systems, summary, risk)
+    return greatest, ({"least_rating_N": weakest} if weakest else {}) | {
         "design_load": planned,
         "reserve_design_load": reserves,
         "design_load_N": greatest.value,
         "design_load_case": greatest.worst_case or NORMAL,
         "design_load_without_failures_N": _in_case(result, NORMAL).bound(path, risk).value,
     }
+
+
+def _least_ratings(
+    prefix: str, systems: Mapping[str, RecoverySystem], summary: Summary, risk: float
+) -> dict[str, float]:
+    """Return, by path, each rating that scatter or a case puts below its nominal value.
+
+    A case with a lower rated load does not count: that is how a tear is declared, and it is flown.
+    """
+    marginals = summary.result.plan.draws.marginals
+    least = {}
+    for canopy in systems[NORMAL].canopies:
+        cases = [x for each in systems.values() for x in each.canopies if x.name == canopy.name]
+        for key, nominal in canopy._ratings().items():
+            path = f"canopies.{canopy.name}.{key}"
+            ratings = [nominal]
+            if key != "rated_load_N":
+                ratings += [case._ratings().get(key, nominal) for case in cases]
+            if prefix + path in marginals:
+                ratings.append(float(marginals[prefix + path].values(np.array([risk]))[0]))
+            if min(ratings) < nominal:
+                least[path] = min(ratings)
+    return least
 
 
 def _under_both_laws(

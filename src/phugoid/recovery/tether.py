@@ -16,6 +16,7 @@ The axial force depends on u alone, so the steady sink rate is the same at any Œ
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -64,8 +65,10 @@ class CanopyAreas(NamedTuple):
     is_full: Expression
 
 
-def _standard_normal(uniforms: FloatArray) -> FloatArray:
-    return np.asarray(scipy.special.ndtri(uniforms.clip(_TINY, 1 - _TINY)))
+def _askew_and_veer(uniforms: FloatArray) -> FloatArray:
+    """Return three standard normal numbers, and an angle."""
+    normal = scipy.special.ndtri(uniforms[:, :3].clip(_TINY, 1 - _TINY))
+    return np.column_stack([normal, 2 * np.pi * uniforms[:, 3]])
 
 
 def _length(vector: Array) -> Value:
@@ -84,6 +87,8 @@ class Tether:
         The canopy's own, through the air; while it is packed, the first two are the vehicle's.
     stretch, stretch_rate
         The distance less the riser's length, and its rate.
+    veer
+        If it swings, a sample's own angle in rad; see ``veering``.
     tension, pull
         The riser's load in N, and its force on the vehicle.
     """
@@ -107,7 +112,9 @@ class Tether:
         self._askew = None
         if canopy.swing:
             seed = canopy.swing.seed
-            self._askew = model.random(f"{path}.swing", (3,), _standard_normal, seed=seed)
+            drawn = model.random(f"{path}.swing", (4,), _askew_and_veer, seed=seed)
+            self._askew = drawn[:3]
+            self.veer = drawn[3]
         # The offset is the state: a tolerance on kilometres would lose a stretch of centimetres.
         self._offset = model.state(self._name("offset"), np.zeros(3), unit="m")
         self._velocity = model.state(self._name("velocity"), np.zeros(3), unit="m/s")
@@ -188,6 +195,17 @@ class Tether:
         if self.path is not None:
             rates[self._name("path")] = self.airspeed
         return {name: where(self._is_out, rate, 0.0) for name, rate in rates.items()}
+
+    def turned(self, turn: Callable[[Array], Array], wind: Array) -> dict[str, Value]:
+        """Return the resets that turn the canopy around the vehicle, and its motion in the air."""
+        lagging = self._name("normal_force")
+        resets: dict[str, Value] = {
+            self._name("offset"): turn(self._offset),
+            self._name("velocity"): wind + turn(self._velocity - wind),
+        }
+        if lagging in self._model.quantities:
+            resets[lagging] = turn(self._model[lagging])
+        return resets
 
     def _swing(self, swing: Swing, is_full: Expression) -> tuple[Array, dict[str, Value]]:
         """Return the force over œÅ A / 2, and the rate of the normal force if that lags."""

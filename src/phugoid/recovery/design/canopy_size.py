@@ -95,6 +95,11 @@ def size_canopy(
     30
     """
     uncertainty = Uncertainty.of(descent, limits, dispersion, workers)
+    if uncertainty is None and any(each.swing for each in descent.canopies):
+        raise InputError(
+            "A canopy with a swing lands at a random phase of it, so one flight cannot size it. "
+            "Add a dispersion, which needs no inputs, or remove the swing."
+        )
     goals = size_goals(sink_rate_m_s, energy_J)
     chosen = descent.canopy(canopy)
     basis = _steady_size(descent, chosen, sink_rate_m_s, energy_J)
@@ -205,6 +210,8 @@ def _nominal_area(
         if area is not None:
             return area
     why = "does not open in time. Set it off higher."
+    if (getattr(flights.descent.wind, "up_m_s", None) or 0.0) < 0 or flights.descent.gusts:
+        why = "opens too late, or wind.up_m_s or a gust breaks the limit on its own. Check both."
     if f"{canopy.name}.torn" in flights.one()["events"]:
         why = "tears off. Reef it, or raise its rated_load_N."
     raise NoAnswerError(

@@ -97,7 +97,8 @@ def reef_canopy(
     values: dict[str, Any] = {"canopy": chosen.name, "unreefed_design_load_N": unreefed_load}
     if uncertainty:
         values["nominal"] = best
-        goal = reefing_goal(chosen.name, load_N)
+        strength = chosen.riser.strength_N if chosen.riser else None  # no flight shows it break
+        goal = reefing_goal(chosen.name, min(load_N, strength or load_N))
         at_risk = uncertainty.judged(reefings.unreefed, goal)
         if best["area_fraction"] or not at_risk["passed"]:
             best, at_risk = _best_at_risk(reefings, uncertainty, goal)
@@ -139,7 +140,7 @@ class _Reefings:
     Attributes
     ----------
     limit
-        On the design load, in N: as asked, or the canopy's rated load if that is less.
+        On the design load, in N: as asked, or the canopy's or its riser's rating if less.
     unreefed
         The descent without reefing.
     """
@@ -149,7 +150,7 @@ class _Reefings:
         self._canopy = canopy
         self._stages = canopy.stages or [Stage(area_fraction=1.0)]
         self.fraction_range = _LEAST_FRACTION, _MOST_FRACTION * self._stages[-1].area_fraction
-        self.limit = min(load, canopy.rated_load_N or load)
+        self.limit = min([load, *canopy._ratings().values()])
         last_alone = [self._stages[-1].changed(cutter_delay_s=None)] if canopy.stages else []
         self.unreefed = with_canopy(descent, canopy.changed(stages=last_alone))
 

@@ -19,7 +19,7 @@ from phugoid.recovery import (
 )
 from phugoid.report.recovery import recovery_report
 from phugoid.report.track import track_exports
-from phugoid.schema import File, NamedFile, Positive, Section
+from phugoid.schema import File, NamedFile, Positive, Section, validated
 from phugoid.studies.common.dispersion import execution_of, exports_of
 from phugoid.studies.common.landing import LandingQuestions
 from phugoid.studies.common.track import TrackFile
@@ -108,7 +108,7 @@ class RecoveryScenario(Weather, Start, RecoverySystem, LandingQuestions):
         keys = self.model_fields_set & Descent.model_fields.keys()
         given = {key: getattr(self, key) for key in keys}
         given["terrain"], _ = self._terrain()
-        return Descent(**given)
+        return validated(Descent, given)
 
 
 def recovery_findings(scenario: RecoveryScenario, context: Context) -> Findings:

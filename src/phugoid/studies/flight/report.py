@@ -22,7 +22,7 @@ from phugoid.operation import (
     has_pulled,
     history_panels,
 )
-from phugoid.recovery import Assessment
+from phugoid.recovery import Assessment, believing
 from phugoid.report.recovery import descent_chapters, model_chapter
 from phugoid.studies.common.dispersion import exports_of
 from phugoid.studies.flight.schema import FlightScenario
@@ -57,7 +57,7 @@ def flight_report(scenario: FlightScenario, assessment: FlightAssessment) -> Rep
         chapters += _recovery(assessment.recovery, run)
     if landings := landing_chapter(assessment.scatter):
         chapters.insert(0, landings)
-    exported = _with_the_waves_stated(scenario, assessment.scatter)
+    exported = _as_a_sample_flies(scenario, assessment.scatter)
     return Report(
         lead=assessment.lead,
         headlines=assessment.headlines,
@@ -67,14 +67,16 @@ def flight_report(scenario: FlightScenario, assessment: FlightAssessment) -> Rep
     )
 
 
-def _with_the_waves_stated(scenario: FlightScenario, scatter: Scatter | None) -> FlightScenario:
-    """Keep a replayed sample's pattern: by default, its waves would follow its height and span."""
+def _as_a_sample_flies(scenario: FlightScenario, scatter: Scatter | None) -> FlightScenario:
+    """For a replay, state the defaults that follow the nominal flight and not the sample."""
     if not isinstance(scatter, Replay):
         return scenario
-    turbulence = scatter.planned.variants[scatter.case].aircraft().turbulence
-    if turbulence is None:
-        return scenario
-    return scenario.model_copy(update={"turbulence": turbulence})
+    stated: dict[str, Any] = {}
+    if turbulence := scatter.planned.variants[scatter.case].aircraft().turbulence:
+        stated["turbulence"] = turbulence
+    if scenario.recovery:
+        stated["recovery"] = believing(scenario.recovery, scenario.weather[1])
+    return scenario.model_copy(update=stated)
 
 
 def _recovery(recovery: Assessment, run: Run) -> list[Chapter]:

@@ -51,6 +51,14 @@ class Gust(Section):
             raise InputError("give either start_m, of path through the air, or a trigger.")
         return self
 
+    def _is_met_within(self, path: Value) -> Value:
+        """Return 1 if some of the gust lies on a flight's path so far, and else 0."""
+        assert self.start_m is not None
+        is_met = array(path) > self.start_m
+        if not self.hold:
+            is_met = is_met & (array(self.start_m) + 2 * self.length_m > 0)
+        return where(is_met, 1.0, 0.0)
+
     def at(self, path: Value) -> Array:
         """Return what the gust adds to the wind.
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from phugoid.errors import ModelError
 from phugoid.math import Array, Symbol, Value, ValueLike, array, jacobian, maximum, norm
 from phugoid.model import Model
-from phugoid.world.triggers import LEVEL_FLIGHT, Sensed, declare_falling, trigger_guard
+from phugoid.world.triggers import LEVEL_FLIGHT, After, Sensed, declare_falling, trigger_guard
 from phugoid.world.wind.base import BaseWind, WindField
 from phugoid.world.wind.gust import Gust
 from phugoid.world.wind.laws import ConstantWind
@@ -28,10 +29,13 @@ PLACE = "turbulence.place"
 VERTICAL_PLACE = "turbulence.vertical_place"
 """The same for a second reading of the pattern, which gives the vertical gust in level flight."""
 SETTING_WIND = "turbulence.setting_wind"
-"""The mode that holds the wind at 20 ft which sets a sample's turbulence, in m/s."""
+"""Over level ground, the mode that holds the wind at 20 ft which sets the turbulence, in m/s."""
 
 AIR_PATH = "gusts.path"
 """The state that counts the path through the air, in m."""
+
+GUSTS_MET = "gusts.met"
+"""The output that says, for each discrete gust, whether the vehicle has come into it."""
 
 # No flight covers this path, in m. A gust that waits for its trigger starts there.
 _NEVER = 1e15
@@ -122,6 +126,7 @@ class MovingAir:
         self._altitude = array(position)[2]
         self._ground_elevation = ground_elevation
         self._height = self._altitude - ground_elevation if height is None else height
+        self._is_level = height is None
         self.field = field or wind.declare(model)
         self.mean = self.field.velocity(
             position, model.time, ground_elevation=ground_elevation, height=self._height
@@ -142,6 +147,7 @@ class MovingAir:
             discrete = [gust.at(path - gust.start_m) for gust in self._gusts]
             self.gust_slope = jacobian(sum(discrete), path)
             parts += discrete
+            model.output(GUSTS_MET, array([gust._is_met_within(path) for gust in self._gusts]))
         self.disturbance = array(sum(parts, np.zeros(3)))
         self.velocity = array(self.mean + self.disturbance) if parts else self.mean
 
@@ -154,7 +160,9 @@ class MovingAir:
         declared = given.declared(model, "turbulence", fixed=fixed)
         setting_wind = None
         if not is_constant:
-            setting_wind = model.mode(SETTING_WIND, self._setting_wind(declared, wind), unit="m/s")
+            setting_wind = self._setting_wind(declared, wind)
+            if self._is_level:  # otherwise it changes with the ground below
+                setting_wind = model.mode(SETTING_WIND, setting_wind, unit="m/s")
         self.scales = declared._scales(model, self._height, self._altitude, setting_wind)
         model.output("turbulence.scales", array(list(self.scales)))
         shape = given._modes_for(fall), UNIFORMS_PER_WAVE
@@ -178,7 +186,8 @@ class MovingAir:
             return turbulence.wind_20ft_m_s
         model = self._model
         ground = self._ground_elevation
-        mean = norm(self.field(ground + REFERENCE_HEIGHT, ground, REFERENCE_HEIGHT))
+        below = ground if self._is_level else self._altitude - self._height
+        mean = norm(self.field(below + REFERENCE_HEIGHT, ground, REFERENCE_HEIGHT))
         forecast = gusty_part(wind)
         if forecast is None:
             return mean
@@ -259,6 +268,12 @@ class MovingAir:
             event_times=event_times,
         )
         for number, trigger in enumerate(triggers):
+            if isinstance(trigger, After) and trigger.event not in event_times:
+                raise ModelError(
+                    f"gusts[{number}] waits for {trigger.event!r:.60}, whose time is not known. "
+                    "Let that event keep its time in a mode, and give rates() that mode in "
+                    "event_times."
+                )
             if trigger is not None:
                 began = model[f"gusts[{number}].began"]
                 guard, condition = trigger_guard(trigger, sensed)

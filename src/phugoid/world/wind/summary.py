@@ -9,6 +9,10 @@ from phugoid.world.wind.turbulence import EddyScales, Turbulence
 FROZEN_ABOVE = 3.0
 """Eddies change while they are crossed, unless at this many of their standard deviations."""
 
+NOT_FLOWN = (
+    "This flight has no turbulence, although the air has. Give turbulence.seed to fly one "
+    "pattern, or add a [dispersion] to fly many."
+)
 _SPECTRA = {"dryden": "Dryden's", "von_karman": "von Kármán's"}
 
 
@@ -31,7 +35,7 @@ def turbulence_headline(values: Mapping[str, Any], place: str, *, is_dispersed: 
     seed = values["seed"]
     if is_dispersed:
         nominal = "none in the nominal flight" if seed is None else f"nominal seed {seed}"
-        where = f"in every sample; {nominal}"
+        where = f"in the dispersion's samples; {nominal}"
     elif seed is None:
         return Headline("Turbulence", "not flown", "it needs turbulence.seed, or a dispersion")
     else:
@@ -44,10 +48,7 @@ def turbulence_headline(values: Mapping[str, Any], place: str, *, is_dispersed: 
 def turbulence_notes(values: Mapping[str, Any], place: str, *, is_dispersed: bool) -> list[str]:
     """Say so if the turbulence is not flown, or has no strength."""
     if values["seed"] is None and not is_dispersed:
-        return [
-            "This flight has no turbulence, although the air has. Give turbulence.seed to fly one "
-            "pattern, or add a [dispersion] to fly many."
-        ]
+        return [NOT_FLOWN]
     if values["sd_vertical_m_s"]:
         return []
     return [

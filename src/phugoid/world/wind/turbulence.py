@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
-from phugoid.math import Array, Value, absolute, array, clip, maximum, minimum
+from phugoid.math import Array, Symbol, Value, array, clip, maximum
 from phugoid.model import MOST_SEED, Model
 from phugoid.schema import FaultyKeyError, Section, once
 from phugoid.world.wind.base import BaseWind
@@ -166,7 +166,9 @@ class Turbulence(Section):
         table = (model or Model()).table(
             "turbulence.sd_aloft", np.multiply(_ALTITUDES, 1000 * FOOT), FOOT * np.transpose(_ALOFT)
         )
-        weights = array(once(model, "turbulence.levels", self._level_weights(wind)))
+        weights = self._level_weights(model, wind)
+        if isinstance(wind, Symbol):  # it is constant
+            weights = array(once(model, "turbulence.level_weights", weights))
         high_sd = table(altitude - height + maximum(height, _HIGH_FROM)) @ weights
         high_length = _HIGH_LENGTH[self.spectrum]
         high = EddyScales(high_sd, high_sd, high_length, high_length)
@@ -174,12 +176,14 @@ class Turbulence(Section):
         pairs = zip(low, high, strict=True)
         return EddyScales(*(below + share * (above - below) for below, above in pairs))
 
-    def _level_weights(self, wind: Value) -> Array:
+    def _level_weights(self, model: Model | None, wind: Value) -> Array:
         """Return the weight of each of `_LEVELS` in the strength aloft."""
         if self.aloft is not None:
             return np.array([float(level == self.aloft) for level in _LEVELS])
-        level = minimum(wind * (1 / _LIGHT_WIND), len(_LEVELS))
-        return array([maximum(1 - absolute(level - number), 0.0) for number in (1, 2, 3)])
+        count = len(_LEVELS)
+        winds = [_LIGHT_WIND * level for level in range(count + 1)]
+        weights = np.eye(count + 1, count, k=-1)  # none in a calm
+        return (model or Model()).table("turbulence.levels", winds, weights)(wind)
 
     def _modes_for(self, fall: float) -> int:
         """Return the number of waves for a fall to the ground from a height in m."""
@@ -187,7 +191,7 @@ class Turbulence(Section):
             return self.modes
         heights = fall * np.linspace(0.0, 1.0, _POINTS_IN_A_FALL) ** 2  # closest near the ground
         lengths = self.scales(heights, wind_20ft_m_s=0.0).length_vertical_m
-        crossed = np.trapezoid(np.ones_like(heights) / lengths, heights)
+        crossed = np.trapezoid(np.ones_like(heights) / np.asarray(lengths), heights)
         return next(modes for most, modes in _MODES_FOR_A_FALL if crossed <= most)
 
 
