@@ -15,7 +15,8 @@ from benchmarks.measuring import duration, seconds, show, show_target
 from phugoid.recovery import Flights
 from phugoid.studies import load
 
-SAMPLES, CHECKED = 100_000, 2000
+# Cases without a target are timed on fewer samples.
+SAMPLES, FEWER, CHECKED = 100_000, 20_000, 2000
 
 _PACK = {key: x for key, x in PLAIN["canopies"][0].items() if key != "extraction"} | {
     "mass_kg": 0.8,
@@ -75,9 +76,9 @@ def errors(scenario: dict[str, Any]) -> str:
     return ", ".join(f"{x.max():.2g} ({x.quantile(0.99):.2g}) {unit}" for x, unit in found)
 
 
-def time_a_sample(scenario: dict[str, Any]) -> float:
+def time_a_sample(scenario: dict[str, Any], samples: int = SAMPLES) -> float:
     run(scenario, CHECKED)
-    return seconds(lambda: run(scenario, SAMPLES), repeats=2) / SAMPLES
+    return seconds(lambda: run(scenario, samples), repeats=2) / samples
 
 
 def long_run() -> None:
@@ -96,7 +97,7 @@ def main() -> None:
     plain = time_a_sample(PLAIN)
     show("Plain landing: a sample", duration(plain))
     for name, (scenario, most) in CASES.items():
-        taken = time_a_sample(scenario)
+        taken = time_a_sample(scenario, SAMPLES if most else FEWER)
         show(f"{name}: a sample", duration(taken), f"error {errors(scenario)}")
         if most:
             show_target(f"{name}: plain landings", taken / plain, most=most)

@@ -33,7 +33,7 @@ def quick_compiling():
     """Compile as very large models are, without optimising, which takes a quarter of the time.
 
     For modules that fly many models a few times each. The tests of the engine, of accuracy and of
-    the examples run the optimised code.
+    most examples run the optimised code.
     """
     from phugoid.engine.codegen import machine
 

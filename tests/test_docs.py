@@ -10,6 +10,8 @@ import pytest
 from phugoid import examples
 from phugoid.studies import load
 
+pytestmark = pytest.mark.usefixtures("quick_compiling")
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

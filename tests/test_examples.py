@@ -7,12 +7,18 @@ from typer.testing import CliRunner
 
 from phugoid import examples
 from phugoid.cli import app
+from phugoid.engine.codegen import machine
 from phugoid.studies import load
+
+# These take far longer to optimise than to fly; see the fixture `quick_compiling`.
+FEW_SAMPLES = ("riser-snatch", "steered-parafoil", "swinging-canopy")
 
 
 @pytest.mark.parametrize("name", examples.descriptions())
 def test_example(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if name in FEW_SAMPLES:
+        monkeypatch.setattr(machine, "_OPTIMISED_LINES", 0)
     for arguments in (["new", name], ["run", f"{name}.toml"]):
         outcome = CliRunner().invoke(app, arguments, catch_exceptions=False)
         assert outcome.exit_code == 0, outcome.output

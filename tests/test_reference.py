@@ -13,6 +13,8 @@ import pytest
 from phugoid.paths import PathAccess
 from phugoid.schema.units import unit_of_key
 
+pytestmark = pytest.mark.usefixtures("quick_compiling")
+
 DOCS = Path(__file__).parent.parent / "docs"
 PUBLIC = runpy.run_path(str(DOCS / "generate.py"))["public_names"]()
 EVERY_NAME = [

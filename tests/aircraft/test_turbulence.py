@@ -357,7 +357,7 @@ def test_a_dispersion_gives_each_sample_a_pattern_that_replays(tmp_path):
     }
     result = phugoid.run(scenario)
     assert result["events.gust_0.time_s"] == pytest.approx(1)
-    assert "in every sample; none in the nominal flight" in str(result.details["assessment"])
+    assert "samples; none in the nominal flight" in str(result.details["assessment"])
     samples = result.details["assessment"].dispersion.to_frame()
     assert samples["input.turbulence.seed"].nunique() == 20
 

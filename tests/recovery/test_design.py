@@ -13,6 +13,8 @@ from phugoid.recovery import AtAltitude, Stage
 from phugoid.studies import load
 from phugoid.world.atmosphere import StandardAtmosphere
 
+pytestmark = pytest.mark.usefixtures("quick_compiling")
+
 EXAMPLE = examples.path("recovery-design")
 
 NOMINAL = tomllib.loads(EXAMPLE.read_text(encoding="utf-8"))

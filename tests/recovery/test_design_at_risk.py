@@ -14,6 +14,8 @@ from phugoid.dispersion import Inside, Normal, Truncated, Uniform
 from phugoid.recovery import Descent
 from phugoid.recovery.design.aiming import CaseCloud, best_shift
 
+pytestmark = pytest.mark.usefixtures("quick_compiling")
+
 MAIN = {
     "name": "main",
     "cds_m2": 19,

@@ -45,7 +45,7 @@ class Recovery(RecoverySystem):
         What descends from the first line stretch on; by default the whole aircraft.
     body_cds_m2, body_drag_factor, gravity_m_s2
         As for `Descent`, from then on.
-    contact, time_limit_s
+    contact, steering, time_limit_s
         As for `Descent`.
     glide_ratio
         Is refused: the aircraft's own data says how it glides.

@@ -31,7 +31,7 @@ class Riser(Section):
     strength_N, breaking_strain
         In its place: the load at which it breaks, and the fraction by which it has stretched then.
     damping_ratio
-        Of the packed canopy's bounce on it; usually 0.05 to 0.2.
+        Dimensionless, of the packed canopy's bounce on it; usually 0.05 to 0.2.
 
     Examples
     --------
@@ -157,13 +157,13 @@ class Glide(Section):
     Parameters
     ----------
     glide_ratio
-        Its lift area over its drag area, ``cds_m2``.
+        The ratio of its lift area to its drag area, ``cds_m2``.
     turn_rate_deg_s
         Of its fastest turn. It is needed to turn or to steer.
     turn_lag_s
         The time constant with which the turn follows its command.
     turn
-        A constant command once it is full: from −1, to the left, to 1.
+        A constant command once it is full, as a fraction of that rate: from −1, to the left, to 1.
     flare_height_m
         The height over the ground at which the brakes are pulled. By default they never are.
     brake_lift_gain, brake_drag_gain, brake_lag_s

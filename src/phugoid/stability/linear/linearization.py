@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import casadi
@@ -186,7 +185,20 @@ def _matrices(
 ) -> Matrices:
     """Return the linear models at a point's rows, with the states that its feedback needs."""
     model = point.model
-    build = partial(_Linearizer, point, inputs=inputs, outputs=outputs, disturbances=disturbances)
+
+    def build(
+        states: _NamedSignals | None, taken_in: Sequence[str] = (), *, recurring: bool = False
+    ) -> "_Linearizer":
+        return _Linearizer(
+            point,
+            states,
+            inputs,
+            outputs,
+            taken_in=taken_in,
+            disturbances=disturbances,
+            recurring=recurring,
+        )
+
     if point.fed_controls or isinstance(states, dict) or isinstance(outputs, dict):
         # Formulas make no key, so nothing is kept for them.
         linearizer = build(states)

@@ -53,6 +53,7 @@ def resolving_span(turbulence: Turbulence, *, span: float, height: float) -> Tur
 
     Examples
     --------
+    >>> from phugoid.world.wind import Turbulence
     >>> resolving_span(Turbulence(), span=2.5, height=100).highest_wavenumber
     70.0
     """
@@ -101,7 +102,7 @@ def gust_rates(
     Halfway into an updraught of 2 m/s that builds up over 10 m, the air pitches nose up:
 
     >>> from phugoid import Model
-    >>> from phugoid.world.wind import Gust
+    >>> from phugoid.world.wind import Gust, MovingAir
     >>> model = Model()
     >>> gust = Gust(velocity_enu_m_s=[0, 0, 2], length_m=10, start_m=-5)
     >>> air = MovingAir(model, [0.0, 0.0, 100.0], gusts=[gust])

@@ -53,7 +53,15 @@ _POINTS_IN_A_FALL = 200
 
 
 class EddyScales(NamedTuple):
-    """The standard deviations of turbulence in m/s, and its scale lengths in m."""
+    """How strong and how large the eddies are at one height, or at several.
+
+    Attributes
+    ----------
+    sd_horizontal_m_s, sd_vertical_m_s
+        The standard deviation of each component of the gust.
+    length_horizontal_m, length_vertical_m
+        The scale lengths.
+    """
 
     sd_horizontal_m_s: Value
     sd_vertical_m_s: Value
