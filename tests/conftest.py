@@ -40,3 +40,14 @@ def quick_compiling():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(machine, "_OPTIMISED_LINES", 0)
         yield
+
+
+# In these folders, nearly all of the engine's time goes into compiling.
+_QUICK_FOLDERS = ("aircraft", "drop_test", "guidance", "optimal", "recovery", "solve", "stability")
+_OPTIMISED_MODULES = ("test_accuracy_of_samples", "test_nesc", "test_published")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quick_by_folder(request):
+    if request.path.parent.name in _QUICK_FOLDERS and request.path.stem not in _OPTIMISED_MODULES:
+        request.getfixturevalue("quick_compiling")
