@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from phugoid.aircraft import AircraftSetup, Controls
-from phugoid.errors import InputError, suggestion
+from phugoid.errors import InputError
 from phugoid.recovery import RecoverySystem
 from phugoid.schema import FaultyKeyError, NonNegative, Positive, Section
 from phugoid.world.triggers import After, Never
@@ -105,11 +105,7 @@ class FlightSetup(AircraftSetup):
                     f"{event!r:.60} would be an event of a canopy, and there is none. Add "
                     "[recovery], or use another trigger.",
                 )
-            events = [name for canopy in self.recovery.canopies for name in canopy.events()]
-            if event not in events:
-                raise FaultyKeyError(
-                    key, f"there is no event named {event!r:.60}. {suggestion(event, events)}"
-                )
+            self.recovery._check_event(key, event)
             canopy, _, step = event.partition(".")
             if step in _BEFORE_THE_PULL:
                 raise FaultyKeyError(

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from phugoid.errors import InputError, suggestion
+from phugoid.errors import InputError
 from phugoid.model import Model
 from phugoid.recovery.glide import SLOWEST_GLIDE
 from phugoid.recovery.vehicle import RecoverySystem, Start
@@ -30,14 +30,9 @@ class DescentSetup(Start, RecoverySystem):
 
     @model_validator(mode="after")
     def _gusts_can_begin(self) -> Self:
-        events = [event for canopy in self.canopies for event in canopy.events()]
         for number, gust in enumerate(self.gusts):
-            if isinstance(gust.trigger, After) and gust.trigger.event not in events:
-                event = gust.trigger.event
-                raise FaultyKeyError(
-                    f"gusts[{number}].trigger.event",
-                    f"there is no event named {event!r:.60}. {suggestion(event, events)}",
-                )
+            if isinstance(gust.trigger, After):
+                self._check_event(f"gusts[{number}].trigger.event", gust.trigger.event)
         return self
 
     @model_validator(mode="after")

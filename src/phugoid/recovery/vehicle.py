@@ -175,6 +175,14 @@ class RecoverySystem(Section):
         in_use = [canopy for canopy in candidates if self._is_planned_to_open(canopy)]
         return max(in_use or candidates, key=lambda canopy: canopy.cds_m2)
 
+    def _check_event(self, key: str, event: str) -> None:
+        """Refuse the name of an event, given under a key, that none of the canopies has."""
+        events = [name for canopy in self.canopies for name in canopy.events()]
+        if event not in events:
+            raise FaultyKeyError(
+                key, f"there is no event named {event!r:.60}. {suggestion(event, events)}"
+            )
+
     def _is_planned_to_open(self, canopy: Canopy) -> bool:
         if isinstance(canopy.trigger, After):
             unplanned = [f"{x.name}.cut_away" for x in self.canopies if x.cut_away is None]

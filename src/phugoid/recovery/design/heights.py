@@ -79,9 +79,8 @@ class Height:
 def start_height(descent: Descent, highest: float) -> Height:
     """Return the start's height. It stays in the form that any distribution is written for."""
     words = "height of the start"
+    present = descent.start_height
     if descent.position_enu_m is None:
-        assert descent.height_agl_m is not None
-        present = descent.height_agl_m
         variable = Variable(
             lambda heights: {"height_agl_m": heights},
             lambda height: descent.changed(height_agl_m=height),
@@ -89,9 +88,8 @@ def start_height(descent: Descent, highest: float) -> Height:
             "m",
         )
     else:
-        east, north, altitude = descent.position_enu_m
-        ground = float(descent.surface()(east, north))
-        present = altitude - ground
+        east, north, _ = descent.position_enu_m
+        ground = descent._ground_at_start()
         variable = Variable(
             lambda heights: {"position_enu_m[2]": ground + heights},
             lambda height: descent.changed(position_enu_m=[east, north, ground + height]),

@@ -21,9 +21,7 @@ from phugoid.world.wind.laws import ConstantWind, LogWind, PowerWind
 from phugoid.world.wind.moving_air import AIR_PATH as AIR_PATH
 from phugoid.world.wind.moving_air import CALM, MovingAir
 from phugoid.world.wind.moving_air import GUSTS_MET as GUSTS_MET
-from phugoid.world.wind.moving_air import PLACE as PLACE
 from phugoid.world.wind.moving_air import SETTING_WIND as SETTING_WIND
-from phugoid.world.wind.moving_air import VERTICAL_PLACE as VERTICAL_PLACE
 from phugoid.world.wind.summary import FROZEN_ABOVE as FROZEN_ABOVE
 from phugoid.world.wind.summary import NOT_FLOWN as NOT_FLOWN
 from phugoid.world.wind.summary import turbulence_headline as turbulence_headline
