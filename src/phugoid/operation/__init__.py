@@ -16,7 +16,23 @@ from phugoid.operation.figures import has_pulled as has_pulled
 from phugoid.operation.figures import history_panels as history_panels
 from phugoid.operation.flight import Flight
 from phugoid.operation.headlines import AT_THE_START as AT_THE_START
+from phugoid.operation.legs import MAX_LEGS as MAX_LEGS
+from phugoid.operation.legs import Legs
+from phugoid.operation.route import Datum as Datum
+from phugoid.operation.route import Route, Waypoint
+from phugoid.operation.route import SpeedKind as SpeedKind
 from phugoid.operation.setup import EngineFailure, Recovery
 from phugoid.operation.setup import FlightSetup as FlightSetup
+from phugoid.operation.volume import AreaSampler as AreaSampler
+from phugoid.operation.volume import Volume
 
-__all__ = ["EngineFailure", "Flight", "FlightAssessment", "Recovery"]
+__all__ = [
+    "EngineFailure",
+    "Flight",
+    "FlightAssessment",
+    "Legs",
+    "Recovery",
+    "Route",
+    "Volume",
+    "Waypoint",
+]
