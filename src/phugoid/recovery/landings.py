@@ -405,8 +405,13 @@ class Landing(paths.PathDict):
         altitude = self.run["position[2]"]
         reached = [altitude.min(), altitude.max(), *earlier_altitudes]
         notes = [f"{text[0].upper()}{text[1:]}." for text in self._flags]
+        ground = descent.origin_elevation
+        height = self.run["height"]
+        # An aircraft flies over level ground.
+        heights = [height.min(), height.max(), *(each - ground for each in earlier_altitudes)]
+        span = (min(heights), max(heights))
         notes += beyond_the_data(
-            descent.atmosphere, descent.wind, min(reached), max(reached), descent.origin_elevation
+            descent.atmosphere, descent.wind, min(reached), max(reached), ground, span
         )
         mach = self.run["airspeed"] / descent.atmosphere.at(altitude).speed_of_sound
         return notes + mach_warnings(descent, self.run, mach)

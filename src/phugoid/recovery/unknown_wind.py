@@ -38,7 +38,7 @@ class UnknownDrift(NamedTuple):
 
     by_side: dict[Side, FloatArray]  # what may be made beyond the levels; see `_declare_drift`
     total: FloatArray  # from the start to the end; of a glide, no more than the wind makes
-    end_altitude: FloatArray
+    end_altitude: FloatArray  # for levels that follow the terrain, as if that were level
 
     @property
     def is_too_much(self) -> Mask:
@@ -57,8 +57,9 @@ class UnknownDrift(NamedTuple):
             ends = self.end_altitude[self.is_too_much & (self.by_side[side] > 0)]
             remedy = _remedy_below(descent, ground - ends.min(initial=ground))
             reach = f"down to {lowest - ground:.0f}"
+        datum = "the ground" if descent.wind._follows_terrain else "the origin's ground"
         return (
-            f"The wind is known only {reach} m above the origin's ground. Beyond that, it may "
+            f"The wind is known only {reach} m above {datum}. Beyond that, it may "
             f"carry the vehicle {_distance(self.by_side[side][sample])}, in a drift of "
             f"{_distance(self.total[sample])}, so there is no landing point. {remedy}"
         )
@@ -106,7 +107,10 @@ def unknown_drift(
     final = runs.final
     below, above = runs.outside_table(LEVELS_TABLE).T
     lowest, _ = descent.wind.extent(descent.origin_elevation)
-    left = {"above": above, "below": below & (lowest - final["position[2]"] > _NEAR_THE_GROUND)}
+    end = final["position[2]"]
+    if descent.wind._follows_terrain:
+        end = descent.origin_elevation + final["height"]
+    left = {"above": above, "below": below & (lowest - end > _NEAR_THE_GROUND)}
     measured = runs.stopped & np.any([left[side] for side in sides], axis=0)
     by_side = {side: np.zeros(len(runs)) for side in sides}
     moved = final["position"][:, :2] - final["start"][:, :2]
@@ -126,7 +130,7 @@ def unknown_drift(
     is_flown = descent.glide_ratio or descent.gliding_canopy or DRIFT_ABOVE_BEFORE in final
     if is_flown:
         total = np.minimum(total, by_wind)
-    return UnknownDrift(by_side, total, final["position[2]"])
+    return UnknownDrift(by_side, total, end)
 
 
 def declare_unknown_drift(model: Model, descent: DescentSetup) -> None:
@@ -151,7 +155,10 @@ def _declare_drift(model: Model, descent: DescentSetup, side: Side, mean_speed: 
     elevation = cast(float, origin_elevation(model, descent))  # it is only added to the heights
     lowest, highest = descent.wind.extent(elevation)
     outward = 1.0 if side == "above" else -1.0
-    beyond: Value = outward * (model["position"][2] - (highest if side == "above" else lowest))
+    altitude: Value = model["position"][2]
+    if descent.wind._follows_terrain:
+        altitude = elevation + model["height"]
+    beyond: Value = outward * (altitude - (highest if side == "above" else lowest))
     time = model.time
     wind_speed = maximum(model["wind_speed"], mean_speed)
     earlier = model.mode(f"earlier_drift_{side}", unit="m")

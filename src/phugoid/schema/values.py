@@ -45,25 +45,27 @@ class RowsOfNumbers:
 
     ge: float  # the least value of an entry
     le: float  # the greatest
+    ndim: Literal[1, 2] = 2  # with 1, each row is one number
 
     def __get_pydantic_core_schema__(self, source: object, handler: GetCoreSchemaHandler) -> Any:
         entry: Any = Annotated[float, Field(ge=self.ge, le=self.le)]
+        row: Any = list[entry] if self.ndim == 2 else entry
         return handler.generate_schema(
-            Annotated[list[list[entry]], WrapValidator(self._as_array), PlainSerializer(_as_lists)]
+            Annotated[list[row], WrapValidator(self._as_array), PlainSerializer(_as_lists)]
         )
 
     def _as_array(self, given: Any, check_lists: ValidatorFunctionWrapHandler) -> FloatArray:
         if not self._is_valid_array(given):
             # Pydantic names the faulty entry, but its lists take four times the memory.
             given = check_lists(given.tolist() if isinstance(given, np.ndarray) else given)
-            if len({len(row) for row in given}) > 1:
+            if self.ndim == 2 and len({len(row) for row in given}) > 1:
                 raise InputError("the rows differ in length. Give each the same number of entries.")
         matrix = np.array(given, dtype=float)
         matrix.flags.writeable = False
         return matrix
 
     def _is_valid_array(self, given: Any) -> bool:
-        if not _is_array_of_numbers(given) or given.ndim != 2 or given.size == 0:
+        if not _is_array_of_numbers(given) or given.ndim != self.ndim or given.size == 0:
             return False
         return bool(self.ge <= given.min() and given.max() <= self.le)  # NaN fails both
 
@@ -98,7 +100,8 @@ def kinds_of(annotation: Any) -> Iterator[object]:
 
 def read_value(value: Any, key: str, kinds: Kinds) -> Any:
     """Convert quantities to the unit that ``key`` ends in, and spell choices as ``kinds`` does."""
-    if np.ndarray in kinds and _is_array_of_numbers(value):
+    is_times = type(value) is np.ndarray and value.dtype.kind == "M"
+    if np.ndarray in kinds and (is_times or _is_array_of_numbers(value)):
         return value
     value = _read(value, key, kinds)
     if isinstance(value, float) and 0 < abs(value) < SMALLEST:

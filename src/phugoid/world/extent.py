@@ -6,14 +6,25 @@ from phugoid.world.wind import BaseWind
 # Less than this many metres beyond the data changes nothing that a result shows.
 _WORTH_SAYING = 1.0
 
+_Span = tuple[float, float]
+
 
 def beyond_the_data(
-    atmosphere: Atmosphere, wind: BaseWind, lowest: float, highest: float, ground_elevation: float
+    atmosphere: Atmosphere,
+    wind: BaseWind,
+    lowest: float,
+    highest: float,
+    ground_elevation: float,
+    heights: tuple[float, float] | None = None,
 ) -> list[str]:
-    """Return a sentence for each extension that a flight between two altitudes passed through."""
+    """Return a sentence for each extension that a flight between two altitudes passed through.
 
-    def notes(subject: str, extent: tuple[float, float], *, below: str, above: str) -> list[str]:
+    ``heights`` are its least and greatest above the ground right below, if that is not level.
+    """
+
+    def notes(subject: str, extent: _Span, flown: _Span, *, below: str, above: str) -> list[str]:
         low, high = extent
+        lowest, highest = flown
         found = []
         if low - lowest >= _WORTH_SAYING:
             found.append(
@@ -29,6 +40,10 @@ def beyond_the_data(
 
     below = wind._extension("below") or "is held"
     above = wind._extension("above") or "is held"
-    of_wind = notes("wind", wind.extent(ground_elevation), below=below, above=above)
-    of_air = notes("air", atmosphere.extent, below="is estimated", above="is estimated")
+    in_air = (lowest, highest)
+    in_wind = in_air
+    if heights and wind._follows_terrain:
+        in_wind = (ground_elevation + heights[0], ground_elevation + heights[1])
+    of_wind = notes("wind", wind.extent(ground_elevation), in_wind, below=below, above=above)
+    of_air = notes("air", atmosphere.extent, in_air, below="is estimated", above="is estimated")
     return of_wind + of_air

@@ -22,6 +22,8 @@ from phugoid.world.wind.moving_air import AIR_PATH as AIR_PATH
 from phugoid.world.wind.moving_air import CALM, MovingAir
 from phugoid.world.wind.moving_air import GUSTS_MET as GUSTS_MET
 from phugoid.world.wind.moving_air import SETTING_WIND as SETTING_WIND
+from phugoid.world.wind.records import MOST_RECORDS as MOST_RECORDS
+from phugoid.world.wind.records import WeatherRecords
 from phugoid.world.wind.summary import FROZEN_ABOVE as FROZEN_ABOVE
 from phugoid.world.wind.summary import NOT_FLOWN as NOT_FLOWN
 from phugoid.world.wind.summary import turbulence_headline as turbulence_headline
@@ -52,6 +54,7 @@ __all__ = [
     "TableWind",
     "Turbulence",
     "UpperWind",
+    "WeatherRecords",
     "Wind",
     "WindField",
     "gust_rates",

@@ -158,6 +158,11 @@ class BaseWind(Section):
         """Whether the wind falls off ever more steeply towards the ground."""
         return False
 
+    @property
+    def _follows_terrain(self) -> bool:
+        """Whether the levels rise and fall with the ground below."""
+        return False
+
     def extent(self, ground_elevation: float = 0.0) -> tuple[float, float]:
         """Return the altitudes between which the wind is known, and not extended.
 
@@ -169,7 +174,8 @@ class BaseWind(Section):
         Returns
         -------
         lowest, highest
-            Above mean sea level, in m. A law holds everywhere, so they are then infinite.
+            Above mean sea level, in m. A law holds everywhere, so they are then infinite. Levels
+            that follow the terrain are given as they lie over the origin.
         """
         return -np.inf, np.inf
 
@@ -216,7 +222,8 @@ class BaseWind(Section):
         ground_elevation
             At the origin, in m. A table whose datum is ``"agl"`` counts from it.
         height
-            Above the ground right below, in m, if that is not level. The boundary layer follows it.
+            Above the ground right below, in m, if that is not level. The boundary layer follows it,
+            and so does a table whose datum is ``"terrain"``.
 
         Returns
         -------
@@ -313,6 +320,10 @@ class WindSum(BaseWind):
     @property
     def has_boundary_layer(self) -> bool:
         return self.base.has_boundary_layer or self.added.has_boundary_layer
+
+    @property
+    def _follows_terrain(self) -> bool:
+        return self.base._follows_terrain
 
     def extent(self, ground_elevation: float = 0.0) -> tuple[float, float]:
         return self.base.extent(ground_elevation)

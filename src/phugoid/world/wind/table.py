@@ -81,8 +81,8 @@ class TableWind(WindProfile):
     Parameters
     ----------
     datum
-        Whether the heights count from the ground at the origin, ``"agl"``, or from mean sea level,
-        ``"msl"``.
+        Whether the heights count from the ground at the origin, ``"agl"``, from mean sea level,
+        ``"msl"``, or from the ground right below the vehicle, ``"terrain"``.
     height_m
         The levels, in any order.
     speed_m_s, from_deg
@@ -121,7 +121,7 @@ class TableWind(WindProfile):
     """
 
     type: Literal["table"] = "table"
-    datum: Literal["agl", "msl"]
+    datum: Literal["agl", "msl", "terrain"]
     height_m: list[Distance] = Field(min_length=1, max_length=MOST_LEVELS)
     speed_m_s: list[WindSpeed] | None = None
     from_deg: list[Annotated[float, Field(ge=-360, le=720)]] | None = None
@@ -175,7 +175,7 @@ class TableWind(WindProfile):
         """
         heights, velocities = self._sorted_levels(self._columns())
         # A table above sea level does not say where the ground is, but is so steep only there.
-        ground = 0.0 if self.datum == "agl" else heights[0]
+        ground = heights[0] if self.datum == "msl" else 0.0
         floor = ground + LEAST_HEIGHT
         if not ground <= heights[0] < floor:
             return None
@@ -205,8 +205,12 @@ class TableWind(WindProfile):
         """Whether the wind falls off ever more steeply towards the ground: with a roughness."""
         return self.roughness_m is not None
 
+    @property
+    def _follows_terrain(self) -> bool:
+        return self.datum == "terrain"
+
     def extent(self, ground_elevation: float = 0.0) -> tuple[float, float]:
-        datum = ground_elevation if self.datum == "agl" else 0.0
+        datum = 0.0 if self.datum == "msl" else ground_elevation
         return datum + min(self.height_m), datum + max(self.height_m)
 
     def _extension(self, side: Side) -> str | None:
@@ -231,7 +235,9 @@ class TableWind(WindProfile):
             taper = self._taper(model, heights[0], array(self.roughness_m))
 
         def formula(point: WindPoint) -> Components:
-            if self.datum == "agl":
+            if self.datum == "terrain":
+                velocity = table(point.height)
+            elif self.datum == "agl":
                 velocity = table(point.altitude - point.ground_elevation)
             else:
                 velocity = table(point.altitude)
@@ -255,7 +261,7 @@ class TableWind(WindProfile):
             lowest = model.parameter("wind.lowest_level", lowest)
 
         def fraction(point: WindPoint) -> Value:
-            ground = 0.0 if self.datum == "agl" else point.ground_elevation
+            ground = point.ground_elevation if self.datum == "msl" else 0.0
             # A level near the ground is kept.
             level = maximum(lowest - ground, maximum(2 * roughness, LEAST_HEIGHT))
             tapered = logarithm(point.height) * (1 / log(level / roughness))
