@@ -33,14 +33,17 @@ from phugoid.recovery.figures import draw_profile as draw_profile
 from phugoid.recovery.figures import draw_timeline as draw_timeline
 from phugoid.recovery.figures import draw_track as draw_track
 from phugoid.recovery.flights import LOOSE, TIGHT, Flights
+from phugoid.recovery.glide import SLOWEST_GLIDE as SLOWEST_GLIDE
 from phugoid.recovery.headlines import assumptions as assumptions
 from phugoid.recovery.headlines import what_fails as what_fails
 from phugoid.recovery.landings import Landing, Landings
 from phugoid.recovery.landings import one_sample as one_sample
+from phugoid.recovery.limits import LIMITED as LIMITED
 from phugoid.recovery.limits import Limits
 from phugoid.recovery.limits import check_limits_apply as check_limits_apply
 from phugoid.recovery.load_figure import draw_loads as draw_loads
 from phugoid.recovery.loads import BothLaws, design_load
+from phugoid.recovery.motion import position_rate as position_rate
 from phugoid.recovery.packed import ResumedDescent as ResumedDescent
 from phugoid.recovery.packed import ResumedFlights as ResumedFlights
 from phugoid.recovery.packed import declare_packed as declare_packed
@@ -68,6 +71,7 @@ from phugoid.recovery.sizing import (
 from phugoid.recovery.steering import FieldSteering
 from phugoid.recovery.track.comparison import TrackComparison as TrackComparison
 from phugoid.recovery.unknown_wind import DRIFT_ABOVE_BEFORE as DRIFT_ABOVE_BEFORE
+from phugoid.recovery.vehicle import START_FORMS as START_FORMS
 from phugoid.recovery.vehicle import RecoverySystem, Start
 from phugoid.world.triggers import NOT_YET as NOT_YET
 from phugoid.world.triggers import After, AtAltitude, AtApogee, AtTime, Never

@@ -84,7 +84,7 @@ def is_unsettled(before: Runs, after: Runs, loads: Iterable[str]) -> Mask:
 def stays_on_flat_earth(descent: DescentSetup) -> bool:
     """Say whether a descent over the round Earth is likely to stay where that counts as flat."""
     origin = round_earth_origin(descent)
-    if origin is None:
+    if origin is None or descent._roams:
         return False
     east = descent.east_m or 0.0
     north = descent.north_m or 0.0

@@ -1,7 +1,7 @@
 """`Limits`: the user's own bounds on a landing, and how one flight meets them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
@@ -71,6 +71,10 @@ class Limits(Section):
         own, as ``{"default": 0.01, "energy_J": 1e-6}``.
     """
 
+    # The keys that may hold a table of risks, and the limits that such a table may name.
+    _risk_tables: ClassVar[tuple[str, ...]] = ("accepted_risk",)
+    _risk_keys: ClassVar[tuple[str, ...]] = (*LIMITED, "boundary")
+
     load_N: Positive | None = None
     design_load_N: Positive | None = None
     load_factor: Positive | None = None
@@ -89,24 +93,24 @@ class Limits(Section):
     @classmethod
     def _risks_are_plain(cls, given: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
         """Read a risk such as "1 %" first: it is not in the unit that its limit's key ends in."""
-        if isinstance(given, Mapping) and isinstance(risks := given.get("accepted_risk"), Mapping):
-            given = {**given, "accepted_risk": {k: _read_risk(k, x) for k, x in risks.items()}}
+        for name in cls._risk_tables:
+            if isinstance(given, Mapping) and isinstance(risks := given.get(name), Mapping):
+                read = {key: _read_risk(f"{name}.{key}", x) for key, x in risks.items()}
+                given = {**given, name: read}
         return check(given)
 
     @model_validator(mode="after")
     def _risks_have_limits(self) -> Self:
-        if not isinstance(self.accepted_risk, dict):
-            return self
-        keys = [*LIMITED, "boundary"]
-        for key in self.accepted_risk:
+        tables = [name for name in self._risk_tables if isinstance(getattr(self, name), dict)]
+        for name, key in ((name, key) for name in tables for key in getattr(self, name)):
             if key == "default":
                 continue
-            if key not in keys:
-                choices = suggestion(key, ["default", *keys])
-                raise FaultyKeyError(f"accepted_risk.{key}", f"there is no such limit. {choices}")
+            if key not in self._risk_keys:
+                choices = suggestion(key, ["default", *self._risk_keys])
+                raise FaultyKeyError(f"{name}.{key}", f"there is no such limit. {choices}")
             if getattr(self, key) is None:
                 raise FaultyKeyError(
-                    f"accepted_risk.{key}", "that limit is not set. Set it, or drop its risk."
+                    f"{name}.{key}", "that limit is not set. Set it, or drop its risk."
                 )
         return self
 
@@ -126,11 +130,11 @@ class Limits(Section):
         return risk_of(self.accepted_risk, key)
 
 
-def _read_risk(key: str, risk: Any) -> Any:
+def _read_risk(path: str, risk: Any) -> Any:
     try:
         return read_quantity(risk, None) if isinstance(risk, str) else risk
     except InputError as error:
-        raise FaultyKeyError(f"accepted_risk.{key}", str(error)) from None
+        raise FaultyKeyError(path, str(error)) from None
 
 
 def check_limits_apply(limits: Limits | None, system: RecoverySystem, prefix: str = "") -> None:

@@ -49,7 +49,7 @@ class DescentSetup(Start, RecoverySystem):
 
     @model_validator(mode="after")
     def _can_glide(self) -> Self:
-        if self.glide_ratio is None:
+        if self.glide_ratio is None or self._roams:  # there, what is too slow to glide falls
             return self
         ground = self._ground_at_start()
         altitude = ground + self.start_height

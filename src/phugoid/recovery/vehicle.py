@@ -235,8 +235,15 @@ class Start(Ground):
     heading_deg: Angle | None = None
     climb_deg: Annotated[float, Field(ge=-90, le=90)] | None = None
 
+    @property
+    def _roams(self) -> bool:
+        """Whether it starts anywhere on a route or in a volume, and not at one place."""
+        return False
+
     @model_validator(mode="after")
     def _one_start(self) -> Self:
+        if self._roams:
+            return self
         for vector, keys in START_FORMS.items():
             needed = keys[0]
             given = [key for key in keys if getattr(self, key) is not None]

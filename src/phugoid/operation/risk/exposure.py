@@ -1,0 +1,176 @@
+"""`Exposure`: the people that failures hit, from the plain samples of every case."""
+
+import math
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from phugoid.dispersion import Dispersion
+from phugoid.display import format_percent
+from phugoid.math import FloatArray
+from phugoid.operation.risk.limits import LANDING, OperationLimits
+from phugoid.operation.risk.rates import Rates
+from phugoid.operation.risk.scene import Scene
+from phugoid.operation.risk.sums import WeightedSum, weighted_sum
+from phugoid.world.population import M2_PER_KM2
+
+HARMS = {"people_hit": "operation.critical_area_m2", "deaths": "operation.lethal_area_m2"}
+"""Each kind of harm, with the result that is the area in which it is done."""
+
+# A landing that went unseen may lie this many times as far out as the furthest that was seen.
+_FURTHER = 1.5
+# Below this share, landings in cells without data change nothing that a reader would act on.
+_NOTABLE_SHARE = 1e-3
+
+
+class WeightedSamples(NamedTuple):
+    """Some results of the samples that are kept, over all cases."""
+
+    weights: FloatArray
+    values: list[FloatArray]
+
+
+def kept_samples(result: Dispersion, *paths: str) -> WeightedSamples:
+    """Return results of the kept samples, with weights that add up to 1."""
+    columns = [[alone.kept(path) for alone in result.cases.values()] for path in paths]
+    weights = [
+        np.full(len(column), case.probability / len(column))
+        for case, column in zip(result.plan.cases, columns[0], strict=True)
+    ]
+    return WeightedSamples(np.concatenate(weights), [np.concatenate(x) for x in columns])
+
+
+class Exposure:
+    """The mean of density times area over the landings: never the product of their means.
+
+    Attributes
+    ----------
+    sums
+        For each of `HARMS`, per failure. The upper end is infinite if some harm is not known.
+    worst
+        For each, the most that one failure of each case could do.
+    unknown_share
+        Of the failures that land outside the population's grid, or have no result.
+    """
+
+    def __init__(self, result: Dispersion, scene: Scene) -> None:
+        assert scene.population
+        self._result = result
+        self._scene = scene
+        self._cases = [
+            (case.probability, result.cases[case.name])
+            for case in result.plan.cases
+            if case.probability
+        ]
+        self.unknown_share = sum(
+            chance * (1 - alone.statistics["operation.people_hit"].count / alone.samples)
+            for chance, alone in self._cases
+        )
+        densest = [self._densest_in_reach(alone) / M2_PER_KM2 for _, alone in self._cases]
+        exposed = scene.setup.operation.exposed_share
+        self.worst = {
+            harm: [
+                np.nan_to_num(density * exposed * alone.statistics[area].maximum)
+                for density, (_, alone) in zip(densest, self._cases, strict=True)
+            ]
+            for harm, area in HARMS.items()
+        }
+        self.sums = {harm: self._sum(harm) for harm in HARMS}
+
+    def _densest_in_reach(self, alone: Dispersion) -> float:
+        """Return the people per km² where a case could come down, if not where it was seen to."""
+        import shapely
+
+        population = self._scene.population
+        assert population
+        seen = alone.statistics["operation.density_per_km2"].maximum
+        reach = alone.statistics["touchdown.drift_m"].maximum
+        if not math.isfinite(reach):
+            return seen
+        if self._scene.starts:
+            reach = alone.statistics["operation.beyond_m"].maximum
+            flown = self._scene.starts.core
+        else:
+            flown = shapely.Point([alone.statistics[path].mean for path in LANDING])
+        reach = max(reach, 1.0)
+        # The grid may end within the wider area.
+        areas = (flown.simplify(reach / 10).buffer(x * reach, quad_segs=3) for x in (_FURTHER, 1))
+        densest = next((x for x in map(population.densest, areas) if not math.isnan(x)), seen)
+        return float(np.fmax(densest, seen))
+
+    def _sum(self, harm: str) -> WeightedSum:
+        total = squares = 0.0
+        for chance, alone in self._cases:
+            each = alone.statistics[f"operation.{harm}"]
+            if each.count:
+                weight = chance / alone.samples
+                total += weight * each.count * each.mean
+                squares += weight**2 * each.count * (each.mean**2 + np.nan_to_num(each.sd) ** 2)
+        sizes = [alone.samples for _, alone in self._cases]
+        found = weighted_sum(total, squares, self.unseen(harm, sizes), self._result.confidence)
+        return found._replace(high=np.asarray(math.inf)) if self.unknown_share else found
+
+    def unseen(self, harm: str, sizes: list[int] | None = None) -> float:
+        """Return the most that one more sample could add; by default one more of those kept."""
+        sizes = sizes or [len(alone.kept(LANDING[0])) for _, alone in self._cases]
+        cases = zip(self._cases, self.worst[harm], sizes, strict=True)
+        return float(max(chance * worst / size for (chance, _), worst, size in cases))
+
+    def values(self, rates: Rates, limits: OperationLimits) -> dict[str, Any]:
+        """Return the keys of a result."""
+        assert self._scene.population
+        statistics = self._result.statistics
+        found: dict[str, Any] = {
+            "critical_area_m2": statistics["operation.critical_area_m2"].mean,
+            "population": {
+                "cell_m": self._scene.population.cell_m,
+                "mean_density_per_km2": statistics["operation.density_per_km2"].mean,
+                "no_data_share": statistics["operation.no_data"].mean,
+                "unknown_share": self.unknown_share,
+            },
+            "limits": {},
+        }
+        for harm, per_failure in self.sums.items():
+            figures = rates.of_a_mean(*map(float, per_failure))
+            found |= {f"{harm}_{key}": x for key, x in figures.items()}
+            if (most := getattr(limits, f"{harm}_per_h")) is not None:
+                verdict = _verdict(figures["per_h_interval"], most)
+                judged = {"accepted_per_h": most, "verdict": verdict, "passed": verdict == "pass"}
+                found["limits"][f"{harm}_per_h"] = figures | judged | {"by_case": self._by_case(harm)}
+        return found
+
+    def _by_case(self, harm: str) -> dict[str, float]:
+        parts = {}
+        for chance, alone in self._cases:
+            (name,) = alone.case_counts
+            parts[name] = chance * float(np.nan_to_num(alone.statistics[f"operation.{harm}"].mean))
+        total = sum(parts.values())
+        return {name: parts[name] / total for name in sorted(parts, key=parts.__getitem__)[::-1] if total}
+
+    @property
+    def warnings(self) -> list[str]:
+        """Sentences that a reader must see."""
+        notes = []
+        outside = self.unknown_share - self._result.no_result.estimate
+        if outside > 0 and not math.isclose(self.unknown_share, self._result.no_result.estimate):
+            notes.append(
+                f"{format_percent(outside, 2)} of the failures land outside the population's grid, "
+                "where nobody knows who is hit. The harm is at least as given, and no limit on it "
+                "can pass. Give a grid that covers the landings."
+            )
+        elif self.unknown_share:
+            notes.append("Some failures have no landing, so no limit on the harm can pass.")
+        if (no_data := self._result.statistics["operation.no_data"].mean) >= _NOTABLE_SHARE:
+            notes.append(
+                f"{format_percent(no_data, 2)} of the landings are in cells without data, which "
+                "count as empty. That is right for the sea and for land without buildings, but not "
+                "beyond the border of a country's file."
+            )
+        return notes
+
+
+def _verdict(interval: list[float], most: float) -> Literal["pass", "fail", "undecided"]:
+    low, high = interval
+    if high <= most:
+        return "pass"
+    return "fail" if low > most else "undecided"

@@ -1,0 +1,171 @@
+"""`GoNoGo`: in which winds every limit holds, and what share of the records that leaves.
+
+The samples of the whole year say little of a rare wind, and a wind that breaks a limit often hides
+those that break it seldom. So the bins that stay open are flown again, each as often as the next.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from phugoid.dispersion import Dispersion, Execution, Summary, plan_dispersion
+from phugoid.math import FloatArray
+from phugoid.operation.risk.exposure import HARMS, Exposure, kept_samples
+from phugoid.operation.risk.nominal import Failures
+from phugoid.operation.risk.scene import RECORD
+from phugoid.operation.risk.sums import weighted_sum
+
+SECTORS = 8
+GO, UNDECIDED, NO_GO, NOT_FLOWN = VERDICTS = ("go", "undecided", "no-go", "not flown")
+
+_BAND_WIDTHS = (1.0, 2.0, 5.0, 10.0, 50.0)  # in m/s
+_MOST_BANDS = 6
+_MOST_ROUNDS = 4
+# No more is flown for bins that hold less than this share of the records together.
+_NEGLIGIBLE_SHARE = 0.02
+# A bin gets enough samples for so many to break a limit at its accepted risk, if these suffice.
+_BREAKS_IN_A_BIN = 20
+_MOST_SAMPLES = 100_000
+_FEWEST_SAMPLES = 8192
+
+
+class GoNoGo:
+    """Sorts the records into bins of wind speed and direction, and judges each bin as a whole.
+
+    Attributes
+    ----------
+    edges
+        Of the bands of speed, in m/s, at the height of the wind limit.
+    bins
+        That of each record: its band times `SECTORS`, plus its sector from north.
+    verdicts
+        Of each bin: one of `VERDICTS`.
+    """
+
+    def __init__(
+        self, nominal: Failures, summary: Summary, harms: Mapping[str, float], execution: Execution
+    ) -> None:
+        """``harms`` holds the most that is accepted per failure, by the keys of `HARMS`."""
+        self._scene = scene = nominal.scene
+        assert scene.days
+        self._days = days = scene.days
+        self._is_flown = scene.chances > 0
+        strongest = days.speed[self._is_flown].max()
+        width = next(x for x in _BAND_WIDTHS if strongest <= x * _MOST_BANDS)
+        bands = max(math.ceil(strongest / width), 1)
+        self.edges = width * np.arange(bands + 1.0)
+        band = self.edges[1:-1].searchsorted(days.speed)
+        sector = np.rint(days.from_deg * SECTORS / 360).astype(int) % SECTORS
+        self.bins = band * SECTORS + sector
+        self._count = bands * SECTORS
+        self._records = np.bincount(self.bins[self._is_flown], minlength=self._count)
+
+        self._accepted = {**summary.risks, **harms}
+        self._holds = {name: np.zeros(self._count, bool) for name in self._accepted}
+        self._breaks = {name: np.zeros(self._count, bool) for name in self._accepted}
+        self._judge(summary.result, scene.chances)
+        for round_number in range(1, 1 + _MOST_ROUNDS):
+            before = self._records[self._open].sum()
+            if before <= _NEGLIGIBLE_SHARE * len(days):
+                break
+            self._fly_again(nominal, summary, round_number, execution)
+            if self._records[self._open].sum() == before:
+                break
+
+    @property
+    def verdicts(self) -> np.ndarray:
+        breaks = np.any(list(self._breaks.values()), axis=0)
+        holds = np.all(list(self._holds.values()), axis=0)
+        return np.select([self._records == 0, breaks, holds], [NOT_FLOWN, NO_GO, GO], UNDECIDED)
+
+    @property
+    def _open(self) -> np.ndarray:
+        return np.asarray(self.verdicts == UNDECIDED)
+
+    def _fly_again(
+        self, nominal: Failures, summary: Summary, round_number: int, execution: Execution
+    ) -> None:
+        is_open = self._open
+        in_bin = np.bincount(self.bins, self._scene.chances, self._count)
+        share = np.divide(1 / is_open.sum(), in_bin, out=np.zeros(self._count), where=is_open)
+        chances = self._scene.chances * share[self.bins]
+        asked = [name for name, holds in self._holds.items() if (is_open & ~holds).any()]
+        limits = {name: x for name, x in summary.result.plan.limits.items() if name in asked}
+        # If all bins together keep to this, then each does to its own.
+        risks = {name: self._accepted[name] / is_open.sum() for name in limits}
+        wanted = [_BREAKS_IN_A_BIN / x for x in risks.values() if _BREAKS_IN_A_BIN / x < 4 * _MOST_SAMPLES]
+        wanted += [_MOST_SAMPLES for name in asked if name in HARMS]
+        changes = {
+            "samples": math.ceil(min(max([_FEWEST_SAMPLES, *wanted]), _MOST_SAMPLES)),
+            "seed": (summary.settings.seed + round_number) % 2**63,
+            "precision": None,
+        }
+        settings = summary.settings.model_copy(update=changes)
+        planned = plan_dispersion(nominal.on_other_days(chances), settings, limits)
+        result = planned.run(Execution(execution.workers, execution.executor), accepted_risk=risks)
+        self._judge(result, chances)
+
+    def _judge(self, result: Dispersion, chances: FloatArray) -> None:
+        """Take in what a dispersion shows, whose records were drawn by these chances."""
+        in_bin = np.bincount(self.bins, chances, self._count)
+        is_new = self._open & (in_bin > 0)
+        for name, records, weights, unseen, most in self._evidence(result):
+            is_known = ~np.isnan(records + weights)
+            bins = self.bins[records[is_known].astype(int)]
+            sums = [np.bincount(bins, x[is_known], self._count) for x in (weights, weights**2)]
+            _, low, high = weighted_sum(*sums, unseen, result.confidence)
+            # A flight without a result may be of any bin.
+            high = np.minimum(high + weights[~is_known].sum(), most)
+            accepted = self._accepted[name] * in_bin
+            is_open = is_new & ~self._holds[name]
+            self._holds[name] |= is_open & (high <= accepted)
+            self._breaks[name] |= is_open & (low > accepted)
+
+    def _evidence(
+        self, result: Dispersion
+    ) -> Iterator[tuple[str, FloatArray, FloatArray, float, float]]:
+        """Yield for each limit its flights' records and weights, one unseen, and the most in all."""
+        for name, broken in result.limits.items():
+            flights = result.breaking(name)
+            yield name, flights.values[RECORD], flights.weights, flights.unseen, broken.high
+        harms = [name for name in self._accepted if name in HARMS]
+        exposure = Exposure(result, self._scene) if harms else None
+        for harm in harms:
+            assert exposure
+            weights, (records, values) = kept_samples(result, RECORD, f"operation.{harm}")
+            most = float(exposure.sums[harm].high)
+            # Harm that is not known can be any amount.
+            done = np.where(np.isnan(values), math.inf, weights * values)
+            yield harm, np.where(np.isnan(values), np.nan, records), done, exposure.unseen(harm), most
+
+    @property
+    def by_record(self) -> np.ndarray:
+        """The verdict on each record."""
+        return np.where(self._is_flown, self.verdicts[self.bins], NOT_FLOWN)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The keys of a result."""
+        verdicts = self.by_record
+        found: dict[str, Any] = {
+            "usable_share": np.mean(verdicts == GO),
+            "undecided_share": np.mean(verdicts == UNDECIDED),
+            "go_no_go": list(map(self._bin_values, np.flatnonzero(self._records))),
+        }
+        if (months := self._days.records.months) is not None:
+            found["usable_share_by_month"] = {
+                str(month): np.mean(verdicts[months == month] == GO) for month in np.unique(months)
+            }
+        return found
+
+    def _bin_values(self, number: int) -> dict[str, Any]:
+        band, sector = divmod(number, SECTORS)
+        return {
+            "speed_m_s": self.edges[band : band + 2],
+            "from_deg": 360 * sector / SECTORS,
+            "records": self._records[number],
+            "verdict": str(self.verdicts[number]),
+            "breaks": [name for name, breaks in self._breaks.items() if breaks[number]],
+        }

@@ -1,0 +1,206 @@
+"""Where a failure finds the vehicle: on a route, or in a volume."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+
+from phugoid.dispersion import Distribution, Input, Inside, Mask, Place, Uniform
+from phugoid.errors import InputError
+from phugoid.math import FloatArray
+from phugoid.operation.risk.setup import SafetyCaseSetup
+from phugoid.operation.risk.timetable import LEAST_HEADWAY, Indices, LegWinds, Timetable
+from phugoid.operation.risk.weather import Days, RecordedLegWinds, SteadyLegWinds
+from phugoid.operation.volume import AreaSampler
+
+if TYPE_CHECKING:
+    from shapely import Geometry
+
+# The flight's time is cut this finely, for the heights that it is spent at.
+_MOMENTS = 4096
+_NO_HEADWAY = (
+    f"makes less than {LEAST_HEADWAY:.0%} of its airspeed over the ground in this wind. Raise "
+    'operation.speed_m_s or lower the wind; or give operation.speed_is = "ground".'
+).replace("%", " %")
+
+
+class Moments(NamedTuple):
+    """The vehicle at each of many failures, where it means to be."""
+
+    east: FloatArray
+    north: FloatArray
+    height: FloatArray  # above the ground right below
+    direction: FloatArray  # a row of true east, north and up; zeros in a hover
+    speed: FloatArray
+    is_airspeed: Mask
+    facts: dict[str, FloatArray]  # results that say where on the flight that is
+
+
+class OnARoute:
+    """Spreads failures evenly over the time of a route.
+
+    Attributes
+    ----------
+    inputs, draws
+        The numbers that choose a place, with their distributions.
+    duration
+        Of the flight in each weather record, in s; infinite where it cannot be flown.
+    core, geography
+        What distances count from; and the area in which the vehicle means to fly.
+    heights
+        Above the ground, at evenly spaced times in calm.
+    calm_ends
+        When each leg ends in calm, in s.
+    """
+
+    def __init__(self, setup: SafetyCaseSetup, days: Days | None) -> None:
+        operation = setup.operation
+        assert operation.route
+        self.legs = legs = operation.route.legs(
+            setup,
+            speed_m_s=operation.speed_m_s,
+            speed_is=operation.speed_is,
+            height_agl_m=operation.height_agl_m,
+            climb_rate_m_s=operation.climb_rate_m_s,
+            duration_s=operation.duration_s,
+            geoid_height_m=operation.geoid_height_m,
+        )
+        self.notes = list(legs.notes)
+        self._surface = setup.surface()
+        self.timetable = Timetable(legs, self._leg_winds(setup, days), len(days) if days else 1)
+        self.duration = self.timetable.duration
+        if days is None and np.isinf(self.duration[0]):
+            times = self.timetable.times(np.zeros(1, np.intp), np.arange(len(legs.speed)))
+            waypoint = legs.waypoint[times.argmax()]
+            raise InputError(f"operation.route: the leg to waypoint {waypoint} {_NO_HEADWAY}")
+
+        self.calm_ends = legs.duration.cumsum()
+        longest = np.lexsort([legs.duration, legs.ground_length])[-1]
+        middle = (self.calm_ends[longest] - legs.duration[longest] / 2) / legs.duration_s
+        self.inputs = {"operation.place": Input(float(middle), 0.0, 1.0)}
+        self.draws: dict[str, Distribution] = {"operation.place": Place(0, 1)}
+        self.hovers = bool((legs.ground_length == 0).any())
+        self.speeds = self.timetable.speed
+        self.core = legs.line
+        self.geography = self._geography(operation.corridor_m)
+        times = (np.arange(_MOMENTS) + 0.5) * legs.duration_s / _MOMENTS
+        self.heights = self._height_of(self.in_calm(times))
+        corners = np.vstack([legs.start, legs.end])
+        self.top_height = float(max(self.heights.max(), self._height_of(corners).max()))
+        self.top_altitude = float(corners[:, 2].max())
+
+    def _height_of(self, points: FloatArray) -> FloatArray:
+        east, north, altitude = points.T
+        return np.maximum(altitude - np.asarray(self._surface(east, north)), 0.0)
+
+    def _leg_winds(self, setup: SafetyCaseSetup, days: Days | None) -> LegWinds:
+        middles = (self.legs.start + self.legs.end) / 2
+        heights = self._height_of(middles)
+        if days:
+            return RecordedLegWinds(days, heights)
+        ground = setup.origin_elevation
+        return SteadyLegWinds(setup.wind.velocity(middles, ground_elevation=ground, height=heights))
+
+    def _geography(self, corridor: float) -> Geometry:
+        import shapely
+
+        legs = self.legs
+        circling = legs.loiter_radius > 0
+        centres = shapely.points(legs.end[circling, :2])
+        loiters = shapely.buffer(centres, legs.loiter_radius[circling] + corridor)
+        track = self.core.buffer(corridor) if corridor else self.core
+        return shapely.union_all([track, *loiters]) if circling.any() else track
+
+    def _points(self, leg: Indices, fraction: FloatArray) -> FloatArray:
+        start = self.legs.start[leg]
+        return np.asarray(start + fraction[:, None] * (self.legs.end[leg] - start))
+
+    def in_calm(self, times: FloatArray) -> FloatArray:
+        """Return a row of east, north and altitude for each time of the flight in calm air."""
+        leg = self.calm_ends[:-1].searchsorted(times, "right")
+        return self._points(leg, 1 - (self.calm_ends[leg] - times) / self.legs.duration[leg])
+
+    def at(self, drawn: Mapping[str, FloatArray], record: Indices) -> Moments:
+        """Return the vehicle at the places drawn, each in its record."""
+        table = self.timetable
+        leg, fraction = table.place(record, drawn["operation.place"])
+        points = self._points(leg, fraction)
+        facts = {
+            "waypoint": self.legs.waypoint[leg].astype(float),
+            "calm_time_s": self.calm_ends[leg] - (1 - fraction) * self.legs.duration[leg],
+        }
+        east, north, _ = points.T
+        motion = table.direction[leg], table.speed[leg], table.is_airspeed[leg]
+        return Moments(east, north, self._height_of(points), *motion, facts)
+
+
+class InAVolume:
+    """Spreads failures evenly over an area, and over all headings. It has the same attributes."""
+
+    def __init__(self, setup: SafetyCaseSetup, days: Days | None) -> None:
+        import shapely
+
+        operation = setup.operation
+        volume = operation.volume
+        assert volume
+        assert operation.speed_m_s is not None
+        try:
+            shape = volume.shape(setup.origin_lat_lon_deg, setup.origin_elevation)
+        except InputError as error:
+            raise InputError(f"operation.volume: {error}") from None
+        corners = shapely.get_coordinates(shape).T
+        if setup.terrain and not setup.terrain.covers(*corners).all():
+            raise InputError("operation.volume: it reaches beyond the terrain. Give a wider grid.")
+        self.notes: list[str] = []
+        self.core = self.geography = shape
+        self.area = Inside(shape, "east", "north")
+        self._sampler = AreaSampler(shape)
+        self._speed = operation.speed_m_s
+        self._is_airspeed = operation.speed_is == "air" and self._speed > 0
+        self.hovers = not self._speed
+        self.speeds = np.array([self._speed])
+
+        self.top_height = ceiling = volume.ceiling_agl_m
+        floor = ceiling if volume.floor_agl_m is None else volume.floor_agl_m
+        self.heights = floor + (ceiling - floor) * (np.arange(_MOMENTS) + 0.5) / _MOMENTS
+        ground = setup.terrain.elevation_m.max() if setup.terrain else setup.surface()(*corners)
+        self.top_altitude = float(np.max(np.asarray(ground)) + ceiling)
+        self.inputs = {
+            "operation.place_east": Input(0.5, 0.0, 1.0),
+            "operation.place_north": Input(0.5, 0.0, 1.0),
+            "operation.heading_deg": Input(0.0, 0.0, 360.0),
+            "operation.level_m": Input(ceiling, floor, ceiling),
+        }
+        self.draws: dict[str, Distribution] = {
+            "operation.place_east": Place(0, 1),
+            "operation.place_north": Place(0, 1),
+            "operation.heading_deg": Uniform(0, 360),
+        }
+        if floor < ceiling:
+            self.draws["operation.level_m"] = Uniform(floor, ceiling)
+
+        if days:
+            wind = np.hypot(*days.records.wind_at(ceiling).T)
+        else:
+            elevation = setup.origin_elevation
+            wind = np.hypot(*setup.wind.at([elevation + ceiling], elevation).T)
+        is_stuck = self._is_airspeed & (wind >= (1 - LEAST_HEADWAY) * self._speed)
+        if days is None and is_stuck[0]:
+            raise InputError(f"operation.volume: flying upwind, the vehicle {_NO_HEADWAY}")
+        # Any one duration weighs the records alike.
+        self.duration = np.where(is_stuck, np.inf, operation.duration_s or 1.0)
+
+    def at(self, drawn: Mapping[str, FloatArray], record: Indices) -> Moments:
+        """Return the vehicle at the places drawn."""
+        shares = drawn["operation.place_east"], drawn["operation.place_north"]
+        east, north = self._sampler.points(*shares)
+        heading = np.radians(drawn["operation.heading_deg"])
+        direction = np.column_stack([np.sin(heading), np.cos(heading), np.zeros(len(record))])
+        speed = np.full(len(record), self._speed)
+        is_airspeed = np.full(len(record), self._is_airspeed)
+        return Moments(east, north, drawn["operation.level_m"], direction, speed, is_airspeed, {})
+
+
+Starts: TypeAlias = OnARoute | InAVolume
