@@ -25,7 +25,7 @@ from phugoid.math import (
     sin,
     where,
 )
-from phugoid.world.earth import Place
+from phugoid.world.earth import EarthPlace
 
 # The ground is met this far down, so that a launch from it does not end at once.
 _GROUND_SLACK = 1e-7
@@ -43,7 +43,7 @@ def substituted(formula: ValueLike, symbol: Expression, value: ValueLike) -> Exp
     return Expression(casadi.substitute(given.sx, symbol.sx, as_expression(value).sx), given.shape)
 
 
-def wind_in_site_axes(model: Aircraft, place: Place) -> Array:
+def wind_in_site_axes(model: Aircraft, place: EarthPlace) -> Array:
     """Return the velocity of the air where the vehicle is."""
     wind_ned = model.wind_at(place.altitude, east=place.position[1], north=place.position[0])
     return wind_ned @ place.ned_axes
@@ -124,7 +124,7 @@ def control_setting(model: Aircraft, name: str) -> Expression:
 
 
 def add_path_outputs(
-    model: Aircraft, place: Place, velocity_ned: Array, air_velocity_ned: Array
+    model: Aircraft, place: EarthPlace, velocity_ned: Array, air_velocity_ned: Array
 ) -> None:
     """Declare the outputs that say where the vehicle is and where it is going."""
     latitude, longitude = place.latitude_longitude

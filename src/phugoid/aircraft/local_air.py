@@ -6,7 +6,7 @@ import numpy as np
 from phugoid.aircraft.declarations import start_state_at, wind_in_site_axes
 from phugoid.aircraft.model import DISTURBED, START_VELOCITY, Aircraft
 from phugoid.math import Array, Expression, Value, as_expression, jacobian
-from phugoid.world.earth import Place
+from phugoid.world.earth import EarthPlace
 from phugoid.world.wind import CALM, MovingAir, gust_rates
 
 # Turns east, north and up into north, east and down, and back.
@@ -33,7 +33,7 @@ class LocalAir:
         Those of the air's own states, by name.
     """
 
-    def __init__(self, model: Aircraft, place: Place, first_velocity: Value) -> None:
+    def __init__(self, model: Aircraft, place: EarthPlace, first_velocity: Value) -> None:
         self._model = model
         self._air: MovingAir | None = None
         self.rates: dict[str, Value] = {}

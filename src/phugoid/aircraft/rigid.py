@@ -37,7 +37,7 @@ from phugoid.math import (
 from phugoid.schema import once
 from phugoid.world import rotations
 from phugoid.world.atmosphere import STANDARD_GRAVITY, Atmosphere
-from phugoid.world.earth import Earth, Place
+from phugoid.world.earth import Earth, EarthPlace
 from phugoid.world.wind import BaseWind, Gust, Turbulence
 
 # The quaternion's length is drawn back to one at this fraction of the rate at which it turns.
@@ -61,7 +61,7 @@ class _BodyMotion(NamedTuple):
     velocity: Expression  # over the ground, in site axes
     quaternion: Expression  # from body axes to site axes
     body_rates: Expression  # relative to inertial space
-    place: Place
+    place: EarthPlace
     body_to_site: Array  # the matrix of the quaternion
     air: LocalAir
     gust: _GustInputs

@@ -6,6 +6,7 @@
 
 from phugoid.dispersion.chapters import further_chapters as further_chapters
 from phugoid.dispersion.chapters import landing_chapter as landing_chapter
+from phugoid.dispersion.choice import Choice
 from phugoid.dispersion.described import Dispersible as Dispersible
 from phugoid.dispersion.described import Site as Site
 from phugoid.dispersion.described import plan_dispersion as plan_dispersion
@@ -13,6 +14,7 @@ from phugoid.dispersion.distributions import Distribution as Distribution
 from phugoid.dispersion.distributions import (
     LogNormal,
     Normal,
+    Place,
     Profile,
     Triangular,
     Truncated,
@@ -28,16 +30,18 @@ from phugoid.dispersion.landing_map import DOTS as DOTS
 from phugoid.dispersion.landing_map import MAP_SIZE as MAP_SIZE
 from phugoid.dispersion.landing_map import MeasuredPath as MeasuredPath
 from phugoid.dispersion.probability import ACCEPTED_RISK as ACCEPTED_RISK
-from phugoid.dispersion.probability import Bound, Inside, Limit, Probability
-from phugoid.dispersion.probability import Requirement as Requirement
+from phugoid.dispersion.probability import Bound, Probability
 from phugoid.dispersion.probability import risk_of as risk_of
 from phugoid.dispersion.ranking import Ranking
 from phugoid.dispersion.regions import Cloud, Ellipse, Region
 from phugoid.dispersion.replay import Replay as Replay
+from phugoid.dispersion.requirements import Inside, Limit, Outside
+from phugoid.dispersion.requirements import Requirement as Requirement
 from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.sampling import Sampling as Sampling
 from phugoid.dispersion.scattering import Scatter as Scatter
 from phugoid.dispersion.scattering import scatter as scatter
+from phugoid.dispersion.scores import Scores as Scores
 from phugoid.dispersion.settings import LOCATION_KEYS as LOCATION_KEYS
 from phugoid.dispersion.settings import MAX_FAILURES as MAX_FAILURES
 from phugoid.dispersion.settings import DispersionSettings
@@ -57,6 +61,7 @@ from phugoid.dispersion.wind_error import WindError
 
 __all__ = [
     "Bound",
+    "Choice",
     "Cloud",
     "Dispersion",
     "DispersionSettings",
@@ -70,6 +75,8 @@ __all__ = [
     "LogNormal",
     "Normal",
     "Outcomes",
+    "Outside",
+    "Place",
     "Probability",
     "Profile",
     "Ranking",

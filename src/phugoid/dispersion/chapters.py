@@ -5,11 +5,15 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from phugoid.dispersion import charts, wording
 from phugoid.dispersion.case_chapter import case_blocks
+from phugoid.dispersion.choice import Choice
+from phugoid.dispersion.distributions import Distribution
 from phugoid.dispersion.landing_map import DOTS, MAP_SIZE, MeasuredPath
-from phugoid.dispersion.probability import Limit
 from phugoid.dispersion.replay import Replay
+from phugoid.dispersion.requirements import Limit
 from phugoid.dispersion.scattering import Scatter
 from phugoid.dispersion.summary import Summary
 from phugoid.dispersion.wording import WordedNumber, table_of
@@ -204,15 +208,21 @@ def _figures(summary: Summary) -> _Blocks:
     return blocks
 
 
+def _in_words(distribution: Distribution) -> str:
+    if isinstance(distribution, Choice):
+        return f"one of {wording.count(np.count_nonzero(distribution.probabilities))}"
+    numbers = distribution.model_dump(exclude_none=True)
+    words = [numbers.pop("distribution")]
+    words += [f"{k} {x:g}" if isinstance(x, float) else f"{k} {x}" for k, x in numbers.items()]
+    return ", ".join(words)
+
+
 def _input_rows(summary: Summary) -> list[dict[str, Any]]:
     settings = summary.settings
     rows: list[tuple[str, float | None, str]] = []
     for path, distribution in settings.inputs.items():
-        numbers = distribution.model_dump(exclude_none=True)
-        words = [numbers.pop("distribution")]
-        words += [f"{k} {x:g}" if isinstance(x, float) else f"{k} {x}" for k, x in numbers.items()]
         nominal = summary.result.plan.draws.marginals[path].valid.nominal
-        rows.append((path, nominal, ", ".join(words)))
+        rows.append((path, nominal, _in_words(distribution)))
     if error := settings.wind_error:
         text = (
             f"normal in each component, sd {error.sd_m_s:g} m/s, correlated over "

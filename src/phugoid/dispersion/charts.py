@@ -9,7 +9,7 @@ import numpy as np
 
 from phugoid.dispersion import wording
 from phugoid.dispersion.landing_map import MeasuredPath, draw_map
-from phugoid.dispersion.probability import Limit
+from phugoid.dispersion.requirements import Limit
 from phugoid.dispersion.strata import CASE_SAMPLES, unseen_share
 from phugoid.dispersion.summary import USUAL_LEVEL, Summary
 from phugoid.display import BLUE, GREY, GRID, INK, MUTED, RED, format_percent, logarithmic

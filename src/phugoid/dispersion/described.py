@@ -18,7 +18,7 @@ from phugoid.dispersion.execution import Execution, run_plan
 from phugoid.dispersion.failures import NORMAL, Failure, changes_by_path
 from phugoid.dispersion.marginal import Marginal
 from phugoid.dispersion.plan import Case, Plan
-from phugoid.dispersion.probability import Requirement
+from phugoid.dispersion.requirements import Requirement
 from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.sampling import Draws, TableError
 from phugoid.dispersion.settings import DispersionSettings, with_default_wind_error

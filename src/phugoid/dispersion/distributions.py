@@ -53,10 +53,15 @@ def _sd_about(sd: float | str, mean: float) -> float:
 
 
 class Curve(NamedTuple):
-    """A distribution function and its inverse."""
+    """A distribution function and its inverse.
+
+    ``at_score`` gives the value at a standard normal score, for an upper tail without an end: there
+    the probability that ``ppf`` takes would round to 1.
+    """
 
     cdf: Callable[[float], float]
     ppf: Callable[[FloatArray], FloatArray]
+    at_score: Callable[[FloatArray], FloatArray] | None = None
 
 
 class BuiltInDistribution(Section):
@@ -107,6 +112,7 @@ class Normal(BuiltInDistribution):
         return Curve(
             lambda value: scipy.special.ndtr((value - mean) / sd),
             lambda uniform: mean + sd * scipy.special.ndtri(uniform),
+            lambda score: mean + sd * score,
         )
 
     def _scale(self, nominal: float) -> float:
@@ -144,6 +150,7 @@ class LogNormal(BuiltInDistribution):
         return Curve(
             lambda value: scipy.special.ndtr(np.log(np.maximum(value, 0) / median) / log_sd),
             lambda uniform: median * np.exp(log_sd * scipy.special.ndtri(uniform)),
+            lambda score: median * np.exp(log_sd * score),
         )
 
     def _scale(self, nominal: float) -> float:
@@ -180,6 +187,20 @@ class Uniform(BuiltInDistribution):
             lambda value: np.clip((value - low) / span, 0, 1),
             lambda uniform: low + span * uniform,
         )
+
+
+class Place(Uniform):
+    """A `Uniform` that is a position along a route, or one coordinate of a position in an area.
+
+    A limit may break along a short stretch alone, so rare-event sampling searches it on its own.
+
+    Parameters
+    ----------
+    low, high
+        The ends, in the input's unit.
+    distribution
+        ``"uniform"``.
+    """
 
 
 class Triangular(BuiltInDistribution):
@@ -358,13 +379,37 @@ def _foreign_curve(distribution: Distribution) -> Curve:
     # For a few families, von Mises among them, SciPy searches for each value in milliseconds.
     family: Any = type(getattr(distribution, "dist", None))
     if hasattr(family, "_ppf") and family._ppf is scipy.stats.rv_continuous._ppf:
-        inverse = _tabulated(inverse)
-    return Curve(distribution.cdf, inverse)
+        return _tabulated(distribution.cdf, inverse)
+    return Curve(distribution.cdf, inverse, _from_both_tails(distribution, inverse))
 
 
-def _tabulated(inverse: Callable[[FloatArray], FloatArray]) -> Callable[[FloatArray], FloatArray]:
+def _from_both_tails(
+    distribution: Distribution, inverse: Callable[[FloatArray], FloatArray]
+) -> Callable[[FloatArray], FloatArray] | None:
+    from_above = getattr(distribution, "isf", None) or getattr(distribution, "iccdf", None)
+    if from_above is None:
+        return None
+
+    def at_score(score: FloatArray) -> FloatArray:
+        tail = scipy.special.ndtr(-np.abs(score))
+        values = np.empty(len(score))
+        values[score <= 0] = inverse(tail[score <= 0])
+        values[score > 0] = from_above(tail[score > 0])
+        return values
+
+    return at_score
+
+
+def _tabulated(cdf: Callable[[float], float], inverse: Callable[[FloatArray], FloatArray]) -> Curve:
     values = inverse(scipy.special.ndtr(_SCORES))
     if not np.isfinite(values).all():
-        return inverse
+        return Curve(cdf, inverse)
     curve = scipy.interpolate.PchipInterpolator(_SCORES, values)
-    return lambda uniform: curve(scipy.special.ndtri(uniform).clip(_SCORES[0], _SCORES[-1]))
+    slopes = np.gradient(values, _SCORES)
+
+    def at_score(score: FloatArray) -> FloatArray:
+        """Go on straight beyond the table, so that the tails are not cut off."""
+        within = score.clip(_SCORES[0], _SCORES[-1])
+        return np.asarray(curve(within) + (score - within) * np.interp(within, _SCORES, slopes))
+
+    return Curve(cdf, lambda uniform: at_score(scipy.special.ndtri(uniform)), at_score)

@@ -13,7 +13,7 @@ from phugoid.dispersion.execution import Execution, run_plan
 from phugoid.dispersion.failures import NORMAL, Failure
 from phugoid.dispersion.model_cases import check_in_use, model_case, model_data, table_error
 from phugoid.dispersion.plan import Case, Plan
-from phugoid.dispersion.probability import Requirement
+from phugoid.dispersion.requirements import Requirement
 from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.sampling import Draws, Sampling
 from phugoid.dispersion.strata import Strata

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy  # its submodules load on first use
 
 from phugoid.dispersion.distributions import Curve, Distribution, curve_of, ends_of
 from phugoid.dispersion.subject import Input
@@ -12,6 +13,8 @@ from phugoid.math import FloatArray
 EDGE = 2.0**-53
 """Uniform numbers stay this far inside 0 and 1, where inverse distributions are infinite."""
 
+# The normal tail beyond this score is the least that a float holds.
+_FURTHEST_SCORE = 37.0
 # With less than this left of a distribution, its unit or its centre is surely a mistake.
 _LEAST_KEPT = 0.01
 
@@ -66,6 +69,24 @@ class Marginal:
             return np.full(len(uniform), self._curve)
         inside = (self._first + self._kept * uniform).clip(EDGE, 1 - EDGE)
         return self._curve.ppf(inside).clip(self._low, self._high)
+
+    def at_scores(self, scores: FloatArray) -> FloatArray:
+        """Return the input's value for each standard normal score, however far out it lies."""
+        curve = self._curve
+        if not isinstance(curve, Curve) or curve.at_score is None:
+            return self.values(scipy.special.ndtr(scores))
+        uncut = scores = scores.clip(-_FURTHEST_SCORE, _FURTHEST_SCORE)
+        if self._kept < 1:
+            last = 1 - float(curve.cdf(self._high))
+            tail = self._kept * scipy.special.ndtr(-np.abs(scores))
+            tail += np.where(scores > 0, last, self._first)
+            uncut = scipy.special.ndtri(tail) * np.where(scores > 0, -1, 1)
+        with np.errstate(all="ignore"):
+            values = curve.at_score(uncut).clip(self._low, self._high)
+        lost = ~np.isfinite(values)  # some of SciPy's distributions do not reach so far
+        if lost.any():
+            values[lost] = self.values(scipy.special.ndtr(scores[lost]))
+        return values
 
 
 def _probability_below(curve: Curve, value: float) -> float:

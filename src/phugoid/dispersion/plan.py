@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.dispersion import statistics
-from phugoid.dispersion.probability import Requirement
 from phugoid.dispersion.regions import distances_of
+from phugoid.dispersion.requirements import Requirement
 from phugoid.dispersion.sampling import REPLICATES, Draws, whole_number
 from phugoid.dispersion.strata import POINT_BLOCKS
 from phugoid.dispersion.subject import Flag, Input, Mask, Outcomes, Samples, Subject

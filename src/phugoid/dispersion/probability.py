@@ -1,24 +1,17 @@
-"""Limits, and the probability of breaking one."""
+"""The probability of breaking a limit, and its interval."""
 
 from __future__ import annotations
 
-import functools
 import math
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import scipy  # its submodules load on first use
 from numpy.typing import NDArray
 
-from phugoid.dispersion.subject import Mask
-from phugoid.errors import InputError
-from phugoid.math import FloatArray, Name, Numbers, name_of
-
-if TYPE_CHECKING:
-    from shapely import Geometry
+from phugoid.math import FloatArray
 
 ACCEPTED_RISK = 0.01
 """The probability with which a limit may break, unless the user says otherwise."""
@@ -36,131 +29,6 @@ def risk_of(accepted: AcceptedRisk, name: str) -> float:
     if isinstance(accepted, Mapping):
         return accepted.get(name, accepted.get("default", ACCEPTED_RISK))
     return accepted
-
-
-class Requirement(Protocol):
-    """Anything that says, from the named results, which samples are safe."""
-
-    @property
-    def results(self) -> tuple[str, ...]: ...
-
-    def met(self, values: Mapping[str, FloatArray]) -> Mask: ...
-
-
-@dataclass(frozen=True)
-class Limit:
-    """A result must stay within these ends. A sample that lacks the result breaks the limit.
-
-    Parameters
-    ----------
-    result
-        By name, dotted path or symbol.
-    most, least
-        The ends, in the result's unit. They themselves are within the limit.
-    """
-
-    result: Name
-    most: float = math.inf
-    least: float = -math.inf
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "result", name_of(self.result))
-
-    @property
-    def results(self) -> tuple[str, ...]:
-        """The names of the results that it needs."""
-        return (name_of(self.result),)
-
-    def met(self, values: Mapping[str, FloatArray]) -> Mask:
-        """Judge a block of samples.
-
-        Parameters
-        ----------
-        values
-            Arrays of results, by name.
-
-        Returns
-        -------
-        ndarray of bool
-            Whether each sample is within the limit.
-        """
-        value = values[name_of(self.result)]
-        return (value >= self.least) & (value <= self.most)
-
-
-class Inside:
-    """The point with these two results as coordinates must lie inside a Shapely polygon.
-
-    Parameters
-    ----------
-    shape
-        A polygon or several, in the unit of the two results.
-    east, north
-        The results, by name, dotted path or symbol.
-
-    Examples
-    --------
-    >>> import shapely
-    >>> Inside(shapely.box(0, 0, 100, 50), "east", "north").contains([10, 200], [10, 10])
-    array([ True, False])
-    """
-
-    def __init__(self, shape: Geometry, east: Name, north: Name) -> None:
-        if not (getattr(shape, "is_valid", False) and shape.area > 0):
-            raise InputError("A boundary must be a Shapely polygon whose edges do not cross.")
-        self.shape = shape
-        self.results = (name_of(east), name_of(north))
-        self._wkb = shape.wkb
-
-    def contains(self, east: Numbers, north: Numbers) -> Mask:
-        """Say whether points lie inside.
-
-        Parameters
-        ----------
-        east, north
-            Their coordinates, in the polygon's unit.
-
-        Returns
-        -------
-        ndarray of bool
-            In the shape of the coordinates. A point on the edge is outside.
-        """
-        import shapely
-
-        area = _prepared(self._wkb, threading.get_ident())
-        inside: Mask = shapely.contains_xy(area, east, north)
-        return inside
-
-    def met(self, values: Mapping[str, FloatArray]) -> Mask:
-        """Judge a block of samples.
-
-        Parameters
-        ----------
-        values
-            Arrays of results, by name.
-
-        Returns
-        -------
-        ndarray of bool
-            Whether each sample has a point, and that lies inside.
-        """
-        east, north = (values[name] for name in self.results)
-        known = np.isfinite(east) & np.isfinite(north)
-        known[known] = self.contains(east[known], north[known])
-        return np.asarray(known)
-
-    def __repr__(self) -> str:
-        return f"Inside({self.shape.wkt}, {self.results[0]!r}, {self.results[1]!r})"
-
-
-@functools.lru_cache(maxsize=256)
-def _prepared(wkb: bytes, thread: int) -> Geometry:
-    """Return a thread's own copy: GEOS builds the index on first use, without a lock."""
-    import shapely
-
-    area = shapely.from_wkb(wkb)
-    shapely.prepare(area)
-    return area
 
 
 @dataclass(frozen=True)

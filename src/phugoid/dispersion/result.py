@@ -14,9 +14,10 @@ from phugoid.dispersion import wording
 from phugoid.dispersion.estimates import Estimates
 from phugoid.dispersion.landing_map import DOTS, MAP_SIZE, draw_map
 from phugoid.dispersion.plan import DrawnSample
-from phugoid.dispersion.probability import Bound, Inside
+from phugoid.dispersion.probability import Bound
 from phugoid.dispersion.ranking import AdditiveFit, Ranking
 from phugoid.dispersion.regions import Cloud
+from phugoid.dispersion.requirements import Inside
 from phugoid.dispersion.sampled_cloud import SampledCloud
 from phugoid.dispersion.statistics import Statistics
 from phugoid.dispersion.strata import BLOCK

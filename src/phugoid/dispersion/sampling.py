@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
@@ -32,8 +33,10 @@ _SCRAMBLES = 2
 _EXTRA_UNIFORMS = 3
 _EXTRA_PROFILES = 4
 _SEEDS = 5
-# The samples' seeds count up from a number below this, which leaves them exact as floats.
-_FIRST_SEEDS = 2**48
+_RARE = 6
+
+FIRST_SEEDS = 2**48
+"""The samples' seeds count up from a number below this, which leaves them exact as floats."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +47,9 @@ class TableError:
     points: FloatArray
     nominal: FloatArray
 
-    def values(self, generator: np.random.Generator, count: int) -> FloatArray:
-        """Draw a table for each sample. Each level keeps a part of the error of the one before."""
-        errors = generator.standard_normal((count, *self.nominal.shape))
-        errors = np.ascontiguousarray(np.moveaxis(errors, 0, -1))
+    def at_scores(self, scores: FloatArray) -> FloatArray:
+        """Return a table for each row. Each level keeps a part of the error of the one before."""
+        errors = np.moveaxis(scores.reshape(-1, *self.nominal.shape), 0, -1).copy()
         for level, gap in enumerate(np.diff(self.points), start=1):
             kept = math.exp(-gap / self.profile.length)
             errors[level] = kept * errors[level - 1] + math.sqrt(1 - kept * kept) * errors[level]
@@ -77,6 +79,8 @@ class Draws:
         The number of extra samples of each case.
     seeds
         The inputs that are seeds; see `add_seeds`.
+    linked, mixing
+        The positions of the correlated marginals, and the matrix that mixes their scores.
     """
 
     def __init__(
@@ -102,7 +106,7 @@ class Draws:
             if name not in inputs:
                 raise unknown_name("numeric input", name, inputs)
         self.marginals = {x: Marginal(x, distributions[x], inputs[x]) for x in names}
-        self._linked, self._mixing = _copula(names, correlations or {})
+        self.linked, self.mixing = _copula(names, correlations or {})
         self._case_edges = np.cumsum([0.0, *failure_probabilities])
         if not (np.diff(self._case_edges) >= 0).all() or self._case_edges[-1] > 1 + _ROUNDING:
             raise InputError("Failure probabilities must be 0 or more, and add up to at most 1.")
@@ -145,31 +149,44 @@ class Draws:
 
     def block(self, block: int) -> tuple[dict[str, FloatArray], NDArray[np.intp]]:
         """Return a block's inputs by name, and the case of each sample."""
+        rows, cases = self.uniforms(block)
+        if self.linked.size:
+            independent = scipy.special.ndtri(rows[self.linked])
+            correlated = np.einsum("ij,jn->in", self.mixing, independent)
+            rows[self.linked] = scipy.special.ndtr(correlated)
+        drawn = {}
+        for (name, marginal), row in zip(self.marginals.items(), rows, strict=True):
+            drawn[name] = marginal.values(row[: len(cases)])
+        for name, scores in self.table_scores(block).items():
+            drawn[name] = self.tables[name].at_scores(scores)
+        for name in self.seeds:
+            first = _generator(self.seed, _SEEDS).integers(FIRST_SEEDS)
+            drawn[name] = first + self.indices(block).start + np.arange(len(cases), dtype=float)
+        return drawn, cases
+
+    def uniforms(self, block: int) -> tuple[FloatArray, NDArray[np.intp]]:
+        """Return an independent row for each marginal, and the cases, which may be fewer."""
         count = len(self.indices(block))
         if block >= 0:
             uniforms = self._uniforms(block, count).clip(EDGE, 1 - EDGE)
-            cases = self._cases_for(uniforms[0, :count])
-            profiles = (_PROFILES, block)
-        else:
-            case = -1 - block
-            generator = _generator(self.seed, _EXTRA_UNIFORMS, case)
-            uniforms = generator.random((1 + len(self.marginals), BLOCK)).clip(EDGE, 1 - EDGE)
-            cases = np.full(count, case, np.intp)
-            profiles = (_EXTRA_PROFILES, case)
-        rows = uniforms[1:]
-        if self._linked.size:
-            independent = scipy.special.ndtri(rows[self._linked])
-            correlated = np.einsum("ij,jn->in", self._mixing, independent)
-            rows[self._linked] = scipy.special.ndtr(correlated)
-        drawn = {}
-        for (name, marginal), row in zip(self.marginals.items(), rows, strict=True):
-            drawn[name] = marginal.values(row[:count])
-        for number, (name, table) in enumerate(self.tables.items()):
-            drawn[name] = table.values(_generator(self.seed, *profiles, number), count)
-        for name in self.seeds:
-            first = _generator(self.seed, _SEEDS).integers(_FIRST_SEEDS)
-            drawn[name] = first + self.indices(block).start + np.arange(count, dtype=float)
-        return drawn, cases
+            return uniforms[1:], self._cases_for(uniforms[0, :count])
+        case = -1 - block
+        generator = _generator(self.seed, _EXTRA_UNIFORMS, case)
+        uniforms = generator.random((1 + len(self.marginals), BLOCK)).clip(EDGE, 1 - EDGE)
+        return uniforms[1:], np.full(count, case, np.intp)
+
+    def table_scores(self, block: int) -> dict[str, FloatArray]:
+        """Return the standard normal scores of each table, with a row for each sample."""
+        count = len(self.indices(block))
+        stream = (_PROFILES, block) if block >= 0 else (_EXTRA_PROFILES, -1 - block)
+        return {
+            name: _generator(self.seed, *stream, number).standard_normal((count, x.nominal.size))
+            for number, (name, x) in enumerate(self.tables.items())
+        }
+
+    def rare_generator(self, case: int, purpose: str) -> np.random.Generator:
+        """Return the random numbers of one rare-event search, which no other search changes."""
+        return _generator(self.seed, _RARE, case, zlib.crc32(purpose.encode()))
 
     def cases(self, block: int) -> NDArray[np.intp]:
         """Return the case of each sample in a block of the plain draw, and spare the inputs."""

@@ -5,8 +5,9 @@ from typing import Any, TypeAlias
 
 from phugoid.dispersion.described import Dispersible, plan_dispersion
 from phugoid.dispersion.execution import Execution
-from phugoid.dispersion.probability import ACCEPTED_RISK, AcceptedRisk, Requirement
+from phugoid.dispersion.probability import ACCEPTED_RISK, AcceptedRisk
 from phugoid.dispersion.replay import Replay
+from phugoid.dispersion.requirements import Requirement
 from phugoid.dispersion.settings import DispersionSettings
 from phugoid.dispersion.summary import Summary
 

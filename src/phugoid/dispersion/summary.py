@@ -13,8 +13,9 @@ import numpy as np
 from phugoid.dispersion import wording
 from phugoid.dispersion.described import DescribedPlan
 from phugoid.dispersion.failures import NORMAL
-from phugoid.dispersion.probability import AcceptedRisk, Limit, Probability, risk_of
+from phugoid.dispersion.probability import AcceptedRisk, Probability, risk_of
 from phugoid.dispersion.regions import Cloud, Radius, Region
+from phugoid.dispersion.requirements import Limit
 from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.sampled_cloud import SampledCloud
 from phugoid.dispersion.spread import worst_case_of

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from phugoid.dispersion.probability import Limit, Probability, Requirement
+from phugoid.dispersion.probability import Probability
+from phugoid.dispersion.requirements import Limit, Outside, Requirement
 from phugoid.dispersion.strata import MAX_SAMPLES
 from phugoid.display import DataTable, Headline, format_number, format_percent
 from phugoid.schema.units import unit_of_key
@@ -130,6 +131,9 @@ def limit_headline(
     if isinstance(limit, Limit):
         label = f"Limit: {limit_label(name)} up to {limit.most:g} {limit_unit(name, limit)}".strip()
         side = "above"
+    elif isinstance(limit, Outside):
+        label = f"Limit: land outside “{name}”"
+        side = "inside"
     else:
         label = "Limit: land inside the boundary"
         side = "outside"

@@ -109,7 +109,7 @@ class _Value(NamedTuple):
     may_fail: bool  # the motion could make it NaN or infinite
 
 
-class _Choice(NamedTuple):
+class _Selection(NamedTuple):
     """A frozen ``where``, ``minimum`` or ``maximum``, whose test is fixed within a step."""
 
     test: SX
@@ -345,7 +345,7 @@ class Freezer:
         self._switches[key] = replace(switch, jumps=switch.jumps or jumps)
         return factor * switch.cell[0]
 
-    def _choice(self, formula: SX) -> _Choice | None:
+    def _choice(self, formula: SX) -> _Selection | None:
         """Take a frozen choice apart. CasADi writes one term for each branch that is not zero."""
         formula = self._plain.get(formula.element_hash(), formula)
         terms = [formula.dep(0), formula.dep(1)] if formula.op() == casadi.OP_ADD else [formula]
@@ -358,9 +358,9 @@ class Freezer:
         test = self._plain.get(test.element_hash(), test)
         if casadi.depends_on(test, self._moving):
             return None
-        return _Choice(test, first.dep(1), others[0].dep(1) if others else SX(0))
+        return _Selection(test, first.dep(1), others[0].dep(1) if others else SX(0))
 
-    def _has_flat_branch(self, choice: _Choice, other: SX, depth: int) -> bool:
+    def _has_flat_branch(self, choice: _Selection, other: SX, depth: int) -> bool:
         """Say whether a choice less ``other`` stands still in one of its branches."""
         for branch in (choice.chosen, choice.otherwise):
             if not casadi.depends_on(branch - other, self._moving):

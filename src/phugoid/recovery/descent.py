@@ -12,6 +12,7 @@ from phugoid.dispersion import (
     Failure,
     Inside,
     Limit,
+    Outside,
     Requirement,
     Sampling,
     WindError,
@@ -188,7 +189,7 @@ class Descent(DescentSetup):
         failures
             Each a `CanopyFailure`, or a `Failure` that sets fields by dotted path.
         limits
-            `Limits`, or its keys. Or by any names, each a `Limit` or `Inside` on any results.
+            `Limits`, or its keys. Or by any names, each a `Limit`, `Inside` or `Outside`.
         precision
             Stop once no limit's interval of probability reaches further than this from its
             estimate.
@@ -220,7 +221,7 @@ class Descent(DescentSetup):
         }
         own: dict[str, Requirement] = {}
         if isinstance(limits, Mapping):
-            own = {name: x for name, x in limits.items() if isinstance(x, Limit | Inside)}
+            own = {name: x for name, x in limits.items() if isinstance(x, Limit | Inside | Outside)}
             limits = {key: x for key, x in limits.items() if key not in own}
         checked_limits, settings = checked_questions(limits, table)
         assert settings is not None

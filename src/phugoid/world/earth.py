@@ -160,9 +160,9 @@ class SiteAxes:
         """The Earth's angular velocity."""
         return self.earth.rotation_rate * self.axis
 
-    def place(self, position: ValueLike) -> "Place":
+    def place(self, position: ValueLike) -> "EarthPlace":
         """Return the Earth as seen from a position in these axes."""
-        return Place(self, array(position))
+        return EarthPlace(self, array(position))
 
     def transport_rate(self, altitude: Value, velocity_ned: Array) -> Array:
         """Return how fast north, east and down turn for a vehicle that passes over the site."""
@@ -180,7 +180,7 @@ class SiteAxes:
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class EarthPlace:
     """The Earth as seen from one position. Vectors are in site axes; numbers or expressions."""
 
     site: SiteAxes
