@@ -41,6 +41,7 @@ GUIDES = {
     "phugoid.files.weather.download": "weather-download.md",
     "phugoid.files.terrain": "terrain.md",
     "phugoid.files.boundary": "dispersion.md",
+    "phugoid.files.routes": "routes.md",
     "phugoid.files.drop_test": "drop-test.md",
     "phugoid.files.logs": "logs.md",
     "phugoid.files.track": "tracks.md",

@@ -6,7 +6,7 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from phugoid.errors import InputError
@@ -69,12 +69,12 @@ def read_areas(file: FileName, name: str | Sequence[str] | None) -> tuple[list[R
     """Return what `read_boundary` does, and a note if areas of several names were joined."""
     content = read_bytes(file, limit=MAX_BYTES)
     if format_of(content) is Format.ZIP:
-        content = _unzipped(content, file)
+        content = unzipped(content, file)
     text = decode(content, file)
     is_xml = text.lstrip().startswith("<")
     document = None if is_xml else parse_json(text, file)  # its errors name the file already
     try:
-        drawn = list(_in_kml(parse_xml(text)) if is_xml else _in_geojson(document))
+        drawn = list(_in_kml(parse_xml(text)) if is_xml else in_geojson(document))
         areas = [shape for shape in drawn if shape.is_polygon or _is_closed(shape.rings[0])]
         if not areas:
             raise InputError("there is no polygon in it. Draw the area as a polygon, and save it.")
@@ -94,7 +94,7 @@ def read_areas(file: FileName, name: str | Sequence[str] | None) -> tuple[list[R
 
 
 def _named(areas: list[_DrawnShape], name: str) -> list[_DrawnShape]:
-    found = [area for area in areas if area.name.casefold() == _plain(name).casefold()]
+    found = [area for area in areas if area.name.casefold() == plain_name(name).casefold()]
     if not found:
         hint = f"It has {_listed(areas)}." if any(x.name for x in areas) else "It has no names."
         raise InputError(f"there is no area named {name!r:.60}. {hint}")
@@ -121,15 +121,19 @@ def _checked(areas: list[_DrawnShape]) -> list[_DrawnShape]:
 
 
 def _listed(areas: list[_DrawnShape]) -> str:
-    names = dict.fromkeys(area.name for area in areas)
-    texts = [repr(name[:60]) if name else "unnamed" for name in names]
+    return listed_names(area.name for area in areas)
+
+
+def listed_names(names: Iterable[str]) -> str:
+    """Return the names of a file's shapes as part of a sentence."""
+    texts = [repr(name[:60]) if name else "unnamed" for name in dict.fromkeys(names)]
     if len(texts) > _MOST_NAMES_LISTED:
         texts[_MOST_NAMES_LISTED:] = [f"{len(texts) - _MOST_NAMES_LISTED} more"]
     *others, last = texts
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _plain(name: object) -> str:
+def plain_name(name: object) -> str:
     """Return a name as one line of text, with its accents written in one way."""
     return " ".join(unicodedata.normalize("NFC", str(name)).split())
 
@@ -138,10 +142,10 @@ def _is_closed(line: Ring) -> bool:
     return len(line) > 3 and line[0] == line[-1]
 
 
-def _unzipped(content: bytes, file: FileName) -> bytes:
-    """Return the first KML file of a KMZ archive."""
+def unzipped(content: bytes, file: FileName, endings: Sequence[str] = (".kml",)) -> bytes:
+    """Return the first file of a KMZ archive with the first of these endings that any has."""
     with contextlib.suppress(*_ARCHIVE_ERRORS), zipfile.ZipFile(io.BytesIO(content)) as archive:
-        names = [name for name in archive.namelist() if name.lower().endswith(".kml")]
+        names = [x for ending in endings for x in archive.namelist() if x.lower().endswith(ending)]
         if names:
             with archive.open(names[0]) as member:
                 kml = member.read(MAX_BYTES + 1)
@@ -149,14 +153,15 @@ def _unzipped(content: bytes, file: FileName) -> bytes:
                 return kml
     raise InputError(
         f"{file} is an archive without a readable KML file of at most {MAX_BYTES // MEGABYTE} MB. "
-        "Save the boundary as KML or GeoJSON."
+        "Save it as KML or GeoJSON."
     )
 
 
-def _in_geojson(node: Any, name: str = "") -> Iterator[_DrawnShape]:
+def in_geojson(node: Any, name: str = "") -> Iterator[_DrawnShape]:
+    """Yield the polygons and lines of a GeoJSON document."""
     if isinstance(node, list):
         for entry in node:
-            yield from _in_geojson(entry, name)
+            yield from in_geojson(entry, name)
     if not isinstance(node, dict):
         return
     members = {key.lower(): value for key, value in node.items()}
@@ -167,13 +172,13 @@ def _in_geojson(node: Any, name: str = "") -> Iterator[_DrawnShape]:
         name = _feature_name(members)
     yield from _in_geometry(kind, members.get("coordinates"), name)
     for key in ("features", "geometry", "geometries"):
-        yield from _in_geojson(members.get(key), name)
+        yield from in_geojson(members.get(key), name)
 
 
 def _feature_name(members: dict[str, Any]) -> str:
     given = members.get("properties")
     properties = {key.lower(): x for key, x in given.items()} if isinstance(given, dict) else {}
-    return _plain(properties.get("name") or properties.get("title") or "")
+    return plain_name(properties.get("name") or properties.get("title") or "")
 
 
 def _in_geometry(kind: str, coordinates: Any, name: str) -> Iterator[_DrawnShape]:
@@ -200,11 +205,11 @@ def _entries(value: Any) -> list[Any]:
     return value
 
 
-def _position(value: Any) -> list[float]:
-    """Return longitude and latitude, without any altitude and measure after them."""
+def _position(value: Any, count: int = 2) -> list[float]:
+    """Return the first ``count`` of longitude, latitude, altitude and measure."""
     if isinstance(value, list) and 2 <= len(value) <= 4 and bool not in map(type, value):
         try:
-            return [float(value[0]), float(value[1])]
+            return [float(number) for number in value[:count]]
         except (TypeError, ValueError, OverflowError):
             pass
     raise InputError(f"{value!r:.60} is not a position. Write longitude, then latitude.")
@@ -212,7 +217,7 @@ def _position(value: Any) -> list[float]:
 
 def _in_kml(element: XmlElement, name: str = "") -> Iterator[_DrawnShape]:
     if element.tag == "Placemark":
-        name = _plain(" ".join(each.text for each in element.all("name")))
+        name = plain_name(" ".join(each.text for each in element.all("name")))
     if element.tag == "Polygon":
         rings = element.one("outerBoundaryIs").all("LinearRing")
         if not rings:
@@ -228,11 +233,16 @@ def _in_kml(element: XmlElement, name: str = "") -> Iterator[_DrawnShape]:
 
 
 def _kml_ring(element: XmlElement) -> Ring:
+    return [position[:2] for position in kml_positions(element)]
+
+
+def kml_positions(element: XmlElement) -> list[list[float]]:
+    """Return the longitude, latitude and any altitude of each of an element's coordinates."""
     coordinates = element.one("coordinates")
     # Spaces part the positions, except next to a comma.
     positions = " ".join(coordinates.text.split()).replace(" ,", ",").replace(", ", ",").split()
     try:
         # Four fields would be two numbers with decimal commas. Left as text, they are refused.
-        return [_position(x.split(",") if x.count(",") < 3 else x) for x in positions]
+        return [_position(x.split(",") if x.count(",") < 3 else x, count=3) for x in positions]
     except InputError as error:
         raise coordinates.error(str(error)) from None

@@ -24,6 +24,8 @@ MAX_LEGS = 100_000
 
 # In m. Over half this length, true north turns by 0.02° at latitude 65°.
 _LONGEST_LEG = 2000.0
+# In m. Where the terrain's slope changes by 0.2, a leg this long is off its height by up to 1 m.
+_LONGEST_FOLLOWING_LEG = 20.0
 # In m. Less is round-off: it is no leg, and not below the ground.
 _NEGLIGIBLE = 1e-3
 # The terrain under a route is looked up this often, in m, but at no more points than that.
@@ -175,8 +177,9 @@ def _pieces(corners: Corners, ground: Ground) -> Indices:
     if ground.terrain is not None:
         axes = (ground.terrain.east_m, ground.terrain.north_m)
         spacing = min(np.diff(np.sort(axis)).min() for axis in axes)
+        wanted = min(spacing / 2, _LONGEST_FOLLOWING_LEG)
         affordable = lengths[corners.follows_terrain].sum() / (MAX_LEGS / 2)
-        longest[corners.follows_terrain] = min(max(spacing / 2, affordable), _LONGEST_LEG)
+        longest[corners.follows_terrain] = min(max(wanted, affordable), _LONGEST_LEG)
     return np.maximum(np.ceil(lengths / longest).astype(np.intp), 1) * corners.is_reached_by_a_leg
 
 

@@ -218,7 +218,7 @@ class Route(Section):
         if self.repeat_from is not None:  # one more lap, which starts where the first one ends
             waypoints += waypoints[self.repeat_from :]
         corners, notes = self._corners(waypoints, ground, flight)
-        _check_speeds(waypoints, corners, flight)
+        notes += _check_speeds(waypoints, corners, flight)
         legs = self._to_the_end(corners, ground, flight)
         return replace(legs, notes=(*self.notes, *notes))
 
@@ -373,8 +373,8 @@ def _check_altitudes(waypoints: list[Waypoint], ground: Ground, flight: _FlightF
         )
 
 
-def _check_speeds(waypoints: list[Waypoint], corners: Corners, flight: _FlightFigures) -> None:
-    """Refuse a leg without a speed, and a speed that no leg takes."""
+def _check_speeds(waypoints: list[Waypoint], corners: Corners, flight: _FlightFigures) -> list[str]:
+    """Refuse a leg without a speed, and a speed that no leg takes. Note one that only some take."""
     flown = corners.is_reached_by_a_leg
     missing = flown & np.isnan(corners.speed)
     if missing.any():
@@ -387,3 +387,10 @@ def _check_speeds(waypoints: list[Waypoint], corners: Corners, flight: _FlightFi
         if getattr(flight, key) is not None and all(getattr(point, key) for point in ends):
             cause = "sets it for every leg" if ends else "is a hover"
             raise InputError(f"operation.{key} has no use, since the route {cause}. Remove it.")
+    commanded = [point.number for point in ends if point.speed_m_s]
+    if flight.speed_m_s is None or not commanded:
+        return []
+    return [
+        f"The route sets its own speed on {len(commanded)} of its {len(ends)} legs, first on the "
+        f"way to waypoint {commanded[0]}. operation.speed_m_s holds only for the others."
+    ]
