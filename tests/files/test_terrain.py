@@ -92,8 +92,8 @@ def test_small_holes_are_filled_and_large_ones_need_a_value(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (ESRI[:-6], "5 elevations.*cut off"),
-        (ESRI.replace("ncols 3", "ncols 900000000"), "6 elevations"),
+        (ESRI[:-6], "5 values.*cut off"),
+        (ESRI.replace("ncols 3", "ncols 900000000"), "6 values"),
         (ESRI.replace("20", "x"), "line 8.*not a number"),
         (ESRI.replace("20", "12000"), "feet"),
         (ESRI.replace("cellsize 100\n", ""), "no usable cellsize"),

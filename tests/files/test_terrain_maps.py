@@ -11,6 +11,7 @@ import pymap3d
 import pytest
 import rasterio
 import rasterio.shutil
+from files.maps import SITE, around, degrees, polar, utm, web_mercator, write
 from numpy.testing import assert_allclose
 from rasterio import CRS, Affine
 from scipy.interpolate import RegularGridInterpolator
@@ -20,63 +21,7 @@ from phugoid.files.terrain import read_terrain
 
 pytestmark = pytest.mark.filterwarnings("ignore:Use `@`")  # which older releases of affine lack
 
-A = 6378137.0
-F = 1 / 298.257223563
-E = np.sqrt(F * (2 - F))
-SITE = (47.2, 8.5)
 SURVEY_FOOT = 1200 / 3937
-
-
-def isometric(latitude):
-    sine = np.sin(np.radians(latitude))
-    return np.arctanh(sine) - E * np.arctanh(E * sine)
-
-
-def utm(zone):
-    """Krüger's series to the second order, good to a centimetre."""
-
-    def project(latitude, longitude):
-        n = F / (2 - F)
-        w = np.arctan(np.sinh(isometric(latitude) + 1j * np.radians(longitude - 6 * zone + 183)))
-        w += (n / 2 - 2 * n**2 / 3) * np.sin(2 * w) + 13 * n**2 / 48 * np.sin(4 * w)
-        w *= 0.9996 * A / (1 + n) * (1 + n**2 / 4)
-        return 500e3 + w.imag, w.real
-
-    return project
-
-
-def web_mercator(latitude, longitude):
-    return A * np.radians(longitude), A * np.arctanh(np.sin(np.radians(latitude)))
-
-
-def polar(latitude, longitude):
-    """Universal polar stereographic, in which grid north is turned by the whole longitude."""
-    rho = 2 * 0.994 * A * np.exp(-isometric(latitude))
-    rho /= np.sqrt((1 + E) ** (1 + E) * (1 - E) ** (1 - E))
-    return 2e6 + rho * np.sin(np.radians(longitude)), 2e6 - rho * np.cos(np.radians(longitude))
-
-
-def degrees(latitude, longitude):
-    return longitude % 360, latitude
-
-
-def write(file, z, transform, crs="EPSG:4326", **options):
-    z = z.reshape(-1, *z.shape[-2:])
-    settings = {k: options.pop(k) for k in ("scales", "offsets", "units") if k in options}
-    tags = options.pop("tags", {})
-    size = dict(zip(("count", "height", "width"), z.shape, strict=True))
-    place = {"transform": transform, "crs": crs, "dtype": z.dtype}
-    with rasterio.open(file, "w", driver="GTiff", **size, **place, **options) as raster:
-        raster.write(z)
-        raster.update_tags(**tags)
-        for name, value in settings.items():
-            setattr(raster, name, [value])
-    return file
-
-
-def around(x, y, cell, cells=41):
-    """A north-up grid, of which the middle cell's centre is at x and y."""
-    return Affine(cell, 0, x - cell * cells / 2, 0, -cell, y + cell * cells / 2)
 
 
 def cells_under(terrain, origin, project, transform):
@@ -233,6 +178,8 @@ def test_only_a_window_of_a_huge_file_is_read(tmp_path):
         raster.write(RAMP.astype("int16"), 1, window=((49_980, 50_021), (49_980, 50_021)))
     with pytest.raises(InputError, match="Give radius_m = 1900 or less"):
         read_terrain(tmp_path / "a.tif", origin_lat_lon_deg=SITE)
+    with pytest.raises(InputError, match="the limit is 16000000"):
+        read_terrain(tmp_path / "a.tif", origin_lat_lon_deg=SITE, bounds_m=(0, 0, 9000, 9000))
     tracemalloc.start()
     try:
         terrain, _ = read_terrain(tmp_path / "a.tif", origin_lat_lon_deg=SITE, radius_m=30)
@@ -241,6 +188,32 @@ def test_only_a_window_of_a_huge_file_is_read(tmp_path):
         tracemalloc.stop()
     assert float(terrain.table()(0.0, 0.0)) == pytest.approx(RAMP[20, 20], abs=0.05)
     assert peak < 10e6
+
+
+def test_bounds_keep_an_area_and_the_origin(tif):
+    whole, _ = tif()
+    for bounds, kept in [
+        ((-300, -100, 1200, 700), (-300, -100, 1200, 700)),
+        ((500, -900, 1200, -400), (0, -900, 1200, 0)),
+    ]:
+        part, notes = tif(asked={"bounds_m": bounds})
+        ends = [part.east_m[0], part.north_m[0], part.east_m[-1], part.north_m[-1]]
+        assert_allclose(ends, kept, atol=112)  # a cell
+        assert notes == []
+        places = np.meshgrid(part.east_m, part.north_m)
+        assert_allclose(part.elevation_m, whole.table()(*places))
+    assert "does not cover the whole area" in tif(asked={"bounds_m": (0, 0, 3000, 100)})[1][0]
+    with pytest.raises(InputError, match="Give one of them"):
+        tif(asked={"bounds_m": (0, 0, 100, 100), "radius_m": 100})
+
+
+def test_the_corners_of_a_long_route_over_a_text_grid_in_degrees(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rasterio", None)
+    (tmp_path / "a.asc").write_text(esri(8.5, 47.2, 0.04))
+    asked = {"origin_lat_lon_deg": SITE, "bounds_m": (-35e3, -35e3, 35e3, 35e3)}
+    terrain, _ = read_terrain(tmp_path / "a.asc", **asked)
+    columns, rows = cells_under(terrain, SITE, degrees, around(8.5, 47.2, 0.04))
+    assert_allclose(terrain.elevation_m, 1000 + 7 * columns - 3 * rows, atol=0.02)
 
 
 def test_srtm_and_dted_tiles_have_their_edges_on_whole_degrees(tmp_path):
@@ -342,8 +315,9 @@ def test_real_files(outside_data):
         ((18.64319444, -71.58652778), 1164),
         ((18.62097222, -71.69763889), 1288),
     ]:
-        terrain, _ = read_terrain(neiba, origin_lat_lon_deg=origin, radius_m=1000)
-        assert float(terrain.table()(0.0, 0.0)) == pytest.approx(elevation, abs=0.01)
+        for kept in ({"radius_m": 1000}, {"bounds_m": (-900, -200, 300, 800)}):
+            terrain, _ = read_terrain(neiba, origin_lat_lon_deg=origin, **kept)
+            assert float(terrain.table()(0.0, 0.0)) == pytest.approx(elevation, abs=0.01)
     rockies = outside_data / "formats" / "srtmgl3_gdal.tif"
     assert read_terrain(rockies, origin_lat_lon_deg=(40.15, -105.5))[0].elevation_m.min() > 2000
 

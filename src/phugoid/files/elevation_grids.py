@@ -62,6 +62,17 @@ def read_elevation_grid(file: FileName, elevation_unit: str | None) -> Elevation
     return _read_points(DelimitedTable(text, file), elevation_unit)
 
 
+def read_esri_grid(file: FileName) -> ElevationGrid:
+    """Read an ESRI grid of any quantity, whose numbers stay as they are."""
+    text = read_text(file, limit=MAX_BYTES)
+    if not _ESRI_ENTRY.match(text):
+        raise InputError(
+            f"{file} is no GeoTIFF, and does not start as an ESRI ASCII grid does, with ncols. "
+            "Export it as one of those."
+        )
+    return _read_esri(text, file, None)
+
+
 def _read_esri(text: str, file: FileName, unit: str | None) -> ElevationGrid:
     header, values = _esri_header_and_values(text, file)
     width = _esri_entry(header, file, "ncols")
@@ -69,7 +80,7 @@ def _read_esri(text: str, file: FileName, unit: str | None) -> ElevationGrid:
     are_whole = width.is_integer() and height.is_integer()
     if min(width, height) < 2 or not are_whole or len(values) != width * height:
         raise InputError(
-            f"{file} has {len(values)} elevations, but its header says {width:g} by {height:g}; "
+            f"{file} has {len(values)} values, but its header says {width:g} by {height:g}; "
             "2 by 2 is the least. If the file is cut off, save it again."
         )
     x = _esri_axis(header, file, "x", int(width))

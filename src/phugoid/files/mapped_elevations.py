@@ -58,7 +58,7 @@ def of_raster(raster: RasterFile, stated: StatedByUser) -> MappedElevations:
     own = raster.crs
     if not (own or stated.crs) and (stated.coordinates == "degrees" or _is_in_degrees(raster)):
         own = crs_of_code(WGS84)
-    crs = _chosen_crs(own, stated, file)
+    crs = chosen_crs(own, stated, file)
     if raster.has_shades and not (raster.unit or stated.elevation_unit):
         raise InputError(
             f"{file} holds whole numbers of one byte, as a picture such as a hillshade does. "
@@ -76,22 +76,32 @@ def of_raster(raster: RasterFile, stated: StatedByUser) -> MappedElevations:
 
 def of_text(grid: ElevationGrid, stated: StatedByUser, file: FileName) -> MappedElevations:
     """Return the elevations of an ESRI grid or of a table, by its .prj file or the stated CRS."""
-    own = crs_of_prj(grid.prj, file) if grid.prj else None
-    crs = _chosen_crs(own, stated, file)
-    if grid.coordinates and (grid.coordinates == "degrees") != crs.is_geographic:
-        raise InputError(f"{file} is in {grid.coordinates}, unlike {name_of_crs(crs)}. Check crs.")
+    own, crs = systems_of_text(grid, stated, file)
     unit = _ARCINFO_UNIT.search(grid.prj or "")
     size = _elevation_unit_size(unit[1].lower() if unit else None, [own, crs], grid.unit, file)
     z = grid.z if grid.unit else grid.z * size  # with a unit, they are in metres already
+    return placed(grid._replace(z=z), crs, file)
 
-    from rasterio import Affine
 
+def systems_of_text(
+    grid: ElevationGrid, stated: StatedByUser, file: FileName
+) -> tuple[Crs | None, Crs]:
+    """Return the CRS of a grid's .prj file, if any, and the one that the grid is taken to be in."""
+    own = crs_of_prj(grid.prj, file) if grid.prj else None
+    crs = chosen_crs(own, stated, file)
+    if grid.coordinates and (grid.coordinates == "degrees") != crs.is_geographic:
+        raise InputError(f"{file} is in {grid.coordinates}, unlike {name_of_crs(crs)}. Check crs.")
+    return own, crs
+
+
+def placed(grid: ElevationGrid, crs: Crs | None, file: FileName) -> MappedElevations:
+    """Return a grid of evenly spaced lines on the Earth. ``crs`` is as for a `MapGrid`."""
     x_step = _even_step(grid.x, file)
     y_step = _even_step(grid.y, file)
-    transform = Affine(x_step, 0, grid.x[0] - x_step / 2, 0, y_step, grid.y[0] - y_step / 2)
+    transform = (x_step, 0, grid.x[0] - x_step / 2, 0, y_step, grid.y[0] - y_step / 2)
 
     def read(rows: range, columns: range) -> FloatArray:
-        return z[rows.start : rows.stop, columns.start : columns.stop]
+        return grid.z[rows.start : rows.stop, columns.start : columns.stop]
 
     return MappedElevations(MapGrid(file, (len(grid.y), len(grid.x)), transform, crs), read)
 
@@ -110,14 +120,14 @@ def _is_in_degrees(raster: RasterFile) -> bool:
     return bool(is_fine and abs(x).max() < 361 and abs(y).max() < 91)
 
 
-def _chosen_crs(own: Crs | None, stated: StatedByUser, file: FileName) -> Crs:
+def chosen_crs(own: Crs | None, stated: StatedByUser, file: FileName) -> Crs:
     """Return the file's own CRS or the stated one. They may not disagree."""
     given = crs_of_code(stated.crs) if stated.crs is not None else None
     crs = own if is_on_earth(own) else given
     if crs is None:
         raise InputError(
             f"{file} does not say which coordinate system on the Earth it is in. Give crs, such "
-            'as "EPSG:32613" for UTM zone 13 north.'
+            'as "EPSG:32613" for UTM zone 13 north, or "EPSG:4326" for degrees.'
         )
     if given is not None and _horizontal(given) != _horizontal(crs):
         raise InputError(

@@ -12,6 +12,8 @@ from phugoid.errors import InputError
 from phugoid.extras import import_extra
 from phugoid.files.text import FileName
 from phugoid.math import FloatArray
+from phugoid.world.earth import EQUATORIAL_RADIUS, FLATTENING
+from phugoid.world.geodesy import wrap_longitude
 
 Crs: TypeAlias = Any  # a rasterio.crs.CRS, from an optional library
 
@@ -35,10 +37,9 @@ def crs_of_code(code: str) -> Crs:
     rasterio = import_extra("rasterio", _NEED)
     # Other text is not passed on, since GDAL would take it for a file's name or an address.
     if found := _CODE.fullmatch(str(code).strip()):
-        authority = (found["authority"] or "EPSG").upper()
         try:
             with rasterio.Env():
-                crs = rasterio.CRS.from_user_input(f"{authority}:{found['number']}")
+                crs = rasterio.CRS.from_user_input(_in_full(found))
             if is_on_earth(crs):
                 return crs
         except ValueError:
@@ -47,6 +48,16 @@ def crs_of_code(code: str) -> Crs:
         f"crs is {code!r:.60}, which is no known map projection or system of latitude and "
         'longitude. Give its EPSG code, such as "EPSG:32613" for UTM zone 13 north.'
     )
+
+
+def is_wgs84(code: str) -> bool:
+    """Say whether a code is that of plain latitude and longitude, which needs no library."""
+    found = _CODE.fullmatch(str(code).strip())
+    return found is not None and _in_full(found) == WGS84
+
+
+def _in_full(code: re.Match[str]) -> str:
+    return f"{(code['authority'] or 'EPSG').upper()}:{code['number']}"
 
 
 def crs_of_prj(text: str, file: FileName) -> Crs | None:
@@ -83,8 +94,10 @@ def parts_of(crs: Crs) -> list[dict[str, Any]]:
     return [part.get("source_crs", part) for part in whole.get("components", [whole])]
 
 
-def name_of_crs(crs: Crs) -> str:
-    """Return a name for messages."""
+def name_of_crs(crs: Crs | None) -> str:
+    """Return a name for messages. None is as for a `MapGrid`."""
+    if crs is None:
+        return "'WGS 84'"
     return f"{parts_of(crs)[0].get('name', 'unknown')!r:.80}"
 
 
@@ -96,21 +109,28 @@ def applied(
     return np.asarray(a * x + b * y + c), np.asarray(d * x + e * y + f)
 
 
+def _undone(transform: Any, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+    a, b, c, d, e, f = transform[:6]
+    determinant = a * e - b * d
+    return applied(np.array([e, -b, 0, -d, a, 0]) / determinant, x - c, y - f)
+
+
 @dataclass(frozen=True)
 class MapGrid:
     """The cells of a grid, placed on the Earth. Their centres have whole rows and columns."""
 
     file: FileName
     shape: tuple[int, int]  # rows and columns
-    transform: Any  # an Affine, from the column and row of a cell's corner to x and y
-    crs: Crs
+    transform: Any  # an Affine or its six numbers, from a corner's column and row to x and y
+    crs: Crs | None  # None for degrees on WGS84, where rasterio may be missing
 
     @property
     def columns_in_a_turn(self) -> int | None:
         """After how many columns a grid of the whole Earth repeats; None for any other."""
-        if not (self.crs.is_geographic and self.transform.b == self.transform.d == 0):
+        a, b, _, d = self.transform[:4]
+        if not (self._is_geographic and b == d == 0):
             return None
-        columns = self._turn / abs(self.transform.a)
+        columns: float = self._turn / abs(a)
         closes = abs(columns - round(columns)) < _CLOSING_GAP
         return round(columns) if closes and 0 < round(columns) <= self.shape[1] else None
 
@@ -121,13 +141,13 @@ class MapGrid:
 
         Longitudes are taken in the turn of ``near_column``, by default the middle one.
         """
-        x, y = _transformed(crs_of_code(WGS84), self.crs, longitude, latitude)
-        if self.crs.is_geographic:
+        x, y = _transformed(self._wgs84, self.crs, longitude, latitude)
+        if self._is_geographic:
             height, width = self.shape
             near = width / 2 if near_column is None else near_column
             middle, _ = applied(self.transform, near, height / 2)
             x -= self._turn * np.round((x - middle) / self._turn)
-        columns, rows = applied(~self.transform, x, y)
+        columns, rows = _undone(self.transform, x, y)
         return rows - 0.5, columns - 0.5
 
     def holds(self, rows: FloatArray, columns: FloatArray) -> NDArray[np.bool_]:
@@ -138,27 +158,65 @@ class MapGrid:
             return within_rows
         return within_rows & (abs(columns - (width - 1) / 2) <= width / 2)
 
-    def middle(self) -> tuple[float, float]:
-        """Return the latitude and longitude of the grid's middle."""
-        x, y = applied(self.transform, self.shape[1] / 2, self.shape[0] / 2)
-        longitude, latitude = _transformed(self.crs, crs_of_code(WGS84), x, y)
-        return float(latitude), float(longitude)
+    def lat_lon(self, rows: FloatArray, columns: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the latitude and longitude of places in the grid: the inverse of `cells`."""
+        x, y = applied(self.transform, columns + 0.5, rows + 0.5)
+        longitude, latitude = _transformed(self.crs, self._wgs84, x, y)
+        return latitude, longitude
+
+    def areas(self, rows: FloatArray, columns: FloatArray) -> FloatArray:
+        """Return the areas of cells on the ellipsoid, in m², whatever the projection."""
+        latitude, longitude = self.lat_lon(
+            rows[..., None] + [-0.5, -0.5, 0.5, 0.5], columns[..., None] + [-0.5, 0.5, 0.5, -0.5]
+        )
+        # On an equal-area map, a quadrilateral is half the cross product of its diagonals.
+        across = np.radians(wrap_longitude(longitude[..., 2:] - longitude[..., :2]))
+        zone = _area_from_equator(latitude)
+        up = zone[..., 2:] - zone[..., :2]
+        return np.abs(across[..., 0] * up[..., 1] - across[..., 1] * up[..., 0]) / 2
+
+    def whereabouts(self) -> str:
+        """Return a sentence on where the grid's middle lies."""
+        middle = (np.array(self.shape, float) - 1) / 2
+        latitude, longitude = self.lat_lon(middle[0], middle[1])
+        where = f"lies around {latitude:.4f}, {longitude:.4f}"
+        if not abs(latitude) <= 90:
+            where = "lies nowhere on the Earth"
+        return f"Taken to be in {name_of_crs(self.crs)}, it {where}."
+
+    @property
+    def _wgs84(self) -> Crs | None:
+        return None if self.crs is None else crs_of_code(WGS84)
+
+    @property
+    def _is_geographic(self) -> bool:
+        return self.crs is None or bool(self.crs.is_geographic)
 
     @property
     def _turn(self) -> float:
         """The full circle in the unit of a geographic CRS, which may be the grad."""
+        if self.crs is None:
+            return 360.0
         _, radians = self.crs.units_factor
         return round(2 * math.pi / float(radians), 6)
 
 
-def _transformed(
-    source: Crs, target: Crs, x: FloatArray, y: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    import rasterio.warp
-    from rasterio._err import CPLE_BaseError  # which it raises, but does not export
+def _area_from_equator(latitude: FloatArray) -> FloatArray:
+    """Return the area of WGS84 between the equator and a parallel, in m² per radian."""
+    e = math.sqrt(FLATTENING * (2 - FLATTENING))
+    sine = np.sin(np.radians(latitude))
+    q: FloatArray = sine / (1 - (e * sine) ** 2) + np.arctanh(e * sine) / e
+    return (EQUATORIAL_RADIUS * (1 - FLATTENING)) ** 2 * q / 2
 
+
+def _transformed(
+    source: Crs | None, target: Crs | None, x: FloatArray, y: FloatArray
+) -> tuple[FloatArray, FloatArray]:
     points = np.array([x.ravel(), y.ravel()], float)
     if source != target:
+        import rasterio.warp
+        from rasterio._err import CPLE_BaseError  # which it raises, but does not export
+
         for start in range(0, x.size, _POINTS_AT_ONCE):
             part = points[:, start : start + _POINTS_AT_ONCE]
             try:

@@ -61,6 +61,11 @@ class RasterFile:
         return unit
 
     @property
+    def is_elevation_format(self) -> bool:
+        """Whether the format holds nothing but elevations, as SRTM and DTED do."""
+        return bool(self._dataset.driver != _DRIVERS[Format.TIFF])
+
+    @property
     def has_shades(self) -> bool:
         """Whether the values are plain bytes, as those of a grey picture or of classes are."""
         is_scaled = self._dataset.scales[0] != 1 or self._dataset.offsets[0] != 0

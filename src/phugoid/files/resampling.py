@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phugoid.errors import InputError
-from phugoid.files.projections import MapGrid, name_of_crs
+from phugoid.files.projections import MapGrid
 from phugoid.files.text import FileName
 from phugoid.math import FloatArray
+from phugoid.world.cell_grid import Bounds
 from phugoid.world.geodesy import to_lat_lon
 
 WindowReader: TypeAlias = Callable[[range, range], FloatArray]
@@ -18,11 +19,29 @@ WindowReader: TypeAlias = Callable[[range, range], FloatArray]
 
 MAX_POINTS = 4_000_000
 """Kept around the origin. The file itself may have more."""
+MAX_POINTS_IN_BOUNDS = 16_000_000
+"""A route cannot do with less: 100 km diagonally over cells of 1″ at 60° take 11 million."""
 
 # Lines at 45° to a grid's own span twice as many cells; more, only round a pole.
-_MOST_CELLS_READ = 4 * MAX_POINTS
+_MOST_CELLS_A_POINT = 4
+# Finding a point in a grid takes some twenty temporary numbers.
+_POINTS_AT_ONCE = 100_000
+# In m, as for any distance on the map.
+_FARTHEST = 1e6
 # In cells: a point this near to a cell's centre needs no neighbour.
 _ON_A_CENTRE = 1e-3
+
+
+class KeptArea(NamedTuple):
+    """The part of a terrain that was asked for. It holds the origin."""
+
+    bounds: Bounds  # in m
+    key: str  # the argument that gave them: "radius_m" or "bounds_m"
+
+    @property
+    def most_points(self) -> int:
+        """How many points it may hold."""
+        return MAX_POINTS if self.key == "radius_m" else MAX_POINTS_IN_BOUNDS
 
 
 class LocalLines(NamedTuple):
@@ -57,38 +76,54 @@ class GridWindow(NamedTuple):
         return np.asarray(map_coordinates(self.values, places, order=1, mode="nearest"))
 
 
-def check_point_count(east_step: float, north_step: float, count: int, file: FileName) -> None:
-    """Refuse too many points, and say what radius would do for cells of this size in m."""
-    if count > MAX_POINTS:
+def checked_bounds(bounds_m: Sequence[float]) -> Bounds:
+    """Return the argument ``bounds_m`` as four floats, or refuse it."""
+    try:
+        west, south, east, north = map(float, bounds_m)
+    except (TypeError, ValueError):
+        west = south = east = north = math.nan
+    if not (-_FARTHEST <= west < east <= _FARTHEST and -_FARTHEST <= south < north <= _FARTHEST):
+        raise InputError(
+            f"bounds_m is {bounds_m!r:.120}. Give west, south, east and north of an area, in "
+            f"metres from the origin and within {_FARTHEST / 1000:g} km of it."
+        )
+    return west, south, east, north
+
+
+def check_point_count(
+    east_step: float, north_step: float, count: int, area: KeptArea, file: FileName
+) -> None:
+    """Refuse too many points, and say what would do for cells of this size in m."""
+    if count <= area.most_points:
+        return
+    remedy = "Give a smaller area"
+    if area.key == "radius_m":
         radius = 0.99 * math.sqrt(MAX_POINTS * east_step * north_step) / 2
         digits = 1 - math.floor(math.log10(radius)) if radius > 0 else 0
         radius = math.floor(radius * 10**digits) / 10**digits
-        raise InputError(
-            f"{file} has {count} points within reach; the limit is {MAX_POINTS}. Give radius_m = "
-            f"{radius:g} or less to keep those around the origin, or export it with larger cells."
-        )
+        remedy = f"Give radius_m = {radius:g} or less to keep those around the origin"
+    raise InputError(
+        f"{file} has {count} points within reach; the limit is {area.most_points}. {remedy}, or "
+        "export it with larger cells."
+    )
 
 
 def origin_cell(grid: MapGrid, origin: Sequence[float]) -> tuple[float, float]:
     """Return the row and column of the origin, which must lie in the grid."""
     row, column = grid.cells(np.array(origin[0]), np.array(origin[1]))
     if not grid.holds(row, column):
-        latitude, longitude = grid.middle()
-        where = f"lies around {latitude:.4f}, {longitude:.4f}"
-        if not abs(latitude) <= 90:
-            where = "lies nowhere on the Earth"
         raise InputError(
-            f"{grid.file} does not cover the origin at {origin[0]:g}, {origin[1]:g}. Taken to be "
-            f"in {name_of_crs(grid.crs)}, it {where}. Check the file, its coordinate system and "
+            f"{grid.file} does not cover the origin at {origin[0]:g}, {origin[1]:g}. "
+            f"{grid.whereabouts()} Check the file, its coordinate system and "
             "origin_lat_lon_deg, which has the latitude first."
         )
     return float(row), float(column)
 
 
 def local_lines(
-    grid: MapGrid, origin: Sequence[float], elevation: float, radius: float
+    grid: MapGrid, origin: Sequence[float], elevation: float, area: KeptArea
 ) -> LocalLines:
-    """Return lines a cell apart that reach the radius, or as far as a rectangle lies in the grid.
+    """Return lines a cell apart that span an area, or as far as a rectangle lies in the grid.
 
     They cross at the centre of the origin's cell. ``elevation`` is that of the origin, in m.
     """
@@ -108,13 +143,17 @@ def local_lines(
     corners = np.array([[0, 0, height - 1, height - 1], [left, right, left, right]])
     extent = np.linalg.solve(gradient, corners - nearest[:, None])
     steps = 1 / np.hypot(*gradient)
-    across, along = (_line_numbers(anchor[k], steps[k], extent[k], radius) for k in (0, 1))
+    across, along = (
+        _line_numbers(anchor[k], steps[k], extent[k], area.bounds[k::2]) for k in (0, 1)
+    )
     count = (across.stop - across.start) * (along.stop - along.start)
-    check_point_count(steps[0], steps[1], count, grid.file)
+    check_point_count(steps[0], steps[1], count, area, grid.file)
 
     east = anchor[0] + steps[0] * np.array(across)
     north = anchor[1] + steps[1] * np.array(along)
-    rows, columns = cells(east, north[:, None])
+    rows, columns = places = np.empty((2, len(north), len(east)))
+    for band in bands(len(north), len(east), _POINTS_AT_ONCE):
+        places[:, band] = cells(east, north[band, None])
     kept = _inner_rectangle(grid.holds(rows, columns), -along.start, -across.start)
     if min(rows[kept].shape) < 2 or not grid.holds(rows[kept], columns[kept]).all():
         raise InputError(
@@ -123,10 +162,16 @@ def local_lines(
     return LocalLines(east[kept[1]], north[kept[0]], rows[kept], columns[kept])
 
 
-def _line_numbers(anchor: float, step: float, extent: FloatArray, radius: float) -> range:
-    """Return the lines, counted from the anchor, that reach the radius or the grid's extent."""
-    first = max(math.floor((-radius - anchor) / step), round(extent.min() / step))
-    last = min(math.ceil((radius - anchor) / step), round(extent.max() / step))
+def bands(height: int, width: int, most_cells: int) -> list[slice]:
+    """Split the rows of a grid into bands, to bound the memory that work on them takes."""
+    step = max(most_cells // width, 1)
+    return [slice(first, first + step) for first in range(0, height, step)]
+
+
+def _line_numbers(anchor: float, step: float, extent: FloatArray, ends: Sequence[float]) -> range:
+    """Return the lines, counted from the anchor, that reach two ends or the grid's extent."""
+    first = max(math.floor((ends[0] - anchor) / step), round(extent.min() / step))
+    last = min(math.ceil((ends[1] - anchor) / step), round(extent.max() / step))
     return range(min(first, 0), max(last, 0) + 1)
 
 
@@ -166,14 +211,22 @@ def read_window(
     columns = _snapped(columns if turn else columns.clip(0, width - 1))
     down = range(math.floor(rows.min()), math.ceil(rows.max()) + 1)
     across = range(math.floor(columns.min()), math.ceil(columns.max()) + 1)
-    if len(down) * len(across) > _MOST_CELLS_READ:
-        raise InputError(f"{grid.file} has too many cells within reach. Give a smaller radius_m.")
-    turn = turn or width
+    if len(down) * len(across) > _MOST_CELLS_A_POINT * max(rows.size, MAX_POINTS):
+        raise InputError(
+            f"{grid.file} has too many cells within reach. Give a smaller radius_m or area."
+        )
+    values = read_cells(grid, read, down, across)
+    return GridWindow(values, rows - down.start, columns - across.start)
+
+
+def read_cells(grid: MapGrid, read: WindowReader, down: range, across: range) -> FloatArray:
+    """Read rows and columns. In a grid of the whole Earth, the columns may run past its ends."""
+    turn = grid.columns_in_a_turn or grid.shape[1]
     parts = []
     for first in range(across.start // turn * turn, across.stop, turn):
         part = range(max(across.start - first, 0), min(across.stop - first, turn))
         parts.append(read(down, part))
-    return GridWindow(np.hstack(parts), rows - down.start, columns - across.start)
+    return np.hstack(parts)
 
 
 def _snapped(places: FloatArray) -> FloatArray:

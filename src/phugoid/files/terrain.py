@@ -15,9 +15,17 @@ from phugoid.files.mapped_elevations import (
     StatedByUser,
     of_raster,
     of_text,
+    placed,
 )
 from phugoid.files.rasters import is_raster, open_raster
-from phugoid.files.resampling import check_point_count, local_lines, origin_cell, read_window
+from phugoid.files.resampling import (
+    KeptArea,
+    check_point_count,
+    checked_bounds,
+    local_lines,
+    origin_cell,
+    read_window,
+)
 from phugoid.files.text import FileName
 from phugoid.math import FloatArray
 from phugoid.world.geodesy import to_east_north, to_lat_lon
@@ -42,6 +50,7 @@ def read_terrain(
     crs: str | None = None,
     coordinates: Coordinates | None = None,
     radius_m: float | None = None,
+    bounds_m: Sequence[float] | None = None,
     elevation_unit: str | None = None,
     no_data_elevation_m: float | None = None,
 ) -> tuple[Terrain, list[str]]:
@@ -64,6 +73,9 @@ def read_terrain(
     radius_m
         Keep only this far east, west, north and south of the origin; by default 200 km. At most
         4 million points may remain.
+    bounds_m
+        In its place, keep this area and the origin: west, south, east and north, in m from the
+        origin. At most 16 million points may remain.
     elevation_unit
         Such as ``"ft"``, if the file does not state it. The default is metres, but where
         positions are in feet it must be given.
@@ -76,7 +88,7 @@ def read_terrain(
     terrain : Terrain
         Elevations above sea level, on lines east and north of the origin, all in m.
     notes : list of str
-        A sentence on the cells that were filled, if any were.
+        A sentence on any cells that were filled, and on any part of ``bounds_m`` that is missing.
 
     Raises
     ------
@@ -94,26 +106,63 @@ def read_terrain(
     """
     if coordinates is not None and coordinates not in get_args(Coordinates):
         raise unknown_name("kind of coordinates", str(coordinates), get_args(Coordinates))
+    area = _kept_area(radius_m, bounds_m)
+    stated = StatedByUser(crs, coordinates, elevation_unit)
+    terrain, notes = _read(file, stated, origin_lat_lon_deg, area, no_data_elevation_m)
+    if bounds_m is not None:
+        notes += _shortfall(terrain, area)
+    return terrain, notes
+
+
+def _kept_area(radius_m: float | None, bounds_m: Sequence[float] | None) -> KeptArea:
+    if bounds_m is not None:
+        if radius_m is not None:
+            raise InputError("radius_m and bounds_m both say what to keep. Give one of them.")
+        west, south, east, north = checked_bounds(bounds_m)
+        # The origin's own elevation sets the scale of the map.
+        return KeptArea((min(west, 0), min(south, 0), max(east, 0), max(north, 0)), "bounds_m")
     if radius_m is not None and not radius_m > 0:
         raise InputError(f"radius_m is {radius_m:g}. Give a positive distance.")
     radius = min(radius_m or _REACH_M, _WIDEST_M)
-    stated = StatedByUser(crs, coordinates, elevation_unit)
+    return KeptArea((-radius, -radius, radius, radius), "radius_m")
+
+
+def _read(
+    file: FileName,
+    stated: StatedByUser,
+    origin: Sequence[float] | None,
+    area: KeptArea,
+    no_data_elevation: float | None,
+) -> tuple[Terrain, list[str]]:
     if is_raster(file):
         with open_raster(file) as raster:
-            elevations = of_raster(raster, stated)
-            return _from_map(elevations, origin_lat_lon_deg, radius, no_data_elevation_m)
-    grid = read_elevation_grid(file, elevation_unit)
-    if grid.prj or crs is not None:
-        elevations = of_text(grid, stated, file)
-        return _from_map(elevations, origin_lat_lon_deg, radius, no_data_elevation_m)
-    origin = _geographic_origin(grid, coordinates, origin_lat_lon_deg, file)
-    return _from_axes(grid, origin, radius, no_data_elevation_m, file)
+            return _from_map(of_raster(raster, stated), origin, area, no_data_elevation)
+    grid = read_elevation_grid(file, stated.elevation_unit)
+    if grid.prj or stated.crs is not None:
+        return _from_map(of_text(grid, stated, file), origin, area, no_data_elevation)
+    origin = _geographic_origin(grid, stated.coordinates, origin, file)
+    if origin is not None and area.key == "bounds_m":
+        # A route may end in a corner, where the file's own lines are far from true east and north.
+        return _from_map(placed(grid, None, file), origin, area, no_data_elevation)
+    return _from_axes(grid, origin, area, no_data_elevation, file)
+
+
+def _shortfall(terrain: Terrain, area: KeptArea) -> list[str]:
+    """Return a note if the terrain ends within the area that was asked for."""
+    west, south, east, north = area.bounds
+    if terrain.covers(np.array([west, east]), np.array([south, north])).all():
+        return []
+    return [
+        f"{terrain.source} does not cover the whole area. The terrain runs from "
+        f"{terrain.east_m[0]:.0f} to {terrain.east_m[-1]:.0f} m east and from "
+        f"{terrain.north_m[0]:.0f} to {terrain.north_m[-1]:.0f} m north, and is held beyond that."
+    ]
 
 
 def _from_map(
     elevations: MappedElevations,
     origin: Sequence[float] | None,
-    radius: float,
+    area: KeptArea,
     no_data_elevation: float | None,
 ) -> tuple[Terrain, list[str]]:
     """Resample a grid in any coordinate system."""
@@ -126,7 +175,7 @@ def _from_map(
     below = read_window(grid, read, np.array([row]), np.array([column])).values
     origin_elevation = np.nan_to_num(below).clip(LOWEST_ELEVATION, HIGHEST_ELEVATION).item()
 
-    lines = local_lines(grid, origin, origin_elevation, radius)
+    lines = local_lines(grid, origin, origin_elevation, area)
     window = read_window(grid, read, lines.rows, lines.columns)
     used = window.used()
     notes = _fill_holes(window.values, no_data_elevation, file, used)
@@ -138,7 +187,7 @@ def _from_map(
 def _from_axes(
     grid: ElevationGrid,
     origin: Sequence[float] | None,
-    radius: float,
+    area: KeptArea,
     no_data_elevation: float | None,
     file: FileName,
 ) -> tuple[Terrain, list[str]]:
@@ -149,14 +198,14 @@ def _from_axes(
             f"{file} lies far from the origin, so it seems to be in a map projection. Give crs, "
             'such as "EPSG:32613" for UTM zone 13 north, or put its .prj file beside it.'
         )
-    columns = _window(east, radius)
-    rows = _window(north, radius)
+    columns = _window(east, *area.bounds[0::2])
+    rows = _window(north, *area.bounds[1::2])
     east = east[columns]
     north = north[rows]
     grid = ElevationGrid(grid.x[columns], grid.y[rows], grid.z[rows, columns])
     if min(np.diff(east).min(), np.diff(north).min()) <= 0:
         raise InputError(f"{file}: the cells have no size, or lie at a pole. Check the grid.")
-    check_point_count(np.diff(east).min(), np.diff(north).min(), grid.z.size, file)
+    check_point_count(np.diff(east).min(), np.diff(north).min(), grid.z.size, area, file)
 
     notes = _fill_holes(grid.z, no_data_elevation, file)
     _check_elevations(grid.z, file)
@@ -231,10 +280,10 @@ def _in_the_turn_of(axis: FloatArray, longitude: float | FloatArray) -> FloatArr
     return np.asarray(longitude - 360 * np.round((longitude - axis.mean()) / 360))
 
 
-def _window(axis: FloatArray, radius: float) -> slice:
-    """Return the fewest lines, but two at least, that reach the radius on both sides of zero."""
-    first = int(np.clip(np.searchsorted(axis, -radius, "right") - 1, 0, len(axis) - 2))
-    last = int(np.searchsorted(axis, radius))
+def _window(axis: FloatArray, low: float, high: float) -> slice:
+    """Return the fewest lines, but two at least, that reach from one place to another."""
+    first = int(np.clip(np.searchsorted(axis, low, "right") - 1, 0, len(axis) - 2))
+    last = int(np.searchsorted(axis, high))
     return slice(first, max(last + 1, first + 2))
 
 
@@ -256,7 +305,7 @@ def _fill_holes(
     if missing.all() or distance[holes].max() > _SMALL_HOLE:
         raise InputError(
             f"{file} has {holes.sum()} cells without data, too many together to fill. Give "
-            "no_data_elevation_m (0 for the sea), or a radius_m that leaves them out."
+            "no_data_elevation_m (0 for the sea), or a radius_m or area that leaves them out."
         )
     z[:] = z[tuple(nearest)]
     return [f"{holes.sum()} terrain cells without data take the nearest elevation."]

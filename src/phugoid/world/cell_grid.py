@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 Bounds: TypeAlias = tuple[float, float, float, float]
 """West, south, east and north; or the least x and y, and then the greatest."""
 
+# Cells of 200 m on a map are up to this much smaller on the ground, and still count as 200 m.
+_MAP_SCALE = 1.01
+
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
@@ -101,7 +104,7 @@ class CellGrid:
         placed = self._placed(shape)
         if placed is None:
             return math.nan
-        if over is None or over <= self.cell_size:
+        if over is None or over <= _MAP_SCALE * self.cell_size:
             return max(self._greatest_value(row, box) for row, box in self._slices(placed))
         return max(self._greatest_mean(box, over) for _, box in self._slices(placed))
 
