@@ -36,17 +36,17 @@ _SAME_ASCENT = timedelta(minutes=90)
 def clean(levels: RawLevels, request: SoundingRequest) -> Sounding:
     """Return the sounding over the site, with notes on what was dropped or merged."""
     file = request.file
-    _check(levels, file)
-    place_notes = _check_place(levels, request)
+    check_values(levels, file)
+    place_notes = check_place(levels.place, levels.station, levels.source, request)
     ground = levels.ground if request.ground is None else request.ground
-    floor = _ground_in_datum(levels, ground)
+    floor = ground_in_datum(levels, ground)
     if not (levels.height >= floor - _GROUND_TOLERANCE).any():
         raise InputError(
             f"{file} has no level with a height above the ground. Check its heights, their datum "
             "and the ground's elevation."
         )
-    wind = _merged(levels, [levels.east, levels.north], floor)
-    air = _merged(levels, [levels.temperature], floor)
+    wind = merged(levels, [levels.east, levels.north], floor)
+    air = merged(levels, [levels.temperature], floor)
     if not (wind.size or air.size):
         raise InputError(f"{file} has no level with a wind or a temperature. Check its columns.")
     notes = (
@@ -99,7 +99,8 @@ def with_note_on_distance(sounding: Sounding, origin: Sequence[float]) -> Soundi
     return replace(sounding, notes=(*sounding.notes, note))
 
 
-def _check(levels: RawLevels, file: str) -> None:
+def check_values(levels: RawLevels, file: str) -> None:
+    """Refuse too many levels, and values that no weather has."""
     if len(levels.height) > MOST_LEVELS:
         raise InputError(f"{file} has more than {MOST_LEVELS} levels. Keep one profile.")
     check_range("height", levels.height, file, levels.lines)
@@ -110,14 +111,14 @@ def _check(levels: RawLevels, file: str) -> None:
         check_range(measure.removesuffix("_K").replace("_", " "), values, file, levels.lines)
 
 
-def _ground_in_datum(levels: RawLevels, ground: float | None) -> float:
+def ground_in_datum(levels: RawLevels, ground: float | None) -> float:
     """Return the ground's height as the levels count it; minus infinity if it is unknown."""
     if levels.datum == "agl":
         return 0.0
     return -math.inf if ground is None else ground
 
 
-def _merged(levels: RawLevels, quantities: list[FloatArray], floor: float) -> FloatArray:
+def merged(levels: RawLevels, quantities: list[FloatArray], floor: float) -> FloatArray:
     """Return a row of rising heights from the floor up, and a row of means for each quantity."""
     known = ~np.isnan([levels.height, *quantities]).any(axis=0)
     heights, group = np.unique(levels.height[known], return_inverse=True)
@@ -148,24 +149,24 @@ def _notes_on_levels(levels: RawLevels, floor: float, wind_heights: FloatArray) 
     ]
 
 
-def _check_place(levels: RawLevels, request: SoundingRequest) -> list[str]:
+def check_place(
+    place: LatLon | None, station: str | None, source: WindKind, request: SoundingRequest
+) -> list[str]:
     """Refuse data for a far place. Return notes on one that is not near, or is not known."""
     notes = []
-    if request.station and not levels.station:
+    if request.station and not station:
         notes.append(f"No station was read from the file. Check that it is {request.station}.")
     if request.place is None:
         if request.max_distance is not None:
             raise InputError("max_distance_m needs the site's latitude_deg and longitude_deg.")
         return notes
-    if levels.place is None:
+    if place is None:
         # A plain table is the user's own, and is taken to be for the site.
-        if levels.source != "unknown" or request.max_distance is not None:
+        if source != "unknown" or request.max_distance is not None:
             notes.append("No position was read from the file. Check that it is for the site.")
         return notes
-    kind = request.kind or levels.source
-    return notes + check_distance(
-        request.file, levels.place, request.place, kind, request.max_distance
-    )
+    kind = request.kind or source
+    return notes + check_distance(request.file, place, request.place, kind, request.max_distance)
 
 
 def check_distance(
@@ -228,7 +229,7 @@ def _humidities(
         if measure in levels.humidity:
             found = specific_humidity_of(measure, levels.humidity[measure], temperatures, pressures)
             specific = np.where(np.isnan(specific), found, specific)
-    known_at, known = _merged(levels, [specific], _ground_in_datum(levels, ground))
+    known_at, known = merged(levels, [specific], ground_in_datum(levels, ground))
     if not len(known_at):
         return None
     return humidity_at(height, known_at, np.clip(known, 0.0, MOST_VAPOUR))
@@ -236,7 +237,7 @@ def _humidities(
 
 def _pressures(levels: RawLevels, height: FloatArray, temperature: FloatArray) -> FloatArray | None:
     """Return the pressure at each height. One that is known under the site's ground counts."""
-    known_at, logarithms = _merged(levels, [np.log(levels.pressure)], -math.inf)
+    known_at, logarithms = merged(levels, [np.log(levels.pressure)], -math.inf)
     if not (len(known_at) and len(height)):
         return None
     return np.exp(log_pressure(height, temperature, known_at, logarithms))

@@ -9,6 +9,7 @@ from datetime import timedelta
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phugoid.errors import InputError
 from phugoid.files.weather.gusts import FileGust, unused_gust
@@ -27,8 +28,9 @@ ModelQuantity: TypeAlias = (
 GUSTS: tuple[ModelQuantity, ...] = ("greatest_gust", "gust")
 """At 10 m, in order of preference: the maximum over a period, and the gust at an instant."""
 
-# In K/m. It carries the temperatures near the model's ground to the site's.
-_LAPSE_RATE = 6.5e-3
+LAPSE_RATE = 6.5e-3
+"""In K/m. It carries the temperatures near the model's ground to the site's."""
+
 # A model's ground that differs from the site's by more than this, in m, is pointed out.
 _SAME_GROUND = 100.0
 # Many files hold the greatest gust of one hour, however far apart their times are.
@@ -63,23 +65,33 @@ class ModelColumn:
     notes: list[str] = field(default_factory=list)
     gust_fault: str | None = None  # why a gust that the file has is not among the values
 
-    def levels(self, request: SoundingRequest) -> RawLevels:
-        """Stand the levels above ground on the site, and put the pressure levels above them."""
-        names = sorted({level for _, level in self.values} - {SURFACE})
-        at_pressure = np.array([level.unit == "hPa" for level in names], bool)
-        numbers = np.array([level.number for level in names])
-        self._require_heights(names, request.file)
+    @property
+    def names(self) -> list[ModelLevel]:
+        """The levels that have any quantity."""
+        return sorted({level for _, level in self.values} - {SURFACE})
+
+    def grounds(self, request: SoundingRequest) -> tuple[float | None, float | None]:
+        """Return the model's ground and the site's. Refuse levels that cannot be placed over it."""
+        self._require_heights(self.names, request.file)
         model_ground = self._model_ground(request.file)
         ground = model_ground if request.ground is None else request.ground
-        if ground is None and at_pressure.any():
+        if ground is None and any(level.unit == "hPa" for level in self.names):
             raise InputError(
                 f"{request.file} does not know where the ground is, and has made-up levels under "
                 "it. Give ground_elevation_m, above sea level."
             )
+        return model_ground, ground
+
+    def levels(self, request: SoundingRequest) -> RawLevels:
+        """Stand the levels above ground on the site, and put the pressure levels above them."""
+        names = self.names
+        at_pressure = np.array([level.unit == "hPa" for level in names], bool)
+        numbers = np.array([level.number for level in names])
+        model_ground, ground = self.grounds(request)
         base = ground or 0.0
         model_base = base if model_ground is None else model_ground
         aloft = geometric_height(self._along("height", names), request.file)
-        cooling = np.where(at_pressure, 0.0, _LAPSE_RATE * (base - model_base))
+        cooling = np.where(at_pressure, 0.0, LAPSE_RATE * (base - model_base))
         levels = RawLevels(
             self.format,
             height=np.where(at_pressure, aloft, base + numbers),
@@ -161,16 +173,22 @@ class ModelColumn:
         return [f"The wind at {listed} has no value at that time."]
 
 
-def _drop_overlap(levels: RawLevels, ground: float) -> None:
-    """Drop the values at pressure levels that lie among the levels above ground.
+def is_overlap(
+    height: FloatArray, values: FloatArray, at_pressure: NDArray[np.bool_], ground: float
+) -> NDArray[np.bool_]:
+    """Mark, along the last axis, the pressure levels that lie among the levels above ground.
 
     The two families can disagree where they overlap, and those above ground are finer.
     """
+    known = ~np.isnan(values)
+    top = np.where(known & ~at_pressure, height, -np.inf).max(axis=-1, keepdims=True)
+    return np.asarray(known & at_pressure & (height >= ground) & (height <= top))
+
+
+def _drop_overlap(levels: RawLevels, ground: float) -> None:
     at_pressure = ~np.isnan(levels.pressure)
     for name, values in (("wind", levels.east), ("temperature", levels.temperature)):
-        known = ~np.isnan(values)
-        top = levels.height[known & ~at_pressure].max(initial=-np.inf)
-        overlap = known & at_pressure & (levels.height >= ground) & (levels.height <= top)
+        overlap = is_overlap(levels.height, values, at_pressure, ground)
         values[overlap] = np.nan
         for pressure in levels.pressure[overlap]:
             levels.notes.append(
@@ -183,12 +201,18 @@ def _drop_wind_under(model_ground: float, levels: RawLevels, ground: float) -> N
     """In a valley, some pressure levels lie under the model's ground. Their winds are made up."""
     buried = ~np.isnan(levels.pressure) & (levels.height < model_ground)
     levels.east[buried] = np.nan
-    if abs(model_ground - ground) > _SAME_GROUND:
-        side = "above" if model_ground > ground else "below"
-        levels.notes.append(
-            f"The file's ground is {abs(model_ground - ground):.0f} m {side} the site, so its wind "
-            "near the ground may not be the site's."
-        )
+    levels.notes += notes_on_ground(model_ground, ground)
+
+
+def notes_on_ground(model_ground: float, ground: float) -> list[str]:
+    """Point out a model's ground that is far above or below the site's."""
+    if abs(model_ground - ground) <= _SAME_GROUND:
+        return []
+    side = "above" if model_ground > ground else "below"
+    return [
+        f"The file's ground is {abs(model_ground - ground):.0f} m {side} the site, so its wind "
+        "near the ground may not be the site's."
+    ]
 
 
 def _add_pressure(levels: RawLevels, height: float, pressure: float) -> None:

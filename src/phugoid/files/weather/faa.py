@@ -71,14 +71,26 @@ class _WindAloft(NamedTuple):
     celsius: float  # NaN near the station's own elevation
 
 
-def read(text: str, request: SoundingRequest) -> RawLevels:
+def read(text: str, request: SoundingRequest) -> list[RawLevels]:
     rows = _rows_by_station(text)
     station = _choose_station(list(rows), request)
     periods = list(dict.fromkeys(row.period for row in rows[station] if row.period))
+    if request.every_time and periods:  # they name no month, and so give no time
+        return [_read_period(rows[station], station, period, None, request) for period in periods]
     period, time = _choose_period(periods, request)
+    return [_read_period(rows[station], station, period, time, request)]
+
+
+def _read_period(
+    rows: list[_StationRow],
+    station: str,
+    period: _PeriodOfUse | None,
+    time: datetime | None,
+    request: SoundingRequest,
+) -> RawLevels:
     winds = []
     lines = []
-    for row in rows[station]:
+    for row in rows:
         if row.period not in (period, None):
             continue
         for wind in _decode_row(row, f"{request.file}, line {row.line}"):
@@ -91,7 +103,7 @@ def read(text: str, request: SoundingRequest) -> RawLevels:
     geometric = np.asarray(geometric_altitude(metres))
     east, north = wind_velocity(convert(knots, "knot", "m/s"), from_deg, request.file, lines)
     notes = [f"The forecast is for {period}. The file names no month."] if period else []
-    if not request.surface_wind:
+    if not (request.surface_wind or request.every_time):
         notes.append("The forecast has no wind within 1500 ft of the ground: give a surface wind.")
     return RawLevels(
         "FAA winds aloft",

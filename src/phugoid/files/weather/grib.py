@@ -18,12 +18,21 @@ from phugoid.files.weather.column import ModelColumn
 from phugoid.files.weather.grib_fields import read_columns
 from phugoid.files.weather.levels import RawLevels
 from phugoid.files.weather.request import SoundingRequest
+from phugoid.files.weather.series import ModelSeries
 
 
 def read(request: SoundingRequest) -> list[RawLevels]:
+    return [column.levels(request) for column in _columns(request)]
+
+
+def read_series(request: SoundingRequest) -> ModelSeries:
+    return ModelSeries.of_columns(_columns(request))
+
+
+def _columns(request: SoundingRequest) -> list[ModelColumn]:
     if find_spec("eccodes") is None:  # this process does not load it
         import_extra("eccodes", f"{request.file} is a GRIB file.")
-    return [column.levels(request) for column in _read_in_another_process(request)]
+    return _read_in_another_process(request)
 
 
 def _read_in_another_process(request: SoundingRequest) -> list[ModelColumn]:

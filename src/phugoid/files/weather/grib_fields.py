@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import itertools
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -65,7 +67,7 @@ class _GribField(NamedTuple):
 
 
 def read_columns(request: SoundingRequest) -> list[ModelColumn]:
-    """Return a column for each wanted member."""
+    """Return a column for each wanted time and member."""
     file = request.file
     codes = import_extra("eccodes", f"{file} is a GRIB file.")
     try:
@@ -104,7 +106,7 @@ class _GribFile:
         self._cells: dict[str, GridCell] = {}  # by the digest of a grid's description
 
     def columns(self) -> list[ModelColumn]:
-        """Return a column for each wanted member."""
+        """Return a column for each wanted time and member."""
         fields = list(self._list_fields())
         # The ground is the same at all times and in all members, so it is often given only once.
         ground = next((x for x in fields if (x.quantity, x.level) == ("height", SURFACE)), None)
@@ -117,15 +119,19 @@ class _GribFile:
                 "and on several pressure levels."
             )
         times = sorted({field.time for field in leading})
-        time = self._request.forecast_time(times)
-        weights = {times[index]: weight for index, weight in time.weights.items()}
-        needed = [field for field in fields if field.time in weights]
+        wanted = [ForecastTime(time, {index: 1.0}) for index, time in enumerate(times)]
+        if not self._request.every_time:
+            wanted = [self._request.forecast_time(times)]
+        by_time_and_member = defaultdict(list)
+        for field in fields:
+            by_time_and_member[field.time, field.member].append(field)
         numbers = {field.member for field in leading}
         elevation = self._at_the_site(ground)[0] if ground else math.nan
         has_gusts = any(field.quantity in GUSTS for field in fields)
         columns = []
-        for member in self._request.members(numbers):
-            own = [field for field in needed if field.member == member]
+        for time, member in itertools.product(wanted, self._request.members(numbers)):
+            weights = {times[index]: weight for index, weight in time.weights.items()}
+            own = [field for when in weights for field in by_time_and_member[when, member]]
             column = self._column(own, weights, time)
             column.values["height", SURFACE] = elevation
             if has_gusts:  # though perhaps at other times

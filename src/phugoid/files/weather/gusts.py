@@ -11,7 +11,7 @@ from phugoid.world.wind import GUST_HEIGHT
 # In m above the ground. Over grass, the wind at these heights is within about a quarter of that at
 # 10 m, and a gust changes less with height than the mean does.
 _LOWEST = 2.0
-_HIGHEST = 30.0
+HIGHEST_GUST = 30.0
 # In m. Elevations are rounded, so a level this near to 10 m is at it.
 _SAME_HEIGHT = 1.0
 
@@ -30,9 +30,11 @@ def unused_gust(reason: str) -> FileGust:
 
 def nearest_gust(heights_agl: FloatArray, speeds: FloatArray) -> FileGust:
     """Return the gust of the level nearest to 10 m; the greatest, if several are as near."""
-    is_near = (heights_agl >= _LOWEST) & (heights_agl <= _HIGHEST) & ~np.isnan(speeds)
+    is_near = (heights_agl >= _LOWEST) & (heights_agl <= HIGHEST_GUST) & ~np.isnan(speeds)
     if not is_near.any():
-        return unused_gust(f"it has no value from {_LOWEST:g} to {_HIGHEST:g} m above the ground")
+        return unused_gust(
+            f"it has no value from {_LOWEST:g} to {HIGHEST_GUST:g} m above the ground"
+        )
     heights = heights_agl[is_near]
     speeds = speeds[is_near]
     nearest = np.lexsort((-speeds, abs(heights - GUST_HEIGHT)))[0]
@@ -52,7 +54,7 @@ def over_surface_wind(
     """
     if gust.speed is None:
         return gust
-    if not (heights_agl <= _HIGHEST).any():
+    if not (heights_agl <= HIGHEST_GUST).any():
         return FileGust(max(gust.speed, measured), gust.note)
     excess = max(gust.speed - float(np.interp(GUST_HEIGHT, heights_agl, speeds)), 0.0)
     note = (

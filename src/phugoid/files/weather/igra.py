@@ -1,5 +1,6 @@
 """A station's ascents from NOAA's Integrated Global Radiosonde Archive (IGRA), version 2."""
 
+import itertools
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -36,6 +37,7 @@ _FIRST_LINE_BYTES = 100
 
 class _ArchivedAscent(NamedTuple):
     header: re.Match[str]
+    line: int  # of its header
     end: int  # of its text
     time: datetime
 
@@ -46,10 +48,12 @@ def is_archive(file: str) -> bool:
         return HEADER.match(stream.read(_FIRST_LINE_BYTES).decode("latin-1")) is not None
 
 
-def read(text: str, request: SoundingRequest) -> RawLevels:
-    file = request.file
-    ascent = _choose_ascent(text, request)
-    first_line = text.count("\n", 0, ascent.header.start()) + 1
+def read(text: str, request: SoundingRequest) -> list[RawLevels]:
+    return [_read_ascent(text, ascent, request.file) for ascent in _choose_ascents(text, request)]
+
+
+def _read_ascent(text: str, ascent: _ArchivedAscent, file: str) -> RawLevels:
+    first_line = ascent.line
     position = _REST_OF_HEADER.fullmatch(ascent.header["rest"])
     if position is None:
         raise InputError(
@@ -88,9 +92,11 @@ def read(text: str, request: SoundingRequest) -> RawLevels:
     return levels
 
 
-def _choose_ascent(text: str, request: SoundingRequest) -> _ArchivedAscent:
+def _choose_ascents(text: str, request: SoundingRequest) -> list[_ArchivedAscent]:
     headers = list(HEADER.finditer(text))
-    ends = [*(header.start() for header in headers[1:]), len(text)]
+    starts = [header.start() for header in headers]
+    ends = [*starts[1:], len(text)]
+    lines = 1 + np.cumsum([text.count("\n", *span) for span in itertools.pairwise([0, *starts])])
     stations = sorted({header["station"] for header in headers})
     # A station's name ends in its WMO number.
     fitting = [station for station in stations if station.endswith(request.station or "")]
@@ -100,13 +106,13 @@ def _choose_ascent(text: str, request: SoundingRequest) -> _ArchivedAscent:
             'station = "...".'
         )
     ascents = [
-        _ArchivedAscent(header, end, time)
-        for header, end in zip(headers, ends, strict=True)
+        _ArchivedAscent(header, line, end, time)
+        for header, line, end in zip(headers, lines.tolist(), ends, strict=True)
         if header["station"] == fitting[0] and (time := _time(header))
     ]
     if not ascents:
         raise InputError(f"{request.file} has no ascent with a date and an hour. Check the file.")
-    return ascents[request.nearest_time([ascent.time for ascent in ascents])]
+    return [ascents[index] for index in request.ascents([ascent.time for ascent in ascents])]
 
 
 def _time(header: re.Match[str]) -> datetime | None:

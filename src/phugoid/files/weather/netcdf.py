@@ -1,13 +1,16 @@
 """ERA5, GFS and the like as NetCDF. Only the grid points around the site are read."""
 
+import contextlib
 import itertools
 import math
 import re
 import warnings
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phugoid.errors import InputError
 from phugoid.extras import import_extra
@@ -16,10 +19,12 @@ from phugoid.files.weather.column import SURFACE, ModelColumn, ModelLevel, Model
 from phugoid.files.weather.grid import PARALLEL_GRIDS, axis_weights
 from phugoid.files.weather.levels import RawLevels, as_fraction
 from phugoid.files.weather.request import ForecastTime, LatLon, SoundingRequest, Weights
+from phugoid.files.weather.series import ByLevel, ModelSeries, in_utc, no_wind
 from phugoid.math import FloatArray
 from phugoid.schema.units import convert
 from phugoid.world.atmosphere import STANDARD_GRAVITY
 from phugoid.world.geodesy import wrap_longitude
+from phugoid.world.humidity import HUMIDITY_MEASURES
 from phugoid.world.wind import GUST_HEIGHT, WindKind
 
 # The names in ERA5, in NCEP's reanalysis, in GFS from the NOMADS and THREDDS servers, and in files
@@ -65,18 +70,29 @@ _DAMAGE = (OSError, RuntimeError, ValueError, TypeError, LookupError, OverflowEr
 
 
 def read(request: SoundingRequest) -> list[RawLevels]:
+    with _opened(request) as gridded:
+        columns = gridded.columns()
+    return [column.levels(request) for column in columns]
+
+
+def read_series(request: SoundingRequest) -> ModelSeries:
+    with _opened(request) as gridded:
+        return gridded.series()
+
+
+@contextlib.contextmanager
+def _opened(request: SoundingRequest) -> Iterator["_GriddedFile"]:
     file = request.file
     library = import_extra("netCDF4", f"{file} is a NetCDF file.")
     try:
         with warnings.catch_warnings(action="ignore"), library.Dataset(file) as dataset:
             if dataset.file_format in ("NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET"):
                 _require_whole(file)
-            columns = _GriddedFile(dataset, request).columns()
+            yield _GriddedFile(dataset, request)
     except InputError:
         raise
     except _DAMAGE as error:
         raise InputError(f"{file} is damaged or cut off ({error}). Download it again.") from None
-    return [column.levels(request) for column in columns]
 
 
 def _require_whole(file: str) -> None:
@@ -101,51 +117,85 @@ class _GriddedFile:
         self._clock = self._variable("valid_time", "time")
         self._latitude = self._variable("latitude", "lat")
         self._longitude = self._variable("longitude", "lon")
-
-    def columns(self) -> list[ModelColumn]:
-        """Return a column for each wanted member."""
-        fields = [
+        self._fields = [
             (quantity, variable)
             for name, variable in self._variables.items()
             for quantity, names in _NAMES.items()
             if re.fullmatch(names, name)
         ]
-        numbers = self._member_numbers([variable for _, variable in fields])
-        members: dict[int, dict[tuple[ModelQuantity, ModelLevel], float]]
-        members = {number: {} for number in self._request.members(numbers)}
-        for quantity, variable in fields:
-            levels = self._levels(quantity, variable)
-            if not levels:
-                continue
-            if quantity == "east":
-                self._require_true_north(variable)
-            values = self._in_si(self._at_the_site(variable), variable, _UNITS.get(quantity))
-            rows = np.broadcast_to(values, (len(numbers), len(levels)))
-            for number, found in members.items():
-                row = rows[numbers.index(number)].tolist()
-                found |= {(quantity, x): value for x, value in zip(levels, row, strict=True)}
+        self._record_times: NDArray[np.datetime64] | None = None  # if every time is wanted
+        self._listed: dict[str, NDArray[np.datetime64]] = {}  # the times of each clock
+
+    def columns(self) -> list[ModelColumn]:
+        """Return a column for each wanted member."""
+        numbers = self._member_numbers()
+        wanted = self._request.members(numbers)
+        values = self._values(len(numbers))
         source = self._source()
         place = self._place()
         time = self._time or self._single_time()
         # Last, since gusts may have times of their own.
         gusts, fault = self._gusts(len(numbers))
         columns = []
-        for number, found in members.items():
-            for quantity, speeds in gusts.items():
-                found[quantity, SURFACE] = float(speeds[numbers.index(number)])
+        for number in wanted:
+            found = {key: float(x[0, numbers.index(number)]) for key, x in (values | gusts).items()}
             member = number if numbers[1:] else None
             columns.append(
                 ModelColumn("NetCDF grid", source, found, place, time, member, gust_fault=fault)
             )
         return columns
 
-    def _gusts(self, members: int) -> tuple[dict[ModelQuantity, FloatArray], str | None]:
-        """Return each kind of gust for each member, and why any that the file has was not read."""
-        gusts: dict[ModelQuantity, FloatArray] = {}
+    def series(self) -> ModelSeries:
+        """Return every member at each time of the wind."""
+        numbers = self._member_numbers()
+        self._request.members(numbers)  # refuses too many
+        winds = [variable for quantity, variable in self._fields if quantity == "east"]
+        if not winds:
+            raise no_wind(self._file)
+        clocks = [clock for variable in winds for clock in self._clocks(variable).values()]
+        if not clocks and self._clock is not None and self._clock.size == 1:
+            clocks = [self._clock]
+        if clocks:
+            self._record_times = self._listed_times(clocks[0])
+        values = self._values(len(numbers))
+        place = self._place()
+        gusts, fault = self._gusts(len(numbers))
+        return ModelSeries(
+            "NetCDF grid",
+            self._source(),
+            values | gusts,
+            place=place,
+            times=self._record_times,
+            members=numbers,
+            gust_fault=fault,
+        )
+
+    @property
+    def _time_count(self) -> int:
+        return 1 if self._record_times is None else len(self._record_times)
+
+    def _values(self, members: int) -> ByLevel:
+        """Return each quantity at each level, by time and member."""
+        found: ByLevel = {}
+        for quantity, variable in self._fields:
+            levels = self._levels(quantity, variable)
+            if not levels or (self._request.every_time and quantity in HUMIDITY_MEASURES):
+                continue
+            if quantity == "east":
+                self._require_true_north(variable)
+            self._request.require_few(self._time_count * members, len(levels))
+            values = self._in_si(self._at_the_site(variable), variable, _UNITS.get(quantity))
+            values = np.broadcast_to(values, (self._time_count, members, len(levels)))
+            found |= {(quantity, level): values[..., index] for index, level in enumerate(levels)}
+        return found
+
+    def _gusts(self, members: int) -> tuple[ByLevel, str | None]:
+        """Return each kind of gust as `_values` would, and why any other was not read."""
+        gusts: ByLevel = {}
         fault = None
         for variable in self._variables.values():
             quantity = _kind_of_gust(variable)
-            if quantity is None or quantity in gusts:
+            if quantity is None or (quantity, SURFACE) in gusts:
                 continue
             try:
                 speeds = self._gust_at_10_m(variable, is_maximum=quantity == "greatest_gust")
@@ -153,7 +203,7 @@ class _GriddedFile:
                 reason = str(error).replace(self._file, "it").partition(". ")[0]
                 fault = f"{variable.name!r} cannot be read ({reason})"
             else:
-                gusts[quantity] = np.broadcast_to(speeds, members)
+                gusts[quantity, SURFACE] = np.broadcast_to(speeds, (self._time_count, members))
         return gusts, fault
 
     def _gust_at_10_m(self, variable: Any, *, is_maximum: bool) -> FloatArray:
@@ -164,7 +214,7 @@ class _GriddedFile:
         if at_10_m not in levels:
             raise InputError("it has no level at 10 m")
         values = self._at_the_site(variable, is_maximum=is_maximum)
-        return self._in_si(values[:, levels.index(at_10_m)], variable, "m/s")
+        return self._in_si(values[..., levels.index(at_10_m)], variable, "m/s")
 
     def _variable(self, *names: str) -> Any:
         return next((self._variables[name] for name in names if name in self._variables), None)
@@ -178,8 +228,8 @@ class _GriddedFile:
         is_reanalysis = marks and are_analyses and not names & _FORECAST_NAMES
         return "reanalysis" if is_reanalysis else "forecast"
 
-    def _member_numbers(self, variables: list[Any]) -> list[int]:
-        for variable in variables:
+    def _member_numbers(self) -> list[int]:
+        for _, variable in self._fields:
             if name := _dimension(variable, _MEMBER_DIMENSIONS):
                 count = variable.shape[variable.dimensions.index(name)]
                 axis = self._variable(name)
@@ -239,14 +289,17 @@ class _GriddedFile:
     def _at_the_site(self, variable: Any, *, is_maximum: bool = False) -> FloatArray:
         """Sum the weighted columns at the corners of the cell that holds the site and the time.
 
-        Returns a row of levels for each member. A maximum over time is not interpolated in time.
+        Returns values by time, member and level. A maximum over time is not interpolated in time.
         """
         member = _dimension(variable, _MEMBER_DIMENSIONS)
         vertical = _dimension(variable, _PRESSURE_DIMENSIONS + _HEIGHT_DIMENSIONS)
-        whole = [x for x in variable.dimensions if x in (member, vertical, _VERSION_DIMENSION)]
-        order = [whole.index(x) for x in (_VERSION_DIMENSION, member, vertical) if x in whole]
+        clocks = self._clocks(variable) if self._request.every_time else {}
+        time = next(iter(clocks), None)
+        kept = (_VERSION_DIMENSION, time, member, vertical)
+        whole = [x for x in variable.dimensions if x in kept]
+        order = [whole.index(x) for x in kept if x in whole]
         sizes = dict(zip(variable.dimensions, variable.shape, strict=True))
-        shape = (-1, sizes.get(member, 1), sizes.get(vertical, 1))
+        shape = (-1, sizes.get(time, 1), sizes.get(member, 1), sizes.get(vertical, 1))
         weights = {x: self._weights_along(x, size) for x, size in sizes.items() if x not in whole}
         if is_maximum:
             weights = {x: self._covering.get(x, along) for x, along in weights.items()}
@@ -258,7 +311,35 @@ class _GriddedFile:
             versions = np.ma.masked_invalid(block.transpose(order).reshape(shape))
             weight = math.prod(weights[name][index] for name, index in corner.items())
             values += weight * versions.mean(axis=0).filled(np.nan)
-        return values
+        return values if time is None else self._at_the_record_times(values, clocks[time])
+
+    def _clocks(self, variable: Any) -> dict[str, Any]:
+        """Return, by dimension, the times of a variable. Those with most entries come first."""
+        clocks = {
+            x: clock for x in variable.dimensions if (clock := self._clock_along(x)) is not None
+        }
+        sizes = dict(zip(variable.dimensions, variable.shape, strict=True))
+        return dict(sorted(clocks.items(), key=lambda entry: -sizes[entry[0]]))
+
+    def _clock_along(self, dimension: str) -> Any:
+        if self._clock is not None and dimension in self._clock.dimensions:
+            return self._clock
+        return self._variable(dimension) if "time" in dimension.lower() else None
+
+    def _at_the_record_times(self, values: FloatArray, clock: Any) -> FloatArray:
+        """Pick the wind's times from a variable that may have others. None is interpolated."""
+        times = self._listed_times(clock)
+        if self._record_times is None or np.array_equal(times, self._record_times):
+            return values
+        order = np.argsort(times)
+        nearest = order[np.searchsorted(times[order], self._record_times).clip(max=len(times) - 1)]
+        is_listed = times[nearest] == self._record_times
+        return np.where(is_listed[:, None, None], values[nearest], np.nan)
+
+    def _listed_times(self, clock: Any) -> NDArray[np.datetime64]:
+        if clock.name not in self._listed:
+            self._listed[clock.name] = in_utc(self._times(clock))
+        return self._listed[clock.name]
 
     def _in_si(self, values: FloatArray, variable: Any, unit: str | None) -> FloatArray:
         """Convert a variable's values; without a ``unit``, to a plain fraction."""
@@ -332,7 +413,10 @@ class _GriddedFile:
         dates: Any = num2date(self._axis(clock), getattr(clock, "units", ""), calendar)
         # Counted in days, as NOMADS does, a full hour may come out a little before it.
         rounded = (date + timedelta(seconds=0.5) for date in dates)
-        return [datetime(*date.timetuple()[:6]).replace(tzinfo=UTC) for date in rounded]
+        return [
+            datetime(x.year, x.month, x.day, x.hour, x.minute, x.second, tzinfo=UTC)
+            for x in rounded
+        ]
 
 
 def _kind_of_gust(variable: Any) -> ModelQuantity | None:

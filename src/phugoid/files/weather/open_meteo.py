@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -15,7 +15,8 @@ from phugoid.files.documents import parse_json
 from phugoid.files.times import read_time, with_zone
 from phugoid.files.weather.column import SURFACE, ModelColumn, ModelLevel, ModelQuantity
 from phugoid.files.weather.levels import RawLevels, as_fraction, wind_velocity
-from phugoid.files.weather.request import ForecastTime, LatLon, SoundingRequest, Weights
+from phugoid.files.weather.request import ForecastTime, LatLon, SoundingRequest
+from phugoid.files.weather.series import ModelSeries, in_utc
 from phugoid.math import FloatArray
 from phugoid.schema.units import convert
 
@@ -41,6 +42,7 @@ _LARGEST_DETAIL = 86_400
 # Beyond any weather in any unit, and far from overflow.
 _LARGEST_VALUE = 1e9
 _HOUR = 3600
+_LONGEST_FORECAST = timedelta(days=16)
 
 # By service, the heights in m of its winds, and its pressure levels in hPa.
 _WIND_HEIGHTS = {
@@ -102,7 +104,12 @@ class OpenMeteoReply:
     def place(self) -> LatLon:
         return LatLon(self.detail("latitude"), self.detail("longitude"))
 
-    def values(self, key: str, unit: str, hours: Weights) -> FloatArray:
+    def ground(self, request: SoundingRequest) -> float | None:
+        """Return the elevation, which the file may lack if the user gives one."""
+        is_stated = self.details.get("elevation") not in (None, "NaN")
+        return self.detail("elevation") if is_stated or request.ground is None else None
+
+    def values(self, key: str, unit: str, hours: Collection[int]) -> FloatArray:
         """Return a key's values at the hours that are needed."""
         listed = self.hourly[key]
         count = len(self.hourly["time"])
@@ -125,14 +132,23 @@ class OpenMeteoReply:
         return not isinstance(listed, list | tuple) or not all(x in (None, "NaN") for x in listed)
 
 
-def read_json(text: str, request: SoundingRequest) -> list[RawLevels]:
-    file = request.file
+def daily_values(file: str) -> InputError:
+    """Return the error for a reply that has a row for each day."""
+    return InputError(
+        f"{file} holds Open-Meteo's daily values, which give no profile of the wind. Ask for "
+        "hourly values such as wind_speed_10m and wind_direction_10m."
+    )
+
+
+def json_replies(text: str, file: str) -> list[OpenMeteoReply]:
     document = parse_json(text, file)
     replies = []
     for location in (document if isinstance(document, list) else [document]) or [{}]:
         details = location if isinstance(location, dict) else {}
         hourly = details.get("hourly")
         units = details.get("hourly_units")
+        if hourly is None and "daily" in details:
+            raise daily_values(file)
         if not (isinstance(hourly, dict) and isinstance(units, dict)):
             said = f" It says {details['reason']!r:.200}." if "reason" in details else ""
             raise InputError(
@@ -142,15 +158,18 @@ def read_json(text: str, request: SoundingRequest) -> list[RawLevels]:
         tables = [details.get(name) for name in ("current", "minutely_15", "daily")]
         others = [key for table in tables if isinstance(table, dict) for key in table]
         replies.append(OpenMeteoReply(file, details, hourly, units, other_keys=others))
-    return read_replies(replies, request)
+    return replies
+
+
+def _nearest(replies: Sequence[OpenMeteoReply], request: SoundingRequest) -> OpenMeteoReply:
+    return replies[request.nearest_place([x.place for x in replies]) if replies[1:] else 0]
 
 
 def read_replies(replies: Sequence[OpenMeteoReply], request: SoundingRequest) -> list[RawLevels]:
     """Return the levels of each wanted member, at the location nearest to the site."""
-    reply = replies[request.nearest_place([x.place for x in replies]) if replies[1:] else 0]
+    reply = _nearest(replies, request)
     time = _forecast_time(reply, request)
     keys = _keys_by_member(reply)
-    has_ground = request.ground is None or reply.details.get("elevation") not in (None, "NaN")
     return [
         ModelColumn(
             "Open-Meteo forecast",
@@ -159,11 +178,46 @@ def read_replies(replies: Sequence[OpenMeteoReply], request: SoundingRequest) ->
             place=reply.place if "latitude" in reply.details else None,
             time=time,
             member=member if len(keys) > 1 else None,
-            ground=reply.detail("elevation") if has_ground else None,
+            ground=reply.ground(request),
             gust_fault=_gust_fault(reply),
         ).levels(request)
         for member in request.members(keys)
     ]
+
+
+def read_series(replies: Sequence[OpenMeteoReply], request: SoundingRequest) -> ModelSeries:
+    """Return every hour of every member, at the location nearest to the site."""
+    reply = _nearest(replies, request)
+    times = _listed_times(reply, UTC)
+    keys = _keys_by_member(reply)
+    numbers = request.members(keys)
+    request.require_few(len(times) * len(numbers), len({level for _, level in keys[numbers[0]]}))
+    members = [_at_hours(reply, _without_humidity(keys[x]), range(len(times))) for x in numbers]
+    missing = np.full(len(times), np.nan)
+    values = {
+        key: np.column_stack([member.get(key, missing) for member in members])
+        for key in {key for member in members for key in member}
+    }
+    # A reply does not say which service it is from, but the archive has only these winds.
+    of_archive = {ModelLevel(height, "m") for height in _WIND_HEIGHTS["archive"]}
+    has_its_winds = all(level in of_archive for quantity, level in values if quantity == "east")
+    is_archive = has_its_winds and len(keys) == 1 and max(times) - min(times) > _LONGEST_FORECAST
+    return ModelSeries(
+        "Open-Meteo archive" if is_archive else "Open-Meteo forecast",
+        "reanalysis" if is_archive else "forecast",
+        values,
+        place=reply.place if "latitude" in reply.details else None,
+        times=in_utc(times),
+        members=numbers,
+        ground=reply.ground(request),
+        gust_fault=_gust_fault(reply),
+    )
+
+
+def _without_humidity(keys: dict[tuple[str, ModelLevel], str]) -> dict[tuple[str, ModelLevel], str]:
+    return {
+        name: key for name, key in keys.items() if name[0] not in ("relativehumidity", "dewpoint")
+    }
 
 
 def _gust_fault(reply: OpenMeteoReply) -> str | None:
@@ -184,14 +238,7 @@ def _forecast_time(reply: OpenMeteoReply, request: SoundingRequest) -> ForecastT
     local = _local_zone(reply, listed, request)
     if request.time is not None and request.time.tzinfo is None:
         request = replace(request, time=_on_the_clock(request.time, local))
-    stamps = reply.hourly.get("time")
-    if not stamps or not isinstance(stamps, list | tuple):
-        raise InputError(f"{reply.file}: hourly.time is not a list of times. Download it again.")
-    try:
-        times = [_time(stamp, listed).astimezone(local) for stamp in stamps]
-    except (ValueError, OverflowError, OSError) as error:
-        raise InputError(f"{reply.file}, hourly.time: {error}") from None
-    found = request.forecast_time(times)
+    found = request.forecast_time(_listed_times(reply, local))
     on_the_clock = found.time.astimezone(local)
     if on_the_clock.utcoffset() == offset:
         return found
@@ -200,6 +247,18 @@ def _forecast_time(reply: OpenMeteoReply, request: SoundingRequest) -> ForecastT
         f"clock in {local} is its {found.time.astimezone(listed):%H:%M}."
     )
     return found._replace(notes=(*found.notes, note))
+
+
+def _listed_times(reply: OpenMeteoReply, zone: tzinfo) -> list[datetime]:
+    """Return the times of the hourly values, on the clock of a zone."""
+    listed = timezone(timedelta(seconds=reply.detail("utc_offset_seconds")))
+    stamps = reply.hourly.get("time")
+    if not stamps or not isinstance(stamps, list | tuple):
+        raise InputError(f"{reply.file}: hourly.time is not a list of times. Download it again.")
+    try:
+        return [_time(stamp, listed).astimezone(zone) for stamp in stamps]
+    except (ValueError, OverflowError, OSError) as error:
+        raise InputError(f"{reply.file}, hourly.time: {error}") from None
 
 
 def _local_zone(reply: OpenMeteoReply, listed: timezone, request: SoundingRequest) -> tzinfo:
@@ -268,20 +327,30 @@ def _values(
     reply: OpenMeteoReply, keys: dict[tuple[str, ModelLevel], str], time: ForecastTime
 ) -> dict[tuple[ModelQuantity, ModelLevel], float]:
     """Return one member's values at the wanted time. The wind is interpolated by components."""
-    hours = time.weights
-    weights = list(hours.values())
-    values: dict[tuple[ModelQuantity, ModelLevel], float] = {}
+    weights = list(time.weights.values())
+    return {
+        # A gust is the maximum of the preceding hour.
+        (quantity, level): float(values[-1] if quantity == "greatest_gust" else values @ weights)
+        for (quantity, level), values in _at_hours(reply, keys, time.weights).items()
+    }
+
+
+def _at_hours(
+    reply: OpenMeteoReply, keys: dict[tuple[str, ModelLevel], str], hours: Collection[int]
+) -> dict[tuple[ModelQuantity, ModelLevel], FloatArray]:
+    """Return one member's values at some of the listed times, with the wind as components."""
+    values: dict[tuple[ModelQuantity, ModelLevel], FloatArray] = {}
     for (name, level), key in keys.items():
         if name in _SCALARS:
             quantity, unit = _SCALARS[name]
-            values[quantity, level] = float(reply.values(key, unit, hours) @ weights)
-        elif name == "windgusts":  # the maximum of the preceding hour
-            values["greatest_gust", level] = float(reply.values(key, "m/s", time.covering)[0])
+            values[quantity, level] = reply.values(key, unit, hours)
+        elif name == "windgusts":
+            values["greatest_gust", level] = reply.values(key, "m/s", hours)
         elif name == "windspeed":
             speed = reply.values(key, "m/s", hours)
             direction = keys.get(("winddirection", level))
             from_deg = reply.values(direction, "deg", hours) if direction else speed * np.nan
-            east, north = wind_velocity(speed, from_deg, reply.file)
-            values["east", level] = float(east @ weights)
-            values["north", level] = float(north @ weights)
+            values["east", level], values["north", level] = wind_velocity(
+                speed, from_deg, reply.file
+            )
     return values

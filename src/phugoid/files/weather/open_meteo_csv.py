@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from phugoid.errors import InputError
 from phugoid.files.cells import NumberStyle
 from phugoid.files.layout import TextRow, is_comment, split_rows
-from phugoid.files.weather.levels import RawLevels
-from phugoid.files.weather.open_meteo import KEY, OpenMeteoReply, read_replies
-from phugoid.files.weather.request import SoundingRequest
+from phugoid.files.weather.open_meteo import KEY, OpenMeteoReply, daily_values
 from phugoid.schema import in_ascii
 
 # A heading that only this service writes, and the separator before it.
 _HEADER = re.compile(
-    r'(?P<separator>[,;\t|]) *"?(?:utc[_ ]offset[_ ]seconds|wind_?speed_\d{1,4}(?:m|hPa) \()',
+    r'(?P<separator>[,;\t|]) *"?'
+    r"(?:(?P<place>utc[_ ]offset[_ ]seconds)|wind_?speed_\d{1,4}(?:m|hPa) \()",
     re.IGNORECASE,
 )
 _HEADING = re.compile(r"(?P<key>[\w ]+)(?:\((?P<unit>.*)\))?")
+_DAILY_KEY = re.compile(r"_(max|min|mean|sum|dominant)(_|$)")
 _HEAD_CHARACTERS = 200_000
 _ROWS_FOR_STYLE = 20
 
@@ -53,12 +53,13 @@ class _CsvBlock:
         }
 
 
-def recognises(text: str) -> bool:
-    return _HEADER.search(text, 0, _HEAD_CHARACTERS) is not None
+def recognises(text: str, *, only_whole: bool) -> bool:
+    """Say whether a text is a reply; unless ``only_whole``, even one without its first lines."""
+    header = _HEADER.search(text, 0, _HEAD_CHARACTERS)
+    return header is not None and not (only_whole and header["place"] is None)
 
 
-def read(text: str, request: SoundingRequest) -> list[RawLevels]:
-    file = request.file
+def replies(text: str, file: str) -> list[OpenMeteoReply]:
     header = _HEADER.search(text)
     assert header is not None
     separator = header["separator"]
@@ -75,10 +76,12 @@ def read(text: str, request: SoundingRequest) -> list[RawLevels]:
     if not series:
         raise InputError(f"{file} has no table of hourly values. Download it again.")
     hourly = max(series, key=_CsvBlock.usable_keys)
+    if not hourly.usable_keys() and any(map(_DAILY_KEY.search, hourly.keys)):
+        raise daily_values(file)
     sample = places.rows[:1] + hourly.rows[:_ROWS_FOR_STYLE]
     style = NumberStyle.of((cell for row in sample for cell in row.cells), separator)
     values = hourly.by_location(file)
-    replies = [
+    return [
         OpenMeteoReply(
             file,
             details={key: cells[0] for key, cells in details.items()},
@@ -89,7 +92,6 @@ def read(text: str, request: SoundingRequest) -> list[RawLevels]:
         )
         for location, details in places.by_location(file).items()
     ]
-    return read_replies(replies, request)
 
 
 def _blocks(text: str, separator: str, file: str) -> list[_CsvBlock]:

@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import Literal, TypeVar
 
@@ -18,7 +18,7 @@ from phugoid.files.weather.air_columns import (
     pressure_column,
     unread_pressures,
 )
-from phugoid.files.weather.gust_column import table_gust
+from phugoid.files.weather.gust_column import gust_column
 from phugoid.files.weather.levels import (
     NO_POSITION,
     NO_VALUE,
@@ -47,10 +47,10 @@ _HEIGHT = ("height", "altitude", "alt", "hght", "z", "h", "agl", "msl")
 _GEOPOTENTIAL = "geopotential height"
 _SPEED = ("speed", "wind speed", "spd", "wspd", "ws", "sped", "sknt")
 _DIRECTION = ("direction", "wind direction", "dir", "wind dir", "wdir", "wd", "drct")
-_EAST = ("east", "wind east", "eastward", "eastward wind", "u", "wind u", "u wind")
+EAST = ("east", "wind east", "eastward", "eastward wind", "u", "wind u", "u wind")
 _NORTH = ("north", "wind north", "northward", "northward wind", "v", "wind v", "v wind")
-_TEMPERATURE = ("temperature", "temp", "air temperature")
-_TIME = ("time", "date time", "valid time", "time utc")
+TEMPERATURE = ("temperature", "temp", "air temperature")
+TIME = ("time", "date time", "valid time", "time utc")
 _WYOMING_COLUMNS = ("time", "pressure", "latitude")
 
 _SENSES = ("from", "towards")
@@ -69,57 +69,72 @@ _ONE_LEVEL = 20.0
 _Choice = TypeVar("_Choice", bound=str)
 
 
-def read(text: str, request: SoundingRequest) -> RawLevels:
-    table = DelimitedTable(text, request.file)
+def has_heights(table: DelimitedTable) -> bool:
+    """Say whether a table has a row for each level."""
+    return bool(table.find_all(*_HEIGHT, _GEOPOTENTIAL))
+
+
+def read(table: DelimitedTable, request: SoundingRequest) -> list[RawLevels]:
     geopotential = table.find(_GEOPOTENTIAL)
     # The last of the three raises the error, if there is no height.
     column = table.find(*_HEIGHT) or geopotential or table.column(*_HEIGHT)
     is_geopotential = column == geopotential
     is_wyoming = is_geopotential and all(table.find(name) for name in _WYOMING_COLUMNS)
-    height = _numbers(table, column, "height", request)
-    check_range("height", height, request.file, table.lines.tolist())
-    datum: Literal["agl", "msl"]
-    if is_geopotential and "agl" not in column.qualifiers:
-        datum = "msl"
-        height = np.asarray(geometric_altitude(height))
-    else:
-        datum = _choice(table, column, "datum", ("agl", "msl"), request.datum)
-    east, north = _wind(table, request, "from" if is_wyoming else request.direction)
-    temperature = _numbers(table, table.find(*_TEMPERATURE), "temperature", request)
+    height, datum = _heights(table, column, request, is_geopotential=is_geopotential)
+    east, north = wind(table, request, "from" if is_wyoming else request.direction)
+    temperature = numbers(table, table.find(*TEMPERATURE), "temperature", request)
     barometer = pressure_column(table, has_unit="pressure" in request.units)
-    pressure = _numbers(table, barometer, "pressure", request)
+    pressure = numbers(table, barometer, "pressure", request)
     humidity = {} if np.isnan(temperature).all() else _humidity(table, request)
-    rows, time = _choose_profile(table, height, request)
-    if _is_constant(pressure[rows], height[rows]):  # the station's, repeated in each row
+    profiles = _choose_profiles(table, height, request)
+    # Such a pressure is the station's, repeated in each row.
+    if any(_is_constant(pressure[rows], height[rows]) for rows, _ in profiles):
         barometer = None
         pressure = np.full(len(table), np.nan)
-    levels = RawLevels(
-        "University of Wyoming CSV" if is_wyoming else "CSV profile",
-        height=height[rows],
-        east=east[rows],
-        north=north[rows],
-        temperature=temperature[rows],
-        pressure=pressure[rows],
-        humidity={measure: values[rows] for measure, values in humidity.items()},
-        lines=table.lines[rows].tolist(),
-        source="sounding" if is_wyoming else "unknown",
-        datum=datum,
-        place=_place(table, rows[np.argsort(height[rows])[0]]),
-        time=time,
-        measured=is_wyoming,
-        notes=unread_pressures(table, barometer),
-    )
-    if is_wyoming:
-        levels.ground = levels.station_elevation()
-    ground = levels.ground if request.ground is None else request.ground
-    floor = 0.0 if datum == "agl" else ground
-    heights_agl = None if floor is None else levels.height - floor
-    levels.gust = table_gust(table, rows, heights_agl, _wind_unit(table, request))
-    return levels
+    notes = unread_pressures(table, barometer)
+    gusts = gust_column(table, wind_unit(table, request))
+    place_of = places(table)
+    found = []
+    for rows, time in profiles:
+        levels = RawLevels(
+            "University of Wyoming CSV" if is_wyoming else "CSV profile",
+            height=height[rows],
+            east=east[rows],
+            north=north[rows],
+            temperature=temperature[rows],
+            pressure=pressure[rows],
+            humidity={measure: values[rows] for measure, values in humidity.items()},
+            lines=table.lines[rows].tolist(),
+            source="sounding" if is_wyoming else "unknown",
+            datum=datum,
+            place=place_of(rows[np.argsort(height[rows])[0]]),
+            time=time,
+            measured=is_wyoming,
+            notes=notes,
+        )
+        if is_wyoming:
+            levels.ground = levels.station_elevation()
+        ground = levels.ground if request.ground is None else request.ground
+        floor = 0.0 if datum == "agl" else ground
+        levels.gust = gusts.of_profile(rows, None if floor is None else levels.height - floor)
+        found.append(levels)
+    return found
 
 
-def _wind_unit(table: DelimitedTable, request: SoundingRequest) -> str | None:
-    column = _speed_column(table) or table.find(*_EAST)
+def _heights(
+    table: DelimitedTable, column: TableColumn, request: SoundingRequest, *, is_geopotential: bool
+) -> tuple[FloatArray, Literal["agl", "msl"]]:
+    """Return the geometric heights, and what they count from."""
+    height = numbers(table, column, "height", request)
+    check_range("height", height, request.file, table.lines.tolist())
+    if is_geopotential and "agl" not in column.qualifiers:
+        return np.asarray(geometric_altitude(height)), "msl"
+    return height, _choice(table, column, "datum", ("agl", "msl"), request.datum)
+
+
+def wind_unit(table: DelimitedTable, request: SoundingRequest) -> str | None:
+    """Return the unit of the wind's speed or components."""
+    column = speed_column(table) or table.find(*EAST)
     return (column.unit if column else None) or request.units.get("speed")
 
 
@@ -129,7 +144,7 @@ def _is_constant(pressure: FloatArray, height: FloatArray) -> bool:
     return bool(known.any() and np.ptp(height[known]) > _ONE_LEVEL and not np.ptp(pressure[known]))
 
 
-def _numbers(
+def numbers(
     table: DelimitedTable, column: TableColumn | None, quantity: str, request: SoundingRequest
 ) -> FloatArray:
     """Return a column in the wanted unit; for one that is absent, NaN."""
@@ -146,7 +161,7 @@ def _humidity(table: DelimitedTable, request: SoundingRequest) -> dict[HumidityM
     humidity: dict[HumidityMeasure, FloatArray] = {}
     if column := dew_point_column(table):
         # Without a unit of its own, it has that of the temperature.
-        own_or_shared = column.unit or table.column(*_TEMPERATURE).unit
+        own_or_shared = column.unit or table.column(*TEMPERATURE).unit
         humidity["dew_point_K"] = table.numbers(
             column,
             "K",
@@ -205,30 +220,30 @@ def _choice(
     )
 
 
-def _wind(
+def wind(
     table: DelimitedTable, request: SoundingRequest, sense: str | None
 ) -> tuple[FloatArray, FloatArray]:
     """Return the east and north components; NaN for a table of temperatures alone."""
-    direction = _direction_column(table)
-    speed = _speed_column(table)
-    east = table.find(*_EAST)
+    direction = direction_column(table)
+    speed = speed_column(table)
+    east = table.find(*EAST)
     north = table.find(*_NORTH)
     if speed and direction:
         return _wind_by_direction(table, speed, direction, request, sense)
-    if (east and north) or (not speed and not direction and table.find(*_TEMPERATURE)):
-        return _numbers(table, east, "speed", request), _numbers(table, north, "speed", request)
+    if (east and north) or (not speed and not direction and table.find(*TEMPERATURE)):
+        return numbers(table, east, "speed", request), numbers(table, north, "speed", request)
     raise InputError(
         f"{table.file} needs the columns speed and direction, or east and north. {table.describe()}"
     )
 
 
-def _direction_column(table: DelimitedTable) -> TableColumn | None:
+def direction_column(table: DelimitedTable) -> TableColumn | None:
     # "wind from" and "wind" have the same name, and differ only by a qualifier.
     qualified = (x for x in table.columns if x.name in ("wind", *_SENSES) and x.qualifiers)
     return table.find(*_DIRECTION) or next(qualified, None)
 
 
-def _speed_column(table: DelimitedTable) -> TableColumn | None:
+def speed_column(table: DelimitedTable) -> TableColumn | None:
     if column := table.find(*_SPEED):
         return column
     unqualified = [x for x in table.columns if x.name == "wind" and not x.qualifiers]
@@ -246,8 +261,8 @@ def _wind_by_direction(
         raise InputError(f"{table.file} has magnetic directions. Convert them to true ones.")
     sense = _choice(table, direction, "direction", _SENSES, sense)
     east, north = wind_velocity(
-        _numbers(table, speed, "speed", request),
-        _numbers(table, direction, "direction", request),
+        numbers(table, speed, "speed", request),
+        numbers(table, direction, "direction", request),
         request.file,
         table.lines.tolist(),
     )
@@ -256,14 +271,14 @@ def _wind_by_direction(
     return east, north
 
 
-def _choose_profile(
+def _choose_profiles(
     table: DelimitedTable, height: FloatArray, request: SoundingRequest
-) -> tuple[NDArray[np.intp], datetime | None]:
-    """Return the rows of the profile asked for, and its time if the file gives one."""
+) -> list[tuple[NDArray[np.intp], datetime | None]]:
+    """Return the rows of each profile asked for, and its time if the file gives one."""
     every_row = np.arange(len(table))
-    column = table.find(*_TIME) or table.find("date")
+    column = table.find(*TIME) or table.find("date")
     if column is None or column.unit in ("s", "ms", "min"):
-        return every_row, None
+        return [(every_row, None)]
     cells = table.texts(column)
     steps = np.diff(height[~np.isnan(height)])
     is_one_profile = len(set(cells)) == 1 or (steps > 0).all() or (steps < 0).all()
@@ -272,17 +287,20 @@ def _choose_profile(
         times = {cell: with_zone(read_time(cell)) for cell in needed}
     except InputError as error:
         if is_one_profile and request.time is None:
-            return every_row, None  # the time is only a label
+            return [(every_row, None)]  # the time is only a label
         raise InputError(f"{table.file}, column {column.heading!r}: {error}") from None
 
     # A balloon's rows have times of their own; a mast or a lidar gives the same heights each time.
     heights_repeat = 2 * max(len(times), len(np.unique(height))) <= len(cells)
     starts = _starts_of_profiles(times.values(), timedelta(0) if heights_repeat else _PAUSE)
-    chosen = request.nearest_time(starts)
+    chosen = request.ascents(starts)
     if is_one_profile:
-        return every_row, starts[chosen]
+        return [(every_row, starts[0])]
     profile_of_cell = {cell: bisect.bisect_right(starts, time) - 1 for cell, time in times.items()}
-    return np.flatnonzero([profile_of_cell[cell] == chosen for cell in cells]), starts[chosen]
+    rows: list[list[int]] = [[] for _ in starts]
+    for row, cell in enumerate(cells):
+        rows[profile_of_cell[cell]].append(row)
+    return [(np.array(rows[index]), starts[index]) for index in chosen]
 
 
 def _starts_of_profiles(times: Iterable[datetime], pause: timedelta) -> list[datetime]:
@@ -292,15 +310,20 @@ def _starts_of_profiles(times: Iterable[datetime], pause: timedelta) -> list[dat
     return [ordered[0], *later]
 
 
-def _place(table: DelimitedTable, row: int) -> LatLon | None:
+def places(table: DelimitedTable) -> Callable[[int], LatLon | None]:
+    """Return a function that gives the place of a row, if that is known."""
     degrees = []
     for names in (("latitude", "lat"), ("longitude", "lon", "long", "lng")):
         try:
             values = table.numbers(table.column(*names), missing=[NO_POSITION], allow_missing=True)
         except InputError:
-            return None  # the place is only a label
-        degrees.append(float(values[row]))
-    place = LatLon(*degrees)
-    # A receiver without a fix writes zeros, and some loggers write other units than degrees.
-    is_known = any(place) and abs(place.latitude) <= 90 and abs(place.longitude) <= 360
-    return place if is_known else None
+            return lambda row: None  # the place is only a label
+        degrees.append(values)
+
+    def place_of(row: int) -> LatLon | None:
+        place = LatLon(*(float(values[row]) for values in degrees))
+        # A receiver without a fix writes zeros, and some loggers write other units than degrees.
+        is_known = any(place) and abs(place.latitude) <= 90 and abs(place.longitude) <= 360
+        return place if is_known else None
+
+    return place_of

@@ -1,5 +1,6 @@
-"""`read_sounding`: checks the user's choices, and tells the formats apart."""
+"""`read_sounding` and `read_records`: check the user's choices, and tell the formats apart."""
 
+import math
 import re
 from collections.abc import Collection, Mapping
 from datetime import datetime
@@ -7,6 +8,7 @@ from typing import Literal, get_args
 
 from phugoid.errors import InputError, unknown_name
 from phugoid.files.formats import Format
+from phugoid.files.table import DelimitedTable
 from phugoid.files.text import MEGABYTE, FileName, file_format
 from phugoid.files.times import read_time
 from phugoid.files.weather import (
@@ -17,15 +19,19 @@ from phugoid.files.weather import (
     open_meteo,
     open_meteo_csv,
     profile,
+    time_table,
     wyoming,
 )
+from phugoid.files.weather.ascents import ascent_records
 from phugoid.files.weather.cleaning import clean
 from phugoid.files.weather.ensemble import ensemble_mean
 from phugoid.files.weather.levels import RawLevels
+from phugoid.files.weather.records import finished
 from phugoid.files.weather.request import LatLon, SoundingRequest, SurfaceWind
+from phugoid.files.weather.series import ModelSeries
 from phugoid.files.weather.sounding import Sounding
 from phugoid.files.workbook import read_text_or_sheet
-from phugoid.world.wind import WindKind
+from phugoid.world.wind import MOST_RECORDS, WeatherRecords, WindKind
 
 # Of a text file, unless it is a station's archive. NetCDF and GRIB are read only around the site.
 MAX_BYTES = 64 * MEGABYTE
@@ -109,23 +115,13 @@ def read_sounding(
     >>> sounding.wind_height_m.tolist(), sounding.east_m_s.round(3).tolist()
     ([10.0, 200.0], [5.0, 10.0])
     """
-    _check_choice("datum", datum, ("agl", "msl"))
-    _check_choice("sense of direction", direction, ("from", "towards"))
-    _check_choice("kind", kind, get_args(WindKind))
-    for quantity in units or {}:
-        _check_choice("quantity in units", quantity, profile.WANTED_UNITS)
-    place = _both(latitude_deg, longitude_deg, "latitude_deg and longitude_deg")
-    if place and not (abs(place[0]) <= 90 and abs(place[1]) <= 360):
-        raise InputError(f"There is no place at {LatLon(*place)}. Give both in degrees.")
-    if max_distance_m is not None and not max_distance_m > 0:
-        raise InputError(f"max_distance_m is {max_distance_m:g}. It must be positive.")
     surface = _both(surface_speed_m_s, surface_from_deg, "surface_speed_m_s and surface_from_deg")
     request = SoundingRequest(
         file=str(file),
         time=read_time(time) if isinstance(time, str) else time,
         station=None if station is None else station.strip().upper(),
         member=member,
-        place=LatLon(*place) if place else None,
+        place=_site(latitude_deg, longitude_deg),
         max_distance=max_distance_m,
         ground=ground_elevation_m,
         datum=datum,
@@ -134,11 +130,114 @@ def read_sounding(
         surface_wind=SurfaceWind(*surface) if surface else None,
         kind=kind,
     )
+    _check_request(request)
     members = _read_members(request)
-    levels = members[0]
-    if datum not in (None, levels.datum):
-        raise InputError(f"{file} has {levels.datum} heights, not {datum}. Leave the datum out.")
-    return clean(levels, request) if len(members) == 1 else ensemble_mean(members, request)
+    _check_datum(members[0].datum, request)
+    return clean(members[0], request) if len(members) == 1 else ensemble_mean(members, request)
+
+
+def read_records(
+    file: FileName,
+    *,
+    latitude_deg: float | None = None,
+    longitude_deg: float | None = None,
+    max_distance_m: float | None = None,
+    ground_elevation_m: float | None = None,
+    top_m: float | None = None,
+    station: str | None = None,
+    datum: Literal["agl", "msl"] | None = None,
+    direction: Literal["from", "towards"] | None = None,
+    units: Mapping[str, str] | None = None,
+) -> WeatherRecords:
+    """Read many days of weather over a site: a record for each time and member in a file.
+
+    The formats are those of `read_sounding`, and a table with a row for each time. Nothing is
+    interpolated in time.
+
+    Parameters
+    ----------
+    file
+        Its format is recognised by its content.
+    latitude_deg, longitude_deg, max_distance_m
+        The site, and how far from it the file's place may be, as for `read_sounding`.
+    ground_elevation_m
+        Of the site, above sea level; by default the file's. Levels below it are dropped.
+    top_m
+        The greatest height above the ground that is needed. The levels end with the first that is
+        at least so high, and no value above that one is missed. By default all are read.
+    station, datum, direction, units
+        As for `read_sounding`.
+
+    Returns
+    -------
+    WeatherRecords
+        In the order of time, on common heights above the ground. Its notes count the records that
+        were dropped for missing values.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, does not cover the place, holds daily values, lacks values in most
+        records, or leaves open a choice that the arguments do not make.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> rows = ["time_utc,speed_10m_kmh,from_10m_deg", "2024-05-01 06:00,18,270"]
+    >>> _ = Path("mast.csv").write_text("\\n".join([*rows, "2024-05-01 07:00,36,270"]))
+    >>> records = read_records("mast.csv")
+    >>> records.label(1), records.wind_at(10)[:, 0].round(3).tolist()
+    ('2024-05-01 07:00 UTC', [5.0, 10.0])
+    """
+    if top_m is not None and not top_m >= 0:
+        raise InputError(f"top_m is {top_m:g}. Give a height above the ground.")
+    request = SoundingRequest(
+        file=str(file),
+        time=None,
+        station=None if station is None else station.strip().upper(),
+        member=None,
+        place=_site(latitude_deg, longitude_deg),
+        max_distance=max_distance_m,
+        ground=ground_elevation_m,
+        datum=datum,
+        direction=direction,
+        units=dict(units or {}),
+        surface_wind=None,
+        kind=None,
+        every_time=True,
+    )
+    _check_request(request)
+    top = math.inf if top_m is None else top_m
+    found = _read_every_time(request)
+    if isinstance(found, ModelSeries):
+        _check_datum("agl", request)
+        return finished(found.records(request, top), request, top)
+    _check_datum(found[0].datum, request)
+    return finished(ascent_records(found, request, top), request, top)
+
+
+def _check_request(request: SoundingRequest) -> None:
+    _check_choice("datum", request.datum, ("agl", "msl"))
+    _check_choice("sense of direction", request.direction, ("from", "towards"))
+    _check_choice("kind", request.kind, get_args(WindKind))
+    for quantity in request.units:
+        _check_choice("quantity in units", quantity, profile.WANTED_UNITS)
+    if request.max_distance is not None and not request.max_distance > 0:
+        raise InputError(f"max_distance_m is {request.max_distance:g}. It must be positive.")
+
+
+def _check_datum(datum: str, request: SoundingRequest) -> None:
+    if request.datum not in (None, datum):
+        raise InputError(
+            f"{request.file} has {datum} heights, not {request.datum}. Leave the datum out."
+        )
+
+
+def _site(latitude_deg: float | None, longitude_deg: float | None) -> LatLon | None:
+    place = _both(latitude_deg, longitude_deg, "latitude_deg and longitude_deg")
+    if place and not (abs(place[0]) <= 90 and abs(place[1]) <= 360):
+        raise InputError(f"There is no place at {LatLon(*place)}. Give both in degrees.")
+    return LatLon(*place) if place else None
 
 
 def _check_choice(kind: str, given: str | None, choices: Collection[str]) -> None:
@@ -162,23 +261,55 @@ def _read_members(request: SoundingRequest) -> list[RawLevels]:
         return netcdf.read(request)
     if binary is Format.GRIB:
         return grib.read(request)
-    text = read_text_or_sheet(file, limit=igra.MAX_BYTES if igra.is_archive(file) else MAX_BYTES)
-    text = text.replace("\xa0", " ")
-    if re.match(r"\s*(\[\s*)?\{", text) or '"hourly_units"' in text:
-        return open_meteo.read_json(text, request)
-    if open_meteo_csv.recognises(text):
-        return open_meteo_csv.read(text, request)
-    levels = _read_profile(text, request)
+    text = _read_text(file)
+    if replies := _open_meteo_replies(text, request):
+        return open_meteo.read_replies(replies, request)
+    levels = _read_ascents(text, request) or profile.read(DelimitedTable(text, file), request)
     request.members([])  # refuses a choice of member
-    return [levels]
+    return levels
 
 
-def _read_profile(text: str, request: SoundingRequest) -> RawLevels:
+def _read_every_time(request: SoundingRequest) -> ModelSeries | list[RawLevels]:
+    file = request.file
+    binary = file_format(file)
+    if binary is Format.NETCDF:
+        return netcdf.read_series(request)
+    if binary is Format.GRIB:
+        return grib.read_series(request)
+    text = _read_text(file)
+    if replies := _open_meteo_replies(text, request):
+        return open_meteo.read_series(replies, request)
+    if ascents := _read_ascents(text, request):
+        return ascents
+    table = DelimitedTable(text, file)
+    if profile.has_heights(table) and not time_table.names_heights(table):
+        return profile.read(table, request)
+    return time_table.read(table, request)
+
+
+def _read_text(file: str) -> str:
+    text = read_text_or_sheet(file, limit=igra.MAX_BYTES if igra.is_archive(file) else MAX_BYTES)
+    return text.replace("\xa0", " ")
+
+
+def _open_meteo_replies(text: str, request: SoundingRequest) -> list[open_meteo.OpenMeteoReply]:
+    """Return one for each location; none for a text of another kind."""
+    if re.match(r"\s*(\[\s*)?\{", text) or '"hourly_units"' in text:
+        return open_meteo.json_replies(text, request.file)
+    # A mast's table may have the service's headings, without its lines about the place.
+    if open_meteo_csv.recognises(text, only_whole=request.every_time):
+        return open_meteo_csv.replies(text, request.file)
+    return []
+
+
+def _read_ascents(text: str, request: SoundingRequest) -> list[RawLevels]:
+    """Return the wanted profiles of an archive, a page or a bulletin; none for a table."""
     file = request.file
     if igra.HEADER.search(text):
         return igra.read(text, request)
-    if text.count("\n") > MAX_LINES:
-        raise InputError(f"{file} has more than {MAX_LINES} lines. Keep one profile.")
+    most, kept = (MOST_RECORDS, "fewer times") if request.every_time else (MAX_LINES, "one profile")
+    if text.count("\n") > most:
+        raise InputError(f"{file} has more than {most} lines. Keep {kept}.")
     if wyoming.HEADER.search(text):
         return wyoming.read(text, request)
     bulletin = _CONTROL_CHARACTERS.sub("", text)
@@ -196,4 +327,4 @@ def _read_profile(text: str, request: SoundingRequest) -> RawLevels:
             f"{file} is a web page without a sounding. It says {said[:160]!r}. Download it again, "
             "for a station and time that have data."
         )
-    return profile.read(text, request)
+    return []

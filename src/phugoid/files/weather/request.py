@@ -10,6 +10,7 @@ import numpy as np
 from phugoid.errors import InputError
 from phugoid.files.times import with_zone
 from phugoid.math import FloatArray
+from phugoid.world.wind import MOST_RECORDS
 from phugoid.world.wind.table import MOST_MEMBERS, WindKind
 
 Weights: TypeAlias = dict[int, float]
@@ -27,6 +28,8 @@ LONGEST_STEP = timedelta(hours=6)
 _FINE_STEP = timedelta(hours=3)
 # A forecast's time within this many seconds of the wanted one is that time.
 _SAME_TIME = 1.0
+# Each quantity then takes 160 MB. Fifty years of hours on 37 pressure levels are fewer.
+_MOST_VALUES = 20_000_000
 
 
 class LatLon(NamedTuple):
@@ -69,7 +72,7 @@ class SurfaceWind(NamedTuple):
 
 @dataclass(frozen=True)
 class SoundingRequest:
-    """The arguments of `read_sounding`. None stands for one that was not given."""
+    """The arguments of `read_sounding` or `read_records`. None stands for one not given."""
 
     file: str
     time: datetime | None  # without a zone, it is on the file's own clock
@@ -83,17 +86,20 @@ class SoundingRequest:
     units: Mapping[str, str]  # of a table's columns, by quantity
     surface_wind: SurfaceWind | None
     kind: WindKind | None  # in place of the file's own
+    every_time: bool = False  # each of the file's times is wanted as it stands
 
-    def nearest_time(self, times: Sequence[datetime]) -> int:
-        """Return the index of the ascent to use."""
+    def ascents(self, times: Sequence[datetime]) -> list[int]:
+        """Return the indices of the ascents to use: all, or the nearest in time."""
+        if self.every_time:
+            return list(range(len(times)))
         if self.time is None:
             self._require_one(times)
-            return 0
+            return [0]
         wanted = with_zone(self.time)
         gaps = [abs(time - wanted) for time in times]
         if min(gaps) > _NEAR_IN_TIME:
             raise self._outside(times)
-        return gaps.index(min(gaps))
+        return [gaps.index(min(gaps))]
 
     def forecast_time(self, times: Sequence[datetime]) -> ForecastTime:
         """Weigh a forecast's times. Refuse a time outside them, or in a gap between them."""
@@ -138,6 +144,15 @@ class SoundingRequest:
             f"{self.file} has no member {self.member}. Its {len(numbers)} members are numbered "
             f"from {min(numbers)} to {max(numbers)}."
         )
+
+    def require_few(self, records: int, levels: int = 1) -> None:
+        """Refuse more records, or more levels in all of them, than there is room for."""
+        if records > MOST_RECORDS or records * levels > _MOST_VALUES:
+            raise InputError(
+                f"{self.file} has {records} records of up to {levels} levels. The limit is "
+                f"{MOST_RECORDS} records, and {_MOST_VALUES} levels in all. Keep fewer times, "
+                "members or levels."
+            )
 
     def nearest_place(self, places: Sequence[LatLon]) -> int:
         """Return the index of the location to use."""

@@ -66,9 +66,12 @@ class _BalloonAscent(NamedTuple):
     time: datetime | None
 
 
-def read(text: str, request: SoundingRequest) -> RawLevels:
-    file = request.file
-    ascent = _choose_ascent(_ascents(text), request)
+def read(text: str, request: SoundingRequest) -> list[RawLevels]:
+    chosen = _choose_ascents(_ascents(text), request)
+    return [_read_ascent(text, ascent, request.file) for ascent in chosen]
+
+
+def _read_ascent(text: str, ascent: _BalloonAscent, file: str) -> RawLevels:
     section = text[ascent.span]
     if "<PRE>" in ascent.title.upper() and "</PRE>" not in section.upper():
         raise InputError(f"{file} is cut off inside the table. Save the page again.")
@@ -158,7 +161,9 @@ def _labelled_number(label: str, text: str) -> float | None:
     return float(found[1])
 
 
-def _choose_ascent(ascents: list[_BalloonAscent], request: SoundingRequest) -> _BalloonAscent:
+def _choose_ascents(
+    ascents: list[_BalloonAscent], request: SoundingRequest
+) -> list[_BalloonAscent]:
     fitting = ascents
     if request.station:
         fitting = [x for x in ascents if not x.station or request.station in x.station.split()]
@@ -170,10 +175,10 @@ def _choose_ascent(ascents: list[_BalloonAscent], request: SoundingRequest) -> _
         )
     times = [ascent.time for ascent in fitting if ascent.time]
     if len(times) == len(fitting):
-        return fitting[request.nearest_time(times)]
+        return [fitting[index] for index in request.ascents(times)]
     if len(fitting) > 1:
         raise InputError(f"{request.file} holds several ascents without their times. Keep one.")
-    return fitting[0]
+    return fitting
 
 
 def _read_columns(
