@@ -3,6 +3,8 @@
 `Flight` is the way in. ``simulation`` flies the aircraft, and ``flying_on`` keeps it flying past
 the hand-over until a canopy pulls. ``handover`` starts a descent there, and ``assessment`` passes
 that on to the one assessment of a recovery.
+
+`SafetyCase` is the way in to a failure anywhere on a ``route`` or in a ``volume``; see ``risk``.
 """
 
 from phugoid.operation.assessment import FlightAssessment
@@ -18,6 +20,30 @@ from phugoid.operation.flight import Flight
 from phugoid.operation.headlines import AT_THE_START as AT_THE_START
 from phugoid.operation.legs import MAX_LEGS as MAX_LEGS
 from phugoid.operation.legs import Legs
+from phugoid.operation.risk.assessment import assess_operation as assess_operation
+from phugoid.operation.risk.figures import draw_along_the_route as draw_along_the_route
+from phugoid.operation.risk.figures import draw_buffer as draw_buffer
+from phugoid.operation.risk.figures import draw_go_no_go as draw_go_no_go
+from phugoid.operation.risk.figures import draw_operation as draw_operation
+from phugoid.operation.risk.figures import risks_along as risks_along
+from phugoid.operation.risk.headlines import BUFFER_RULES as BUFFER_RULES
+from phugoid.operation.risk.headlines import HARM_LABELS as HARM_LABELS
+from phugoid.operation.risk.headlines import limit_label as limit_label
+from phugoid.operation.risk.headlines import rate as rate
+from phugoid.operation.risk.layers import area_layers as area_layers
+from phugoid.operation.risk.layers import density_layers as density_layers
+from phugoid.operation.risk.limits import MOST_ZONES as MOST_ZONES
+from phugoid.operation.risk.scene import Scene as Scene
+from phugoid.operation.risk.scene import bounds_of as bounds_of
+from phugoid.operation.risk.scene import placed as placed
+from phugoid.operation.risk.setup import FlyingHours as FlyingHours
+from phugoid.operation.risk.setup import StartOfAnOperation as StartOfAnOperation
+from phugoid.operation.risk.assessment import OperationAssessment
+from phugoid.operation.risk.limits import OperationLimits
+from phugoid.operation.risk.safety_case import SafetyCase
+from phugoid.operation.risk.setup import FlyingWeather, GlidePath, Operation
+from phugoid.operation.harm import Harm, critical_area, lethality
+from phugoid.operation.sora import Sora, SoraDistances
 from phugoid.operation.route import Datum as Datum
 from phugoid.operation.route import Route, Waypoint
 from phugoid.operation.route import SpeedKind as SpeedKind
@@ -35,4 +61,15 @@ __all__ = [
     "Route",
     "Volume",
     "Waypoint",
+    "OperationAssessment",
+    "OperationLimits",
+    "SafetyCase",
+    "FlyingWeather",
+    "GlidePath",
+    "Operation",
+    "Harm",
+    "critical_area",
+    "lethality",
+    "Sora",
+    "SoraDistances",
 ]

@@ -107,7 +107,8 @@ def _checked(document: Any, settings: Mapping[str, Any], folder: Path) -> Scenar
             f'the key study is needed, as in study = "{STUDIES[0]}". See `phugoid new`.'
         )
     name = plain(str(document.pop(key))).replace("_", "-")
-    scenario = validated(find_study(name).schema, document | {"study": name}, folder=folder)
+    study = find_study(name, [str(key).lower() for key in document])
+    scenario = validated(study.schema, document | {"study": name}, folder=folder)
     if lacks_digests:
         _warn_of_unchecked_files(scenario)
     # What an earlier run filled in is still assumed, unless it has been changed since.

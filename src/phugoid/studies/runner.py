@@ -55,8 +55,9 @@ def run(
     182.31
     """
     checked = load(scenario, settings=settings)
+    study = find_study(checked.study, checked.model_fields_set)
     try:
-        findings = find_study(checked.study).answer(checked, Context(workers, cluster, progress))
+        findings = study.answer(checked, Context(workers, cluster, progress))
     except PhugoidError as error:
         error.args = (error.reason,)  # a scenario has no keys for Python's arguments
         raise

@@ -1,6 +1,6 @@
 """What a study is, and the one table that lists them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
@@ -111,9 +111,11 @@ class Study:
     answer: Callable[[Any, Context], Findings]
 
 
-def find_study(name: str) -> Study:
-    """Import a study by the name that scenarios give it."""
+def find_study(name: str, keys: Container[str] = ()) -> Study:
+    """Import a study by the name that scenarios give it, and by the keys that they have."""
     if name not in STUDIES:
         raise unknown_name("study", name, STUDIES)
+    if name == "recovery" and "operation" in keys:  # a single descent does not wait for its imports
+        name = "operation"
     study: Study = import_module(f"phugoid.studies.{name.replace('-', '_')}").STUDY
     return study

@@ -14,6 +14,8 @@ from phugoid.operation.risk.setup import SafetyCaseSetup, StartOfAnOperation
 from phugoid.operation.risk.starts import InAVolume, OnARoute, Starts
 from phugoid.operation.risk.timetable import Indices
 from phugoid.operation.risk.weather import Days
+from phugoid.operation.route import MAX_REACH
+from phugoid.world.geodesy import to_east_north
 from phugoid.world.outline import Outline
 
 RECORD = "operation.record"
@@ -41,6 +43,23 @@ def placed(setup: _Start) -> tuple[_Start, list[str]]:
         "If it is not, give ground_elevation_m or terrain."
     )
     return setup.model_copy(update=found | {"ground_elevation_m": elevation}), [note]
+
+
+def bounds_of(setup: StartOfAnOperation, reach: float) -> list[float]:
+    """Return west, south, east and north of all within a reach of the flight, in m."""
+    operation = setup.operation
+    origin = setup.origin_lat_lon_deg
+    points = np.array([(setup.position_enu_m or [setup.east_m or 0.0, setup.north_m or 0.0])[:2]])
+    if volume := operation.volume:
+        points = np.reshape(volume.shape(origin).bounds, (2, 2))
+    elif route := operation.route:
+        waypoints = route.waypoints or []
+        points = np.array(route.east_north_m or [x.lat_lon_deg or x.east_north_m for x in waypoints])
+        if origin and waypoints and waypoints[0].lat_lon_deg:
+            points = np.column_stack(to_east_north(points[:, 0], points[:, 1], origin))
+    # A route that is too far is refused when it is laid out, in better words than a reader's.
+    points = points.clip(-MAX_REACH, MAX_REACH)
+    return np.concatenate([points.min(axis=0) - reach, points.max(axis=0) + reach]).round().tolist()
 
 
 class Scene:

@@ -16,6 +16,7 @@ from phugoid.world.population import Population
 from phugoid.world.wind import CALM, WeatherRecords
 
 _Speed = Annotated[float, Field(ge=0, le=1e3)]
+_Hour = Annotated[float, Field(ge=0, le=24)]
 _Error = Annotated[float, Field(ge=0, le=1e4)]
 
 _OF_A_ROUTE = ("height_agl_m", "climb_rate_m_s", "geoid_height_m", "corridor_m")
@@ -47,7 +48,16 @@ class GlidePath(Section):
         return self
 
 
-class FlyingWeather(Section):
+class FlyingHours(Section):
+    """The keys of a `FlyingWeather` that choose among its records."""
+
+    months: list[Annotated[int, Field(ge=1, le=12)]] | None = Field(None, min_length=1)
+    hours_utc: list[_Hour] | None = Field(None, min_length=2, max_length=2)
+    wind_limit_m_s: Positive | None = None
+    wind_limit_height_m: Positive = 10.0
+
+
+class FlyingWeather(FlyingHours):
     """Many days of weather, and those on which the operator would fly.
 
     Parameters
@@ -63,12 +73,6 @@ class FlyingWeather(Section):
     """
 
     records: WeatherRecords
-    months: list[Annotated[int, Field(ge=1, le=12)]] | None = Field(None, min_length=1)
-    hours_utc: list[Annotated[float, Field(ge=0, le=24)]] | None = Field(
-        None, min_length=2, max_length=2
-    )
-    wind_limit_m_s: Positive | None = None
-    wind_limit_height_m: Positive = 10.0
 
 
 class AtTheFailure(Harm):

@@ -161,7 +161,7 @@ def _gliding(end: Terminated, moments: Moments, drawn: Samples) -> dict[str, Flo
     """Return the start of a steady glide on the vehicle's heading through the air."""
     heading = bearing(*(end.velocity - end.wind)[:, :2].T)
     # A hover has no heading of its own. Downwind it glides furthest.
-    is_hovering = ~moments.direction[:, :2].any(axis=1)
+    is_hovering = ~moments.direction[:, :2].any(axis=1) | (moments.speed == 0)
     downwind = bearing(*end.wind[:, :2].T) + drawn["operation.turn_deg"]
     ratio = drawn["operation.glide.glide_ratio"]
     return {

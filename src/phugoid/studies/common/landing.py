@@ -29,6 +29,16 @@ class BoundaryTable(Boundary):
             raise FaultyKeyError("name", "chooses an area in a file. Give file, or remove name.")
         return self
 
+    def read(self) -> tuple[Self, list[str]]:
+        """Return the boundary with the content of any file, and notes on that."""
+        if self.file is None:
+            return self, []
+        from phugoid.files.boundary import read_areas
+
+        polygons, notes = read_areas(self.file, self.name)
+        # The reader has checked them, and they may have 200 000 corners.
+        return self.model_construct(polygons_lon_lat_deg=polygons), notes
+
 
 class LimitsTable(Limits):
     """Limits whose boundary may be in a file."""
@@ -55,12 +65,8 @@ class LandingQuestions(Scenario):
 
     def with_boundary_read(self) -> tuple[Self, list[str]]:
         """Return the scenario with the content of the boundary's file, and notes on that."""
-        if not (self.limits and self.limits.boundary and self.limits.boundary.file):
+        if not (self.limits and isinstance(self.limits.boundary, BoundaryTable)):
             return self, []
-        from phugoid.files.boundary import read_areas
-
-        polygons, notes = read_areas(self.limits.boundary.file, self.limits.boundary.name)
-        # The reader has checked them, and they may have 200 000 corners.
-        boundary = BoundaryTable.model_construct(polygons_lon_lat_deg=polygons)
+        boundary, notes = self.limits.boundary.read()
         limits = self.limits.model_copy(update={"boundary": boundary})
         return self.model_copy(update={"limits": limits}), notes

@@ -39,6 +39,7 @@ class TerrainFile(Section):
     crs: str | None = None
     coordinates: Literal["metres", "degrees"] | None = None
     radius_m: Positive | None = None
+    bounds_m: list[float] | None = Field(None, min_length=4, max_length=4)
     elevation_unit: str | None = None
     no_data_elevation_m: float | None = None
 
@@ -46,7 +47,8 @@ class TerrainFile(Section):
         """Return the grid around an origin in degrees, and notes on what was dropped."""
         assert isinstance(self.file, NamedFile)
         place = tuple(origin) if origin else None
-        return _read_once(self.file.sha256, origin_lat_lon_deg=place, **self.model_dump())
+        options = self.model_dump() | {"bounds_m": self.bounds_m and tuple(self.bounds_m)}
+        return _read_once(self.file.sha256, origin_lat_lon_deg=place, **options)
 
 
 @functools.lru_cache(maxsize=1)
@@ -104,11 +106,12 @@ class RecoveryScenario(Weather, Start, RecoverySystem, LandingQuestions):
 
     def descent(self) -> Descent:
         """Return what is to be flown, once files are read."""
+        return validated(Descent, self._descent_keys())
+
+    def _descent_keys(self) -> dict[str, Any]:
         # Only what was given, since the headlines name the defaults that flatter a landing.
         keys = self.model_fields_set & Descent.model_fields.keys()
-        given = {key: getattr(self, key) for key in keys}
-        given["terrain"], _ = self._terrain()
-        return validated(Descent, given)
+        return {key: getattr(self, key) for key in keys} | {"terrain": self._terrain()[0]}
 
 
 def recovery_findings(scenario: RecoveryScenario, context: Context) -> Findings:

@@ -54,6 +54,8 @@ class ComparisonScenario(Scenario):
         if str(keys.get("study")).strip().lower() not in _STUDIES_WITH_A_RUN:
             studies = ", ".join(_STUDIES_WITH_A_RUN)
             raise InputError(f"must be one that flies: its study is one of {studies}.")
+        if "operation" in keys:
+            raise InputError("must be one flight, and an [operation] has many. Give it a start.")
         inner = load(given, folder=folder)
         return inner.model_copy(update={"dispersion": None})  # only the nominal flight is compared
 

@@ -1,0 +1,104 @@
+"""Reads the files of an operation, each once those before it have said which part is needed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from phugoid.files.boundary import read_areas
+from phugoid.files.population import read_population
+from phugoid.files.routes import read_route
+from phugoid.files.weather import read_records
+from phugoid.operation import FlyingHours, SafetyCase, Scene, Volume, bounds_of, placed
+from phugoid.schema import Section, validated
+from phugoid.studies.common.recovery import TerrainFile
+from phugoid.studies.operation.schema import (
+    OperationScenario,
+    PopulationFile,
+    RecordsFile,
+    RouteFile,
+    VolumeFile,
+)
+
+# Rasters are read this far around the flight, in m, or so many times its height if that is more.
+_REACH = 10e3
+_REACH_IN_HEIGHTS = 50.0
+# The wind is read up to so many times the flight's height, for its errors and for a climb.
+_HEADROOM = 1.5
+
+
+@dataclass(frozen=True)
+class ReadOperation:
+    """A scenario as its result stores it, what it flies, and notes on its files."""
+
+    scenario: OperationScenario
+    case: SafetyCase
+    notes: list[str]
+
+
+class _Flown(Section):
+    """So that a fault in a volume is named by its key."""
+
+    volume: Volume
+
+
+def read_operation(given: OperationScenario) -> ReadOperation:
+    """Read every file. Routes, rasters and records stay in theirs, and are stored by digest."""
+    table = given.operation
+    parts: dict[str, Any] = {}
+    if isinstance(table.route, RouteFile):
+        parts["route"] = read_route(**table.route.model_dump())
+    if isinstance(table.volume, VolumeFile):
+        polygons, _ = read_areas(table.volume.file, table.volume.name)
+        heights = table.volume.model_dump(exclude={"file", "name"})
+        parts["volume"] = validated(_Flown, {"volume": {"polygons_lon_lat_deg": polygons} | heights}).volume
+
+    flight = table.model_copy(update=parts | {"weather": None, "population": None})
+    sited, notes = placed(given.model_copy(update={"operation": flight}))
+    changes: dict[str, Any] = {"operation": table}
+    terrain = sited.terrain
+    if isinstance(terrain, TerrainFile) and sited._roams and not (terrain.radius_m or terrain.bounds_m):
+        changes["terrain"] = terrain.model_copy(update={"bounds_m": bounds_of(sited, _REACH)})
+    scenario, file_notes = sited.model_copy(update=changes).with_files_read()
+    notes += file_notes
+
+    keys = scenario._descent_keys()
+    laid_out = SafetyCase.model_construct(**keys, operation=flight)
+    if isinstance(table.weather, RecordsFile) or isinstance(table.population, PopulationFile):
+        top = Scene(laid_out).top_height
+    if isinstance(table.weather, RecordsFile):
+        parts["weather"], read_notes = _weather(table.weather, laid_out, top)
+        notes += read_notes
+    if isinstance(people := table.population, PopulationFile):
+        parts["population"], read_notes = read_population(
+            **people.model_dump(exclude={"reach_m"}),
+            origin_lat_lon_deg=laid_out.origin_lat_lon_deg,
+            bounds_m=bounds_of(laid_out, people.reach_m or max(_REACH, _REACH_IN_HEIGHTS * top)),
+            elevation_m=laid_out.origin_elevation,
+        )
+        notes += read_notes
+    case = validated(SafetyCase, keys | {"operation": table._given() | parts})
+    return ReadOperation(_as_stored(scenario, case), case, notes)
+
+
+def _weather(given: RecordsFile, case: SafetyCase, top: float) -> tuple[dict[str, Any], list[str]]:
+    hours = given.model_dump(include=set(FlyingHours.model_fields))
+    options = given.model_dump(exclude={*hours, "kind"}, exclude_none=True)
+    if case.origin_lat_lon_deg and given.latitude_deg is None and given.longitude_deg is None:
+        options["latitude_deg"], options["longitude_deg"] = case.origin_lat_lon_deg
+    if case.terrain or "ground_elevation_m" in case.model_fields_set:
+        options["ground_elevation_m"] = case.origin_elevation
+    records = read_records(**options, top_m=_HEADROOM * top)
+    if given.kind:
+        records = records.changed(kind=given.kind)
+    return hours | {"records": records}, [f"{Path(given.file).name}: {x}" for x in records.notes]
+
+
+def _as_stored(scenario: OperationScenario, case: SafetyCase) -> OperationScenario:
+    """Write out the zones, and the wind error that the records bring."""
+    if weather := case.operation.weather:
+        scenario = scenario.with_wind_error_stated(weather.records.table_wind(0))
+    limits = scenario.limits
+    if limits is None or limits.keep_out is None:
+        return scenario
+    zones = [zone.read()[0] for zone in limits.keep_out]  # all areas of a file are kept out of
+    return scenario.model_copy(update={"limits": limits.model_copy(update={"keep_out": zones})})
