@@ -30,7 +30,7 @@ class RateFormulas(NamedTuple):
     rates: SX  # a formula for each of those
 
 
-class Waypoint(NamedTuple):
+class RoughState(NamedTuple):
     """A rough state within a step."""
 
     fraction: float
@@ -108,7 +108,7 @@ class StepResult:
     end_rate: SX
     error: SX
     dense: Sequence[SX]
-    waypoints: Sequence[Waypoint]
+    waypoints: Sequence[RoughState]
     deviation: SX
     stiffness: SX
     memory: SX = field(default_factory=lambda: SX(0, 1))
@@ -309,10 +309,10 @@ def interpolate(start: Any, end: Any, dense: Sequence[Any], fraction: Any) -> An
     return start + fraction * (end - start + (1 - fraction) * polynomial)
 
 
-def waypoints_on(start: SX, end: SX, dense: Sequence[SX]) -> list[Waypoint]:
+def waypoints_on(start: SX, end: SX, dense: Sequence[SX]) -> list[RoughState]:
     """Return waypoints taken from an interpolant, for methods with too few stages to serve."""
     return [
-        Waypoint(fraction, interpolate(start, end, dense, fraction))
+        RoughState(fraction, interpolate(start, end, dense, fraction))
         for fraction in _WAYPOINT_FRACTIONS
     ]
 

@@ -9,9 +9,9 @@ from casadi import SX
 
 from phugoid.engine.methods.base import (
     Method,
+    RoughState,
     StepResult,
     StepStart,
-    Waypoint,
     combine,
     interpolate,
     largest,
@@ -86,14 +86,14 @@ class Rosenbrock(Method):
             earlier = inverse_size * combine(self.c[stage], increments)
             increments.append(solve(rate + earlier + self.time_weights[stage] * time_term))
             if fraction < 1:
-                waypoints.append(Waypoint(fraction, point))
+                waypoints.append(RoughState(fraction, point))
         end = point + increments[-1]
         dense = [combine(row, increments) for row in self.dense]
 
         # A stiff state can end a long step exactly right and be far off in between, so the defect
         # of the interpolant at mid-step counts as error too.
         middle = interpolate(start.state, end, dense, 0.5)
-        waypoints.append(Waypoint(0.5, middle))
+        waypoints.append(RoughState(0.5, middle))
         slope_beyond_chord = combine([k * 0.5 ** (k + 1) for k in range(len(dense))], dense)
         slope = (end - start.state + slope_beyond_chord) * inverse_size
         defect = solve(start.rates(start.time + 0.5 * size, middle) - slope)

@@ -14,9 +14,9 @@ from casadi import SX
 from phugoid.engine.methods.base import (
     TINY,
     Method,
+    RoughState,
     StepResult,
     StepStart,
-    Waypoint,
     combine,
     deviation_from_chord,
     largest,
@@ -255,7 +255,7 @@ class Tableau(Method):
         sharp = error * error / (casadi.sqrt(error * error + 0.01 * coarse * coarse) + TINY)
         return casadi.fmax(sharp, _COARSE_FRACTION * stages.start.rtol * coarse * coarse)
 
-    def _least_error_in_gaps(self, stiffness: SX, last_stage: Waypoint) -> SX:
+    def _least_error_in_gaps(self, stiffness: SX, last_stage: RoughState) -> SX:
         """Return a floor for a long step's estimate, in gaps from its last stage to its end."""
         if self.coarse_error:
             return casadi.fmin(2 * (stiffness - _BLIND_FROM), _MOST_GAPS)
@@ -278,7 +278,7 @@ class _TableauStages:
     def __init__(self, start: StepStart, rows: Sequence[Row]) -> None:
         self.start = start
         self._rows = rows  # of all the stages that there will be
-        self.points = [Waypoint(0.0, start.state)]
+        self.points = [RoughState(0.0, start.state)]
         self.slopes = [start.rate]
 
     def add(self, row: Row, fraction: float | None = None) -> None:
@@ -287,7 +287,7 @@ class _TableauStages:
             fraction = round(math.fsum(row), 14)
         start = self.start
         state = start.state + start.size * self.mean_rate(row)
-        self.points.append(Waypoint(fraction, state))
+        self.points.append(RoughState(fraction, state))
         self.slopes.append(start.rates(start.time + fraction * start.size, state))
 
     def mean_rate(self, row: Row) -> SX:
