@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
-from phugoid.world.geodesy import to_lat_lon
 from phugoid.world.ground import Ground
 
 if TYPE_CHECKING:
@@ -180,7 +179,8 @@ def _pieces(corners: Corners, ground: Ground) -> Indices:
         wanted = min(spacing / 2, _LONGEST_FOLLOWING_LEG)
         affordable = lengths[corners.follows_terrain].sum() / (MAX_LEGS / 2)
         longest[corners.follows_terrain] = min(max(wanted, affordable), _LONGEST_LEG)
-    return np.maximum(np.ceil(lengths / longest).astype(np.intp), 1) * corners.is_reached_by_a_leg
+    pieces = np.maximum(np.ceil(lengths / longest), 1) * corners.is_reached_by_a_leg
+    return np.asarray(pieces, np.intp)
 
 
 def _along(corners: Corners, corner: Indices, fraction: FloatArray, ground: Ground) -> FloatArray:
@@ -235,10 +235,9 @@ def _ground_track(
     if ground.origin_lat_lon_deg is not None:
         import pymap3d
 
-        origin = (ground.origin_lat_lon_deg, ground.origin_elevation)
-        middle = to_lat_lon(*((start + end) / 2)[:, :2].T, *origin)
+        middle = ground.place(*((start + end) / 2)[:, :2].T).values()
         first, last = (
-            pymap3d.geodetic2enu(*to_lat_lon(*points[:, :2].T, *origin), 0.0, *middle, 0.0)
+            pymap3d.geodetic2enu(*ground.place(*points[:, :2].T).values(), 0.0, *middle, 0.0)
             for points in (start, end)
         )
         # The chord of the longest leg is shorter than its geodesic by four parts in 10⁹.

@@ -132,8 +132,8 @@ class Route(Section):
     (500.0, 50.0)
     """
 
-    east_north_m: list[Vector2] | None = Field(None, min_length=1, max_length=MAX_LEGS + 1)
-    waypoints: list[Waypoint] | None = Field(None, min_length=1, max_length=MAX_LEGS + 1)
+    east_north_m: list[Vector2] | None = Field(default=None, min_length=1, max_length=MAX_LEGS + 1)
+    waypoints: list[Waypoint] | None = Field(default=None, min_length=1, max_length=MAX_LEGS + 1)
     home_lat_lon_deg: _LatLon | None = None
     home_msl_m: _Altitude | None = None
     speed_m_s: Positive | None = None

@@ -56,7 +56,7 @@ class _PlanCommand(_PlanPart):
 
 
 class _PlanTransects(_PlanPart):
-    Items: list[_PlanCommand] = Field([], max_length=MAX_LEGS)
+    Items: list[_PlanCommand] = Field(default=[], max_length=MAX_LEGS)
 
 
 class _PlanItem(_PlanCommand):
@@ -76,7 +76,7 @@ class _PlanItem(_PlanCommand):
 
 class _PlanMission(_PlanPart):
     items: list[_PlanItem] = Field(max_length=MAX_LEGS)
-    plannedHomePosition: list[float | None] = Field([], max_length=3)
+    plannedHomePosition: list[float | None] = Field(default=[], max_length=3)
     vehicleType: int | None = None
     hoverSpeed: float = Field(0.0, ge=0)
     cruiseSpeed: float = Field(0.0, ge=0)
@@ -98,8 +98,8 @@ class _FenceCircle(_PlanPart):
 
 
 class _PlanFence(_PlanPart):
-    polygons: list[_FencePolygon] = Field([], max_length=_MOST_FENCE_AREAS)
-    circles: list[_FenceCircle] = Field([], max_length=_MOST_FENCE_AREAS)
+    polygons: list[_FencePolygon] = Field(default=[], max_length=_MOST_FENCE_AREAS)
+    circles: list[_FenceCircle] = Field(default=[], max_length=_MOST_FENCE_AREAS)
     polygon: list[_PlanCoordinate] = []  # the one inclusion of old files
 
 
@@ -239,4 +239,4 @@ def _boundary(area: Geometry) -> Boundary:
         [shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(polygon)]
         for polygon in shapely.get_parts(area)
     ]
-    return Boundary(polygons_lon_lat_deg=polygons)
+    return Boundary(polygons_lon_lat_deg=polygons, east_north_m=None)

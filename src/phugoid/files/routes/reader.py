@@ -73,8 +73,9 @@ def _route_in(text: str, document: Any, name: str | None, ele_is_altitude: bool)
         return read_geojson_line(document, name)
     if document is None and not HEADER.search(text):
         raise InputError(
-            "this is no route. Give a QGroundControl .plan, a Mission Planner .waypoints (which "
-            "starts with QGC WPL 110), a DJI KMZ, or a line in KML, KMZ, GPX or GeoJSON."
+            f"this is no route: it starts {text.lstrip()[:20]!r}. Give a QGroundControl .plan, "
+            "a Mission Planner .waypoints (which starts with QGC WPL 110), a DJI KMZ, or a line in "
+            "KML, KMZ, GPX or GeoJSON."
         )
     if name is not None:
         raise InputError("a mission is one route, so there is no name to choose. Remove name.")
