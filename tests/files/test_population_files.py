@@ -1,6 +1,7 @@
 """Population rasters, against projections and areas that are computed here, and real files."""
 
 import pickle
+import struct
 import sys
 import tracemalloc
 
@@ -185,6 +186,17 @@ def test_faults_are_named(tif, capfd, options, message):
     with pytest.raises(InputError, match=message):
         tif(**options)
     assert capfd.readouterr().err == ""
+
+
+def test_a_projection_of_unknown_units_needs_crs(tmp_path):
+    zone = "+proj=tmerc +lon_0=9 +k=0.9996 +x_0=500001 +datum=WGS84 +units=m"
+    file = write(tmp_path / "a.tif", NUMBERED, around(*utm(32)(*SITE), 100), zone)
+    metres, user_defined = (struct.pack("<4H", 3076, 0, 1, code) for code in (9001, 32767))
+    file.write_bytes(file.read_bytes().replace(metres, user_defined))
+    with pytest.raises(InputError, match="what unit its coordinates are in"):
+        read_population(file, **ASKED)
+    people, _ = read_population(file, **ASKED, crs="EPSG:32632")
+    assert people.cell_m == pytest.approx(100, abs=0.1)
 
 
 def test_other_files_are_refused(tmp_path):

@@ -11,7 +11,7 @@ import pymap3d
 import pytest
 import rasterio
 import rasterio.shutil
-from files.maps import SITE, around, degrees, polar, utm, web_mercator, write
+from files.maps import SITE, A, around, degrees, polar, utm, web_mercator, write
 from numpy.testing import assert_allclose
 from rasterio import CRS, Affine
 from scipy.interpolate import RegularGridInterpolator

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from phugoid.errors import InputError
 from phugoid.files.elevation_grids import NO_DATA, read_esri_grid
 from phugoid.files.mapped_elevations import StatedByUser, chosen_crs, placed, systems_of_text
-from phugoid.files.projections import MapGrid, is_wgs84
-from phugoid.files.rasters import is_raster, open_raster
+from phugoid.files.projections import Crs, MapGrid, is_wgs84
+from phugoid.files.rasters import RasterFile, is_raster, open_raster
 from phugoid.files.resampling import WindowReader, bands, checked_bounds, read_cells
 from phugoid.files.text import FileName
 from phugoid.math import FloatArray
@@ -119,8 +119,8 @@ def read_population(
         density = _densities(grid, read, down, across, known_unit)
     width, height = cell_size
     cells = CellGrid(
-        x=width * np.arange(across.start, across.stop + 1),
-        y=height * np.arange(down.start, down.stop + 1),
+        x=width * np.arange(across.start, across.stop + 1, dtype=float),
+        y=height * np.arange(down.start, down.stop + 1, dtype=float),
         values=density,
         lattice=Lattice(bounds, width * places.real + 1j * height * places.imag),
     )
@@ -147,7 +147,7 @@ def _opened(file: FileName, crs: str | None) -> Iterator[tuple[MapGrid, WindowRe
         with open_raster(file) as raster:
             if raster.is_elevation_format:
                 raise InputError(f"{file} holds elevations. Give a raster of people.")
-            system = chosen_crs(raster.crs, stated, file)
+            system = chosen_crs(_own_crs(raster, crs), stated, file)
             yield MapGrid(file, raster.shape, raster.transform, system), raster.read
         return
     grid = read_esri_grid(file)
@@ -157,6 +157,19 @@ def _opened(file: FileName, crs: str | None) -> Iterator[tuple[MapGrid, WindowRe
     else:
         _, system = systems_of_text(grid, stated, file)
         yield placed(grid, system, file)
+
+
+def _own_crs(raster: RasterFile, given: str | None) -> Crs | None:
+    """Return the file's CRS, unless it leaves its unit open: GDAL would take that for the metre."""
+    own = raster.crs
+    if not (own and own.is_projected and own.linear_units_factor == ("unknown", 1)):
+        return own
+    if given is None:
+        raise InputError(
+            f"{raster.file} does not say what unit its coordinates are in, so its cells have no "
+            'known place or area. Give crs, such as "ESRI:54009" for Mollweide in metres.'
+        )
+    return None
 
 
 def _locator(grid: MapGrid, ground: Ground, bounds: Bounds) -> _Locator:
@@ -249,7 +262,7 @@ def _densities(
     if not (areas > 0).all():
         raise InputError(f"{grid.file}: some cells within reach are not on the Earth. Check it.")
     density = np.empty((len(down), len(across)), np.float32)
-    for band in bands(len(down), len(across), _CELLS_AT_ONCE):
+    for band in bands(density.shape, _CELLS_AT_ONCE):
         values = read_cells(grid, read, down[band], across)
         values[np.isin(values, _NO_DATA)] = np.nan
         if (values < 0).any():

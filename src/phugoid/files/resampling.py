@@ -24,7 +24,7 @@ MAX_POINTS_IN_BOUNDS = 16_000_000
 
 # Lines at 45° to a grid's own span twice as many cells; more, only round a pole.
 _MOST_CELLS_A_POINT = 4
-# Finding a point in a grid takes some twenty temporary numbers.
+# Finding a point in a grid takes some twenty temporary numbers, so the work goes in bands.
 _POINTS_AT_ONCE = 100_000
 # In m, as for any distance on the map.
 _FARTHEST = 1e6
@@ -63,17 +63,21 @@ class GridWindow(NamedTuple):
     def used(self) -> NDArray[np.bool_]:
         """Say for each cell whether a crossing takes a share of its value."""
         used = np.zeros(self.values.shape, bool)
-        for rows in (np.floor(self.rows), np.ceil(self.rows)):
-            for columns in (np.floor(self.columns), np.ceil(self.columns)):
-                used[rows.astype(int), columns.astype(int)] = True
+        for band in bands(self.rows.shape, _POINTS_AT_ONCE):
+            for rows in (np.floor(self.rows[band]), np.ceil(self.rows[band])):
+                for columns in (np.floor(self.columns[band]), np.ceil(self.columns[band])):
+                    used[rows.astype(int), columns.astype(int)] = True
         return used
 
     def interpolated(self) -> FloatArray:
         """Return the values at the crossings, bilinear between the centres of cells."""
         from scipy.ndimage import map_coordinates
 
-        places = [self.rows, self.columns]
-        return np.asarray(map_coordinates(self.values, places, order=1, mode="nearest"))
+        values = np.empty(self.rows.shape)
+        for band in bands(self.rows.shape, _POINTS_AT_ONCE):
+            places = [self.rows[band], self.columns[band]]
+            values[band] = map_coordinates(self.values, places, order=1, mode="nearest")
+        return values
 
 
 def checked_bounds(bounds_m: Sequence[float]) -> Bounds:
@@ -152,7 +156,7 @@ def local_lines(
     east = anchor[0] + steps[0] * np.array(across)
     north = anchor[1] + steps[1] * np.array(along)
     rows, columns = places = np.empty((2, len(north), len(east)))
-    for band in bands(len(north), len(east), _POINTS_AT_ONCE):
+    for band in bands(rows.shape, _POINTS_AT_ONCE):
         places[:, band] = cells(east, north[band, None])
     kept = _inner_rectangle(grid.holds(rows, columns), -along.start, -across.start)
     if min(rows[kept].shape) < 2 or not grid.holds(rows[kept], columns[kept]).all():
@@ -162,8 +166,9 @@ def local_lines(
     return LocalLines(east[kept[1]], north[kept[0]], rows[kept], columns[kept])
 
 
-def bands(height: int, width: int, most_cells: int) -> list[slice]:
+def bands(shape: tuple[int, ...], most_cells: int) -> list[slice]:
     """Split the rows of a grid into bands, to bound the memory that work on them takes."""
+    height, width = shape
     step = max(most_cells // width, 1)
     return [slice(first, first + step) for first in range(0, height, step)]
 
@@ -204,19 +209,26 @@ def _inner_rectangle(inside: NDArray[np.bool_], row: int, column: int) -> tuple[
 def read_window(
     grid: MapGrid, read: WindowReader, rows: FloatArray, columns: FloatArray
 ) -> GridWindow:
-    """Read no more of a grid than lies under some points, also across the date line."""
+    """Read no more of a grid than lies under some points, also across the date line.
+
+    The points are two matrices. Since they may be large, the window takes them over and moves them.
+    """
     height, width = grid.shape
-    turn = grid.columns_in_a_turn
-    rows = _snapped(rows.clip(0, height - 1))
-    columns = _snapped(columns if turn else columns.clip(0, width - 1))
+    rows.clip(0, height - 1, out=rows)
+    if not grid.columns_in_a_turn:
+        columns.clip(0, width - 1, out=columns)
+    for band in bands(rows.shape, _POINTS_AT_ONCE):
+        rows[band] = _snapped(rows[band])
+        columns[band] = _snapped(columns[band])
     down = range(math.floor(rows.min()), math.ceil(rows.max()) + 1)
     across = range(math.floor(columns.min()), math.ceil(columns.max()) + 1)
     if len(down) * len(across) > _MOST_CELLS_A_POINT * max(rows.size, MAX_POINTS):
         raise InputError(
             f"{grid.file} has too many cells within reach. Give a smaller radius_m or area."
         )
-    values = read_cells(grid, read, down, across)
-    return GridWindow(values, rows - down.start, columns - across.start)
+    rows -= down.start
+    columns -= across.start
+    return GridWindow(read_cells(grid, read, down, across), rows, columns)
 
 
 def read_cells(grid: MapGrid, read: WindowReader, down: range, across: range) -> FloatArray:

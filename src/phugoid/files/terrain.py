@@ -172,7 +172,7 @@ def _from_map(
         raise InputError(f"{file} is a map. Give origin_lat_lon_deg, to place the flight on it.")
     # A degree is longer on high ground, by 1 m in 6 km for each 1000 m.
     row, column = np.round(origin_cell(grid, origin))
-    below = read_window(grid, read, np.array([row]), np.array([column])).values
+    below = read_window(grid, read, np.array([[row]]), np.array([[column]])).values
     origin_elevation = np.nan_to_num(below).clip(LOWEST_ELEVATION, HIGHEST_ELEVATION).item()
 
     lines = local_lines(grid, origin, origin_elevation, area)

@@ -97,7 +97,8 @@ def critical_area(
     slide = np.maximum(0, slide_speed**2 - 2 * lethal_energy / mass) / (2 * friction * gravity)
     if_small = 2 * radius * glide + np.pi * radius**2 / 2
     if_large = 2 * radius * (glide + slide) + np.pi * radius**2
-    return obstacle_factor * np.where(size <= small_size, if_small, if_large)
+    area: FloatArray = np.where(size <= small_size, if_small, if_large)
+    return obstacle_factor * area
 
 
 def lethality(

@@ -176,8 +176,9 @@ class Sora(Section):
 
     @model_validator(mode="after")
     def _a_table(self) -> Self:
-        rows = [self.column_speeds_m_s, self.column_areas_m2, self.controlled_classes]
-        if any(len(row) != len(self.column_sizes_m) for row in (*rows, *self.classes)):
+        headings = [self.column_sizes_m, self.column_speeds_m_s, self.column_areas_m2]
+        rows = [self.controlled_classes, *self.classes]
+        if len({*map(len, headings), *map(len, rows)}) > 1:
             raise InputError(
                 "column_sizes_m, column_speeds_m_s, column_areas_m2, controlled_classes and the "
                 "rows of classes differ in length. Give each an entry for every column."

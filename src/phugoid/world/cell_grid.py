@@ -36,7 +36,7 @@ class Lattice:
         """The greater of the two spacings, in m."""
         west, south, east, north = self.bounds
         rows, columns = self.places.shape
-        return max((east - west) / (columns - 1), (north - south) / (rows - 1))
+        return float(max((east - west) / (columns - 1), (north - south) / (rows - 1)))
 
     def __call__(self, east: FloatArray, north: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return x and y; NaN beyond the bounds."""

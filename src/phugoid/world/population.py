@@ -16,6 +16,8 @@ from phugoid.world.cell_grid import CellGrid
 if TYPE_CHECKING:
     from shapely import Geometry
 
+__all__ = ["Population", "Residents"]
+
 M2_PER_KM2 = 1e6
 DENSEST_CROWD = 1e7
 """In people per km²: ten on each square metre."""
