@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from phugoid import InputError
-from phugoid.files.weather import grib, read_sounding
+from phugoid.files.weather import grib, read_records, read_sounding
 from phugoid.files.weather.grib_fields import read_columns
 
 eccodes = pytest.importorskip("eccodes")
@@ -218,3 +218,17 @@ def test_the_gust_of_a_real_forecast(outside_data, in_this_process):
     file = outside_data / "formats/gfs.t12z.pgrbf120.2p5deg.grib2"
     wind = read_sounding(file, latitude_deg=52.5, longitude_deg=-2.5).wind()
     assert wind.gust_m_s == pytest.approx(25.0)  # by ecCodes' own search for the nearest point
+
+
+def test_records_of_single_levels_at_each_time_and_member(tmp_path, in_this_process):
+    ensemble = {"productDefinitionTemplateNumber": 1}
+    messages = [
+        message(name, 0, factor * (hour + number), **ensemble, number=number, dataTime=100 * hour)
+        for hour in (7, 6)
+        for number in (0, 3)
+        for name, factor in (("10u", 1), ("10v", 0), ("100u", 2), ("100v", -1))
+    ]
+    (tmp_path / "era5").write_bytes(b"".join(messages))
+    records = read_records(tmp_path / "era5", **SITE)
+    assert_allclose(records.east_m_s, np.outer([6, 9, 7, 10], [1, 2]))
+    assert records.label(1) == "2024-06-01 06:00 UTC, member 3"

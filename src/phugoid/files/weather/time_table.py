@@ -113,8 +113,9 @@ def _without_height(column: TableColumn) -> tuple[float, TableColumn]:
     height = float(convert(number, found["unit"].lower(), "m"))
     rest = read_heading(column.index, column.heading.replace(found[0], " ", 1))
     # A unit may stand in a row of its own, but a last "10 m" passes for one too.
-    below = None if column.unit in ("m", "ft") else column.unit
-    return height, replace(column, name=rest.name, unit=rest.unit or below)
+    units = [unit for unit in (column.unit or "").split(" or ") if unit not in ("m", "ft")]
+    stated = " or ".join(dict.fromkeys(filter(None, [rest.unit, *units])))
+    return height, replace(column, name=rest.name, unit=stated or None)
 
 
 def _has_wind(part: DelimitedTable) -> bool:
