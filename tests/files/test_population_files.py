@@ -90,14 +90,13 @@ def test_scale_offset_and_no_data(tif):
     assert_allclose(found.density, [0, 6e-6, np.nan, np.nan])
     assert found.no_data.tolist() == [True, False, False, False]
     assert people.densest(shapely.Point(0, 0)) == 0
-    assert notes[0].startswith("1 of the")
+    assert notes == []
     assert people != tif(z + 1)[0]
 
 
-def test_notes_on_a_file_that_ends_and_on_a_doubtful_unit(tif):
+def test_a_doubtful_unit_is_noted_and_beyond_the_file_nothing_is_known(tif):
     people, notes = tif(name="che_ppp_2020.tif", asked={"bounds_m": (0, 0, 5000, 5000)})
     assert 'its name suggests "per_cell"' in notes[0]
-    assert "does not cover the whole area" in notes[1]
     assert np.isnan(people.at(4000, 100).density)
     assert np.isnan(people.densest(shapely.box(0, 0, 4000, 100)))
 

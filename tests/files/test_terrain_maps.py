@@ -202,7 +202,7 @@ def test_bounds_keep_an_area_and_the_origin(tif):
         assert notes == []
         places = np.meshgrid(part.east_m, part.north_m)
         assert_allclose(part.elevation_m, whole.table()(*places))
-    assert "does not cover the whole area" in tif(asked={"bounds_m": (0, 0, 3000, 100)})[1][0]
+    assert not tif(asked={"bounds_m": (0, 0, 3000, 100)})[0].covers(3000.0, 100.0)
     with pytest.raises(InputError, match="Give one of them"):
         tif(asked={"bounds_m": (0, 0, 100, 100), "radius_m": 100})
 

@@ -313,7 +313,7 @@ def test_a_faulty_table_is_refused(read, text, options, words):
 
 
 def test_the_example_year_is_a_plausible_climate():
-    records = read_records(Path(examples.__file__).with_name("survey-wind.csv"))
+    records = read_records(Path(examples.__file__).with_name("survey.csv"))
     speed = speeds(records, 10)
     assert (len(records), records.kind) == (8760, "unknown")
     assert speed.mean() == pytest.approx(3.8, abs=0.1)

@@ -58,7 +58,7 @@ def read_population(
     elevation_m: float = 0.0,
     crs: str | None = None,
 ) -> tuple[Population, list[str]]:
-    """Return the people in an area around the origin, and notes on what is unknown there.
+    """Return the people in an area around the origin, and any note on their unit.
 
     Parameters
     ----------
@@ -82,8 +82,7 @@ def read_population(
     population : Population
         It keeps the file's own cells.
     notes : list of str
-        Sentences on cells without data, on any part of the area that the file does not cover,
-        and on a unit that the file's name contradicts.
+        A sentence if the file's name contradicts the unit.
 
     Raises
     ------
@@ -124,9 +123,8 @@ def read_population(
         values=density,
         lattice=Lattice(bounds, width * places.real + 1j * height * places.imag),
     )
-    is_covered = grid.holds(places.imag - 0.5, places.real - 0.5).all()
     name = Path(file).name
-    return Population(cells=cells, source=name), _notes(name, known_unit, density, bool(is_covered))
+    return Population(cells=cells, source=name), _notes(name, known_unit)
 
 
 def _checked_unit(unit: str | None, file: FileName) -> str:
@@ -290,16 +288,8 @@ def _sampled(cells: range) -> tuple[FloatArray, FloatArray]:
     return samples, np.column_stack(weights)
 
 
-def _notes(name: str, unit: str, density: NDArray[np.float32], is_covered: bool) -> list[str]:
-    notes = []
+def _notes(name: str, unit: str) -> list[str]:
     suggested = [key for key, pattern in _NAMED_AS.items() if pattern.search(name)]
     if suggested and unit not in suggested:
-        notes.append(f'{name} is read as "{unit}", but its name suggests "{suggested[0]}".')
-    if not is_covered:
-        notes.append(f"{name} does not cover the whole area. Beyond it, the density is unknown.")
-    if empty := np.count_nonzero(np.isnan(density)):
-        notes.append(
-            f"{empty} of the {density.size} cells read from {name} have no data, and count as "
-            "empty. That may mean water or no buildings, but also land beyond a border."
-        )
-    return notes
+        return [f'{name} is read as "{unit}", but its name suggests "{suggested[0]}".']
+    return []

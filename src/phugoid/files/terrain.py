@@ -88,7 +88,7 @@ def read_terrain(
     terrain : Terrain
         Elevations above sea level, on lines east and north of the origin, all in m.
     notes : list of str
-        A sentence on any cells that were filled, and on any part of ``bounds_m`` that is missing.
+        A sentence on the cells that were filled, if any were.
 
     Raises
     ------
@@ -108,10 +108,7 @@ def read_terrain(
         raise unknown_name("kind of coordinates", str(coordinates), get_args(Coordinates))
     area = _kept_area(radius_m, bounds_m)
     stated = StatedByUser(crs, coordinates, elevation_unit)
-    terrain, notes = _read(file, stated, origin_lat_lon_deg, area, no_data_elevation_m)
-    if bounds_m is not None:
-        notes += _shortfall(terrain, area)
-    return terrain, notes
+    return _read(file, stated, origin_lat_lon_deg, area, no_data_elevation_m)
 
 
 def _kept_area(radius_m: float | None, bounds_m: Sequence[float] | None) -> KeptArea:
@@ -145,18 +142,6 @@ def _read(
         # A route may end in a corner, where the file's own lines are far from true east and north.
         return _from_map(placed(grid, None, file), origin, area, no_data_elevation)
     return _from_axes(grid, origin, area, no_data_elevation, file)
-
-
-def _shortfall(terrain: Terrain, area: KeptArea) -> list[str]:
-    """Return a note if the terrain ends within the area that was asked for."""
-    west, south, east, north = area.bounds
-    if terrain.covers(np.array([west, east]), np.array([south, north])).all():
-        return []
-    return [
-        f"{terrain.source} does not cover the whole area. The terrain runs from "
-        f"{terrain.east_m[0]:.0f} to {terrain.east_m[-1]:.0f} m east and from "
-        f"{terrain.north_m[0]:.0f} to {terrain.north_m[-1]:.0f} m north, and is held beyond that."
-    ]
 
 
 def _from_map(

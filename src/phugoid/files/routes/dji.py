@@ -50,7 +50,10 @@ def read_waylines(root: XmlElement, name: str | None) -> Route:
 
     notes = ["The file has no take-off point, so the flight to the first waypoint is left out."]
     if waypoints[0].datum == "home":
-        notes.append("Its heights are taken to count from the ground under the first waypoint.")
+        notes.append(
+            "Its heights count from the ground under the first waypoint, unless "
+            "operation.route.home_lat_lon_deg is given."
+        )
     if _texts(folder, "Placemark", "waypointTurnParam", "waypointTurnMode") - {_SHARP_TURN}:
         notes.append("Its curves are taken as straight legs and sharp turns.")
     finish = _texts(root, "Document", "missionConfig", "finishAction")

@@ -54,7 +54,7 @@ _RADIUS_PARAMETER: dict[int, int] = {
     MavCommand.LOITER_TIME: 2,
     MavCommand.LOITER_TO_ALTITUDE: 1,
 }
-_AS_A_STAY = "A loiter is taken as a stay at its centre, though a fixed wing circles"
+_AS_A_STAY = "A loiter is taken as a hover, or for a fixed wing as a circle of the radius given"
 _SKETCHED: dict[int, str] = {
     MavCommand.LOITER_UNLIMITED: _AS_A_STAY,
     MavCommand.LOITER_TIME: _AS_A_STAY,

@@ -82,7 +82,12 @@ class OnARoute:
         self.inputs = {"operation.place": Input(float(middle), 0.0, 1.0)}
         self.draws: dict[str, Distribution] = {"operation.place": Place(0, 1)}
         self.hovers = bool((legs.ground_length == 0).any())
-        self.speeds = self.timetable.speed
+        # What holds its airspeed cannot hover. It circles, at the speed of the leg before.
+        moves = legs.speed > 0
+        self._last_moving = np.maximum.accumulate(np.where(moves, np.arange(len(moves)), 0))
+        has_wings = operation.speed_is == "air" or (operation.route.fixed_wing and not operation.speed_is)
+        self._circles = ~moves & moves[self._last_moving] & has_wings
+        self.speeds = self.timetable.speed[~self._circles]
         self.core = legs.line
         self.geography = self._geography(operation.corridor_m)
         times = (np.arange(_MOMENTS) + 0.5) * legs.duration_s / _MOMENTS
@@ -131,8 +136,16 @@ class OnARoute:
             "waypoint": self.legs.waypoint[leg].astype(float),
             "calm_time_s": self.calm_ends[leg] - (1 - fraction) * self.legs.duration[leg],
         }
+        direction = table.direction[leg]
+        if (circles := self._circles[leg]).any():
+            # One turn stands for all, since the file does not say where on it they begin.
+            angle = 2 * np.pi * fraction[circles]
+            outward = np.column_stack([np.sin(angle), np.cos(angle)])
+            points[circles, :2] += self.legs.loiter_radius[leg[circles], None] * outward
+            direction[circles, :2] = outward[:, ::-1] * [1, -1]
+            leg = np.where(circles, self._last_moving[leg], leg)
         east, north, _ = points.T
-        motion = table.direction[leg], table.speed[leg], table.is_airspeed[leg]
+        motion = direction, table.speed[leg], table.is_airspeed[leg]
         return Moments(east, north, self._height_of(points), *motion, facts)
 
 

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from phugoid.errors import InputError
 from phugoid.files.boundary import read_areas
 from phugoid.files.population import read_population
 from phugoid.files.routes import read_route
 from phugoid.files.weather import read_records
-from phugoid.operation import FlyingHours, SafetyCase, Scene, Volume, bounds_of, placed
+from phugoid.operation import FlyingHours, Route, SafetyCase, Scene, Volume, bounds_of, placed
 from phugoid.schema import Section, validated
 from phugoid.studies.common.recovery import TerrainFile
 from phugoid.studies.operation.schema import (
@@ -46,7 +47,7 @@ def read_operation(given: OperationScenario) -> ReadOperation:
     table = given.operation
     parts: dict[str, Any] = {}
     if isinstance(table.route, RouteFile):
-        parts["route"] = read_route(**table.route.model_dump())
+        parts["route"] = _route(table.route)
     if isinstance(table.volume, VolumeFile):
         polygons, _ = read_areas(table.volume.file, table.volume.name)
         heights = table.volume.model_dump(exclude={"file", "name"})
@@ -78,6 +79,15 @@ def read_operation(given: OperationScenario) -> ReadOperation:
         notes += read_notes
     case = validated(SafetyCase, keys | {"operation": table._given() | parts})
     return ReadOperation(_as_stored(scenario, case), case, notes)
+
+
+def _route(given: RouteFile) -> Route:
+    route = read_route(**given.model_dump(exclude={"home_lat_lon_deg"}))
+    if given.home_lat_lon_deg is None:
+        return route
+    if route.home_lat_lon_deg:
+        raise InputError("operation.route.home_lat_lon_deg: the file has its own home. Remove it.")
+    return route.changed(home_lat_lon_deg=given.home_lat_lon_deg)
 
 
 def _weather(given: RecordsFile, case: SafetyCase, top: float) -> tuple[dict[str, Any], list[str]]:

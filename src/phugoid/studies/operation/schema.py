@@ -14,7 +14,7 @@ from phugoid.operation import (
     StartOfAnOperation,
     Volume,
 )
-from phugoid.schema import FaultyKeyError, File, Positive, Section
+from phugoid.schema import FaultyKeyError, File, Positive, Section, Vector2
 from phugoid.studies.common.landing import BoundaryTable, LandingDispersionTable
 from phugoid.studies.common.recovery import RecoveryScenario
 from phugoid.world.population import Population
@@ -27,6 +27,7 @@ class RouteFile(Section):
     file: File
     name: str | None = None
     ele_is_altitude: bool = False
+    home_lat_lon_deg: Vector2 | None = None  # for a file that has no take-off point
 
 
 class VolumeFile(Section):
