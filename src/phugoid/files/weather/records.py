@@ -128,7 +128,10 @@ def _whole_records(
     commonest = max(faults, key=lambda lack: faults[lack].sum())
     count = f"{is_faulty.sum()} of {len(is_faulty)} records lack values, most often {commonest}"
     if is_faulty.mean() > 0.5:
-        raise InputError(f"{file}: {count}. Keep only the times and the levels that have values.")
+        raise InputError(
+            f"{file}: {count}. Keep only the times and the levels that have both speed and "
+            "direction, or both components."
+        )
     return kept, [f"{count}: dropped."]
 
 

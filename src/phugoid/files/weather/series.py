@@ -96,12 +96,12 @@ class ModelSeries:
         height = np.where(at_pressure, aloft, numbers)
         east = self._along("east", names)
         north = self._along("north", names)
-        faults = _gaps(names, height, east + north, top)
+        faults = _gaps(names, height, east + north, top, self.values)
         is_buried = at_pressure & ~(height >= max(model_rise, 0.0))
         east[is_buried | is_overlap(height, east + north, at_pressure, 0.0)] = np.nan
         if np.isnan(east + north).all():
             raise no_wind(file)
-        faults["any wind above the ground"] = np.isnan(east + north).all(axis=1)
+        faults["any wind above the ground"] = np.asarray(np.isnan(east + north).all(axis=1))
         # The air near the ground is that over the model's own.
         air_height = np.where(at_pressure, height, height + model_rise)
         temperature, pressure = self._air(names, air_height, model_ground is not None, file)
@@ -188,11 +188,13 @@ class ModelSeries:
 
 
 def _gaps(
-    names: list[ModelLevel], height: FloatArray, wind: FloatArray, top: float
+    names: list[ModelLevel], height: FloatArray, wind: FloatArray, top: float, values: ByLevel
 ) -> dict[str, NDArray[np.bool_]]:
     """Mark the records without a value, for each level of wind up to the first above ``top``."""
     is_missing = np.isnan(height + wind)
-    used = np.flatnonzero(~is_missing.all(axis=0))
+    # To pass over a height that lacks its direction would leave only the weaker wind below.
+    is_listed = np.array([level.unit == "m" and ("east", level) in values for level in names])
+    used = np.flatnonzero(~is_missing.all(axis=0) | is_listed)
     usual = np.nanmedian(height[:, used], axis=0)
     reach = usual[usual >= top].min(initial=np.inf)
     has_wind_aloft = (~is_missing[:, [level.unit == "hPa" for level in names]]).any(axis=1)
