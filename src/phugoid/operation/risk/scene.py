@@ -96,6 +96,7 @@ class Scene:
         self.durations = np.where(is_flown, durations, 0.0)
         self.chances = self.durations / self.durations.sum()
         if days:
+            days.check_reach(self.top_height)
             flown = np.flatnonzero(is_flown)
             median = flown[np.argsort(days.speed[flown], kind="stable")[len(flown) // 2]]
             self.inputs[RECORD] = Input(float(median), 0.0, len(days) - 1.0)

@@ -49,12 +49,13 @@ class GlidePath(Section):
 
 
 class FlyingHours(Section):
-    """The keys of a `FlyingWeather` that choose among its records."""
+    """The keys of a `FlyingWeather` beside its records."""
 
     months: list[Annotated[int, Field(ge=1, le=12)]] | None = Field(None, min_length=1)
     hours_utc: list[_Hour] | None = Field(None, min_length=2, max_length=2)
     wind_limit_m_s: Positive | None = None
     wind_limit_height_m: Positive = 10.0
+    shear_exponent: float | None = Field(None, ge=0, le=1)
 
 
 class FlyingWeather(FlyingHours):
@@ -70,6 +71,9 @@ class FlyingWeather(FlyingHours):
         The first and the last hour of the day in which it flies.
     wind_limit_m_s, wind_limit_height_m
         It does not fly in a stronger mean wind at that height, by default 10 m.
+    shear_exponent
+        Dimensionless. Above the records' highest level the wind grows with this power of the
+        height, as 0.14 over open land. Without it the wind is held, up to twice that level.
     """
 
     records: WeatherRecords

@@ -1,14 +1,22 @@
 """`Days`: the weather records of an operation, and how one becomes the air of a sample."""
 
+import math
+
 import numpy as np
 
+from phugoid.errors import InputError
 from phugoid.math import FloatArray
 from phugoid.operation.risk.setup import FlyingWeather, SafetyCaseSetup
 from phugoid.operation.risk.timetable import Indices
 from phugoid.world.atmosphere import StandardAtmosphere
-from phugoid.world.wind import GUST_HEIGHT, TableWind, speed_and_direction
+from phugoid.world.wind import GUST_HEIGHT, TableWind, WeatherRecords, speed_and_direction
 
 _HEIGHTS_IN_A_MEAN = 16
+# Up to so many times the highest level, a held wind makes a drift that is within about 5 %.
+_HELD_UP_TO = 2.0
+# A power law holds up to about this height, in m. Levels this far apart follow it to 1 %.
+_SHEAR_TOP = 300.0
+_SHEAR_STEP = 1.6
 
 
 class Days:
@@ -29,7 +37,10 @@ class Days:
 
     def __init__(self, weather: FlyingWeather, setup: SafetyCaseSetup) -> None:
         self.weather = weather
-        self.records = records = weather.records.selected(weather.months, weather.hours_utc)
+        records = weather.records.selected(weather.months, weather.hours_utc)
+        if weather.shear_exponent:
+            records = _sheared(records, weather.shear_exponent)
+        self.records = records
         self.speed, self.from_deg = speed_and_direction(
             *records.wind_at(weather.wind_limit_height_m).T
         )
@@ -45,6 +56,16 @@ class Days:
 
     def __len__(self) -> int:
         return len(self.records)
+
+    def check_reach(self, top: float) -> None:
+        """Refuse to hold a wind far above its levels, which would understate every drift."""
+        highest = self.records.height_m[-1]
+        if self.weather.shear_exponent is None and top > _HELD_UP_TO * highest:
+            raise InputError(
+                f"operation.weather: the wind is known only up to {highest:.0f} m, and the flight "
+                f"reaches {top:.0f} m. Give records that reach higher, or shear_exponent: 0.14 is "
+                "usual over open land, and 0 holds the wind."
+            )
 
     def mean_wind(self, top: float) -> FloatArray:
         """Return east and north of each record's wind, averaged from the ground to a height."""
@@ -62,6 +83,18 @@ class Days:
             mean = np.hypot(*nominal.at(GUST_HEIGHT))
             samples["wind.gust_m_s"] = np.maximum(mean + self._gust_excess[record], 0.0)
         return samples
+
+
+def _sheared(records: WeatherRecords, exponent: float) -> WeatherRecords:
+    """Add levels by a power law."""
+    highest = records.height_m[-1]
+    count = math.ceil(math.log(_SHEAR_TOP / highest, _SHEAR_STEP))
+    ratios = _SHEAR_STEP ** np.arange(1, count + 1)
+    winds = {
+        key: np.hstack([levels, levels[:, -1:] * ratios**exponent]).clip(-200, 200)
+        for key, levels in (("east_m_s", records.east_m_s), ("north_m_s", records.north_m_s))
+    }
+    return records.changed(height_m=np.append(records.height_m, highest * ratios), **winds)
 
 
 class RecordedLegWinds:
