@@ -55,6 +55,8 @@ def assert_holds_all_of(stored, result, scenario):
         assert path in found
         if path == "version" or path.startswith(changed):
             continue
+        if path == "inputs.dispersion.sampling" and found[path] == "auto":
+            continue  # the default since, which draws the same samples
         if isinstance(value, float):
             assert found[path] == pytest.approx(value, rel=RELATIVE, abs=ABSOLUTE), path
         else:

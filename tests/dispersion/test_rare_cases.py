@@ -64,6 +64,7 @@ def rare():
         {"energy_J": 1000, "drift_m": 400, "sink_rate_m_s": 30, "accepted_risk": risks},
         failures=[{"kind": "no_deployment", "probability": 5e-5}],
         levels=[0.95, 0.99999],
+        sampling="random",
     )
 
 

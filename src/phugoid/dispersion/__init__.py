@@ -33,11 +33,14 @@ from phugoid.dispersion.probability import ACCEPTED_RISK as ACCEPTED_RISK
 from phugoid.dispersion.probability import Bound, Probability
 from phugoid.dispersion.probability import risk_of as risk_of
 from phugoid.dispersion.ranking import Ranking
+from phugoid.dispersion.rare.breaking import Breaking
+from phugoid.dispersion.rare.likeliest import Likeliest
 from phugoid.dispersion.regions import Cloud, Ellipse, Region
 from phugoid.dispersion.replay import Replay as Replay
 from phugoid.dispersion.requirements import Inside, Limit, Outside
 from phugoid.dispersion.requirements import Requirement as Requirement
 from phugoid.dispersion.result import Dispersion
+from phugoid.dispersion.sampling import RELATIVE_PRECISION as RELATIVE_PRECISION
 from phugoid.dispersion.sampling import Sampling as Sampling
 from phugoid.dispersion.scattering import Scatter as Scatter
 from phugoid.dispersion.scattering import scatter as scatter
@@ -61,6 +64,7 @@ from phugoid.dispersion.wind_error import WindError
 
 __all__ = [
     "Bound",
+    "Breaking",
     "Choice",
     "Cloud",
     "Dispersion",
@@ -71,6 +75,7 @@ __all__ = [
     "Flyer",
     "Input",
     "Inside",
+    "Likeliest",
     "Limit",
     "LogNormal",
     "Normal",

@@ -115,7 +115,8 @@ def _limit_row(summary: Summary, name: str) -> dict[str, Any]:
     return {
         "Limit": label,
         "Up to": bound,
-        "Samples that break it": wording.count_cell(broken.count),
+        "Samples that break it": wording.count_cell(None if broken.rare_flights else broken.count),
+        "Rare-event flights": wording.count_cell(broken.rare_flights or None),
         "Probability": WordedNumber(broken.estimate, wording.estimate(broken)),
         "At least": wording.chance_cell(broken.low),
         "At most": wording.chance_cell(broken.high),
@@ -137,15 +138,48 @@ def _limits(summary: Summary) -> _Blocks:
             "inputs."
         )
         blocks.append(table_of("limits", _without_empty_columns(rows), caption))
+        blocks += _likeliest(summary)
     if tails := charts.tail_labels(summary):
         caption = (
             "The probability that each value is exceeded. In the grey band, the samples are too "
             "few to rule out more."
         )
+        if result.rare_flights:
+            caption += " These curves are of the plain samples alone."
         if rows:
             caption += " Red is the limit, and the dashed line the accepted risk."
         size = 9.0, 2.9 * math.ceil(len(tails) / charts.TAILS_IN_A_ROW)
         blocks.append(Chart("exceedance", partial(charts.draw_tails, summary), caption, size))
+    return blocks
+
+
+def _likeliest(summary: Summary) -> _Blocks:
+    """Return a table of the likeliest flight for each limit that has one."""
+    nominal = {name: x.valid.nominal for name, x in summary.result.plan.draws.marginals.items()}
+    blocks: _Blocks = []
+    for name, judged in summary.values["limits"].items():
+        flight = judged.get("likeliest")
+        if not flight:
+            continue
+        scores = flight["scores"]
+        rows = [
+            {
+                "Input": path,
+                "Value": value if isinstance(value, float) else None,
+                "Nominal": nominal.get(path),
+                "Standard deviations out": round(scores[path], 1) + 0.0 if path in scores else None,
+            }
+            for path, value in flight["inputs"].items()
+        ]
+        rows.sort(key=lambda row: -abs(row["Standard deviations out"] or 0.0))
+        case = f", in the case “{flight['case']}”" if summary.settings.failures else ""
+        caption = (
+            f"The likeliest flight that breaks the {wording.limit_label(name)} limit{case}. The "
+            "probability rests on how the inputs are distributed this far out, where they have "
+            f'seldom been measured. dispersion.replay = "{name}" flies it with its history.'
+        )
+        if rows:
+            blocks.append(table_of(f"likeliest-{len(blocks) + 1}", rows, caption))
     return blocks
 
 
@@ -170,7 +204,7 @@ def _figures(summary: Summary) -> _Blocks:
     settings = summary.settings
     lead = (
         f"{wording.count(result.samples)} samples with seed {settings.seed}, "
-        f"{_SAMPLINGS[settings.sampling]}. "
+        f"{_SAMPLINGS[result.plan.draws.sampling]}. "
     )
     if result.extra_samples:
         lead += (
@@ -185,6 +219,12 @@ def _figures(summary: Summary) -> _Blocks:
         )
     else:
         lead += "Every sample has a result."
+    if result.rare_flights:
+        lead += (
+            f" Rare-event sampling flew {wording.count(result.rare_flights)} more. It searched for "
+            "the flights that break a limit, drew fresh ones like them, and weighted each by how "
+            "much too often it was drawn. Those are in no statistic, region or table of samples."
+        )
     blocks: _Blocks = [Text(lead)]
     if inputs := _input_rows(summary):
         caption = "A distribution without a mean or mode is centred on the nominal value."
@@ -252,4 +292,4 @@ def _replay(replay: Replay) -> Chapter:
         "This sample": list(numbers.values()),
         "Nominal": [nominal.get(path) for path in numbers],
     }
-    return Chapter(f"Sample {replay.index}", [*blocks, DataTable("replay", columns)])
+    return Chapter(replay.title, [*blocks, DataTable("replay", columns)])

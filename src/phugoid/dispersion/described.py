@@ -18,9 +18,11 @@ from phugoid.dispersion.execution import Execution, run_plan
 from phugoid.dispersion.failures import NORMAL, Failure, changes_by_path
 from phugoid.dispersion.marginal import Marginal
 from phugoid.dispersion.plan import Case, Plan
+from phugoid.dispersion.probability import ACCEPTED_RISK, AcceptedRisk
+from phugoid.dispersion.rare.campaign import RareAims
 from phugoid.dispersion.requirements import Requirement
 from phugoid.dispersion.result import Dispersion
-from phugoid.dispersion.sampling import Draws, TableError
+from phugoid.dispersion.sampling import RELATIVE_PRECISION, Draws, TableError
 from phugoid.dispersion.settings import DispersionSettings, with_default_wind_error
 from phugoid.dispersion.spelling import Spelling, with_changes
 from phugoid.dispersion.strata import Strata
@@ -118,15 +120,31 @@ class DescribedPlan(Generic[_Description]):
         wind = getattr(self.variants[NORMAL], "wind", None)
         return wind_error_values(self.settings.wind_error or None, wind) if wind else None
 
-    def run(self, execution: Execution) -> Dispersion:
-        """Fly all the samples."""
+    def run(
+        self,
+        execution: Execution,
+        *,
+        accepted_risk: AcceptedRisk | None = None,
+        bounds: Mapping[str, Sequence[float]] | None = None,
+    ) -> Dispersion:
+        """Fly all the samples, and with any risks given the rare events too; see `disperse`."""
         settings = self.settings
+        aims = None
+        if accepted_risk is not None or bounds:
+            risk = ACCEPTED_RISK if accepted_risk is None else accepted_risk
+            aims = RareAims(risk, bounds or {}, settings.relative_precision)
+        elif settings.sampling == "rare" or settings.relative_precision != RELATIVE_PRECISION:
+            raise InputError(
+                'This question needs plain samples. Remove sampling = "rare" and '
+                "relative_precision from the dispersion."
+            )
         return run_plan(
             self.plan,
             execution,
             precision=settings.precision,
             confidence=settings.confidence,
             identity=self.variants,
+            aims=aims,
         )
 
 

@@ -13,9 +13,11 @@ from phugoid.dispersion.execution import Execution, run_plan
 from phugoid.dispersion.failures import NORMAL, Failure
 from phugoid.dispersion.model_cases import check_in_use, model_case, model_data, table_error
 from phugoid.dispersion.plan import Case, Plan
+from phugoid.dispersion.probability import ACCEPTED_RISK, AcceptedRisk
+from phugoid.dispersion.rare.campaign import RareAims, check_risk_names
 from phugoid.dispersion.requirements import Requirement
 from phugoid.dispersion.result import Dispersion
-from phugoid.dispersion.sampling import Draws, Sampling
+from phugoid.dispersion.sampling import RELATIVE_PRECISION, Draws, Sampling
 from phugoid.dispersion.strata import Strata
 from phugoid.dispersion.subject import History, Input, Outcomes, Samples, Subject, block_size
 from phugoid.engine import Executor, Options
@@ -31,13 +33,16 @@ def disperse(
     until: float | None = None,
     samples: int = 10_000,
     seed: int = 0,
-    sampling: Sampling = "random",
+    sampling: Sampling = "auto",
     correlations: Mapping[tuple[Name, Name], float] | None = None,
     failures: Sequence[Failure] = (),
     landing: tuple[Name, Name] | None = None,
     angles: Sequence[Name] = (),
     limits: Mapping[str, Requirement] | None = None,
+    accepted_risk: AcceptedRisk = ACCEPTED_RISK,
+    bounds: ByName[Sequence[float]] | None = None,
     precision: float | None = None,
+    relative_precision: float = RELATIVE_PRECISION,
     confidence: float = 0.95,
     must_stop: bool = True,
     workers: int | None = None,
@@ -63,11 +68,13 @@ def disperse(
     until
         A model's time limit, in s.
     samples
-        Flights to draw; with ``precision``, the most. Rare failure cases get extra ones.
+        Flights to draw; with ``precision``, the most. Rare failure cases get extra ones. With
+        ``"rare"``, the most for one limit in one case, though 100 000 are always allowed.
     seed
         Of the random numbers.
     sampling
-        ``"random"``, ``"latin_hypercube"`` or ``"sobol"``.
+        ``"random"``, ``"latin_hypercube"``, ``"sobol"``, or ``"rare"`` for rare-event sampling.
+        ``"auto"`` draws at random, and adds that if a risk is too small for the samples to show.
     correlations
         Coefficients for pairs of inputs.
     failures
@@ -79,9 +86,16 @@ def disperse(
         Results that are directions in degrees. Their statistics are taken within half a turn of
         the nominal value, so that 359° and 1° average to north.
     limits
-        By name, each a `Limit` or `Inside`, for the probability of breaking it.
+        By name, each a `Limit`, `Inside` or `Outside`, for the probability of breaking it.
+    accepted_risk
+        The probability with which a limit may break, by which ``"auto"`` decides; or one for each
+        limit by name, with ``"default"`` for the others.
+    bounds
+        By result, the risks at which `Dispersion.bound` will be asked for it.
     precision
         Stop once no limit's interval of probability reaches further than this from its estimate.
+    relative_precision
+        The standard error at which rare-event sampling stops, as a share of the probability.
     confidence
         Of every interval, as a probability.
     must_stop
@@ -144,12 +158,14 @@ def disperse(
     )
     point = None if landing is None else names_of(landing)
     plan = Plan(draws, cases, limits=limits, landing=point, angles=names_of(angles))
+    check_risk_names(accepted_risk, plan)
     result = run_plan(
         plan,
         Execution(workers, executor, progress, checkpoint),
         precision=precision,
         confidence=confidence,
         identity=(until, must_stop, names_of(angles), [model_data(case) for case in cases]),
+        aims=RareAims(accepted_risk, by_name(bounds), relative_precision),
     )
     for text in result.warnings:
         warnings.warn(text, PhugoidWarning, stacklevel=2)

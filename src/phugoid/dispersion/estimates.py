@@ -230,8 +230,12 @@ class Estimates:
             greatest = float(mixture.values[-1]) + self._turn(row)
             return Bound(greatest, least_risk.high, self.samples_needed(lacking, passes))
         value = mixture.first(lambda value: passes(above(value)))
+        likely = mixture.first(
+            lambda value: sum(x.probability * x.fraction for x in mixture.above(value)) <= risk
+        )
         assert value is not None  # the greatest passes
-        return Bound(value + self._turn(row), risk, None)
+        assert likely is not None
+        return Bound(value + self._turn(row), risk, None, likely + self._turn(row))
 
     def _by_replicate(self, case: int, row: int) -> Callable[[float], NDArray[np.int64] | None]:
         """Return what counts a case's samples above a value by replicate, if all are kept."""

@@ -12,6 +12,9 @@ import numpy as np
 from phugoid.dispersion.checkpoint import Checkpoint
 from phugoid.dispersion.estimates import Estimates
 from phugoid.dispersion.plan import Marks, Plan
+from phugoid.dispersion.rare.campaign import Campaign, RareAims
+from phugoid.dispersion.rare.findings import RareFindings
+from phugoid.dispersion.rare.weighing import TailAnswer, TailQuestion, Weigher
 from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.sampled_cloud import SampledCloud
 from phugoid.dispersion.strata import KEPT_BLOCKS, POINT_BLOCKS
@@ -22,6 +25,8 @@ from phugoid.math import FloatArray
 
 # Late blocks come back as a few numbers, so a cluster takes several at once to spare its scheduler.
 _LATE_BATCH = 4
+# What progress expects one question of rare-event sampling to take.
+_USUAL_RARE_FLIGHTS = 45_000
 
 
 @dataclass(frozen=True)
@@ -41,8 +46,14 @@ def run_plan(
     precision: float | None = None,
     confidence: float = 0.95,
     identity: object = None,
+    aims: RareAims | None = None,
 ) -> Dispersion:
-    """Fly a plan; see `disperse`. A checkpoint is used only if its ``identity`` was the same."""
+    """Fly a plan; see `disperse`. A checkpoint is used only if its ``identity`` was the same.
+
+    Without ``aims``, only the plain samples are flown.
+    """
+    if aims:
+        aims.check(plan)
     if not 0.5 <= confidence < 1:
         raise InputError(f"confidence must lie from 0.5 to below 1, not {confidence!r}.")
     if precision is not None and not (plan.limits and 0 < precision < 1):
@@ -71,7 +82,38 @@ def run_plan(
             if execution.progress:
                 total = done.samples if is_precise() else plan.draws.total
                 execution.progress(done.samples, total)
-    return Dispersion(so_far(), precision, threads)
+        findings = RareFindings()
+        if aims:
+            answerer = _Answerer(execution, threads, done.samples)
+            findings = Campaign(so_far(), aims).run(answerer)
+    return Dispersion(so_far(), precision, threads, findings)
+
+
+@dataclass
+class _Answerer:
+    """Gives each question of rare-event sampling to a thread or to the cluster, whole."""
+
+    execution: Execution
+    threads: int
+    flown: int
+
+    def __call__(
+        self, weigher: Weigher, questions: list[TailQuestion]
+    ) -> Generator[TailAnswer, None, None]:
+        if not questions:
+            return
+        threads = min(self.threads, len(questions))
+        answers = map_blocks(weigher, questions, threads, self.execution.executor)
+        self._report(len(questions))
+        with contextlib.closing(answers):
+            for done, answer in enumerate(answers, start=1):
+                self.flown += answer.flights
+                self._report(len(questions) - done)
+                yield answer
+
+    def _report(self, questions_left: int) -> None:
+        if self.execution.progress:
+            self.execution.progress(self.flown, self.flown + questions_left * _USUAL_RARE_FLIGHTS)
 
 
 def _remaining_blocks(

@@ -105,6 +105,8 @@ class Plan:
     ----------
     rows
         The position of each result in a block's values.
+    angle_rows
+        Those of the angles.
     nominals
         For each case, its results at the nominal inputs.
     nominal
@@ -150,12 +152,12 @@ class Plan:
                 self.row(name)
         if angles is None:
             angles = [name for name in self.rows if name.partition("[")[0].endswith("_deg")]
-        self._angle_rows = [self.row(name) for name in angles]
+        self.angle_rows = [self.row(name) for name in angles]
         self.nominal = self.nominals[0]
         own = np.array([[each.get(name, np.nan) for name in self.rows] for each in self.nominals])
         own = np.where(np.isnan(own), np.nan_to_num(own[0]), own)
         self.turns = np.zeros_like(own)
-        self.turns[:, self._angle_rows] = _whole_turns(own - own[0])[:, self._angle_rows]
+        self.turns[:, self.angle_rows] = _whole_turns(own - own[0])[:, self.angle_rows]
         self.centres = own - self.turns
 
     def row(self, name: str) -> int:
@@ -164,7 +166,7 @@ class Plan:
             raise unknown_name("scalar result", name, self.rows)
         return self.rows[name]
 
-    def _inputs_for(self, case: Case, drawn: Samples, chosen: NDArray[np.intp]) -> Samples:
+    def inputs_for(self, case: Case, drawn: Samples, chosen: NDArray[np.intp]) -> Samples:
         """Return what one case takes of the chosen samples."""
         tables = self.draws.tables.keys() - case.held
         block = case.nominal_block(len(chosen))
@@ -182,8 +184,11 @@ class Plan:
         number = self.draws.block_of(index)
         position = self.draws.indices(number).index(index)
         drawn, cases = self.draws.block(number)
-        case = self.cases[cases[position]]
-        block = self._inputs_for(case, drawn, np.array([position]))
+        return self.sample_of(self.cases[cases[position]], drawn, position)
+
+    def sample_of(self, case: Case, drawn: Samples, position: int) -> DrawnSample:
+        """Return one of several samples as a case flies it."""
+        block = self.inputs_for(case, drawn, np.array([position]))
         used = {name: block[name][0] for name in drawn if name in block and name not in case.held}
         return DrawnSample(case, block, {k: x if x.ndim else float(x) for k, x in used.items()})
 
@@ -197,7 +202,7 @@ class Plan:
         for number in np.flatnonzero(np.bincount(cases)).tolist():
             case = self.cases[number]
             chosen = np.flatnonzero(cases == number)
-            outcomes = case.subject.fly(self._inputs_for(case, drawn, chosen))
+            outcomes = case.subject.fly(self.inputs_for(case, drawn, chosen))
             positions = chosen if len(chosen) < len(cases) else slice(None)
             for name, column in outcomes.values.items():
                 values[self.row(name)][positions] = column
@@ -217,7 +222,7 @@ class Plan:
 
     def unwrapped(self, case: int, row: int, values: FloatArray) -> FloatArray:
         """Bring an angle within half a turn of nominal, so that 359° and 1° average to north."""
-        if row not in self._angle_rows:
+        if row not in self.angle_rows:
             return values
         return values - _whole_turns(values - self.centres[case, row])
 
@@ -258,7 +263,7 @@ class Plan:
                 distances = [distances_of(landings, x) for x in (marks.mean_landing, self.start)]
                 far = Tail.of(np.sort(distances))
 
-        for row in self._angle_rows:
+        for row in self.angle_rows:
             work[row] = self.unwrapped(case, row, work[row])
         ranks = np.zeros((1, 1, 1), np.int64)
         tail = Tail.empty(len(work))

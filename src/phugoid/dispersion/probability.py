@@ -46,6 +46,12 @@ class Probability:
         The probability that such an interval holds the true value.
     estimate
         The weight of the samples in which it happened.
+    rare_flights
+        The flights that rare-event sampling added for it, its search included; 0 if it rests on
+        the plain samples alone. ``count`` and ``samples`` are then of those that were weighed.
+    doubt
+        If rare-event sampling found nothing, or nothing to trust, the reason. For the cases
+        concerned, the interval is then that of the plain samples.
     """
 
     count: int
@@ -54,6 +60,8 @@ class Probability:
     high: float
     confidence: float
     estimate: float
+    rare_flights: int = 0
+    doubt: str | None = None
 
     @property
     def precision(self) -> float:
@@ -81,7 +89,8 @@ class Probability:
         return "undecided"
 
     def __repr__(self) -> str:
-        return f"{self.estimate:.3g} ({self.low:.3g} to {self.high:.3g})"
+        doubt = f"; {self.doubt}" if self.doubt else ""
+        return f"{self.estimate:.3g} ({self.low:.3g} to {self.high:.3g}{doubt})"
 
 
 @dataclass(frozen=True)
@@ -98,11 +107,15 @@ class Bound:
     samples_needed
         How many ``samples`` would carry the probability asked for; None if these do, and
         infinite if no run would.
+    estimate
+        The value that is exceeded with that very probability, as far as the samples tell; None if
+        they do not carry it.
     """
 
     value: float
     risk: float
     samples_needed: float | None
+    estimate: float | None = None
 
 
 @dataclass(frozen=True)

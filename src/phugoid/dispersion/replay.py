@@ -3,14 +3,17 @@
 from typing import Any
 
 from phugoid.dispersion.described import DescribedPlan
+from phugoid.dispersion.plan import DrawnSample
 from phugoid.display import Headline
 
 
 class Replay:
-    """Stands in for a `Summary` when the settings ask for one sample. No other is flown.
+    """Stands in for a `Summary` when the settings ask for one sample.
 
     Attributes
     ----------
+    index, title
+        The sample's index, or the limit of which it is the likeliest break; and the same in words.
     case, drawn
         The sample's case, and what was drawn for it.
     runs
@@ -23,10 +26,12 @@ class Replay:
         As in a `Summary`.
     """
 
-    def __init__(self, planned: DescribedPlan[Any], index: int) -> None:
+    def __init__(self, planned: DescribedPlan[Any], index: int | str, sample: DrawnSample) -> None:
         self.planned = planned
         self.index = index
-        case, block, self.drawn = planned.plan.sample(index)
+        case, block, self.drawn = sample
+        name = f"sample {index}" if isinstance(index, int) else f"the likeliest break of {index}"
+        self.title = name[0].upper() + name[1:]
         self.case = case.name
         outcomes = case.subject.fly(block)
         history = case.subject.replay(block)
@@ -41,7 +46,7 @@ class Replay:
             limits = planned.plan.limits.items()
             self.breaks = [name for name, limit in limits if not limit.met(outcomes.values)[0]]
         else:
-            self.no_answer = f"Sample {index} has no result. {outcomes.explain(0)}"
+            self.no_answer = f"{self.title} has no result. {outcomes.explain(0)}"
         self.values: dict[str, Any] = {
             "replay": {
                 "sample": index,
@@ -51,13 +56,16 @@ class Replay:
                 "breaks": self.breaks,
             }
         }
+        if isinstance(index, int):
+            only = f"Only {name} of the dispersion was flown; figures not marked with its number"
+        else:
+            only = f"Only {name} is shown; figures not marked so"
         self.warnings = [
-            f"Only sample {index} of the dispersion was flown; figures not marked with its number "
-            "are those of the nominal flight. Remove dispersion.replay to fly all."
+            f"{only} are those of the nominal flight. Remove dispersion.replay to fly all."
         ]
         for flag, mask in outcomes.flags.items():
             if mask[0]:
-                self.warnings.append(f"In sample {index} {flag}.")
+                self.warnings.append(f"In {name} {flag}.")
 
     def headlines(self) -> list[Headline]:
         """Return the one line on the sample."""
@@ -71,4 +79,4 @@ class Replay:
         note = f"case: {self.case}"
         if self.breaks:
             note += f"; breaks {', '.join(self.breaks)}"
-        return [Headline(f"Sample {self.index}", value, note)]
+        return [Headline(self.title, value, note)]

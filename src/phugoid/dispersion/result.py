@@ -16,6 +16,10 @@ from phugoid.dispersion.landing_map import DOTS, MAP_SIZE, draw_map
 from phugoid.dispersion.plan import DrawnSample
 from phugoid.dispersion.probability import Bound
 from phugoid.dispersion.ranking import AdditiveFit, Ranking
+from phugoid.dispersion.rare.breaking import Breaking, CaseBreaks, breaks_by_case, joined
+from phugoid.dispersion.rare.findings import RareFindings
+from phugoid.dispersion.rare.likeliest import Likeliest, likeliest_of
+from phugoid.dispersion.rare.space import PointSpace
 from phugoid.dispersion.regions import Cloud
 from phugoid.dispersion.requirements import Inside
 from phugoid.dispersion.sampled_cloud import SampledCloud
@@ -43,7 +47,7 @@ _NOTABLE_FRACTION = 1e-3
 _NOTABLE_SAMPLES = 0.1
 _ENTRIES = (
     "samples", "extra_samples", "failed", "unfinished", "case_counts", "no_result", "nominal",
-    "limits", "statistics", "cases",
+    "limits", "rare_flights", "statistics", "cases",
 )  # fmt: skip
 
 
@@ -68,11 +72,15 @@ class Dispersion(PathAccess):
         Each result at the nominal inputs.
     limits
         The `Probability` of breaking each limit.
+    rare_flights
+        Flights of rare-event sampling, beside the ``samples``. They are in no statistic or region.
     confidence, precision
         As asked for.
     """
 
-    def __init__(self, estimates: Estimates, precision: float | None, workers: int) -> None:
+    def __init__(
+        self, estimates: Estimates, precision: float | None, workers: int, findings: RareFindings
+    ) -> None:
         self.plan = plan = estimates.plan
         self.confidence = estimates.confidence
         self.precision = precision
@@ -87,7 +95,9 @@ class Dispersion(PathAccess):
         self.failed = self.no_result.count
         self.unfinished = sum(int(case.statuses[UNFINISHED]) for case in cases.values())
         self.nominal = PathDict(plan.nominals[estimates.only or 0])
-        self.limits = estimates.limits()
+        self.limits = {name: findings.probability(name, estimates) for name in plan.limits}
+        self.rare_flights = findings.flights
+        self._findings = findings
         self._fits: dict[bytes, AdditiveFit] = {}  # by the samples that they are fitted to
 
     def _entry_names(self) -> Collection[str]:
@@ -118,7 +128,47 @@ class Dispersion(PathAccess):
         """
         if not 0 < risk < 1:
             raise InputError(f"A risk is a probability between 0 and 1, as 0.01; not {risk!r}.")
-        return self._estimates.bound(self.plan.row(name_of(result)), risk)
+        weighted = self._findings.bound(name_of(result), risk, self._estimates)
+        return weighted or self._estimates.bound(self.plan.row(name_of(result)), risk)
+
+    @cached_property
+    def _space(self) -> PointSpace:
+        return PointSpace(self.plan)
+
+    def _breaks(self, limit: str) -> list[CaseBreaks]:
+        if limit not in self.limits:
+            raise unknown_name("limit", limit, self.limits)
+        return breaks_by_case(self._estimates, self._findings, self._space.scores, limit)
+
+    def breaking(self, limit: str) -> Breaking:
+        """Return the flights that broke a limit, whether plain or of rare-event sampling.
+
+        Parameters
+        ----------
+        limit
+            Its name.
+
+        Returns
+        -------
+        Breaking
+            Their weights, cases, inputs and results.
+        """
+        return joined(self._breaks(limit), self._estimates, self._space.scores)
+
+    def likeliest(self, limit: str) -> Likeliest | None:
+        """Find the likeliest flight that breaks a limit. That takes up to 1600 more flights.
+
+        Parameters
+        ----------
+        limit
+            Its name.
+
+        Returns
+        -------
+        Likeliest or None
+            None if the limit's estimate is 0.
+        """
+        return likeliest_of(self._breaks(limit), self._space, limit)
 
     def samples_to_decide(self, limit: str, accepted: float) -> float | None:
         """Say how many samples would decide a limit, if each case breaks it as often as so far.
@@ -133,12 +183,13 @@ class Dispersion(PathAccess):
         Returns
         -------
         int or None
-            The ``samples`` to ask for, without a ``precision``. None if the limit is decided, and
-            infinite if its probability is too near the accepted one for any run.
+            The ``samples`` to ask for, without a ``precision``. None if the limit is decided or
+            rests on rare-event sampling, and infinite if its probability is too near the accepted
+            one for any run.
         """
         if limit not in self.limits:
             raise unknown_name("limit", limit, self.limits)
-        if self.limits[limit].verdict(accepted) != "undecided":
+        if self.limits[limit].verdict(accepted) != "undecided" or self.limits[limit].rare_flights:
             return None
         estimates = self._estimates
         return estimates.samples_needed(
@@ -177,6 +228,9 @@ class Dispersion(PathAccess):
                 )
         for flag in dict.fromkeys(flag for case in cases for flag in case.flags):
             found += self._noted(partial(_flagged, flag), f"In {{}} {flag}.")
+        for name, broken in self.limits.items():
+            if broken.doubt:
+                found.append(wording.doubt_about(name, broken))
         reached = max((each.precision for each in self.limits.values()), default=0.0)
         if self.precision is not None and reached > self.precision:
             found.append(
@@ -231,7 +285,9 @@ class Dispersion(PathAccess):
         found = {}
         for number in whole.cases:
             alone = Estimates(self.plan, whole.tally, self.confidence, only=number)
-            found[self.plan.cases[number].name] = Dispersion(alone, None, self._workers)
+            found[self.plan.cases[number].name] = Dispersion(
+                alone, None, self._workers, self._findings
+            )
         return found
 
     @cached_property

@@ -18,11 +18,19 @@ from phugoid.dispersion.subject import Input, Seed
 from phugoid.errors import InputError, unknown_name
 from phugoid.math import FloatArray
 
-Sampling: TypeAlias = Literal["random", "latin_hypercube", "sobol"]
+Sampling: TypeAlias = Literal["auto", "random", "latin_hypercube", "sobol", "rare"]
+
+USUAL_SAMPLES = 10_000
+"""The default size of the plain draw, and its greatest size with ``sampling="rare"``."""
+
+RELATIVE_PRECISION = 0.1
+"""The default standard error of a rare event's probability, as a share of it."""
 
 REPLICATES = 16
 """Sobol samples take turns among this many independent scramblings, which gives an interval."""
 
+# Rare-event sampling may always fly so many for one limit in one case, the plain draw included.
+_LEAST_ALLOWED = 100_000
 _SOBOL_BITS = 30
 # Eigenvalues this far below zero are rounding, as when a coefficient is exactly 1.
 _ROUNDING = 1e-10
@@ -75,6 +83,10 @@ class Draws:
 
     Attributes
     ----------
+    asked, sampling
+        The sampling that was asked for, and that of the plain draw.
+    most_rare_flights
+        What rare-event sampling may fly for one limit in one case.
     extra
         The number of extra samples of each case.
     seeds
@@ -99,7 +111,11 @@ class Draws:
             raise unknown_name("sampling", sampling, get_args(Sampling))
         self.samples = whole_number("samples", samples, 1, MAX_SAMPLES)
         self.seed = whole_number("seed", seed, 0, 2**63 - 1)
-        self.sampling = sampling
+        self.asked = sampling
+        self.sampling = "random" if sampling in ("auto", "rare") else sampling
+        self.most_rare_flights = max(self.samples, _LEAST_ALLOWED) - USUAL_SAMPLES
+        if sampling == "rare":
+            self.samples = min(self.samples, USUAL_SAMPLES)
         self.tables = {k: x for k, x in sorted(distributions.items()) if isinstance(x, TableError)}
         names = sorted(distributions.keys() - self.tables.keys())
         for name in names:

@@ -16,7 +16,7 @@ from phugoid.dispersion.distributions import (
     width_of,
 )
 from phugoid.dispersion.failures import NORMAL, Failure
-from phugoid.dispersion.sampling import Sampling
+from phugoid.dispersion.sampling import RELATIVE_PRECISION, USUAL_SAMPLES, Sampling
 from phugoid.dispersion.spelling import flattened
 from phugoid.dispersion.strata import MAX_SAMPLES, Strata
 from phugoid.dispersion.subject import Input, Seed
@@ -50,11 +50,13 @@ class DispersionSettings(Section):
     Parameters
     ----------
     samples
-        Flights to draw; with ``precision``, the most. Rare failure cases get extra ones.
+        Flights to draw; with ``precision``, the most. Rare failure cases get extra ones. With
+        ``"rare"``, the most for one limit in one case, though 100 000 are always allowed.
     seed
         One seed gives the same numbers with any number of workers.
     sampling
-        ``"random"``, ``"latin_hypercube"`` or ``"sobol"``.
+        ``"random"``, ``"latin_hypercube"``, ``"sobol"``, or ``"rare"`` for rare-event sampling.
+        ``"auto"`` draws at random, and adds that if a risk is too small for the samples to show.
     inputs
         A distribution for each uncertain number, by its dotted path: an object such as `Normal` or
         one of `scipy.stats`, or the table that a scenario would hold.
@@ -71,15 +73,18 @@ class DispersionSettings(Section):
         The fractions of the landings that radii, ellipses and regions hold.
     precision
         Stop once no limit's interval of probability reaches further than this from its estimate.
+    relative_precision
+        The standard error at which rare-event sampling stops, as a share of the probability.
     confidence
         Of every interval, as a probability.
     replay
-        Fly only the sample with this index, and keep its history.
+        Fly only the sample with this index, and keep its history. The name of a limit gives
+        the likeliest flight that breaks it.
     """
 
-    samples: int = Field(10_000, ge=1, le=MAX_SAMPLES)
+    samples: int = Field(USUAL_SAMPLES, ge=1, le=MAX_SAMPLES)
     seed: int = Field(0, ge=0, lt=2**63)
-    sampling: Sampling = "random"
+    sampling: Sampling = "auto"
     inputs: dict[str, Normal | LogNormal | Uniform | Triangular | FromSciPy | Distribution] = Field(
         {}, max_length=MAX_INPUTS
     )
@@ -90,8 +95,9 @@ class DispersionSettings(Section):
         [0.5, 0.9, 0.95, 0.99], min_length=1, max_length=8
     )
     precision: float | None = Field(None, gt=0, lt=1)
+    relative_precision: float = Field(RELATIVE_PRECISION, gt=0, lt=1)
     confidence: float = Field(0.95, ge=0.5, lt=1)
-    replay: int | None = Field(None, ge=0)
+    replay: Annotated[int, Field(ge=0)] | str | None = None
 
     @field_validator("inputs", mode="before")
     @classmethod
@@ -140,7 +146,7 @@ class DispersionSettings(Section):
         strata = Strata.of([failure.probability for failure in self.failures])
         extra = strata.extra_samples(self.samples, may_stop_early=self.precision is not None)
         last = self.samples + sum(extra) - 1
-        if self.replay is not None and self.replay > last:
+        if isinstance(self.replay, int) and self.replay > last:
             raise FaultyKeyError("replay", f"samples count from 0 to {last}. Pick one.")
         return self
 

@@ -49,6 +49,8 @@ class Spread:
     worst_case, worst
         The case in which the result is greatest, and the value that it stays below there. None
         without failure cases.
+    needs_a_limit
+        Whether rare-event sampling was used, but not for this result, which has no limit.
     """
 
     value: float
@@ -58,6 +60,7 @@ class Spread:
     nominal: float
     worst_case: str | None
     worst: float | None
+    needs_a_limit: bool = False
 
     @classmethod
     def of(cls, result: Dispersion, path: str, risk: float, nominal: float) -> Self:
@@ -66,7 +69,9 @@ class Spread:
         by_case = values_by_case(result, path, risk)
         case = worst_case_of(by_case)
         worst = None if case is None else by_case[case]
-        return cls(bound.value, bound.risk, bound.samples_needed, risk, nominal, case, worst)
+        is_left_out = bool(result.rare_flights) and path not in result._findings.tails
+        shown = bound.value, bound.risk, bound.samples_needed
+        return cls(*shown, risk, nominal, case, worst, is_left_out)
 
     def figure(self, unit: str) -> str:
         """Write the value, and say so if the samples do not carry the accepted risk."""
@@ -84,7 +89,8 @@ class Spread:
         if self.samples_needed:
             needed = wording.count(self.samples_needed)
             shown = wording.chance(self.risk)
-            return f"shown only to a risk of {shown}; {accepted} takes {needed} samples"
+            remedy = "a limit on it" if self.needs_a_limit else f"{needed} samples"
+            return f"shown only to a risk of {shown}; {accepted} takes {remedy}"
         return f"at a risk of {accepted}"
 
     def headline(self, label: str, unit: str, remark: str = "") -> Headline:

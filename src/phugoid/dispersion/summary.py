@@ -52,7 +52,7 @@ class Summary:
         The accepted risk of each limit.
     levels, accepted_level
         The shares of the landings that are given radii and regions; and that among them which
-        leaves out the accepted risk.
+        leaves out the accepted risk, or the highest if only rare-event sampling reaches that risk.
     warnings
         Sentences that a reader must see.
     no_answer
@@ -74,6 +74,8 @@ class Summary:
         self._to_decide = {x: result.samples_to_decide(x, risk) for x, risk in self.risks.items()}
         of_the_place = "boundary" if "boundary" in result.limits else "drift_m"
         self.accepted_level = float(_key_of(1 - risk_of(accepted_risk, of_the_place)))
+        if result.rare_flights and not _carries(result, self.accepted_level):
+            self.accepted_level = max(settings.levels)  # regions are of the plain samples alone
         self.levels = sorted({*settings.levels, self.accepted_level})
         self.regions: dict[float, Region] = {}
         analyses: list[Callable[[], dict[str, Any]]] = [
@@ -89,7 +91,8 @@ class Summary:
             "extra_samples": result.extra_samples,
             "no_result_probability": result.no_result.estimate,
             "seed": settings.seed,
-            "sampling": settings.sampling,
+            "sampling": "rare" if result.rare_flights else result.plan.draws.sampling,
+            "rare_flights": result.rare_flights,
             "confidence": settings.confidence,
             "wind_error": planned.wind_error,
             "limits": {name: self._judged(name) for name in result.limits},
@@ -104,12 +107,17 @@ class Summary:
     def _judged(self, name: str) -> dict[str, Any]:
         broken = self.result.limits[name]
         verdict = broken.verdict(self.risks[name])
-        return _probability(broken) | {
+        judged = _probability(broken) | {
             "accepted_risk": self.risks[name],
             "verdict": verdict,
             "passed": verdict == "pass",
             "samples_needed": _finite(self._to_decide[name]),
         }
+        if self.result.rare_flights or self.settings.sampling == "rare":
+            found = self.result.likeliest(name)
+            keys = ("case", "inputs", "results", "scores")
+            judged["likeliest"] = found and {key: getattr(found, key) for key in keys}
+        return judged
 
     def _landing(self) -> dict[str, Any] | None:
         if not _has_landings(self.result):
@@ -231,14 +239,21 @@ class Summary:
         return " Remove dispersion.precision for that." if self.settings.precision else ""
 
     def _undecided(self) -> list[str]:
-        return [
-            f"The {wording.limit_label(name)} limit is not shown to hold: it breaks with a "
-            f"probability of {wording.interval(self.result.limits[name])}, and "
-            f"{format_percent(self.risks[name])} is accepted. At the rate seen so far, "
-            f"{wording.to_decide(needed)}.{self._about_precision}"
-            for name, needed in self._to_decide.items()
-            if needed
-        ]
+        found = []
+        for name, broken in self.result.limits.items():
+            if needed := self._to_decide[name]:
+                advice = f"At the rate seen so far, {wording.to_decide(needed)}."
+                advice += self._about_precision
+            elif broken.verdict(self.risks[name]) == "undecided" and not broken.doubt:
+                advice = "A smaller dispersion.relative_precision, and more samples, may decide it."
+            else:
+                continue
+            found.append(
+                f"The {wording.limit_label(name)} limit is not shown to hold: it breaks with a "
+                f"probability of {wording.interval(broken)}, and "
+                f"{format_percent(self.risks[name])} is accepted. {advice}"
+            )
+        return found
 
     def _uncarried(self) -> list[str]:
         return [
@@ -302,7 +317,10 @@ class Summary:
             )
         elif self.settings.failures:
             notes.append("failure cases among them")
-        note = "; ".join([*(notes or ["none failed"]), f"seed {self.settings.seed}"])
+        notes = notes or ["none failed"]
+        if result.rare_flights:
+            notes.append(f"{wording.count(result.rare_flights)} more in rare-event sampling")
+        note = "; ".join([*notes, f"seed {self.settings.seed}"])
         headlines = [Headline("Samples", wording.count(result.samples), note)]
         if self.values["wind_error"]:
             headlines.insert(0, wind_error_headline(self.values["wind_error"]))
@@ -324,6 +342,10 @@ class Summary:
 
 def _has_landings(result: Dispersion) -> bool:
     return bool(result._estimates.landed())
+
+
+def _carries(result: Dispersion, level: float) -> bool:
+    return _has_landings(result) and result.cloud._carries(level)
 
 
 def _key_of(level: float) -> str:
@@ -355,7 +377,14 @@ def _counts(result: Dispersion) -> dict[str, int]:
 
 def _probability(broken: Probability) -> dict[str, Any]:
     interval = [broken.low, broken.high]
-    return {"broken": broken.count, "probability": broken.estimate, "interval": interval}
+    found: dict[str, Any] = {
+        "broken": broken.count,
+        "probability": broken.estimate,
+        "interval": interval,
+    }
+    if broken.rare_flights:
+        found |= {"rare_flights": broken.rare_flights, "doubt": broken.doubt}
+    return found
 
 
 def _statistics(result: Dispersion) -> dict[str, Any]:

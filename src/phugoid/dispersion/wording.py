@@ -125,6 +125,15 @@ def to_decide(samples: float) -> str:
     return f"about {count(samples)} samples would decide"
 
 
+def doubt_about(name: str, broken: Probability) -> str:
+    """Say why rare-event sampling leaves a limit with the bound of the plain samples."""
+    return (
+        f"Rare-event sampling does not settle the {limit_label(name)} limit: {broken.doubt}. That "
+        f"proves nothing, so the probability is only shown to be below {chance(broken.high)}, by "
+        "the plain samples."
+    )
+
+
 def limit_headline(
     name: str, limit: Requirement, broken: Probability, accepted: float, needed: float | None
 ) -> Headline:
@@ -138,12 +147,17 @@ def limit_headline(
         label = "Limit: land inside the boundary"
         side = "outside"
     verdict = broken.verdict(accepted)
-    how_many = chance(broken.estimate) if broken.estimate else "none"
+    if broken.estimate or (broken.rare_flights and not broken.doubt):
+        how_many = estimate(broken)
+    else:
+        how_many = "none found" if broken.rare_flights else "none"
     value = f"{verdict.capitalize()}: {how_many} {side}"
     note = (
         f"{interval(broken)} at {format_percent(broken.confidence)} confidence; "
         f"{format_percent(accepted)} accepted"
     )
+    if broken.rare_flights:
+        note += f"; {broken.doubt or 'by rare-event sampling'}"
     if needed:
         note += f"; {to_decide(needed)}"
     return Headline(label, value, note, verdict)

@@ -194,8 +194,14 @@ def assess_recovery(
     scattered = None
     risks = limits or Limits()
     if settings is not None:
+        bounds = {x.results[0]: [risks.risk_of(k)] for k, x in required.items() if k in LIMITED}
         scattered = scatter(
-            nominal, settings, execution, limits=required, accepted_risk=risks.accepted_risk
+            nominal,
+            settings,
+            execution,
+            limits=required,
+            accepted_risk=risks.accepted_risk,
+            bounds=bounds,
         )
         warnings += scattered.warnings
     no_answer = scattered.no_answer if scattered else None

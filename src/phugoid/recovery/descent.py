@@ -6,6 +6,8 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal
 
 from phugoid.dispersion import (
+    ACCEPTED_RISK,
+    RELATIVE_PRECISION,
     Dispersion,
     Distribution,
     Execution,
@@ -162,12 +164,13 @@ class Descent(DescentSetup):
         *,
         samples: int = 10_000,
         seed: int = 0,
-        sampling: Sampling = "random",
+        sampling: Sampling = "auto",
         correlations: Mapping[tuple[Name, Name], float] | None = None,
         wind_error: WindError | Mapping[str, Any] | WindKind | Literal[False] | None = None,
         failures: Sequence[Failure | Mapping[str, Any]] = (),
         limits: LimitsLike | Mapping[str, Requirement] | None = None,
         precision: float | None = None,
+        relative_precision: float = RELATIVE_PRECISION,
         confidence: float = 0.95,
         workers: int | None = None,
         executor: Executor | None = None,
@@ -181,7 +184,7 @@ class Descent(DescentSetup):
         inputs
             A distribution for each uncertain number, by its dotted path: one of
             `phugoid.dispersion`, such as ``Normal(sd=1.2)``, or one of `scipy.stats`.
-        samples, seed, sampling, correlations
+        samples, seed, sampling, relative_precision, correlations
             As for `phugoid.dispersion.disperse`.
         wind_error
             Added to the wind: a `WindError`, its keys, or a kind such as ``"forecast"``. By
@@ -217,6 +220,7 @@ class Descent(DescentSetup):
             "wind_error": wind_error,
             "failures": list(failures),
             "precision": precision,
+            "relative_precision": relative_precision,
             "confidence": confidence,
         }
         own: dict[str, Requirement] = {}
@@ -228,7 +232,8 @@ class Descent(DescentSetup):
         nominal = DescentAlone(self)
         nominal.landing.checked()
         planned = plan_dispersion(nominal, settings, requirements(nominal, checked_limits) | own)
-        result = planned.run(Execution(workers, executor, progress, checkpoint))
+        risk = checked_limits.accepted_risk if checked_limits else ACCEPTED_RISK
+        result = planned.run(Execution(workers, executor, progress, checkpoint), accepted_risk=risk)
         for text in result.warnings:
             warnings.warn(text, PhugoidWarning, stacklevel=2)
         return result

@@ -1,6 +1,7 @@
 """`DescentSubject`: a descent as the subject of a dispersion."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -86,15 +87,11 @@ class DescentSubject:
             landings = self._first_block.fly(self.flights, samples)
         else:
             landings = self.flights(samples)
-        if landings.lacks_wind.any():
-            # These drift furthest, so to set them aside would shrink every region.
-            reason = landings.explain(int(landings.lacks_wind.argmax()))
-            raise NoAnswerError(f"Samples of the dispersion leave the wind's levels. {reason}")
         values = landings.values
         if self._both:
             values = values | self._both.design_loads(self._both(samples, landings))
         canopy_flags = landings._canopy_flags()
-        return Outcomes(
+        outcomes = Outcomes(
             dict(paths.leaves(values)),
             failed=landings.failed,
             unfinished=~landings.landed & ~landings.failed,
@@ -102,6 +99,14 @@ class DescentSubject:
             explain=landings.explain,
             mishaps=canopy_flags.keys(),
         )
+        if landings.lacks_wind.any():
+            # These drift furthest, so to set them aside would shrink every region.
+            reason = landings.explain(int(landings.lacks_wind.argmax()))
+            raise NoAnswerError(
+                f"Samples of the dispersion leave the wind's levels. {reason}",
+                best=replace(outcomes, failed=outcomes.failed | landings.lacks_wind),
+            )
+        return outcomes
 
     def replay(self, samples: Samples) -> Run:
         return self.flights(samples).runs.replay(0)

@@ -13,6 +13,7 @@ import numpy as np
 
 from phugoid.dispersion import (
     NORMAL,
+    RELATIVE_PRECISION,
     Dispersion,
     Execution,
     Limit,
@@ -98,8 +99,10 @@ def _under_both_laws(
     nominal: Recoverable[Any], summary: Summary, path: str, risk: float, execution: Execution
 ) -> Dispersion:
     enough = max(_LEAST_SAMPLES, math.ceil(_SAMPLES_BEYOND / risk))
-    samples = min(enough, summary.settings.samples)
-    settings = summary.settings.model_copy(update={"samples": samples, "precision": None})
+    draws = summary.result.plan.draws
+    plain = {"samples": min(enough, draws.samples), "sampling": draws.sampling, "precision": None}
+    plain |= {"relative_precision": RELATIVE_PRECISION}
+    settings = summary.settings.model_copy(update=plain)
     planned = plan_dispersion(nominal, settings, {"design_load_N": Limit(path)})
     return planned.run(Execution(execution.workers, execution.executor))
 

@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from phugoid import paths
-from phugoid.dispersion import Replay, Summary
+from phugoid.dispersion import Inside, Outside, Replay, Summary
 from phugoid.display import AMBER, BLUE, GREEN, GREY, INK, RED, format_percent
 from phugoid.engine import Run
 from phugoid.math import FloatArray
@@ -122,8 +122,10 @@ def _features(summary: Summary) -> Iterator[Feature]:
         if entry["ellipse"]:
             ellipse = shapely.Polygon(result.cloud.ellipse(level).outline())
             yield Feature(f"{name} ellipse", ellipse, AMBER, facts | entry["ellipse"])
-    for shape in result.boundaries:
-        yield Feature("boundary", shape, GREEN, summary.values["limits"]["boundary"])
+    for name, limit in result.plan.limits.items():
+        if isinstance(limit, Inside | Outside) and limit.results == result.plan.landing:
+            judged = {k: x for k, x in summary.values["limits"][name].items() if k != "likeliest"}
+            yield Feature(name, limit.shape, GREEN if isinstance(limit, Inside) else RED, judged)
     for name, shape in summary.footprints.items():
         colour = BLUE if name == result.plan.cases[0].name else RED
         yield Feature(f"footprint: {name}", shape, colour, _case_facts(summary, name))

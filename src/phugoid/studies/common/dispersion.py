@@ -30,7 +30,7 @@ def execution_of(
     scenario: Scenario, table: DispersionTable | None, context: Context
 ) -> Iterator[Execution]:
     """Yield how to fly a scenario's samples. If it is interrupted, the same scenario resumes."""
-    if table is None or table.replay is not None:
+    if table is None or isinstance(table.replay, int):
         yield Execution(context.workers)
         return
     if "parquet" in table.export:

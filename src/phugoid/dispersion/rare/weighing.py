@@ -1,0 +1,261 @@
+"""Answers one `TailQuestion`: searches, fits, refines, and weighs fresh flights."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from phugoid.dispersion.rare import search
+from phugoid.dispersion.rare.directions import directions_of
+from phugoid.dispersion.rare.fitting import fitted
+from phugoid.dispersion.rare.proposal import Frame, Proposal
+from phugoid.dispersion.rare.search import Rung
+from phugoid.dispersion.rare.space import Flown, PointSpace, Probe
+from phugoid.dispersion.rare.weighted import MOST_ERROR, WeightedFlights
+from phugoid.dispersion.requirements import Requirement
+from phugoid.math import FloatArray
+
+_COMPONENTS = (1, 6, 24)
+# A chain repeats itself, so one of its points is worth only so many independent ones.
+_WORTH_IN_A_CHAIN = 0.3
+# Of the first proposal, one wide component has this share, and the wide scatter's points this.
+_SINGLE_SHARE = 0.2
+_WIDE_SHARE = 0.4
+
+_REFINEMENTS = 3
+_REFINING_FLIGHTS = 2500
+_LEAST_TO_REFIT = 40
+# Weights are flattened until their effective number is this share of their number.
+_EFFECTIVE_SHARE = 0.3
+_OLD_SHARE = 0.3
+
+# With this share of the true distribution, no flight weighs more than twenty plain ones.
+_NATURAL_SHARE = 0.05
+_FINAL_FLIGHTS = 10_000
+_FURTHER_FLIGHTS = (2000, 20_000)
+# If seeds decide more than this share of the flights found, the weighted flights may miss those.
+_MOST_OWED_TO_SEEDS = 0.2
+
+# For each margin, how much more often than it occurs such a flight is wanted; 0 if not at all.
+_Interest: TypeAlias = Callable[[FloatArray], FloatArray]
+
+
+@dataclass(frozen=True)
+class TailQuestion:
+    """What to estimate in one case.
+
+    Attributes
+    ----------
+    name
+        Of the limit or the result.
+    depth
+        The probability at which the search ends.
+    top
+        For the tail of a result, the greatest probability of interest. None for a limit.
+    known
+        Points of plain samples that break the limit.
+    needs_a_break
+        Whether to give up if no flight breaks the limit. Otherwise near misses bound it.
+    """
+
+    name: str
+    case: int
+    requirement: Requirement
+    depth: float
+    top: float | None = None
+    known: FloatArray | None = None
+    needs_a_break: bool = False
+
+
+@dataclass(frozen=True)
+class TailAnswer:
+    """What a question found.
+
+    Attributes
+    ----------
+    flights
+        All that were flown for it.
+    nearest
+        The flight with the least margin among those.
+    level
+        The margin that the search came down to: 0, or above for near misses.
+    weighted
+        The final flights; None if there was nothing to aim them at.
+    points, values
+        Of those among them that break a limit, in their order; a row of values for each result.
+    doubt
+        Why none of its figures is to be trusted, if so.
+    """
+
+    flights: int
+    nearest: Flown
+    level: float = math.inf
+    weighted: WeightedFlights | None = None
+    points: FloatArray = field(default_factory=lambda: np.empty(0))
+    values: FloatArray = field(default_factory=lambda: np.empty(0))
+    doubt: str | None = None
+
+
+@dataclass(frozen=True)
+class Weigher:
+    """Answers questions to a relative error, with about so many flights at most for each."""
+
+    space: PointSpace
+    precision: float
+    most_flights: int
+
+    def __call__(self, question: TailQuestion) -> TailAnswer:
+        probe = Probe(self.space, question.case, question.requirement)
+        rng = self.space.plan.draws.rare_generator(question.case, question.name)
+        rungs, searches = _searched(question, probe, rng)
+        if not searches:
+            return TailAnswer(probe.flights, probe.least)
+        doubt = None
+        if search.share_owed_to_seeds(probe, rng, rungs[-1]) > _MOST_OWED_TO_SEEDS:
+            doubt = f"{' or '.join(self.space.plan.draws.seeds)} decides it, and cannot be steered"
+
+        frame = Frame(self.space, directions_of(probe, rng, searches))
+        interest = _interest_in(rungs)
+        proposal = _refined(_first_proposal(frame, searches, rng), probe, interest, rng)
+        proposal = proposal.mixed(Proposal.natural(frame), _NATURAL_SHARE)
+        levels = [rung.level for rung in rungs]
+        # The deepest rung of a tail lies beyond what was asked for, and only has to be trusted.
+        weighted, points, values = self._weighed(
+            probe, proposal, levels[:-1] or levels, question, rng
+        )
+        return TailAnswer(probe.flights, probe.least, levels[-1], weighted, points, values, doubt)
+
+    def _weighed(
+        self,
+        probe: Probe,
+        proposal: Proposal,
+        levels: list[float],
+        question: TailQuestion,
+        rng: np.random.Generator,
+    ) -> tuple[WeightedFlights, FloatArray, FloatArray]:
+        """Fly blocks from the frozen proposal until it is precise at all the levels."""
+        margins, ratios, points, values = [], [], [], []
+        drawn = 0
+        count = _FINAL_FLIGHTS
+        while count > 0:
+            flown, results = probe.fly_for_results(proposal.draw(count, rng))
+            drawn += count
+            wanted = flown.only(flown.margins < levels[0])
+            margins.append(wanted.margins)
+            ratios.append(proposal.weights(wanted.points))
+            is_kept = (flown.margins < 0) & (question.top is None)
+            points.append(flown.points[is_kept])
+            values.append(results[:, is_kept])
+            weights = np.hstack(ratios) / drawn
+            weighted = WeightedFlights(drawn, levels[0], np.hstack(margins), weights)
+            count = min(self._further(weighted, levels), self.most_flights - probe.flights)
+        return weighted, np.vstack(points), np.hstack(values)
+
+    def _further(self, weighted: WeightedFlights, levels: list[float]) -> int:
+        """Return how many flights to add; none if they suffice, or if more would not help."""
+        sums = [weighted.below(level) for level in levels]
+        error = max(each.error for each in sums)
+        aim = min(self.precision, MOST_ERROR)
+        if math.isinf(error) or (error <= aim and not any(each.doubt for each in sums)):
+            return 0
+        return int(np.clip(weighted.drawn * ((error / aim) ** 2 - 1), *_FURTHER_FLIGHTS))
+
+
+def _searched(
+    question: TailQuestion, probe: Probe, rng: np.random.Generator
+) -> tuple[list[Rung], list[Flown]]:
+    """Return the rungs of interest, and the flights that each search found there; or nothing."""
+    if not probe.space.scores.size:
+        return [], []
+    is_limit = question.top is None
+    # The flights of a tail that lack the result lie below the lowest number.
+    goal = 0.0 if is_limit else float(np.finfo(float).min)
+    rungs = search.descend(
+        probe, rng, goal=goal, depth=question.depth, may_stall=question.needs_a_break
+    )
+    known = probe.fly(probe.space.draw(0, rng) if question.known is None else question.known)
+    is_deep = bool(rungs) and (rungs[-1].level == goal or rungs[-1].probability <= question.depth)
+    if question.top is not None:
+        rungs = rungs[max(sum(x.probability > question.top for x in rungs) - 1, 0) :]
+    else:
+        rungs = rungs[-1:] if is_deep else []
+    if not (rungs or is_limit):
+        return [], []
+
+    wide = search.scatter_widely(probe, rng, rungs[-1].level if rungs else goal, known)
+    if not rungs:
+        return ([Rung(goal, 1.0, wide)], [wide]) if len(wide.points) else ([], [])
+    if question.needs_a_break and probe.least.margins[0] >= 0:
+        search.stretch(probe, rungs[-1].flown)
+        if probe.least.margins[0] >= 0:
+            return [], []
+    descended = Flown.joined([rung.flown for rung in rungs])
+    return rungs, [descended, wide] if len(wide.points) else [descended]
+
+
+def _interest_in(rungs: list[Rung]) -> _Interest:
+    """Want as many flights between any two rungs, and none above the first."""
+    levels = np.array([rung.level for rung in reversed(rungs)])
+    wanted = np.array([rungs[-1].probability / rung.probability for rung in reversed(rungs)] + [0])
+    return lambda margins: wanted[levels.searchsorted(margins, "right")]
+
+
+def _first_proposal(frame: Frame, searches: list[Flown], rng: np.random.Generator) -> Proposal:
+    def fit(found: Flown, components: int) -> Proposal:
+        weights = np.ones(len(found.points))
+        return fitted(frame, found.points, weights, components, rng, worth=_WORTH_IN_A_CHAIN)
+
+    proposal = fit(searches[0], _COMPONENTS[-1]).mixed(fit(searches[0], 1), _SINGLE_SHARE)
+    for found in searches[1:]:
+        proposal = proposal.mixed(fit(found, _COMPONENTS[-1]), _WIDE_SHARE)
+    return proposal
+
+
+def _refined(
+    proposal: Proposal, probe: Probe, interest: _Interest, rng: np.random.Generator
+) -> Proposal:
+    """Fly from a proposal, and refit it to the weighted flights of all rounds so far."""
+    rounds: list[Flown] = []
+    ratios = []
+    for _ in range(_REFINEMENTS):
+        flown = probe.fly(proposal.draw(_REFINING_FLIGHTS, rng))
+        rounds.append(flown.only(interest(flown.margins) > 0))
+        ratios.append(proposal.weights(rounds[-1].points))
+        points, margins = Flown.joined(rounds)
+        if len(points) >= _LEAST_TO_REFIT:
+            wanted = interest(margins)
+            best = _best_fit(proposal, points, wanted, wanted * np.hstack(ratios), rng)
+            proposal = best.mixed(proposal, _OLD_SHARE)
+    return proposal
+
+
+def _best_fit(
+    old: Proposal,
+    points: FloatArray,
+    wanted: FloatArray,
+    weights: FloatArray,
+    rng: np.random.Generator,
+) -> Proposal:
+    """Choose the number of components by the variance on a half that is not fitted to."""
+    weights = _flattened(weights)
+    fit_half, test_half = np.array_split(rng.permutation(len(points)), 2)
+    by_old = old.weights(points[test_half])
+
+    def second_moment(components: int) -> float:
+        trial = fitted(old.frame, points[fit_half], weights[fit_half], components, rng)
+        by_both = 1 / ((1 - _OLD_SHARE) / trial.weights(points[test_half]) + _OLD_SHARE / by_old)
+        return float(by_both @ (wanted * weights)[test_half])
+
+    return fitted(old.frame, points, weights, min(_COMPONENTS, key=second_moment), rng)
+
+
+def _flattened(weights: FloatArray) -> FloatArray:
+    """Raise weights to the greatest power up to 1 at which enough of them count."""
+    weights = (weights / weights.max()).clip(np.finfo(float).tiny)
+    for power in np.linspace(1, 0, 21):
+        flat = weights**power
+        if flat.sum() ** 2 >= _EFFECTIVE_SHARE * len(flat) * (flat @ flat):
+            break
+    return np.asarray(flat)
