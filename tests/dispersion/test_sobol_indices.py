@@ -52,7 +52,9 @@ def test_sobols_g_function():
     a = np.array([0, 1, 4.5, 9, 99, 99, 99, 99])[:, None]
 
     def g(*x):
-        return {"g": np.prod((abs(4 * np.array(np.broadcast_arrays(*x)) - 2) + a) / (1 + a), axis=0)}
+        return {
+            "g": np.prod((abs(4 * np.array(np.broadcast_arrays(*x)) - 2) + a) / (1 + a), axis=0)
+        }
 
     found = dispersion(g, dict.fromkeys("abcdefgh", Uniform(0, 1))).sobol_indices("g")
     assert list(found.total)[:4] == list("abcd")
@@ -71,7 +73,9 @@ def test_correlated_inputs_are_one_and_a_point_adds_its_variances():
 
 
 def test_results_without_indices():
-    found = dispersion(lambda x: {"same": 0 * x, "some": np.where(x < 3, x, np.nan)}, {"x": Normal(sd=1)})
+    found = dispersion(
+        lambda x: {"same": 0 * x, "some": np.where(x < 3, x, np.nan)}, {"x": Normal(sd=1)}
+    )
     with pytest.raises(NoAnswerError, match="same in every sample"):
         found.sobol_indices("same")
     with pytest.raises(NoAnswerError, match="flights have no some"):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from operation.sinking import HEIGHT, SINKER, along, box, scatter
 from scipy.stats import norm
 
-from operation.sinking import HEIGHT, SINKER, along, box, scatter
 from phugoid import InputError, NoAnswerError
 from phugoid.operation import Route, SafetyCase
 from phugoid.operation.risk.timetable import Timetable
@@ -98,7 +98,9 @@ def test_weather_that_is_never_flown_in_or_given_twice(year):
     with pytest.raises(NoAnswerError, match="the calmest has"):
         assessed(along(EAST, weather={"records": year, "wind_limit_m_s": 1e-3}))
     with pytest.raises(InputError, match="gives the wind too"):
-        assessed(along(EAST, weather={"records": year}), None, {"wind": {"speed_m_s": 1, "from_deg": 0}})
+        assessed(
+            along(EAST, weather={"records": year}), None, {"wind": {"speed_m_s": 1, "from_deg": 0}}
+        )
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 4, 16, 50])

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 import shapely
+from operation.sinking import HEIGHT, SINKER, along, beyond_a_corridor, box, in_a_zone, scatter
 from scipy.stats import norm
 
-from operation.sinking import HEIGHT, SINKER, along, beyond_a_corridor, box, in_a_zone, scatter
 from phugoid import InputError
 from phugoid.operation import SafetyCase, area_layers, critical_area
 from phugoid.operation.risk.sums import weighted_sum
@@ -63,7 +63,9 @@ def test_over_even_people_the_harm_is_density_times_area(corridor):
 def test_the_stretches_add_up_to_the_flight(corridor):
     risk = corridor.along_the_route["keep_out_1.per_flight"]
     assert risk.sum() == pytest.approx(corridor["operation.limits.keep_out_1.per_flight"], rel=1e-4)
-    assert np.average(corridor.along_the_route["east_m"], weights=risk) == pytest.approx(600, abs=25)
+    assert np.average(corridor.along_the_route["east_m"], weights=risk) == pytest.approx(
+        600, abs=25
+    )
 
 
 def test_the_buffers_polygon_holds_the_landings(corridor):
@@ -198,7 +200,9 @@ def test_a_town_that_no_sample_reached_widens_the_interval():
     grid["density_per_km2"] = [[0], [1e5]]
     found = assessed(along(EAST, size_m=1, population=grid), **scatter(60))["operation"]
     exact = norm.sf(270 / 60) * 0.1 * found["critical_area_m2"]
-    assert found["people_hit_per_failure"] == 0 < exact < found["people_hit_per_failure_interval"][1]
+    assert (
+        found["people_hit_per_failure"] == 0 < exact < found["people_hit_per_failure_interval"][1]
+    )
 
 
 def test_the_gamma_interval_is_poissons_for_equal_weights():
@@ -208,7 +212,11 @@ def test_the_gamma_interval_is_poissons_for_equal_weights():
 
 
 def test_the_rules_take_what_they_lack_from_the_flight():
-    main = {"name": "main", "cds_m2": 2 * 2 * 9.80665 / (1.225 * 25), "inflation": {"law": "instant"}}
+    main = {
+        "name": "main",
+        "cds_m2": 2 * 2 * 9.80665 / (1.225 * 25),
+        "inflation": {"law": "instant"},
+    }
     main["trigger"] = {"type": "time", "time_s": 2}
     vehicle = {"mass_kg": 2, "body_cds_m2": 0, "gravity_m_s2": 9.80665, "canopies": [main]}
     vehicle["wind"] = {"speed_m_s": 8, "from_deg": 0}
@@ -227,19 +235,28 @@ def test_the_rules_take_what_they_lack_from_the_flight():
     ("changes", "message"),
     [
         ({"height_agl_m": 50}, "height_agl_m: a failure starts anywhere"),
-        ({"operation": {"route": {"east_north_m": EAST}}}, "failure_rate_per_h: this key is needed"),
+        (
+            {"operation": {"route": {"east_north_m": EAST}}},
+            "failure_rate_per_h: this key is needed",
+        ),
         ({"operation": along(EAST, shelter=0.5)}, "shelter: is for the harm"),
         ({"operation": along(EAST, population={"density_per_km2": 1})}, "size_m: this key"),
         ({"operation": {"fly_on_s": 3}, "height_agl_m": 9, "airspeed_m_s": 0}, "needs a route"),
         ({"operation": {}}, "the start needs height_agl_m"),
-        ({"operation": along(EAST, speed_is="air"), "wind": {"speed_m_s": 2, "from_deg": 0}}, "10 %"),
+        (
+            {"operation": along(EAST, speed_is="air"), "wind": {"speed_m_s": 2, "from_deg": 0}},
+            "10 %",
+        ),
         ({"limits": {"deaths_per_h": 1e-6}}, "needs operation.population"),
         ({"limits": {"boundary": "geofence"}}, "has no geofence"),
         ({"limits": {"accepted_risk_per_h": 1e-3}}, "is not below operation.failure_rate_per_h"),
         ({"limits": {"accepted_risk_per_h": 1e-7, "accepted_risk": 0.1}}, "both give the risk"),
         ({"limits": {"accepted_risk_per_h": {"keep_out": 1e-7}}}, "that limit is not set"),
         ({"inputs": {"height_agl_m": {"distribution": "normal", "sd": 1}}}, "height_sd_m"),
-        ({"failures": [{"name": "a", "probability": 0.1, "set": {"operation.corridor_m": 1}}]}, "same"),
+        (
+            {"failures": [{"name": "a", "probability": 0.1, "set": {"operation.corridor_m": 1}}]},
+            "same",
+        ),
     ],
 )
 def test_refusals(changes, message):

@@ -29,6 +29,7 @@ from phugoid.dispersion.failures import changes_by_path as changes_by_path
 from phugoid.dispersion.landing_map import DOTS as DOTS
 from phugoid.dispersion.landing_map import MAP_SIZE as MAP_SIZE
 from phugoid.dispersion.landing_map import MeasuredPath as MeasuredPath
+from phugoid.dispersion.landing_map import draw_area as draw_area
 from phugoid.dispersion.probability import ACCEPTED_RISK as ACCEPTED_RISK
 from phugoid.dispersion.probability import Bound, Probability
 from phugoid.dispersion.probability import risk_of as risk_of
@@ -50,6 +51,7 @@ from phugoid.dispersion.settings import MAX_FAILURES as MAX_FAILURES
 from phugoid.dispersion.settings import DispersionSettings
 from phugoid.dispersion.settings import widest_spread as widest_spread
 from phugoid.dispersion.settings import with_default_wind_error as with_default_wind_error
+from phugoid.dispersion.sobol_indices import SobolIndices
 from phugoid.dispersion.spelling import Spelling as Spelling
 from phugoid.dispersion.spread import Spread as Spread
 from phugoid.dispersion.spread import values_by_case as values_by_case
@@ -61,6 +63,8 @@ from phugoid.dispersion.subject import Mask as Mask
 from phugoid.dispersion.subject import block_size as block_size
 from phugoid.dispersion.summary import Summary as Summary
 from phugoid.dispersion.wind_error import WindError
+from phugoid.dispersion.wording import WordedNumber as WordedNumber
+from phugoid.dispersion.wording import table_of as table_of
 
 __all__ = [
     "Bound",
@@ -87,6 +91,7 @@ __all__ = [
     "Ranking",
     "Region",
     "Samples",
+    "SobolIndices",
     "Statistics",
     "Subject",
     "Triangular",

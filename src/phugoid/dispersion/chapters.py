@@ -70,7 +70,7 @@ def further_chapters(scatter: Scatter | None) -> list[Chapter]:
     parts = {
         "Limits and extremes": _limits(scatter),
         "Failure cases": case_blocks(scatter),
-        "Which inputs matter": _ranking(scatter),
+        "Which inputs matter": _ranking(scatter) + _sobol_indices(scatter),
         "The dispersion in figures": _figures(scatter),
     }
     return [Chapter(heading, blocks) for heading, blocks in parts.items() if blocks]
@@ -199,6 +199,31 @@ def _ranking(summary: Summary) -> _Blocks:
     return [Chart("ranking", partial(charts.draw_ranking, summary), caption, size)]
 
 
+def _sobol_indices(summary: Summary) -> _Blocks:
+    labels = {"landing": "landing point", **summary.site.ranked}
+    blocks: _Blocks = []
+    for number, (result, found) in enumerate(summary.values.get("sobol_indices", {}).items(), 1):
+        rows = [
+            {
+                "Input": name,
+                "On its own, %": _share_cell(found["first"][name], found["first_interval"][name]),
+                "In all, %": _share_cell(total, found["total_interval"][name]),
+            }
+            for name, total in found["total"].items()
+        ]
+        caption = (
+            f"Sobol indices of the {labels[result]}, from {wording.count(found['flights'])} more "
+            "flights: an input's share of the variance, alone and with all that it acts with."
+        )
+        blocks.append(table_of(f"sobol-indices-{number}", rows, caption))
+    return blocks
+
+
+def _share_cell(share: float, interval: Sequence[float]) -> WordedNumber:
+    text = f"{round(100 * share, 1) + 0.0:.1f} ± {100 * (interval[1] - share):.1f}"
+    return WordedNumber(100 * share, text)
+
+
 def _figures(summary: Summary) -> _Blocks:
     result = summary.result
     settings = summary.settings
@@ -272,6 +297,9 @@ def _input_rows(summary: Summary) -> list[dict[str, Any]]:
     if MEMBER_INPUT in summary.result.plan.draws.marginals.keys() - settings.inputs.keys():
         members = summary.values["wind_error"]["members"]
         rows.append((MEMBER_INPUT, None, f"one of the ensemble's {members}, each as likely"))
+    for path, marginal in summary.result.plan.draws.marginals.items():
+        if path not in (*settings.inputs, MEMBER_INPUT):  # the subject brought it
+            rows.append((path, marginal.valid.nominal, _in_words(marginal.distribution)))
     for path in summary.result.plan.draws.seeds:
         rows.append((path, None, "another for each sample"))
     for pairs in settings.correlations:

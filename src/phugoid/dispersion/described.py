@@ -103,6 +103,10 @@ class Dispersible(ABC, Generic[_Description]):
         failure._check_general()
         return changes_by_path(failure)
 
+    def own_draws(self, settings: DispersionSettings) -> dict[str, Distribution]:
+        """Return the distributions that it brings itself, such as that of a place on a route."""
+        return {}
+
 
 @dataclass(frozen=True)
 class DescribedPlan(Generic[_Description]):
@@ -159,7 +163,8 @@ def plan_dispersion(
     spelling = Spelling(nominal.description)
     wind = getattr(nominal.description, "wind", None)
     settings = with_default_wind_error(_respelled(settings, spelling), wind)
-    distributions = member_draw(wind) | settings.inputs
+    with _under_key("inputs"):
+        distributions = member_draw(wind) | nominal.own_draws(settings) | settings.inputs
     changes: dict[str, dict[str, Any]] = {NORMAL: {}}
     variants = {NORMAL: nominal.description}
     for number, failure in enumerate(settings.failures):

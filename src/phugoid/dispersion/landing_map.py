@@ -84,20 +84,20 @@ def draw_map(
     for number, name in enumerate(dots):
         if footprints and name in footprints:
             colour = _colour_of(number)
-            _draw_area(axes, footprints[name], facecolor=(colour, 0.05), edgecolor=colour, zorder=4)
+            draw_area(axes, footprints[name], facecolor=(colour, 0.05), edgecolor=colour, zorder=4)
             in_view.append(shapely.get_coordinates(footprints[name]))
     for region, width in zip(regions, np.linspace(1.8, 0.7, len(regions)), strict=True):
         edge = {"edgecolor": INK, "linewidth": width}
         label = f"{format_percent(region.probability)} region"
-        _draw_area(axes, region.shape, facecolor=(SKY, 0.1), label=label, **edge)
-        _draw_area(axes, region.shape, facecolor="none", zorder=4, **edge)  # over the dots
+        draw_area(axes, region.shape, facecolor=(SKY, 0.1), label=label, **edge)
+        draw_area(axes, region.shape, facecolor="none", zorder=4, **edge)  # over the dots
         in_view.append(shapely.get_coordinates(region.shape))
     if ellipse:
         label = f"{format_percent(ellipse.probability)} ellipse"
         axes.plot(*ellipse.outline().T, "--", color=MUTED, linewidth=1.4, label=label, zorder=4)
     for shape in boundaries:
         fill = (GREEN, 0.06)
-        _draw_area(axes, shape, facecolor=fill, edgecolor=GREEN, linewidth=2, label="boundary")
+        draw_area(axes, shape, facecolor=fill, edgecolor=GREEN, linewidth=2, label="boundary")
     if track is not None:
         axes.plot(*track.T, color=GREY, linewidth=1.2, label="nominal track", zorder=5)
         in_view.append(track)
@@ -133,7 +133,7 @@ def _draw_dots(axes: Axes, dots: Mapping[str, FloatArray]) -> None:
         axes.plot([], [], "o", color=colour, markersize=4, label=in_legend(shown))
 
 
-def _draw_area(axes: Axes, shape: Geometry, **style: Any) -> None:
+def draw_area(axes: Axes, shape: Geometry, **style: Any) -> None:
     """Draw polygons with their holes as one patch."""
     import shapely
     from matplotlib.patches import PathPatch

@@ -14,7 +14,7 @@ from phugoid.dispersion.regions import distances_of
 from phugoid.dispersion.requirements import Requirement
 from phugoid.dispersion.sampling import REPLICATES, Draws, whole_number
 from phugoid.dispersion.strata import POINT_BLOCKS
-from phugoid.dispersion.subject import Flag, Input, Mask, Outcomes, Samples, Subject
+from phugoid.dispersion.subject import Flag, Input, Mask, Outcomes, Samples, Subject, block_size
 from phugoid.dispersion.tails import Tail
 from phugoid.dispersion.tally import (
     ENDED,
@@ -219,6 +219,20 @@ class Plan:
         values[:, np.flatnonzero(statuses != ENDED)] = np.nan
         values[np.isinf(values)] = np.nan
         return BlockResults(values, statuses, cases, flags, failures)
+
+    def fly(self, case: int, drawn: Samples) -> tuple[FloatArray, Mask]:
+        """Fly any inputs in one case. Return a row for each result, and which flights ended."""
+        flown = self.cases[case]
+        count = block_size(drawn)
+        return self.table_of(flown.subject.fly(self.inputs_for(flown, drawn, np.arange(count))))
+
+    def table_of(self, outcomes: Outcomes) -> tuple[FloatArray, Mask]:
+        """Return a row for each result, with NaN where a flight has none; and which ended."""
+        values = np.full((len(self.rows), len(outcomes.failed)), np.nan)
+        for name, column in outcomes.values.items():
+            values[self.row(name)] = column
+        values[np.isinf(values) | ~outcomes.ended] = np.nan
+        return values, outcomes.ended
 
     def unwrapped(self, case: int, row: int, values: FloatArray) -> FloatArray:
         """Bring an angle within half a turn of nominal, so that 359° and 1° average to north."""

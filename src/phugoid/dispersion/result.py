@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ from phugoid.dispersion.rare.space import PointSpace
 from phugoid.dispersion.regions import Cloud
 from phugoid.dispersion.requirements import Inside
 from phugoid.dispersion.sampled_cloud import SampledCloud
+from phugoid.dispersion.sobol_indices import SOBOL_SAMPLES, SobolDesign, SobolIndices
 from phugoid.dispersion.statistics import Statistics
 from phugoid.dispersion.strata import BLOCK
 from phugoid.dispersion.subject import History
@@ -327,9 +328,7 @@ class Dispersion(PathAccess):
         NoAnswerError
             If the result does not vary, or the samples are too few.
         """
-        names = names_of(results) or self.plan.landing
-        if not names:
-            raise InputError("Name the result to rank the inputs for.")
+        names = self._to_rank(results)
         inputs, all_values = self._ranked_samples
         case = self._estimates.only or 0
         rows = map(self.plan.row, names)
@@ -339,6 +338,39 @@ class Dispersion(PathAccess):
         if key not in self._fits:
             self._fits[key] = AdditiveFit({name: drawn[chosen] for name, drawn in inputs.items()})
         return self._fits[key].ranking(values[:, chosen])
+
+    def _to_rank(self, results: Sequence[Name]) -> Sequence[str]:
+        names = names_of(results) or self.plan.landing
+        if not names:
+            raise InputError("Name the result to rank the inputs for.")
+        return names
+
+    def sobol_indices(self, *results: Name, samples: int = SOBOL_SAMPLES) -> SobolIndices:
+        """Share out a result's variance, also where inputs act only together.
+
+        Unlike `ranking`, this flies samples of its own, without a failure case.
+
+        Parameters
+        ----------
+        *results
+            As for `ranking`.
+        samples
+            From 128 to 2²⁰, rounded up to a power of two. They are flown twice, and once more for
+            each input.
+
+        Returns
+        -------
+        SobolIndices
+            The first-order and the total index of each input, with intervals.
+
+        Raises
+        ------
+        NoAnswerError
+            If the result does not vary, or some flights lack it.
+        """
+        names = self._to_rank(results)
+        design = SobolDesign(self.plan, self._estimates.only or 0, names, samples, self._workers)
+        return design.indices(names, self.confidence)
 
     def _sample(self, index: int) -> DrawnSample:
         sample = self.plan.sample(index)

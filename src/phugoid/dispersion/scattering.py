@@ -30,7 +30,7 @@ def scatter(
         return Replay(planned, settings.replay, planned.plan.sample(settings.replay))
     if settings.replay is None:
         result = planned.run(execution, accepted_risk=accepted_risk, bounds=bounds)
-        return Summary(planned, result, accepted_risk, execution.workers)
+        return Summary(planned, result, accepted_risk, execution)
     if settings.replay not in limits:
         raise unknown_name("limit for dispersion.replay", settings.replay, limits)
     likeliest = planned.run(execution, accepted_risk=accepted_risk).likeliest(settings.replay)

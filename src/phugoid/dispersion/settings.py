@@ -77,6 +77,9 @@ class DispersionSettings(Section):
         The standard error at which rare-event sampling stops, as a share of the probability.
     confidence
         Of every interval, as a probability.
+    ranking
+        ``"fit"`` ranks the inputs from the samples. ``"sobol"`` also gives Sobol indices, which
+        see inputs that act together, and takes 8192 more flights for each input.
     replay
         Fly only the sample with this index, and keep its history. The name of a limit gives
         the likeliest flight that breaks it.
@@ -97,6 +100,7 @@ class DispersionSettings(Section):
     precision: float | None = Field(None, gt=0, lt=1)
     relative_precision: float = Field(RELATIVE_PRECISION, gt=0, lt=1)
     confidence: float = Field(0.95, ge=0.5, lt=1)
+    ranking: Literal["fit", "sobol"] = "fit"
     replay: Annotated[int, Field(ge=0)] | str | None = None
 
     @field_validator("inputs", mode="before")

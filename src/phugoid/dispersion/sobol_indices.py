@@ -20,7 +20,7 @@ from phugoid.paths import PathAccess, PathDict
 if TYPE_CHECKING:
     import pandas
 
-USUAL_SAMPLES = 8192
+SOBOL_SAMPLES = 8192
 MOST_SAMPLES = 2**20
 # Intervals come from how independent scrambles differ. A bootstrap would be far too wide.
 _SCRAMBLES = 16
@@ -68,7 +68,9 @@ class SobolIndices(PathAccess):
         return pandas.DataFrame({"first": self.first, "total": self.total})
 
     def __repr__(self) -> str:
-        rows = [f"{100 * self.first[k]:5.1f} % {100 * x:5.1f} %  {k}" for k, x in self.total.items()]
+        rows = [
+            f"{100 * self.first[k]:5.1f} % {100 * x:5.1f} %  {k}" for k, x in self.total.items()
+        ]
         return "\n".join(["  first   total", *rows])
 
 
@@ -82,7 +84,7 @@ class SobolDesign:
         results: Collection[str],
         samples: int,
         threads: int,
-        executor: Executor | None,
+        executor: Executor | None = None,
     ) -> None:
         if not _FEWEST_SAMPLES <= samples <= MOST_SAMPLES:
             raise InputError(f"Sobol indices take {_FEWEST_SAMPLES} to {MOST_SAMPLES} samples.")
@@ -153,6 +155,6 @@ def _fly(plan: Plan, case: int, rows: list[int], count: int, scramble: int) -> F
         samples = np.repeat(first[None], len(swaps[start : start + at_once]), axis=0)
         for sample, columns in zip(samples, swaps[start:], strict=False):
             sample[:, columns] = second[:, columns]
-        values = plan.fly(case, scores.values(samples.reshape(-1, scores.size)))
+        values, _ = plan.fly(case, scores.values(samples.reshape(-1, scores.size)))
         flown += [[plan.unwrapped(case, row, values[row]) for row in rows]]
     return np.concatenate(flown, axis=1).reshape(len(rows), len(swaps), count)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +12,14 @@ import numpy as np
 
 from phugoid.dispersion import wording
 from phugoid.dispersion.described import DescribedPlan
+from phugoid.dispersion.execution import Execution
 from phugoid.dispersion.failures import NORMAL
 from phugoid.dispersion.probability import AcceptedRisk, Probability, risk_of
 from phugoid.dispersion.regions import Cloud, Radius, Region
 from phugoid.dispersion.requirements import Limit
 from phugoid.dispersion.result import Dispersion
 from phugoid.dispersion.sampled_cloud import SampledCloud
+from phugoid.dispersion.sobol_indices import SOBOL_SAMPLES, SobolDesign
 from phugoid.dispersion.spread import worst_case_of
 from phugoid.dispersion.wind_error import wind_error_headline
 from phugoid.display import Headline, format_percent
@@ -64,7 +66,7 @@ class Summary:
         planned: DescribedPlan[Any],
         result: Dispersion,
         accepted_risk: AcceptedRisk,
-        workers: int | None,
+        execution: Execution,
     ) -> None:
         self.planned = planned
         self.settings = settings = planned.settings
@@ -84,7 +86,7 @@ class Summary:
             lambda: {"ranking": self._rankings()},
             lambda: {"statistics": _statistics(result)},
         ]
-        threads = min(worker_count(workers), len(analyses))
+        threads = min(worker_count(execution.workers), len(analyses))
         analysed = map_in_order(lambda analysis: analysis(), analyses, threads)
         self.values: dict[str, Any] = {
             **_counts(result),
@@ -100,6 +102,8 @@ class Summary:
             **{key: value for part in analysed for key, value in part.items()},
         }
         self.warnings = [*result.warnings, *self._undecided(), *self._uncarried()]
+        if settings.ranking == "sobol":
+            self.values["sobol_indices"] = self._sobol_indices(execution)
         self.no_answer = None
         if result.no_result.estimate == 1:
             self.no_answer = f"No sample of the dispersion has a result. {result.warnings[0]}"
@@ -165,13 +169,31 @@ class Summary:
             "fresh_samples": region.coverage.samples,
         }
 
-    def _rankings(self) -> dict[str, Any]:
+    @property
+    def _ranked(self) -> dict[str, tuple[str, ...]]:
+        """The results of each ranking."""
         subjects: dict[str, tuple[str, ...]] = {}
         if self.site.landing:
             subjects["landing"] = self.site.landing
-        subjects |= {path: (path,) for path in self.site.ranked if path in self.result.plan.rows}
+        return subjects | {x: (x,) for x in self.site.ranked if x in self.result.plan.rows}
+
+    def _sobol_indices(self, execution: Execution) -> dict[str, Any]:
+        """One set of flights serves all results."""
+        results = [name for names in self._ranked.values() for name in names]
+        threads = worker_count(execution.workers)
+        found = {}
+        with _noting_why_not(self.warnings):
+            design = SobolDesign(
+                self.result.plan, 0, results, SOBOL_SAMPLES, threads, execution.executor
+            )
+            for name, names in self._ranked.items():
+                with _noting_why_not(self.warnings, f" for {name}"):
+                    found[name] = vars(design.indices(names, self.settings.confidence))
+        return found
+
+    def _rankings(self) -> dict[str, Any]:
         rankings = {}
-        for name, results in subjects.items():
+        for name, results in self._ranked.items():
             with contextlib.suppress(NoAnswerError):  # nothing varies, or samples are too few
                 rankings[name] = vars(self.result.ranking(*results))
         return rankings
@@ -338,6 +360,14 @@ class Summary:
     def details(self) -> dict[str, Any]:
         """The objects behind the values, by name."""
         return {"dispersion": self.result}
+
+
+@contextlib.contextmanager
+def _noting_why_not(warnings: list[str], which: str = "") -> Iterator[None]:
+    try:
+        yield
+    except NoAnswerError as error:
+        warnings.append(f"There are no Sobol indices{which}. {error}")
 
 
 def _has_landings(result: Dispersion) -> bool:

@@ -3,7 +3,7 @@
 It serves `Descent.assess`, a ``recovery`` scenario, and a flight after its hand-over.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -107,23 +107,26 @@ class Assessment(PathAccess):
         """The answers that a report puts first, each with its ``label``, ``value`` and ``note``."""
         if self.landing.no_answer:
             return []
-        point, *figures = headlines.landing_headlines(self.landing, self.values)
-        figures += rigging_headlines(self.landing, self.values, is_dispersed=bool(self.scatter))
-        assumed = headlines.assumed_headlines(self.landing, self._settings)
+        point, *figures = self._figure_headlines()
         if self.track:
             figures = [*self.track.headlines(), *figures]
         if isinstance(self.scatter, Summary):
             # The verdicts are those with probabilities: a nominal pass beside them would mislead.
             region = self.scatter.region_headlines()
-            found = [point, *region, *figures, *assumed, *self.scatter.sample_headlines()]
+            found = [point, *region, *figures, *self.scatter.sample_headlines()]
         else:
-            found = [point, *figures, *assumed, *headlines.limit_headlines(self.values)]
+            found = [point, *figures, *headlines.limit_headlines(self.values)]
             found += self.scatter.headlines() if self.scatter else []
         return failing_first(found)
 
-    @property
-    def _settings(self) -> DispersionSettings | None:
-        return self.scatter.planned.settings if self.scatter else None
+    def _figure_headlines(self) -> list[Headline]:
+        """Return the nominal landing point, the impact and the loads, and what was assumed."""
+        settings = self.scatter.planned.settings if self.scatter else None
+        return [
+            *headlines.landing_headlines(self.landing, self.values),
+            *rigging_headlines(self.landing, self.values, is_dispersed=bool(self.scatter)),
+            *headlines.assumed_headlines(self.landing, settings),
+        ]
 
     def __repr__(self) -> str:
         title = self.no_answer or self.lead
@@ -163,12 +166,18 @@ def assess_recovery(
     settings: DispersionSettings | None,
     execution: Execution,
     track: "Track | None" = None,
+    *,
+    further: Mapping[str, Requirement] | None = None,
+    bounds: Mapping[str, Sequence[float]] | None = None,
 ) -> Assessment:
-    """Assess a recovery. If it has no answer, the assessment says why and goes as far as it can."""
+    """Assess a recovery. If it has no answer, the assessment says why and goes as far as it can.
+
+    A dispersion also judges the ``further`` limits, and finds results at the risks ``bounds``.
+    """
     landing = nominal.landing
     values = dict(landing)
     warnings = landing._warnings_after(nominal.earlier_altitudes)
-    required = requirements(nominal, limits)
+    required = {**(further or {}), **requirements(nominal, limits)}
     area = required.get("boundary")
     boundary = area if isinstance(area, Inside) else None
     if landing.no_answer:
@@ -194,14 +203,14 @@ def assess_recovery(
     scattered = None
     risks = limits or Limits()
     if settings is not None:
-        bounds = {x.results[0]: [risks.risk_of(k)] for k, x in required.items() if k in LIMITED}
+        tails = {x.results[0]: [risks.risk_of(k)] for k, x in required.items() if k in LIMITED}
         scattered = scatter(
             nominal,
             settings,
             execution,
             limits=required,
             accepted_risk=risks.accepted_risk,
-            bounds=bounds,
+            bounds={**tails, **(bounds or {})},
         )
         warnings += scattered.warnings
     no_answer = scattered.no_answer if scattered else None

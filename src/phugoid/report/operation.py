@@ -106,7 +106,9 @@ def _buffer(assessment: OperationAssessment) -> Chapter | None:
     buffer = assessment.values["operation"].get("buffer_m")
     if not buffer:
         return None
-    caption = "Purple lines are the rules of thumb." if "sora" in assessment.values["operation"] else ""
+    caption = (
+        "Purple lines are the rules of thumb." if "sora" in assessment.values["operation"] else ""
+    )
     columns = {
         "Risk per failure": [_cell(float(risk)) for risk in buffer["by_risk_per_failure"]],
         "Risk per flight hour": [_cell(float(risk)) for risk in buffer["by_risk_per_h"]],
@@ -257,6 +259,8 @@ def _features(assessment: OperationAssessment) -> Iterator[Feature]:
     for layer in [*area_layers(assessment), *density_layers(assessment.dispersion)]:
         yield Feature(layer.name, layer.shape, layer.colour, layer.facts)
     columns = assessment.along_the_route
-    for number, place in enumerate(zip(*(columns.get(x, ()) for x in ("east_m", "north_m")), strict=True)):
+    for number, place in enumerate(
+        zip(*(columns.get(x, ()) for x in ("east_m", "north_m")), strict=True)
+    ):
         facts = {key: column[number].item() for key, column in columns.items()}
         yield Feature(f"stretch {number + 1}", shapely.Point(place), GREY, facts)

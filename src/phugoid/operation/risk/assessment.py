@@ -97,8 +97,8 @@ class OperationAssessment(PathAccess):
             return self.recovery.headlines
         own = headlines.operation_headlines(self.values["operation"], summary)
         of_samples = [x for x in summary.sample_headlines() if not x.verdict]
-        found = [*own, *summary.region_headlines(), *self.recovery._figure_headlines(), *of_samples]
-        return failing_first(found)
+        _, *figures = self.recovery._figure_headlines()  # one landing point of so many says nothing
+        return failing_first([*own, *summary.region_headlines(), *figures, *of_samples])
 
     def __repr__(self) -> str:
         title = self.no_answer or self.lead

@@ -33,7 +33,8 @@ def buffer_values(
     volume = scene.setup.operation.corridor_m + contingency
     bounds = {risk: result.bound(BEYOND, risk) for risk in risks}
     reaches = {
-        risk: None if x.risk > risk or math.isinf(x.value) else x.value for risk, x in bounds.items()
+        risk: None if x.risk > risk or math.isinf(x.value) else x.value
+        for risk, x in bounds.items()
     }
     widths = {risk: None if x is None else max(x - volume, 0.0) for risk, x in reaches.items()}
     return {

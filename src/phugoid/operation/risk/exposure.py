@@ -136,7 +136,9 @@ class Exposure:
             if (most := getattr(limits, f"{harm}_per_h")) is not None:
                 verdict = _verdict(figures["per_h_interval"], most)
                 judged = {"accepted_per_h": most, "verdict": verdict, "passed": verdict == "pass"}
-                found["limits"][f"{harm}_per_h"] = figures | judged | {"by_case": self._by_case(harm)}
+                found["limits"][f"{harm}_per_h"] = (
+                    figures | judged | {"by_case": self._by_case(harm)}
+                )
         return found
 
     def _by_case(self, harm: str) -> dict[str, float]:
@@ -145,7 +147,11 @@ class Exposure:
             (name,) = alone.case_counts
             parts[name] = chance * float(np.nan_to_num(alone.statistics[f"operation.{harm}"].mean))
         total = sum(parts.values())
-        return {name: parts[name] / total for name in sorted(parts, key=parts.__getitem__)[::-1] if total}
+        return {
+            name: parts[name] / total
+            for name in sorted(parts, key=parts.__getitem__)[::-1]
+            if total
+        }
 
     @property
     def warnings(self) -> list[str]:

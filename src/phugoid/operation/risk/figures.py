@@ -93,7 +93,9 @@ def _draw_layer(axes: Axes, layer: Layer, label: str) -> None:
         return
     fill = (layer.colour, 0.25) if layer.colour == RED else "none"
     line = {"linewidth": 1.1, "linestyle": "--"} if layer.is_a_rule else {"linewidth": 1.6}
-    draw_area(axes, layer.shape, facecolor=fill, edgecolor=layer.colour, label=label, zorder=3, **line)
+    draw_area(
+        axes, layer.shape, facecolor=fill, edgecolor=layer.colour, label=label, zorder=3, **line
+    )
 
 
 def _draw_likeliest(axes: Axes, assessment: OperationAssessment) -> list[np.ndarray]:
@@ -161,7 +163,9 @@ def draw_buffer(assessment: OperationAssessment, figure: Figure) -> None:
             place = {"xy": (width, 0.98), "xycoords": axes.get_xaxis_transform()}
             axes.annotate(name, **place, rotation=90, ha="right", va="top", color=PURPLE)
     logarithmic(axes)
-    widest = max(1.0, *shown.values(), *filter(None, rules.values()), np.nanmax(widths[:1], initial=0))
+    widest = max(
+        1.0, *shown.values(), *filter(None, rules.values()), np.nanmax(widths[:1], initial=0)
+    )
     axes.set(
         xlim=(0, 1.08 * widest),
         ylim=(accepted / 5, 1.5 * values["failure_rate_per_h"]),
@@ -176,7 +180,9 @@ def risks_along(assessment: OperationAssessment) -> dict[str, np.ndarray]:
     summary = assessment.recovery.scatter
     assert isinstance(summary, Summary)
     columns = assessment.along_the_route
-    labels = {f"{x}.per_flight": f"Breaks: {limit_label(x, summary)}" for x in summary.result.limits}
+    labels = {
+        f"{x}.per_flight": f"Breaks: {limit_label(x, summary)}" for x in summary.result.limits
+    }
     labels["people_hit_per_flight"] = HARM_LABELS["people_hit"]
     return {label: columns[key] for key, label in labels.items() if np.any(columns.get(key, 0))}
 
@@ -188,7 +194,9 @@ def draw_along_the_route(assessment: OperationAssessment, figure: Figure) -> Non
     panels = figure.subplots(1 + len(risks), sharex=True, squeeze=False)[:, 0]
     edges = np.append(columns["from_s"], columns["to_s"][-1]) / 60
     panels[0].stairs(columns["height_m"], edges, color=INK, baseline=None)
-    panels[0].set(title="Height above the ground, m", ylim=(0, 1.15 * columns["height_m"].max() or 1))
+    panels[0].set(
+        title="Height above the ground, m", ylim=(0, 1.15 * columns["height_m"].max() or 1)
+    )
     if needed := assessment.values["operation"]["lowest_height_m"]:
         panels[0].axhline(needed, color=RED, linestyle="--", linewidth=1.0, label="height needed")
         panels[0].legend(loc="lower center")

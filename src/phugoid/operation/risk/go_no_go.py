@@ -95,7 +95,9 @@ class GoNoGo:
         limits = {name: x for name, x in summary.result.plan.limits.items() if name in asked}
         # If all bins together keep to this, then each does to its own.
         risks = {name: self._accepted[name] / is_open.sum() for name in limits}
-        wanted = [_BREAKS_IN_A_BIN / x for x in risks.values() if _BREAKS_IN_A_BIN / x < 4 * _MOST_SAMPLES]
+        wanted = [
+            _BREAKS_IN_A_BIN / x for x in risks.values() if _BREAKS_IN_A_BIN / x < 4 * _MOST_SAMPLES
+        ]
         wanted += [_MOST_SAMPLES for name in asked if name in HARMS]
         changes = {
             "samples": math.ceil(min(max([_FEWEST_SAMPLES, *wanted]), _MOST_SAMPLES)),
@@ -138,7 +140,13 @@ class GoNoGo:
             most = float(exposure.sums[harm].high)
             # Harm that is not known can be any amount.
             done = np.where(np.isnan(values), math.inf, weights * values)
-            yield harm, np.where(np.isnan(values), np.nan, records), done, exposure.unseen(harm), most
+            yield (
+                harm,
+                np.where(np.isnan(values), np.nan, records),
+                done,
+                exposure.unseen(harm),
+                most,
+            )
 
     @property
     def by_record(self) -> np.ndarray:

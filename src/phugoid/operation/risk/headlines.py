@@ -114,7 +114,9 @@ def _buffer_headline(values: Mapping[str, Any]) -> Headline:
         else f"around the {flown}"
     )
     if rules := values.get("sora"):
-        given = [f"{name} {_distance(rules[key])}" for key, name in BUFFER_RULES.items() if rules[key]]
+        given = [
+            f"{name} {_distance(rules[key])}" for key, name in BUFFER_RULES.items() if rules[key]
+        ]
         notes.append(f"the rules of thumb give {', '.join(given)}")
     return Headline("Ground risk buffer", figure, "; ".join(notes))
 
@@ -154,10 +156,15 @@ def operation_headlines(values: Mapping[str, Any], summary: Summary) -> list[Hea
     found += [_limit_headline(name, x, summary) for name, x in values["limits"].items()]
     if "population" in values:
         for harm, label in HARM_LABELS.items():
-            is_the_same = harm == "deaths" and values["deaths_per_failure"] == values["people_hit_per_failure"]
+            is_the_same = (
+                harm == "deaths"
+                and values["deaths_per_failure"] == values["people_hit_per_failure"]
+            )
             if f"{harm}_per_h" not in values["limits"] and not is_the_same:
                 figure, notes = _in_units(values, f"{harm}_")
-                notes.append(f"mean critical area {format_amount(values['critical_area_m2'], 'm²')}")
+                notes.append(
+                    f"mean critical area {format_amount(values['critical_area_m2'], 'm²')}"
+                )
                 found.append(Headline(label, figure.capitalize(), "; ".join(notes)))
     if "weather" in values:
         found.append(_weather_headline(values))

@@ -69,7 +69,9 @@ def _around_the_flight(assessment: OperationAssessment) -> list[Layer]:
     for key, name in BUFFER_RULES.items():
         if width := rules.get(key):
             shape = widened(flown, contingency + width)
-            layers.append(Layer(f"buffer by rule: {name}", shape, PURPLE, {"buffer_m": width}, True))
+            layers.append(
+                Layer(f"buffer by rule: {name}", shape, PURPLE, {"buffer_m": width}, True)
+            )
     if width := rules.get("adjacent_m"):
         shape = widened(flown, contingency + width)
         layers.append(Layer("adjacent area", shape, GREY, {"width_m": width}, True))
@@ -89,7 +91,9 @@ def density_layers(result: Dispersion) -> list[Layer]:
             break
     density = np.bincount(cell, weights[landed]) * M2_PER_KM2 / side**2
     classes = np.floor(2 * np.log10(density))
-    squares = shapely.box(*(side * np.array([cells.real, cells.imag, cells.real + 1, cells.imag + 1])))
+    squares = shapely.box(
+        *(side * np.array([cells.real, cells.imag, cells.real + 1, cells.imag + 1]))
+    )
     layers = []
     for number in np.unique(classes)[::-1]:
         low = math.pow(10, number / 2)

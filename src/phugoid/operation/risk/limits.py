@@ -42,7 +42,9 @@ class OperationLimits(Limits):
 
     boundary: Boundary | Literal["geofence"] | None = None  # type: ignore[assignment]
     keep_out: list[Boundary] | None = Field(None, min_length=1, max_length=MOST_ZONES)
-    accepted_risk_per_h: Positive | Annotated[dict[str, Positive], Field(min_length=1)] | None = None
+    accepted_risk_per_h: Positive | Annotated[dict[str, Positive], Field(min_length=1)] | None = (
+        None
+    )
     people_hit_per_h: Positive | None = None
     deaths_per_h: Positive | None = None
 
@@ -75,7 +77,9 @@ def check_operation_limits(limits: OperationLimits, operation: Operation) -> Non
             raise InputError(f"limits.{key}: needs operation.population. Add it.")
 
 
-def areas_of(limits: OperationLimits, operation: Operation, ground: Ground) -> dict[str, Requirement]:
+def areas_of(
+    limits: OperationLimits, operation: Operation, ground: Ground
+) -> dict[str, Requirement]:
     """Return the boundary and the zones, by the names that results give them."""
     boundary = limits.boundary
     zones = {f"keep_out[{number}]": x for number, x in enumerate(limits.keep_out or [])}

@@ -16,6 +16,7 @@ from phugoid.dispersion import (
     Requirement,
     Site,
     Subject,
+    changes_by_path,
 )
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
@@ -98,7 +99,7 @@ class Failures(DescentAlone):
         varied = [*settings.inputs]
         for path in varied:
             self._check_can_vary(path)
-        varied += [path.lower() for x in settings.failures for path in self.changes(x)]
+        varied += [path.lower() for x in settings.failures for path in changes_by_path(x)]
         for score, key in ERROR_SCORES.items():
             if getattr(self.description.operation, key) or PREFIX + key in varied:
                 draws[score] = Normal(sd=1)
@@ -123,7 +124,9 @@ class Failures(DescentAlone):
 def _nominal_case(scene: Scene) -> FailureCase:
     setup = scene.setup
     # Only what was given, since the headlines name the defaults that flatter a landing.
-    keys = {key: getattr(setup, key) for key in setup.model_fields_set & Descent.model_fields.keys()}
+    keys = {
+        key: getattr(setup, key) for key in setup.model_fields_set & Descent.model_fields.keys()
+    }
     keys["operation"] = {key: getattr(setup.operation, key) for key in AtTheFailure.model_fields}
     if scene.days:
         keys["wind"] = scene.days.records.table_wind(scene.nominal_record)

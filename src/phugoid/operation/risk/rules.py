@@ -142,7 +142,8 @@ def class_values(
             "densest_cell_per_km2": scene.population.densest(area),
             "densest_mean_per_km2": density,
             "continuous_class": sora.continuous_class(density_per_km2=density, area_m2=critical),
-            "lethal_area_ratio": table_area and statistics["operation.lethal_area_m2"].mean / table_area,
+            "lethal_area_ratio": table_area
+            and statistics["operation.lethal_area_m2"].mean / table_area,
         }
     mass = scene.setup.mass_kg
     return found | {"igrc": sora.ground_class(size_m=size, mass_kg=mass, density_per_km2=density)}

@@ -54,7 +54,9 @@ def bounds_of(setup: StartOfAnOperation, reach: float) -> list[float]:
         points = np.reshape(volume.shape(origin).bounds, (2, 2))
     elif route := operation.route:
         waypoints = route.waypoints or []
-        points = np.array(route.east_north_m or [x.lat_lon_deg or x.east_north_m for x in waypoints])
+        points = np.array(
+            route.east_north_m or [x.lat_lon_deg or x.east_north_m for x in waypoints]
+        )
         if origin and waypoints and waypoints[0].lat_lon_deg:
             points = np.column_stack(to_east_north(points[:, 0], points[:, 1], origin))
     # A route that is too far is refused when it is laid out, in better words than a reader's.

@@ -85,7 +85,9 @@ class OnARoute:
         # What holds its airspeed cannot hover. It circles, at the speed of the leg before.
         moves = legs.speed > 0
         self._last_moving = np.maximum.accumulate(np.where(moves, np.arange(len(moves)), 0))
-        has_wings = operation.speed_is == "air" or (operation.route.fixed_wing and not operation.speed_is)
+        has_wings = operation.speed_is == "air" or (
+            operation.route.fixed_wing and not operation.speed_is
+        )
         self._circles = ~moves & moves[self._last_moving] & has_wings
         self.speeds = self.timetable.speed[~self._circles]
         self.core = legs.line

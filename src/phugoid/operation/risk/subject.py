@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from phugoid.dispersion import Flag, Input, Outcomes, Requirement, Samples, block_size
+from phugoid.dispersion import Flag, Input, Mask, Outcomes, Requirement, Samples, block_size
 from phugoid.engine import Run
+from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray
 from phugoid.operation.risk.fly_on import FlyingOn, Terminated
 from phugoid.operation.risk.limits import LANDING
@@ -94,7 +95,7 @@ class FailureStarts:
         nominal = {path: np.full(count, each.nominal) for path, each in self.inputs.items()}
         return {path: samples.get(path, values) for path, values in nominal.items()}
 
-    def __call__(self, samples: Samples) -> tuple[Samples, dict[str, FloatArray], FloatArray]:
+    def __call__(self, samples: Samples) -> tuple[Samples, dict[str, FloatArray], Mask]:
         """Return the descent's samples, results on each failure, and which met the ground."""
         count = block_size(samples)
         drawn = self._completed(samples, count)
@@ -116,7 +117,7 @@ class FailureStarts:
 
     def _start(
         self, flown: Samples, facts: dict[str, FloatArray], drawn: Samples
-    ) -> tuple[dict[str, FloatArray], FloatArray]:
+    ) -> tuple[dict[str, FloatArray], Mask]:
         starts = self._scene.starts
         assert starts
         planned = starts.at(drawn, self._scene.records_of(drawn, block_size(drawn)))
@@ -191,7 +192,17 @@ class FailureSubject:
 
     def fly(self, samples: Samples) -> Outcomes:
         flown, facts, met_the_ground = self._starts(samples)
-        landed = self._descent.fly(flown)
+        try:
+            landed = self._descent.fly(flown)
+        except NoAnswerError as error:
+            if isinstance(error.best, Outcomes):  # with which a search for rare flights goes on
+                error.best = self._completed(error.best, facts, met_the_ground)
+            raise
+        return self._completed(landed, facts, met_the_ground)
+
+    def _completed(
+        self, landed: Outcomes, facts: dict[str, FloatArray], met_the_ground: Mask
+    ) -> Outcomes:
         values = dict(landed.values)
         east, north = (values[path] for path in LANDING)
         if self._scene.starts:
@@ -200,7 +211,9 @@ class FailureSubject:
         if self._scene.population:
             facts |= self._harm_done(values)
         values |= {PREFIX + key: column for key, column in facts.items()}
-        return replace(landed, values=values, flags={**landed.flags, _MET_THE_GROUND: met_the_ground})
+        return replace(
+            landed, values=values, flags={**landed.flags, _MET_THE_GROUND: met_the_ground}
+        )
 
     def _harm_done(self, values: Mapping[str, FloatArray]) -> dict[str, FloatArray]:
         assert self._scene.population

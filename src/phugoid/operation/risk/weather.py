@@ -49,7 +49,9 @@ class Days:
         if records.density is not None and setup.atmosphere == StandardAtmosphere():
             stated = records.ground_elevation_m
             standard = setup.atmosphere.at(setup.origin_elevation if stated is None else stated)
-            self.temperature_offset = standard.temperature * (standard.density / records.density - 1)
+            self.temperature_offset = standard.temperature * (
+                standard.density / records.density - 1
+            )
         self._gust_excess = None
         if records.gust_m_s is not None:
             self._gust_excess = records.gust_m_s - np.hypot(*records.wind_at(GUST_HEIGHT).T)

@@ -51,13 +51,19 @@ def read_operation(given: OperationScenario) -> ReadOperation:
     if isinstance(table.volume, VolumeFile):
         polygons, _ = read_areas(table.volume.file, table.volume.name)
         heights = table.volume.model_dump(exclude={"file", "name"})
-        parts["volume"] = validated(_Flown, {"volume": {"polygons_lon_lat_deg": polygons} | heights}).volume
+        parts["volume"] = validated(
+            _Flown, {"volume": {"polygons_lon_lat_deg": polygons} | heights}
+        ).volume
 
     flight = table.model_copy(update=parts | {"weather": None, "population": None})
     sited, notes = placed(given.model_copy(update={"operation": flight}))
     changes: dict[str, Any] = {"operation": table}
     terrain = sited.terrain
-    if isinstance(terrain, TerrainFile) and sited._roams and not (terrain.radius_m or terrain.bounds_m):
+    if (
+        isinstance(terrain, TerrainFile)
+        and sited._roams
+        and not (terrain.radius_m or terrain.bounds_m)
+    ):
         changes["terrain"] = terrain.model_copy(update={"bounds_m": bounds_of(sited, _REACH)})
     scenario, file_notes = sited.model_copy(update=changes).with_files_read()
     notes += file_notes
