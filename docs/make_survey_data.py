@@ -78,7 +78,7 @@ def write_plan(path: Path) -> None:
         }
         for number, (command, place) in enumerate(commands, start=1)
     ]
-    fence = [(-350, -350), (1750, -300), (1800, 1000), (700, 1100), (-250, 900)]
+    fence = [(-280, -280), (1680, -200), (1700, 950), (700, 1000), (-150, 850)]
     plan = {
         "fileType": "Plan",
         "version": 1,
@@ -96,7 +96,7 @@ def write_plan(path: Path) -> None:
 
 def write_school(path: Path) -> None:
     """Write the outline of a school's grounds, north of the survey."""
-    corners = [(820, 880), (960, 880), (960, 980), (820, 980), (820, 880)]
+    corners = [(820, 845), (960, 845), (960, 945), (820, 945), (820, 845)]
     geometry = {"type": "Polygon", "coordinates": [[_lat_lon(*x)[::-1] for x in corners]]}
     feature = {"type": "Feature", "properties": {"name": "school"}, "geometry": geometry}
     path.write_text(json.dumps(feature) + "\n", newline="\n")
@@ -116,7 +116,9 @@ def write_people(path: Path) -> None:
     for x, y, width, most in [(950, 1200, 230, 22), (1650, 150, 90, 6)]:
         expected += most * np.exp(-((east - x) ** 2 + (north - y) ** 2) / (2 * width**2))
     people = rng.poisson(expected) + 3 * (rng.random(east.shape) < 0.02)
-    header = f"ncols 90\nnrows 48\nxllcorner {west:.8f}\nyllcorner {south:.8f}\ncellsize {step:.12f}"
+    header = (
+        f"ncols 90\nnrows 48\nxllcorner {west:.8f}\nyllcorner {south:.8f}\ncellsize {step:.12f}"
+    )
     np.savetxt(path, people, fmt="%d", header=header, comments="")
 
 

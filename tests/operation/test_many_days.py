@@ -65,7 +65,7 @@ def test_no_bin_gets_the_wrong_verdict(year, half_width, risk):
         within = is_flown & (chart.bins == number)
         assert chart.verdicts[number] != ("go" if exact[within].mean() > risk else "no-go")
         usable += within.mean() * (exact[within].mean() <= risk)
-    assert found["operation.weather.usable_share"] == pytest.approx(usable, abs=0.06)
+    assert usable - 0.1 < found["operation.weather.usable_share"] < usable + 1e-9
     assert found["operation.limits.boundary.per_h"] is None
 
 

@@ -58,7 +58,8 @@ class Ranking(PathAccess):
 class AdditiveFit:
     """Fits results by a sum of one smooth function for each input, at the drawn samples."""
 
-    def __init__(self, drawn: Mapping[str, FloatArray]) -> None:
+    def __init__(self, drawn: Mapping[str, FloatArray], features: Mapping[str, FloatArray]) -> None:
+        """``features`` holds those of each input that is a `Choice`, with a row for each record."""
         varying = {name: x for name, x in drawn.items() if len(x) and (x != x[0]).any()}
         self.count = len(next(iter(varying.values()), ()))
         degree = min(self.count // (_SAMPLES_PER_TERM * max(len(varying), 1)), _DEGREE)
@@ -67,7 +68,12 @@ class AdditiveFit:
                 f"A ranking needs inputs that vary, and {_SAMPLES_PER_TERM} samples for each."
             )
         most_terms = self.count // (_SAMPLES_PER_TERM * len(varying))
-        groups = [_terms_of(name, x, degree, most_terms) for name, x in varying.items()]
+        groups = [
+            _of_features(features[name][x.astype(int)], degree)
+            if name in features
+            else _terms_of(name, x, degree, most_terms)
+            for name, x in varying.items()
+        ]
         self._names = list(varying)
         self._starts = np.cumsum([0, *map(len, groups[:-1])])  # the first term of each input
         self._terms = np.concatenate(groups)
@@ -100,6 +106,13 @@ def _terms_of(name: str, values: FloatArray, degree: int, most_terms: int) -> Fl
         # Members come in no order, so no smooth function follows them. Each gets its own term.
         return np.asarray(values == members[1:, None], float)
     return _powers(values, degree)
+
+
+def _of_features(features: FloatArray, degree: int) -> FloatArray:
+    """Records come in no order. Their features do, and so does the length of those: a speed."""
+    columns = [*features.T, np.linalg.norm(features, axis=1)]
+    terms = [_powers(x, max(degree // len(columns), 1)) for x in columns if np.ptp(x)]
+    return np.vstack(terms or [np.zeros(len(features))])
 
 
 def _powers(values: FloatArray, degree: int) -> FloatArray:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from phugoid.dispersion import wording
+from phugoid.dispersion.choice import Choice
 from phugoid.dispersion.estimates import Estimates
 from phugoid.dispersion.landing_map import DOTS, MAP_SIZE, draw_map
 from phugoid.dispersion.plan import DrawnSample
@@ -336,7 +337,12 @@ class Dispersion(PathAccess):
         chosen = ~np.isnan(values).any(axis=0)
         key = chosen.tobytes()
         if key not in self._fits:
-            self._fits[key] = AdditiveFit({name: drawn[chosen] for name, drawn in inputs.items()})
+            given = {name: x.distribution for name, x in self.plan.draws.marginals.items()}
+            features = {k: x.features for k, x in given.items() if isinstance(x, Choice)}
+            self._fits[key] = AdditiveFit(
+                {name: drawn[chosen] for name, drawn in inputs.items()},
+                {name: rows for name, rows in features.items() if rows is not None},
+            )
         return self._fits[key].ranking(values[:, chosen])
 
     def _to_rank(self, results: Sequence[Name]) -> Sequence[str]:

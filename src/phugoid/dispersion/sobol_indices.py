@@ -1,4 +1,4 @@
-"""Sobol indices: each input's share of a result's variance, alone and with all that it acts with."""
+"""Sobol indices: each input's share of a variance, alone and with all that it acts with."""
 
 import functools
 import math
@@ -107,8 +107,7 @@ class SobolDesign:
                 f"{lacking} flights have no {' and '.join(results)}, so it has no Sobol indices. "
                 "Narrow the inputs, or take a result that every flight has."
             )
-        spreads = flown[:, :, :2].var(axis=(0, 2, 3))
-        if not (flown != flown[:1, :, :1, :1]).any():
+        if (flown[:, :, :2] == flown[:1, :, :1, :1]).all():
             raise NoAnswerError("This result is the same in every sample, so nothing moves it.")
         centred = flown - flown[:, :, :2].mean(axis=(0, 2, 3))[:, None, None]
         plain = centred[:, :, :1]
@@ -118,14 +117,16 @@ class SobolDesign:
         variance = np.square(centred[:, :, :2]).mean(axis=(2, 3)).sum(axis=1)
         first = (centred[:, :, 1:2] * change).mean(axis=3).sum(axis=1)
         total = np.square(change).mean(axis=3).sum(axis=1) / 2
-        if not spreads.sum():
-            raise NoAnswerError("This result changes in too few flights to have Sobol indices.")
         first_shares, first_ends = self._shares(first, variance, confidence)
         total_shares, total_ends = self._shares(total, variance, confidence)
         order = sorted(self._names, key=lambda name: -total_shares[name])
-        parts = (first_shares, total_shares, first_ends, total_ends)
-        ordered = [PathDict({name: part[name] for name in order}) for part in parts]
-        return SobolIndices(*ordered, flights=flown[:, 0].size)
+        return SobolIndices(
+            first=PathDict({name: first_shares[name] for name in order}),
+            total=PathDict({name: total_shares[name] for name in order}),
+            first_interval=PathDict({name: first_ends[name] for name in order}),
+            total_interval=PathDict({name: total_ends[name] for name in order}),
+            flights=flown[:, 0].size,
+        )
 
     def _shares(
         self, parts: FloatArray, variance: FloatArray, confidence: float
@@ -156,5 +157,5 @@ def _fly(plan: Plan, case: int, rows: list[int], count: int, scramble: int) -> F
         for sample, columns in zip(samples, swaps[start:], strict=False):
             sample[:, columns] = second[:, columns]
         values, _ = plan.fly(case, scores.values(samples.reshape(-1, scores.size)))
-        flown += [[plan.unwrapped(case, row, values[row]) for row in rows]]
+        flown.append([plan.unwrapped(case, row, values[row]) for row in rows])
     return np.concatenate(flown, axis=1).reshape(len(rows), len(swaps), count)

@@ -151,7 +151,7 @@ class Route(Section):
         if len({point.lat_lon_deg is None for point in self.waypoints or []}) > 1:
             raise InputError("give all waypoints by lat_lon_deg, or all by east_north_m.")
         if self.repeat_from is not None:
-            count = len(self.waypoints or self.east_north_m or [])
+            count = len(self._positions)
             if self.repeat_from >= count:
                 raise InputError(f"repeat_from must be under {count}: the first waypoint is 0.")
             if self.ends_in_loiter:
@@ -162,6 +162,12 @@ class Route(Section):
     def origin_lat_lon_deg(self) -> list[float] | None:
         """Latitude and longitude of home, or else of the first waypoint; None if there are none."""
         return self.home_lat_lon_deg or (self.waypoints[0].lat_lon_deg if self.waypoints else None)
+
+    @property
+    def _positions(self) -> list[list[float]]:
+        """Those of all its points, in degrees or in metres as they were given."""
+        waypoints = self.waypoints or []
+        return self.east_north_m or [x.lat_lon_deg or x.east_north_m or [] for x in waypoints]
 
     def legs(
         self,
@@ -290,7 +296,7 @@ class Route(Section):
         if not is_endless:
             raise InputError("The route ends by itself. Remove operation.duration_s.")
 
-        count = len(self.waypoints or self.east_north_m or [])
+        count = len(self._positions)
         if corners.is_reached_by_a_leg[count:].any() or corners.hover[count:].any():
             legs, corner = lay_out(corners, ground, flight.climb_rate_m_s)
             first = int(np.searchsorted(corner, count))

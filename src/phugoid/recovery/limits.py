@@ -101,18 +101,20 @@ class Limits(Section):
 
     @model_validator(mode="after")
     def _risks_have_limits(self) -> Self:
-        tables = [name for name in self._risk_tables if isinstance(getattr(self, name), dict)]
-        for name, key in ((name, key) for name in tables for key in getattr(self, name)):
-            if key == "default":
-                continue
+        for name in self._risk_tables:
+            if isinstance(risks := getattr(self, name), dict):
+                self._check_limits_of(name, [key for key in risks if key != "default"])
+        return self
+
+    def _check_limits_of(self, table: str, keys: list[str]) -> None:
+        for key in keys:
             if key not in self._risk_keys:
                 choices = suggestion(key, ["default", *self._risk_keys])
-                raise FaultyKeyError(f"{name}.{key}", f"there is no such limit. {choices}")
+                raise FaultyKeyError(f"{table}.{key}", f"there is no such limit. {choices}")
             if getattr(self, key) is None:
                 raise FaultyKeyError(
-                    f"{name}.{key}", "that limit is not set. Set it, or drop its risk."
+                    f"{table}.{key}", "that limit is not set. Set it, or drop its risk."
                 )
-        return self
 
     def risk_of(self, key: str) -> float:
         """Return the risk that is accepted for a limit.

@@ -1,8 +1,8 @@
-"""The report of an operation: the answers, the map, the buffer, the risks, the weather, the rules."""
+"""The report of an operation: its answers, map, buffer, risks, weather and rules of thumb."""
 
 import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -125,7 +125,7 @@ def _buffer(assessment: OperationAssessment) -> Chapter | None:
 def _risk_row(label: str, figures: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     main = "per_failure" if figures[f"{prefix}per_h"] is None else "per_h"
     low, high = figures[f"{prefix}{main}_interval"]
-    row = {"What": label[0].upper() + label[1:]}
+    row: dict[str, Any] = {"What": label[0].upper() + label[1:]}
     if main == "per_h":
         row["Per failure"] = _cell(figures[f"{prefix}per_failure"])
         row["Per flight"] = _cell(figures[f"{prefix}per_flight"])
@@ -156,7 +156,7 @@ def _risks(assessment: OperationAssessment, summary: Summary) -> Chapter | None:
         return None
     caption = (
         "How often each limit is broken, and the harm to expect. The last four columns are in the "
-        "unit of the one before them. In the chapters further down, every probability is per sample."
+        "unit of the one before them. In later chapters, every probability is per sample."
     )
     blocks: list[Chart | DataTable] = [table_of("risks", rows, caption)]
     shares = [
@@ -181,9 +181,9 @@ def _weather(assessment: OperationAssessment) -> Chapter | None:
     if not weather:
         return None
     text = (
-        f"Of {weather['records']} records, {weather['within_wind_limit']} are within the wind limit "
-        f"and {weather['flyable']} can be flown in. Every risk is over all of those. The nominal "
-        f"flight is in that of {weather['nominal_record']}, whose wind is the median."
+        f"Of {weather['records']} records, {weather['within_wind_limit']} are within the wind "
+        f"limit and {weather['flyable']} can be flown in. Every risk is over all of those. The "
+        f"nominal flight is in that of {weather['nominal_record']}, whose wind is the median."
     )
     if weather["sets_density"]:
         text += " Each record also gives the density of the air."
@@ -220,17 +220,21 @@ def _rules(values: Mapping[str, Any]) -> Chapter | None:
     given["Buffer: simulated, at the accepted risk"] = values["buffer_m"]["at_accepted_risk"]
     taken = [text.format(rules[key]) for key, text in _FIGURES_OF_RULES.items() if rules[key]]
     caption = (
-        f"From {', '.join(taken)}. The formulas start a fall at the edge of the contingency volume, "
-        "and the simulation on the flight itself. They are no bounds, and show no compliance."
+        f"From {', '.join(taken)}. The formulas start a fall at the edge of the contingency "
+        "volume, and the simulation on the flight itself. They are no bounds."
     )
-    columns = {"Distance": list(given), "m": [_metres(x) for x in given.values()]}
+    columns: dict[str, list[Any]] = {
+        "Distance": list(given),
+        "m": [_metres(x) for x in given.values()],
+    }
     blocks: list[DataTable | Text] = [DataTable("rules-of-thumb", columns, caption)]
     if not math.isnan(rules.get("densest_cell_per_km2", math.nan)):
         cell = values["population"]["cell_m"]
+        place = f"cell of {cell:.0f} m" if cell else "place"
         text = (
-            f"Under the operational volume and {rules['class_buffer_m']:.0f} m of buffer, the densest "
-            f"{f'cell of {cell:.0f} m' if cell else 'place'} has {rules['densest_cell_per_km2']:.0f} "
-            f"people per km². The class takes the greatest mean, {rules['densest_mean_per_km2']:.0f}."
+            f"Under the operational volume and {rules['class_buffer_m']:.0f} m of buffer, the "
+            f"densest {place} has {rules['densest_cell_per_km2']:.0f} people per km². The class "
+            f"takes the greatest mean, {rules['densest_mean_per_km2']:.0f}."
         )
         if ratio := rules["lethal_area_ratio"]:
             text += f" The critical area times the lethality is {ratio:.2g} of the table's area."
@@ -238,7 +242,7 @@ def _rules(values: Mapping[str, Any]) -> Chapter | None:
     return Chapter("Rules of thumb", blocks)
 
 
-def map_exports(assessment: OperationAssessment, title: str, formats: list[str]) -> Writers:
+def map_exports(assessment: OperationAssessment, title: str, formats: Collection[str]) -> Writers:
     """Return the map as GeoJSON and KML, if the operation has a place on Earth."""
     setup = assessment.scene.setup
     origin = setup.origin_lat_lon_deg

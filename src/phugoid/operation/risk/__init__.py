@@ -1,7 +1,7 @@
 """The safety case of a whole flight: a failure anywhere on it, on any day.
 
-``setup`` and ``limits`` hold what the user gives. ``weather`` picks the days, ``starts`` the places,
-and ``fly_on`` carries the vehicle to where it falls. ``subject`` joins them to a descent, and
-``nominal`` hands that to the one assessment of a recovery. ``assessment`` adds the figures per hour
-and per flight, with ``breaches``, ``exposure``, ``go_no_go`` and ``rules``.
+``setup`` and ``limits`` hold what the user gives. A ``scene`` has the days of ``weather`` and the
+places of ``starts``. ``subject`` draws one of each, lets the vehicle ``fly_on``, and flies its
+descent; ``nominal`` hands that to the one assessment of a recovery. ``assessment`` adds the figures
+of the whole flight: ``breaches``, ``buffers``, ``exposure``, ``go_no_go`` and ``rules``.
 """

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from phugoid.dispersion import Dispersion, DispersionSettings, Execution, Requirement, Summary
+from phugoid.dispersion import Dispersion, DispersionSettings, Execution, Inside, Outside, Summary
 from phugoid.display import Headline, failing_first, summary_lines, summary_text
 from phugoid.math import FloatArray
 from phugoid.operation.risk import headlines, rules
@@ -29,12 +29,13 @@ from phugoid.operation.risk.starts import OnARoute
 from phugoid.operation.risk.stretches import along_the_route
 from phugoid.operation.risk.subject import BEYOND
 from phugoid.paths import PathAccess
-from phugoid.recovery import Assessment, assess_recovery, what_fails
+from phugoid.recovery import LIMITED, Assessment, assess_recovery, what_fails
+from phugoid.schema import validated
 
 
 @dataclass(eq=False)
 class OperationAssessment(PathAccess):
-    """All that a ``recovery`` scenario with an ``[operation]`` answers, under the keys of its result.
+    """All that a scenario with an ``[operation]`` answers, under the keys of its result.
 
     ``assessment["operation.limits.boundary.per_h"]`` follows a dotted path. Printing it shows the
     headlines and the warnings.
@@ -62,7 +63,7 @@ class OperationAssessment(PathAccess):
     warnings: list[str]
     recovery: Assessment
     scene: Scene
-    areas: dict[str, Requirement]
+    areas: dict[str, Inside | Outside]
     along_the_route: dict[str, FloatArray] = field(default_factory=dict)
     go_no_go: GoNoGo | None = None
 
@@ -98,6 +99,8 @@ class OperationAssessment(PathAccess):
         own = headlines.operation_headlines(self.values["operation"], summary)
         of_samples = [x for x in summary.sample_headlines() if not x.verdict]
         _, *figures = self.recovery._figure_headlines()  # one landing point of so many says nothing
+        if self.scene.starts:  # near the ground no canopy fills, so that figure has no bound
+            figures = [x for x in figures if x.label != LIMITED["height_lost_m"].label]
         return failing_first([*own, *summary.region_headlines(), *figures, *of_samples])
 
     def __repr__(self) -> str:
@@ -111,8 +114,8 @@ def assess_operation(
     settings: DispersionSettings | None,
     execution: Execution,
 ) -> OperationAssessment:
-    """Assess an operation. If it has no answer, the assessment says why and goes as far as it can."""
-    limits = limits or OperationLimits()
+    """Assess an operation. Without an answer, the assessment says why and goes as far as it can."""
+    limits = limits or validated(OperationLimits, {})
     check_operation_limits(limits, given.operation)
     setup, notes = placed(given)
     scene = Scene(setup)
@@ -123,7 +126,7 @@ def assess_operation(
     recovery = assess_recovery(
         nominal,
         of_figures,
-        settings or DispersionSettings(),
+        settings or validated(DispersionSettings, {}),
         execution,
         further=areas,
         bounds={BEYOND: risks} if scene.starts else {},

@@ -42,6 +42,7 @@ def buffer_values(
         "reach_m": reaches[risks[-1]],
         "buffer_m": {
             "at_accepted_risk": widths[risks[-1]],
+            "samples_needed": bounds[risks[-1]].samples_needed,
             "accepted_per_failure": risks[-1],
             "accepted_per_h": rates.hourly(risks[-1]),
             "by_risk_per_failure": {f"{risk:g}": x for risk, x in widths.items()},

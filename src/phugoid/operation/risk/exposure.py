@@ -147,11 +147,8 @@ class Exposure:
             (name,) = alone.case_counts
             parts[name] = chance * float(np.nan_to_num(alone.statistics[f"operation.{harm}"].mean))
         total = sum(parts.values())
-        return {
-            name: parts[name] / total
-            for name in sorted(parts, key=parts.__getitem__)[::-1]
-            if total
-        }
+        greatest_first = sorted(parts.items(), key=lambda item: -item[1])
+        return {name: part / total for name, part in greatest_first if part}
 
     @property
     def warnings(self) -> list[str]:

@@ -34,7 +34,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _DOTS = 5000
-_PIXELS = 700
+_PIXELS = 900
+# People are drawn this share of the view beyond it, since the frame may widen it.
+_SPARE = 0.2
 # A boundary is shown whole if that makes the view no more than this many times as wide.
 _WIDEST_VIEW = 3.0
 _MAP_ASPECT = 1.25
@@ -59,7 +61,7 @@ def draw_operation(assessment: OperationAssessment, figure: Figure) -> None:
         _draw_layer(axes, layer, "" if label in labelled else label)
         labelled.add(label)
     dots = np.array([result.kept(path)[:_DOTS] for path in LANDING])
-    axes.scatter(*dots, 1.5, BLUE, alpha=0.35, linewidths=0, zorder=2)
+    axes.scatter(dots[0], dots[1], 1.5, BLUE, alpha=0.35, linewidths=0, zorder=2)
     axes.plot([], [], "o", color=BLUE, markersize=3, label="landings")
     points = [dots.T, *_draw_likeliest(axes, assessment)]
 
@@ -68,9 +70,14 @@ def draw_operation(assessment: OperationAssessment, figure: Figure) -> None:
     wide = np.vstack([near, shapely.get_coordinates([x.shape for x in layers])])
     views = [_view_of(x) for x in (near, wide)]
     fits = np.ptp(views[1][::2]) <= _WIDEST_VIEW * np.ptp(views[0][::2])
-    west, south, east, north = view = views[1] if fits else views[0]
+    view = views[1] if fits else views[0]
     _draw_people(axes, assessment, view)
-    axes.set(xlim=(west, east), ylim=(south, north), xlabel="East, m", ylabel="North, m", aspect=1)
+    axes.dataLim.set_points(view.reshape(2, 2))
+    axes.margins(0)
+    axes.autoscale_view()
+    # The view gives way and not the frame, or the layout would push labels off the figure.
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.set(xlabel="East, m", ylabel="North, m")
     figure.legend(loc="outside right upper", frameon=False)
 
 
@@ -109,8 +116,8 @@ def _draw_likeliest(axes: Axes, assessment: OperationAssessment) -> list[np.ndar
         failure = [results["operation.east_m"], results["operation.north_m"]]
         ends.append(np.array([failure, [results[path] for path in LANDING]]))
         label = "likeliest breach" if len(ends) == 1 else ""
-        style = {"color": INK, "linewidth": 1.0, "markevery": [1], "mec": "white", "ms": 8}
-        axes.plot(*ends[-1].T, ":X", label=label, zorder=5, **style)
+        east, north = ends[-1].T
+        axes.plot(east, north, ":X", color=INK, lw=1, markevery=[1], mec="white", ms=8, label=label)
     return ends
 
 
@@ -121,12 +128,13 @@ def _draw_people(axes: Axes, assessment: OperationAssessment, view: np.ndarray) 
     population = assessment.scene.population
     if population is None or population.cell_m is None:
         return
-    density = np.ma.masked_less_equal(np.nan_to_num(population.picture(view, _PIXELS)), 0)
+    spare = _SPARE * np.ptp(view[::2])
+    west, south, east, north = bounds = (view + spare * np.array([-1, -1, 1, 1])).tolist()
+    density = np.ma.masked_less_equal(np.nan_to_num(population.picture(bounds, _PIXELS)), 0)
     if not density.count():
         return
-    shades = LinearSegmentedColormap.from_list("people", ["#fbf9f3", EARTH, "#5c4a22"])
+    shades = LinearSegmentedColormap.from_list("people", ["#fbf9f3", EARTH, "#7d683a"])
     most = max(density.max(), 10.0)
-    west, south, east, north = view
     image = axes.imshow(
         density,
         cmap=shades,
@@ -136,6 +144,8 @@ def _draw_people(axes: Axes, assessment: OperationAssessment, view: np.ndarray) 
         interpolation="nearest",
         zorder=0.1,
     )
+    axes.use_sticky_edges = False
+    axes.set_autoscale_on(True)
     bar = axes.figure.colorbar(image, ax=axes, shrink=0.7, label="People per km²")
     bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     bar.ax.yaxis.set_minor_formatter(NullFormatter())
@@ -160,8 +170,8 @@ def draw_buffer(assessment: OperationAssessment, figure: Figure) -> None:
     for name, width in rules.items():
         if width:
             axes.axvline(width, color=PURPLE, linestyle="--", linewidth=1.0)
-            place = {"xy": (width, 0.98), "xycoords": axes.get_xaxis_transform()}
-            axes.annotate(name, **place, rotation=90, ha="right", va="top", color=PURPLE)
+            across = axes.get_xaxis_transform()
+            axes.text(width, 0.98, name, transform=across, rotation=90, ha="right", va="top")
     logarithmic(axes)
     widest = max(
         1.0, *shown.values(), *filter(None, rules.values()), np.nanmax(widths[:1], initial=0)
@@ -199,7 +209,7 @@ def draw_along_the_route(assessment: OperationAssessment, figure: Figure) -> Non
     )
     if needed := assessment.values["operation"]["lowest_height_m"]:
         panels[0].axhline(needed, color=RED, linestyle="--", linewidth=1.0, label="height needed")
-        panels[0].legend(loc="lower center")
+        panels[0].legend(loc="center")
     for number, (axes, (label, risk)) in enumerate(zip(panels[1:], risks.items(), strict=True)):
         axes.stairs(risk, edges, fill=True, color=COLOURS[number % len(COLOURS)])
         axes.set_title(f"{label}, per flight")

@@ -10,7 +10,7 @@ import numpy as np
 
 from phugoid.dispersion import Mask, Samples
 from phugoid.engine import sweep
-from phugoid.math import FloatArray, array, dot, maximum, sqrt
+from phugoid.math import FloatArray, Value, array, dot, maximum, sqrt
 from phugoid.model import Model
 from phugoid.operation.risk.starts import Moments
 from phugoid.recovery import DescentSetup, position_rate
@@ -43,7 +43,7 @@ class FlyingOn:
         unused = type(descent).model_fields.keys() - used
         given = descent.declared(model, "", vectors=["ground_slope"], fixed=unused)
         surface = given.surface(model)
-        elevation = given.ground_elevation_m
+        elevation: Value = given.ground_elevation_m
         if descent.terrain:
             elevation = model.parameter("terrain.origin_elevation", descent.origin_elevation)
 

@@ -5,12 +5,12 @@ those that break it seldom. So the bins that stay open are flown again, each as 
 """
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from phugoid.dispersion import Dispersion, Execution, Summary, plan_dispersion
+from phugoid.dispersion import Dispersion, DispersionSettings, Execution, Summary, plan_dispersion
 from phugoid.math import FloatArray
 from phugoid.operation.risk.exposure import HARMS, Exposure, kept_samples
 from phugoid.operation.risk.nominal import Failures
@@ -26,9 +26,31 @@ _MOST_ROUNDS = 4
 # No more is flown for bins that hold less than this share of the records together.
 _NEGLIGIBLE_SHARE = 0.02
 # A bin gets enough samples for so many to break a limit at its accepted risk, if these suffice.
-_BREAKS_IN_A_BIN = 20
+_BREAKS_IN_A_BIN = 30
 _MOST_SAMPLES = 100_000
-_FEWEST_SAMPLES = 8192
+# Where it would take more than this, too few would break it even to show a bin without any.
+_RARE_ABOVE = 400_000
+
+
+class _Evidence(NamedTuple):
+    """The flights that add to a risk."""
+
+    records: FloatArray  # NaN if it is not known
+    weights: FloatArray
+    unseen: float  # the weight of one more
+    most: float  # that they can add up to, over all bins
+
+
+def _effort(
+    settings: DispersionSettings, risks: Mapping[str, float], *, has_harm: bool
+) -> dict[str, Any]:
+    """Return the settings of a round that is to show these risks."""
+    wanted = [_BREAKS_IN_A_BIN / risk for risk in risks.values()]
+    if settings.sampling in ("auto", "rare") and max(wanted, default=0) > _RARE_ABOVE:
+        return {"sampling": "rare", "samples": _MOST_SAMPLES, "precision": None}
+    samples = _MOST_SAMPLES if has_harm else min(max(wanted), _MOST_SAMPLES)
+    sampling = "auto" if settings.sampling == "rare" else settings.sampling
+    return {"sampling": sampling, "samples": math.ceil(samples), "precision": None}
 
 
 class GoNoGo:
@@ -67,12 +89,16 @@ class GoNoGo:
         self._breaks = {name: np.zeros(self._count, bool) for name in self._accepted}
         self._judge(summary.result, scene.chances)
         for round_number in range(1, 1 + _MOST_ROUNDS):
-            before = self._records[self._open].sum()
-            if before <= _NEGLIGIBLE_SHARE * len(days):
+            before = self._settled
+            if self._records[self._open].sum() <= _NEGLIGIBLE_SHARE * len(days):
                 break
             self._fly_again(nominal, summary, round_number, execution)
-            if self._records[self._open].sum() == before:
+            if self._settled == before:
                 break
+
+    @property
+    def _settled(self) -> int:
+        return int(np.sum([*self._holds.values(), *self._breaks.values()]))
 
     @property
     def verdicts(self) -> np.ndarray:
@@ -95,15 +121,8 @@ class GoNoGo:
         limits = {name: x for name, x in summary.result.plan.limits.items() if name in asked}
         # If all bins together keep to this, then each does to its own.
         risks = {name: self._accepted[name] / is_open.sum() for name in limits}
-        wanted = [
-            _BREAKS_IN_A_BIN / x for x in risks.values() if _BREAKS_IN_A_BIN / x < 4 * _MOST_SAMPLES
-        ]
-        wanted += [_MOST_SAMPLES for name in asked if name in HARMS]
-        changes = {
-            "samples": math.ceil(min(max([_FEWEST_SAMPLES, *wanted]), _MOST_SAMPLES)),
-            "seed": (summary.settings.seed + round_number) % 2**63,
-            "precision": None,
-        }
+        changes = _effort(summary.settings, risks, has_harm=len(limits) < len(asked))
+        changes["seed"] = (summary.settings.seed + round_number) % 2**63
         settings = summary.settings.model_copy(update=changes)
         planned = plan_dispersion(nominal.on_other_days(chances), settings, limits)
         result = planned.run(Execution(execution.workers, execution.executor), accepted_risk=risks)
@@ -113,40 +132,41 @@ class GoNoGo:
         """Take in what a dispersion shows, whose records were drawn by these chances."""
         in_bin = np.bincount(self.bins, chances, self._count)
         is_new = self._open & (in_bin > 0)
-        for name, records, weights, unseen, most in self._evidence(result):
-            is_known = ~np.isnan(records + weights)
-            bins = self.bins[records[is_known].astype(int)]
-            sums = [np.bincount(bins, x[is_known], self._count) for x in (weights, weights**2)]
-            _, low, high = weighted_sum(*sums, unseen, result.confidence)
+        # A bin may be looked at in every round, and each look is another chance to err.
+        confidence = 1 - (1 - result.confidence) / (1 + _MOST_ROUNDS)
+        for name, evidence in self._evidence(result).items():
+            is_known = ~np.isnan(evidence.records)
+            bins = self.bins[evidence.records[is_known].astype(int)]
+            weights = evidence.weights[is_known]
+            total = np.bincount(bins, weights, self._count).astype(float)
+            squares = np.bincount(bins, weights**2, self._count).astype(float)
+            _, low, high = weighted_sum(total, squares, evidence.unseen, confidence)
             # A flight without a result may be of any bin.
-            high = np.minimum(high + weights[~is_known].sum(), most)
+            high = np.minimum(high + evidence.weights[~is_known].sum(), evidence.most)
             accepted = self._accepted[name] * in_bin
             is_open = is_new & ~self._holds[name]
             self._holds[name] |= is_open & (high <= accepted)
             self._breaks[name] |= is_open & (low > accepted)
 
-    def _evidence(
-        self, result: Dispersion
-    ) -> Iterator[tuple[str, FloatArray, FloatArray, float, float]]:
-        """Yield for each limit its flights' records and weights, one unseen, and the most in all."""
+    def _evidence(self, result: Dispersion) -> dict[str, _Evidence]:
+        found = {}
         for name, broken in result.limits.items():
             flights = result.breaking(name)
-            yield name, flights.values[RECORD], flights.weights, flights.unseen, broken.high
-        harms = [name for name in self._accepted if name in HARMS]
-        exposure = Exposure(result, self._scene) if harms else None
-        for harm in harms:
-            assert exposure
-            weights, (records, values) = kept_samples(result, RECORD, f"operation.{harm}")
-            most = float(exposure.sums[harm].high)
-            # Harm that is not known can be any amount.
-            done = np.where(np.isnan(values), math.inf, weights * values)
-            yield (
-                harm,
-                np.where(np.isnan(values), np.nan, records),
-                done,
-                exposure.unseen(harm),
-                most,
+            found[name] = _Evidence(
+                flights.values[RECORD], flights.weights, flights.unseen, broken.high
             )
+        if harms := [name for name in self._accepted if name in HARMS]:
+            exposure = Exposure(result, self._scene)
+            for harm in harms:
+                weights, (records, done) = kept_samples(result, RECORD, f"operation.{harm}")
+                is_unknown = np.isnan(done)  # and so it may be any amount
+                found[harm] = _Evidence(
+                    records=np.where(is_unknown, np.nan, records),
+                    weights=np.where(is_unknown, math.inf, weights * done),
+                    unseen=exposure.unseen(harm),
+                    most=float(exposure.sums[harm].high),
+                )
+        return found
 
     @property
     def by_record(self) -> np.ndarray:
@@ -160,7 +180,7 @@ class GoNoGo:
         found: dict[str, Any] = {
             "usable_share": np.mean(verdicts == GO),
             "undecided_share": np.mean(verdicts == UNDECIDED),
-            "go_no_go": list(map(self._bin_values, np.flatnonzero(self._records))),
+            "go_no_go": list(map(self._bin_values, np.flatnonzero(self._records).tolist())),
         }
         if (months := self._days.records.months) is not None:
             found["usable_share_by_month"] = {

@@ -104,7 +104,12 @@ def _buffer_headline(values: Mapping[str, Any]) -> Headline:
     notes = [f"at a risk of {rate(buffer['accepted_per_h'])} per flight hour"]
     if buffer["at_accepted_risk"] is None:
         figure = "Not shown"
-        notes.append("the samples do not carry that risk")
+        needed = buffer["samples_needed"]
+        notes.append(
+            f"that takes {needed:.0f} samples"
+            if needed and math.isfinite(needed)
+            else "more failures than that have no landing"
+        )
     else:
         figure = _distance(buffer["at_accepted_risk"])
     flown = "volume" if values["length_m"] is None else "route"
@@ -150,22 +155,26 @@ def _class_headline(rules: Mapping[str, Any]) -> Headline:
     return Headline("Ground risk class, by SORA's table", figure, note)
 
 
+def _harm_headlines(values: Mapping[str, Any]) -> list[Headline]:
+    """Return those that no limit gives. Without shelter, deaths are the people hit."""
+    harms = list(HARM_LABELS)
+    if values["deaths_per_failure"] == values["people_hit_per_failure"]:
+        harms.remove("deaths")
+    found = []
+    for harm in harms:
+        if f"{harm}_per_h" not in values["limits"]:
+            figure, notes = _in_units(values, f"{harm}_")
+            notes.append(f"mean critical area {format_amount(values['critical_area_m2'], 'm²')}")
+            found.append(Headline(HARM_LABELS[harm], figure.capitalize(), "; ".join(notes)))
+    return found
+
+
 def operation_headlines(values: Mapping[str, Any], summary: Summary) -> list[Headline]:
     """Return the answers of the whole flight."""
     found = [_buffer_headline(values)] if "buffer_m" in values else []
     found += [_limit_headline(name, x, summary) for name, x in values["limits"].items()]
     if "population" in values:
-        for harm, label in HARM_LABELS.items():
-            is_the_same = (
-                harm == "deaths"
-                and values["deaths_per_failure"] == values["people_hit_per_failure"]
-            )
-            if f"{harm}_per_h" not in values["limits"] and not is_the_same:
-                figure, notes = _in_units(values, f"{harm}_")
-                notes.append(
-                    f"mean critical area {format_amount(values['critical_area_m2'], 'm²')}"
-                )
-                found.append(Headline(label, figure.capitalize(), "; ".join(notes)))
+        found += _harm_headlines(values)
     if "weather" in values:
         found.append(_weather_headline(values))
     if "sora" in values:

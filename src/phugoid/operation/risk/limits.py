@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from phugoid.dispersion import ACCEPTED_RISK, Inside, Outside, Requirement
+from phugoid.dispersion import ACCEPTED_RISK, Inside, Outside
 from phugoid.errors import InputError
 from phugoid.operation.risk.setup import Operation
 from phugoid.recovery import LIMITED, Limits
@@ -79,7 +79,7 @@ def check_operation_limits(limits: OperationLimits, operation: Operation) -> Non
 
 def areas_of(
     limits: OperationLimits, operation: Operation, ground: Ground
-) -> dict[str, Requirement]:
+) -> dict[str, Inside | Outside]:
     """Return the boundary and the zones, by the names that results give them."""
     boundary = limits.boundary
     zones = {f"keep_out[{number}]": x for number, x in enumerate(limits.keep_out or [])}
@@ -95,7 +95,7 @@ def areas_of(
             zones["boundary"] = route.exclusions
     clearance = (operation.size_m or 0.0) / 2
 
-    def laid_out(key: str, area: Boundary, kind: type[Inside | Outside]) -> Requirement:
+    def laid_out(key: str, area: Boundary, kind: type[Inside | Outside]) -> Inside | Outside:
         try:
             shape = area.shape(ground.origin_lat_lon_deg, ground.origin_elevation)
             return kind(shape, *LANDING, clearance=clearance)

@@ -110,7 +110,7 @@ class Failures(DescentAlone):
     def subject(  # type: ignore[override]
         self, variant: FailureCase, settings: DispersionSettings, limits: Mapping[str, Requirement]
     ) -> Subject:
-        # Kept, since the design loads and the go/no-go chart plan again, and models are slow to build.
+        # Models are slow to build, and the design loads and the go/no-go chart plan again.
         varied = tuple(settings.inputs)
         known = next((x for x in self._cases if x[:2] == (variant, varied)), None)
         if known is None:

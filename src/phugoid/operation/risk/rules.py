@@ -122,7 +122,7 @@ def distance_values(sora: Sora, nominal: Failures) -> dict[str, Any]:
 def class_values(
     sora: Sora, nominal: Failures, result: Dispersion, values: dict[str, Any]
 ) -> dict[str, Any]:
-    """Return the ground class. ``values`` holds the formulas' distances and the simulated buffer."""
+    """Return the ground class. ``values`` holds the rules' distances and the simulated buffer."""
     scene = nominal.scene
     size = scene.setup.operation.size_m
     assert size

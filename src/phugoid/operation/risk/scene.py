@@ -53,15 +53,12 @@ def bounds_of(setup: StartOfAnOperation, reach: float) -> list[float]:
     if volume := operation.volume:
         points = np.reshape(volume.shape(origin).bounds, (2, 2))
     elif route := operation.route:
-        waypoints = route.waypoints or []
-        points = np.array(
-            route.east_north_m or [x.lat_lon_deg or x.east_north_m for x in waypoints]
-        )
-        if origin and waypoints and waypoints[0].lat_lon_deg:
+        points = np.array(route._positions)
+        if origin and route.waypoints and route.waypoints[0].lat_lon_deg:
             points = np.column_stack(to_east_north(points[:, 0], points[:, 1], origin))
     # A route that is too far is refused when it is laid out, in better words than a reader's.
     points = points.clip(-MAX_REACH, MAX_REACH)
-    return np.concatenate([points.min(axis=0) - reach, points.max(axis=0) + reach]).round().tolist()
+    return [round(x) for x in (*(points.min(axis=0) - reach), *(points.max(axis=0) + reach))]
 
 
 class Scene:

@@ -80,7 +80,7 @@ class OnARoute:
         longest = np.lexsort([legs.duration, legs.ground_length])[-1]
         middle = (self.calm_ends[longest] - legs.duration[longest] / 2) / legs.duration_s
         self.inputs = {"operation.place": Input(float(middle), 0.0, 1.0)}
-        self.draws: dict[str, Distribution] = {"operation.place": Place(0, 1)}
+        self.draws: dict[str, Distribution] = {"operation.place": Place(low=0, high=1)}
         self.hovers = bool((legs.ground_length == 0).any())
         # What holds its airspeed cannot hover. It circles, at the speed of the leg before.
         moves = legs.speed > 0
@@ -100,7 +100,7 @@ class OnARoute:
 
     def _height_of(self, points: FloatArray) -> FloatArray:
         east, north, altitude = points.T
-        return np.maximum(altitude - np.asarray(self._surface(east, north)), 0.0)
+        return np.asarray(np.maximum(altitude - np.asarray(self._surface(east, north)), 0.0))
 
     def _leg_winds(self, setup: SafetyCaseSetup, days: Days | None) -> LegWinds:
         middles = (self.legs.start + self.legs.end) / 2
@@ -189,8 +189,8 @@ class InAVolume:
             "operation.level_m": Input(ceiling, floor, ceiling),
         }
         self.draws: dict[str, Distribution] = {
-            "operation.place_east": Place(0, 1),
-            "operation.place_north": Place(0, 1),
+            "operation.place_east": Place(low=0, high=1),
+            "operation.place_north": Place(low=0, high=1),
             "operation.heading_deg": Uniform(0, 360),
         }
         if floor < ceiling:

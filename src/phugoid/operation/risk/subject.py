@@ -69,7 +69,7 @@ class FailureStarts:
         wind = case.wind.without_error()
         levels = [getattr(each, "east_m_s", None) for each in (wind, nominal_wind)]
         self._recorded = wind if isinstance(wind, TableWind) and levels[0] == levels[1] else None
-        self._has_own_air = case.atmosphere.type != "isa"
+        self._offset = getattr(case.atmosphere, "temperature_offset_K", None)
         if scene.starts is None:
             return
         self.inputs |= dict.fromkeys(ERROR_SCORES, Input(0.0))
@@ -107,8 +107,8 @@ class FailureStarts:
             facts["record"] = record.astype(float)
             if self._recorded:
                 flown |= days.samples(record, self._recorded)
-            if days.temperature_offset is not None and not self._has_own_air:
-                given = flown.get(_TEMPERATURE, self.descent.atmosphere.temperature_offset_K)
+            if days.temperature_offset is not None and self._offset is not None:
+                given = flown.get(_TEMPERATURE, self._offset)
                 flown[_TEMPERATURE] = given + days.temperature_offset[record]
         if self._scene.starts is None:
             return flown, facts, np.zeros(count, bool)
@@ -174,7 +174,7 @@ def _gliding(end: Terminated, moments: Moments, drawn: Samples) -> dict[str, Flo
 
 
 class FailureSubject:
-    """Flies blocks of failures. Its results are those of a descent, and some under ``operation``."""
+    """Flies blocks of failures. Its results are a descent's, and some under ``operation``."""
 
     def __init__(
         self,

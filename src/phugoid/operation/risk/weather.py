@@ -45,13 +45,12 @@ class Days:
             *records.wind_at(weather.wind_limit_height_m).T
         )
         self.is_allowed = self.speed <= (weather.wind_limit_m_s or np.inf)
-        self.temperature_offset = None
+        self.temperature_offset: FloatArray | None = None
         if records.density is not None and setup.atmosphere == StandardAtmosphere():
             stated = records.ground_elevation_m
             standard = setup.atmosphere.at(setup.origin_elevation if stated is None else stated)
-            self.temperature_offset = standard.temperature * (
-                standard.density / records.density - 1
-            )
+            expansion = standard.density / records.density
+            self.temperature_offset = np.asarray(standard.temperature * (expansion - 1))
         self._gust_excess = None
         if records.gust_m_s is not None:
             self._gust_excess = records.gust_m_s - np.hypot(*records.wind_at(GUST_HEIGHT).T)

@@ -47,7 +47,7 @@ class TerrainFile(Section):
         """Return the grid around an origin in degrees, and notes on what was dropped."""
         assert isinstance(self.file, NamedFile)
         place = tuple(origin) if origin else None
-        options = self.model_dump() | {"bounds_m": self.bounds_m and tuple(self.bounds_m)}
+        options = self.model_dump() | {"bounds_m": tuple(self.bounds_m or ()) or None}
         return _read_once(self.file.sha256, origin_lat_lon_deg=place, **options)
 
 

@@ -9,8 +9,17 @@ from phugoid.files.boundary import read_areas
 from phugoid.files.population import read_population
 from phugoid.files.routes import read_route
 from phugoid.files.weather import read_records
-from phugoid.operation import FlyingHours, Route, SafetyCase, Scene, Volume, bounds_of, placed
-from phugoid.schema import Section, validated
+from phugoid.operation import (
+    FlyingHours,
+    Operation,
+    Route,
+    SafetyCase,
+    Scene,
+    Volume,
+    bounds_of,
+    placed,
+)
+from phugoid.schema import validated
 from phugoid.studies.common.recovery import TerrainFile
 from phugoid.studies.operation.schema import (
     OperationScenario,
@@ -19,12 +28,13 @@ from phugoid.studies.operation.schema import (
     RouteFile,
     VolumeFile,
 )
+from phugoid.world.population import Population
 
 # Rasters are read this far around the flight, in m, or so many times its height if that is more.
 _REACH = 10e3
 _REACH_IN_HEIGHTS = 50.0
-# The wind is read up to so many times the flight's height, for its errors and for a climb.
-_HEADROOM = 1.5
+# The wind is read up to so many times the flight's height, for the errors of that.
+_HEADROOM = 1.1
 
 
 @dataclass(frozen=True)
@@ -36,12 +46,6 @@ class ReadOperation:
     notes: list[str]
 
 
-class _Flown(Section):
-    """So that a fault in a volume is named by its key."""
-
-    volume: Volume
-
-
 def read_operation(given: OperationScenario) -> ReadOperation:
     """Read every file. Routes, rasters and records stay in theirs, and are stored by digest."""
     table = given.operation
@@ -49,42 +53,54 @@ def read_operation(given: OperationScenario) -> ReadOperation:
     if isinstance(table.route, RouteFile):
         parts["route"] = _route(table.route)
     if isinstance(table.volume, VolumeFile):
-        polygons, _ = read_areas(table.volume.file, table.volume.name)
-        heights = table.volume.model_dump(exclude={"file", "name"})
-        parts["volume"] = validated(
-            _Flown, {"volume": {"polygons_lon_lat_deg": polygons} | heights}
-        ).volume
-
+        parts["volume"] = _volume(table.volume)
     flight = table.model_copy(update=parts | {"weather": None, "population": None})
-    sited, notes = placed(given.model_copy(update={"operation": flight}))
-    changes: dict[str, Any] = {"operation": table}
-    terrain = sited.terrain
-    if (
-        isinstance(terrain, TerrainFile)
-        and sited._roams
-        and not (terrain.radius_m or terrain.bounds_m)
-    ):
-        changes["terrain"] = terrain.model_copy(update={"bounds_m": bounds_of(sited, _REACH)})
-    scenario, file_notes = sited.model_copy(update=changes).with_files_read()
-    notes += file_notes
+    scenario, notes = _with_ground_read(given, flight)
 
     keys = scenario._descent_keys()
     laid_out = SafetyCase.model_construct(**keys, operation=flight)
-    if isinstance(table.weather, RecordsFile) or isinstance(table.population, PopulationFile):
-        top = Scene(laid_out).top_height
+    top = Scene(laid_out).top_height
     if isinstance(table.weather, RecordsFile):
-        parts["weather"], read_notes = _weather(table.weather, laid_out, top)
-        notes += read_notes
-    if isinstance(people := table.population, PopulationFile):
-        parts["population"], read_notes = read_population(
-            **people.model_dump(exclude={"reach_m"}),
-            origin_lat_lon_deg=laid_out.origin_lat_lon_deg,
-            bounds_m=bounds_of(laid_out, people.reach_m or max(_REACH, _REACH_IN_HEIGHTS * top)),
-            elevation_m=laid_out.origin_elevation,
-        )
-        notes += read_notes
+        parts["weather"], of_weather = _weather(table.weather, laid_out, top)
+        notes += of_weather
+    if isinstance(table.population, PopulationFile):
+        parts["population"], of_people = _population(table.population, laid_out, top)
+        notes += of_people
     case = validated(SafetyCase, keys | {"operation": table._given() | parts})
     return ReadOperation(_as_stored(scenario, case), case, notes)
+
+
+def _with_ground_read(
+    given: OperationScenario, flight: Operation
+) -> tuple[OperationScenario, list[str]]:
+    """Read the files that any recovery has, around the flight."""
+    sited, notes = placed(given.model_copy(update={"operation": flight}))
+    terrain = sited.terrain
+    if isinstance(terrain, TerrainFile) and sited._roams and not terrain.radius_m:
+        bounds = terrain.bounds_m or bounds_of(sited, _REACH)
+        terrain = terrain.changed(bounds_m=bounds)
+        sited = sited.model_copy(update={"terrain": terrain})
+    scenario, of_files = sited.model_copy(update={"operation": given.operation}).with_files_read()
+    return scenario, notes + of_files
+
+
+def _volume(given: VolumeFile) -> Volume:
+    polygons, _ = read_areas(given.file, given.name)
+    try:
+        return Volume(polygons_lon_lat_deg=polygons, **given.model_dump(exclude={"file", "name"}))
+    except InputError as error:
+        raise InputError(f"operation.volume{str(error).removeprefix('Volume')}") from None
+
+
+def _population(
+    given: PopulationFile, case: SafetyCase, top: float
+) -> tuple[Population, list[str]]:
+    return read_population(
+        **given.model_dump(exclude={"reach_m"}),
+        origin_lat_lon_deg=case.origin_lat_lon_deg,
+        bounds_m=bounds_of(case, given.reach_m or max(_REACH, _REACH_IN_HEIGHTS * top)),
+        elevation_m=case.origin_elevation,
+    )
 
 
 def _route(given: RouteFile) -> Route:

@@ -14,7 +14,7 @@ from phugoid.operation import (
     StartOfAnOperation,
     Volume,
 )
-from phugoid.schema import FaultyKeyError, File, Positive, Section, Vector2
+from phugoid.schema import FaultyKeyError, File, Positive, Section, Vector2, validated
 from phugoid.studies.common.landing import BoundaryTable, LandingDispersionTable
 from phugoid.studies.common.recovery import RecoveryScenario
 from phugoid.world.population import Population
@@ -94,7 +94,7 @@ class OperationScenario(StartOfAnOperation, RecoveryScenario):
 
     operation: OperationTable
     limits: OperationLimitsTable | None = None  # type: ignore[assignment]
-    dispersion: LandingDispersionTable = LandingDispersionTable()
+    dispersion: LandingDispersionTable = validated(LandingDispersionTable, {})
 
     @model_validator(mode="after")
     def _has_no_track(self) -> Self:
