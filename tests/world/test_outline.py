@@ -8,6 +8,7 @@ SHAPES = {
     "point": shapely.Point(3, 4),
     "line": shapely.LineString([(0, 0), (500, 0), (500, 0), (500, 30), (0, 30)]),
     "area with a hole": shapely.box(0, 0, 400, 300) - shapely.Point(200, 150).buffer(40),
+    "winding line": shapely.LineString(np.random.default_rng(0).normal(0, 30, (300, 2)).cumsum(0)),
     "two areas": shapely.box(0, 0, 1, 1) | shapely.box(300, 200, 900, 210),
 }
 

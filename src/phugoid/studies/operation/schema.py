@@ -89,7 +89,7 @@ class OperationLimitsTable(OperationLimits):
     keep_out: list[BoundaryTable] | None = Field(None, min_length=1, max_length=MOST_ZONES)  # type: ignore[assignment]
 
 
-class OperationScenario(StartOfAnOperation, RecoveryScenario):
+class OperationScenario(RecoveryScenario, StartOfAnOperation):
     """The keys of a `SafetyCase`, with files, limits and a dispersion."""
 
     operation: OperationTable
