@@ -10,6 +10,8 @@ from phugoid.math import FloatArray
 _CELLS = 96**2
 # The density of the records is taken over blocks of so many cells along each feature.
 _CELLS_IN_A_BLOCK = 4
+# A record counts as an outlier by this power of its distance from the mean.
+_OUTLIER_POWER = 8
 # A move to a neighbour stays within a block whose side is between these shares of the range.
 _NEIGHBOURHOODS = (0.03, 0.5)
 
@@ -24,8 +26,9 @@ class RecordCells:
     features
         A row for each cell, scaled so that the records span 0 to 1. There may be no columns.
     even
-        Other probabilities of the cells, spread evenly over the features. They favour the
-        outliers, such as the one storm of a year.
+        Other probabilities of the cells, spread evenly over the features.
+    outlying
+        Others again, half of which go to the outliers, such as the one storm of a year.
     width
         Of a cell, in the scaled features.
     """
@@ -51,12 +54,20 @@ class RecordCells:
             blocks = _boxes(self.features / (_CELLS_IN_A_BLOCK * self.width))
         self.even: FloatArray = self.mass / np.bincount(blocks, self.mass)[blocks]
         self.even /= self.even.sum()
+        self._mean = self.mass @ self.features
+        self._sd = np.sqrt(self.mass @ np.square(self.features - self._mean)) + self.width
+        outliers = self.even * self.radii(self.features) ** _OUTLIER_POWER
+        self.outlying: FloatArray = (self.even + outliers / outliers.sum()) / 2
 
         self._first = first
         self._values = (first + possible).astype(float)
         self._records = _Groups(cells, chances)
         self._cell_of = np.zeros(len(choice.probabilities), np.intp)
         self._cell_of[possible] = cells
+
+    def radii(self, features: FloatArray) -> FloatArray:
+        """Return how many standard deviations from the mean each row lies; never quite 0."""
+        return np.asarray(np.linalg.norm((features - self._mean) / self._sd, axis=1) + self.width)
 
     def cells_of(self, values: FloatArray) -> NDArray[np.intp]:
         """Return the cell of each record."""
@@ -80,8 +91,8 @@ class RecordCells:
         side = np.exp(rng.uniform(*np.log(_NEIGHBOURHOODS)))
         blocks = _boxes(self.features / side + rng.random(self.features.shape[1]))
         near = _Groups(blocks, self.mass).draw(blocks[cells], rng)
-        far = rng.choice(len(self.even), len(cells), p=self.even)
-        odds = self.mass / self.even
+        far = rng.choice(len(self.even), len(cells), p=self.outlying)
+        odds = self.mass / self.outlying
         jumps = 2 * rng.random(len(cells)) < np.minimum(odds[far] / odds[cells], 1)
         return self.within(np.where(jumps, far, near), rng)
 

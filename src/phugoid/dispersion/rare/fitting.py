@@ -18,6 +18,7 @@ _ITERATIONS = 10
 _MOST_POINTS = 2000
 # Below a variance of a half, the weights in a normal tail would have no variance of their own.
 _VARIANCES = (0.6, 3.0)
+_MANY_SCORES = 12
 # A place may be narrower: down to a few thousandths of the route.
 _LEAST_PLACE_VARIANCE = 1e-4
 # Places and features are widened by this factor of the variance, and by more if points are few.
@@ -26,15 +27,17 @@ _WIDENING = 1.3
 _PLACE_SCALE = 3.0
 _FEATURE_SCALE = 10.0
 
-_TWIN_SHARE = 0.2
+_TWIN_SHARE = 0.3
 # This share of all weight is spread evenly over the components, so that none dies out.
 _EVEN_SHARE = 0.2
 
-# A component's records: near its own in their features, its own, any by the features, and any.
-_RECORD_SHARES = (0.7, 0.2, 0.05, 0.05)
-# Its twin reaches further, by this factor of the variance, and has these shares.
+# A twin reaches further in its place and its records' features, by this factor of the variance.
 _TWIN_REACH = 4.0
-_TWIN_RECORD_SHARES = (0.6, 0.0, 0.2, 0.2)
+# A record that no search met may matter most: one as far out as a component's own, off to the side.
+# Such records are drawn up to about this share of the features' range away,
+_SIDEWAYS = 0.25
+# and those further in less often, by this power of their distance from the mean.
+_INWARD_POWER = 16
 # Nearness falls off as Student's density with so many degrees of freedom, to reach lone outliers.
 _DEGREES = 6
 
@@ -66,18 +69,27 @@ def fitted(
     ends = frame.size + np.cumsum([0, *(x.shape[1] for x in features)])
     means, *feature_means = np.hsplit(fit.means, ends[:-1])
     variances, *feature_variances = np.hsplit(fit.variances, ends[:-1])
-    chances = []
-    twin_chances = []
     each_choice = zip(choices.values(), own_cells, feature_means, feature_variances, strict=True)
-    for cells, own, centres, spreads in each_choice:
-        seen = _seen(cells, own, fit.parts)
-        chances.append(_chances(cells, centres, spreads, seen, _RECORD_SHARES))
-        wide = _TWIN_REACH * spreads
-        twin_chances.append(_chances(cells, centres, wide, seen, _TWIN_RECORD_SHARES))
+    pairs = [
+        _chances(cells, centres, spreads, _seen(cells, own, fit.parts))
+        for cells, own, centres, spreads in each_choice
+    ]
+    chances = [own for own, _ in pairs]
+    twin_chances = [twins for _, twins in pairs]
     main = Proposal(frame, shares, means, variances, chances)
-    twin = replace(main, means=means.copy(), variances=variances.clip(1), chances=twin_chances)
-    twin.means[:, frame.directions.shape[1] :] = 0.0
-    return main.mixed(twin, _TWIN_SHARE)
+    return main.mixed(_widened(replace(main, chances=twin_chances)), _TWIN_SHARE)
+
+
+def _widened(proposal: Proposal) -> Proposal:
+    """Return twins with no score's variance below 1: near their own place, and anywhere."""
+    is_place = np.arange(proposal.frame.size) >= proposal.frame.directions.shape[1]
+    wide = proposal.variances.clip(1)
+    if not is_place.any():
+        return replace(proposal, variances=wide)
+    around = np.minimum(_TWIN_REACH * proposal.variances, wide)
+    nearby = replace(proposal, variances=np.where(is_place, around, wide))
+    anywhere = replace(proposal, means=np.where(is_place, 0.0, proposal.means), variances=wide)
+    return nearby.mixed(anywhere, 0.5)
 
 
 class _Fit:
@@ -137,7 +149,12 @@ class _Fit:
         kept = _beyond_noise(means, noise / counts)
         variances += np.square(means - kept)
         means[:] = kept
-        variances[:] = (1 + _beyond_noise(variances - 1, 2 * noise / counts)).clip(*_VARIANCES)
+        common = 1.0
+        if self._scores > _MANY_SCORES:  # together they show what each alone is too noisy for
+            excess = variances.mean(axis=1, keepdims=True) - 1
+            common += _beyond_noise(excess, 2 * noise / (counts * self._scores))
+        variances[:] = common + _beyond_noise(variances - common, 2 * noise / counts)
+        variances.clip(*_VARIANCES, out=variances)
 
         others = self.variances[:, self._scores :]
         others *= _WIDENING
@@ -155,21 +172,26 @@ def _seen(cells: RecordCells, own: NDArray[np.intp], parts: FloatArray) -> Float
 
 
 def _chances(
-    cells: RecordCells,
-    centres: FloatArray,
-    variances: FloatArray,
-    seen: FloatArray,
-    shares: tuple[float, float, float, float],
-) -> FloatArray:
-    """Return the probabilities of the cells in each component."""
-    squares = np.zeros_like(seen)
+    cells: RecordCells, centres: FloatArray, variances: FloatArray, seen: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return the probabilities of the cells in each component, and in its twin."""
+    anywhere = (cells.outlying + cells.mass) / 2
+    near = wide = beyond = seen  # without features, nothing is near but the records themselves
+    if centres.size:
+        near = _around(cells, centres, variances)
+        wide = _around(cells, centres, _TWIN_REACH * variances)
+        inwards = (cells.radii(cells.features) / cells.radii(centres)[:, None]).clip(0, 1)
+        beyond = _around(cells, centres, variances + _SIDEWAYS**2) * inwards**_INWARD_POWER
+        beyond /= beyond.sum(axis=1, keepdims=True)
+    main = 0.55 * near + 0.15 * seen + 0.25 * beyond + 0.05 * anywhere
+    twin = 0.35 * wide + 0.35 * beyond + 0.3 * anywhere
+    return main, twin
+
+
+def _around(cells: RecordCells, centres: FloatArray, variances: FloatArray) -> FloatArray:
+    """Return probabilities that fall off with the distance from each centre."""
+    squares = np.zeros((len(centres), len(cells.mass)))
     for feature, centre, variance in zip(cells.features.T, centres.T, variances.T, strict=True):
         squares += np.square(feature - centre[:, None]) / variance[:, None]
     near = cells.even * (1 + squares / _DEGREES) ** (-(_DEGREES + centres.shape[1]) / 2)
-    near /= near.sum(axis=1, keepdims=True)
-    if not centres.size:  # without features, nothing is near but the records themselves
-        near = seen
-    near_share, seen_share, even_share, true_share = shares
-    return (
-        near_share * near + seen_share * seen + (even_share * cells.even + true_share * cells.mass)
-    )
+    return np.asarray(near / near.sum(axis=1, keepdims=True))

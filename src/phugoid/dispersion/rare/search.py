@@ -95,7 +95,7 @@ def scatter_widely(probe: Probe, rng: np.random.Generator, level: float, known: 
         points[:, space.smooth] *= factor
         points[::2, space.places] *= factor  # which favours the ends of a route
         for column, cells in space.choices.items():
-            points[:, column] = cells.draw(cells.even, _WIDE_FLIGHTS, rng)
+            points[:, column] = cells.draw(cells.outlying, _WIDE_FLIGHTS, rng)
         flown = probe.fly(points)
         found = Flown.joined([found, flown.only(flown.margins < level)])
         if len(found.points) >= _WIDE_CHAINS:

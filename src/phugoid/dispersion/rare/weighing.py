@@ -24,11 +24,14 @@ _WORTH_IN_A_CHAIN = 0.3
 _SINGLE_SHARE = 0.2
 _WIDE_SHARE = 0.4
 
-_REFINEMENTS = 3
+_LEAST_REFINEMENTS = 3
+_MOST_REFINEMENTS = 7
+# Refining goes on until a round's flights are worth this share of as many of equal weight.
+_EFFICIENT = 0.05
 _REFINING_FLIGHTS = 2500
 _LEAST_TO_REFIT = 40
 # Weights are flattened until their effective number is this share of their number.
-_EFFECTIVE_SHARE = 0.3
+_EFFECTIVE_SHARE = 0.1
 _OLD_SHARE = 0.3
 
 # With this share of the true distribution, no flight weighs more than twenty plain ones.
@@ -219,7 +222,7 @@ def _refined(
     """Fly from a proposal, and refit it to the weighted flights of all rounds so far."""
     rounds: list[Flown] = []
     ratios = []
-    for _ in range(_REFINEMENTS):
+    for number in range(1, _MOST_REFINEMENTS + 1):
         flown = probe.fly(proposal.draw(_REFINING_FLIGHTS, rng))
         rounds.append(flown.only(interest(flown.margins) > 0))
         ratios.append(proposal.weights(rounds[-1].points))
@@ -228,6 +231,9 @@ def _refined(
             wanted = interest(margins)
             best = _best_fit(proposal, points, wanted, wanted * np.hstack(ratios), rng)
             proposal = best.mixed(proposal, _OLD_SHARE)
+        worth = _effective_number(interest(rounds[-1].margins) * ratios[-1])
+        if number >= _LEAST_REFINEMENTS and worth >= _EFFICIENT * _REFINING_FLIGHTS:
+            break
     return proposal
 
 
@@ -251,11 +257,17 @@ def _best_fit(
     return fitted(old.frame, points, weights, min(_COMPONENTS, key=second_moment), rng)
 
 
+def _effective_number(weights: FloatArray) -> float:
+    """Return how many equal weights would be as good, after Kish."""
+    squares = weights @ weights
+    return float(weights.sum() ** 2 / squares) if squares else 0.0
+
+
 def _flattened(weights: FloatArray) -> FloatArray:
     """Raise weights to the greatest power up to 1 at which enough of them count."""
     weights = (weights / weights.max()).clip(np.finfo(float).tiny)
     for power in np.linspace(1, 0, 21):
         flat = weights**power
-        if flat.sum() ** 2 >= _EFFECTIVE_SHARE * len(flat) * (flat @ flat):
+        if _effective_number(flat) >= _EFFECTIVE_SHARE * len(flat):
             break
     return np.asarray(flat)
