@@ -41,6 +41,8 @@ GUIDES = {
     "phugoid.files.weather.download": "weather-download.md",
     "phugoid.files.terrain": "terrain.md",
     "phugoid.files.boundary": "dispersion.md",
+    "phugoid.world.population": "ground-risk.md",
+    "phugoid.files.population": "ground-risk.md",
     "phugoid.files.routes": "routes.md",
     "phugoid.files.drop_test": "drop-test.md",
     "phugoid.files.logs": "logs.md",

@@ -228,6 +228,8 @@ def _rules(values: Mapping[str, Any]) -> Chapter | None:
         "m": [_metres(x) for x in given.values()],
     }
     blocks: list[DataTable | Text] = [DataTable("rules-of-thumb", columns, caption)]
+    if speed := rules.get("drifting_speed_m_s"):
+        blocks.append(Text(f"That sink rate and that wind together are {speed:.3g} m/s."))
     if not math.isnan(rules.get("densest_cell_per_km2", math.nan)):
         cell = values["population"]["cell_m"]
         place = f"cell of {cell:.0f} m" if cell else "place"

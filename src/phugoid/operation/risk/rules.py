@@ -116,6 +116,8 @@ def distance_values(sora: Sora, nominal: Failures) -> dict[str, Any]:
     assert size
     taken = ("top_speed_m_s", "opening_s", "sink_rate_m_s", "wind_m_s", "glide_ratio")
     figures = {key: getattr(sora, key) for key in taken} | {"height_m": scene.top_height}
+    if sora.sink_rate_m_s and sora.wind_m_s is not None:
+        figures["drifting_speed_m_s"] = math.hypot(sora.sink_rate_m_s, sora.wind_m_s)
     return figures | asdict(sora.distances(size_m=size, height_m=scene.top_height))
 
 
