@@ -19,6 +19,8 @@ from phugoid.dispersion import (
     Place,
     disperse,
 )
+from phugoid.dispersion.subject import Seed
+from phugoid.model import RandomValues
 
 Q = stats.norm.sf
 FALL_S = 20.0  # 100 m at a steady 5 m/s
@@ -165,3 +167,14 @@ def in_weather(winds, wind_sd, kind, *, wind_limit=np.inf, probability=1e-7):
         return on_the_route(zones=[zone], wind_sd=wind_sd, winds=winds)
 
     return at(optimize.brentq(lambda x: at(x).exact - probability, 50, 2000, xtol=0.01))
+
+
+def with_a_seed(share, score=5.2):
+    """Return a normal tail in which a seed, which no search can steer, has a share of the variance."""
+    source = RandomValues("gust.values", (), stats.norm.ppf)
+
+    def results(drawn):
+        gust = source.values(drawn["gust.seed"])
+        return {"x": np.sqrt(1 - share) * drawn["u"] + np.sqrt(share) * gust}
+
+    return Problem(results, {"u": STANDARD}, Limit("x", score), Q(score), {"gust.seed": Seed(0.0)})

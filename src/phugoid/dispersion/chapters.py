@@ -153,6 +153,10 @@ def _limits(summary: Summary) -> _Blocks:
     return blocks
 
 
+def _score_cell(score: float | None) -> WordedNumber | None:
+    return None if score is None else WordedNumber(score, f"{round(score, 1) + 0.0:.1f}")
+
+
 def _likeliest(summary: Summary) -> _Blocks:
     """Return a table of the likeliest flight for each limit that has one."""
     nominal = {name: x.valid.nominal for name, x in summary.result.plan.draws.marginals.items()}
@@ -167,11 +171,11 @@ def _likeliest(summary: Summary) -> _Blocks:
                 "Input": path,
                 "Value": value if isinstance(value, float) else None,
                 "Nominal": nominal.get(path),
-                "Standard deviations out": round(scores[path], 1) + 0.0 if path in scores else None,
+                "Standard deviations out": _score_cell(scores.get(path)),
             }
             for path, value in flight["inputs"].items()
         ]
-        rows.sort(key=lambda row: -abs(row["Standard deviations out"] or 0.0))
+        rows.sort(key=lambda row: -abs(scores.get(row["Input"], 0.0)))
         case = f", in the case “{flight['case']}”" if summary.settings.failures else ""
         caption = (
             f"The likeliest flight that breaks the {wording.limit_label(name)} limit{case}. The "

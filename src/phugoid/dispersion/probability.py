@@ -16,6 +16,9 @@ from phugoid.math import FloatArray
 ACCEPTED_RISK = 0.01
 """The probability with which a limit may break, unless the user says otherwise."""
 
+NONE_FOUND = "no flight that breaks the limit was found"
+"""The ``doubt`` of a probability for which rare-event sampling searched in vain."""
+
 AcceptedRisk: TypeAlias = float | Mapping[str, float]
 """One risk for all limits; or one for each by name, with ``"default"`` for the others."""
 

@@ -45,6 +45,8 @@ _RANKED_BLOCKS = 3
 _NOTABLE_FRACTION = 1e-3
 # or if this many samples would have been cut.
 _NOTABLE_SAMPLES = 0.1
+# Weighted flights without a result are announced if they hold this share of a probability.
+_NOTABLE_SHARE = 0.05
 _ENTRIES = (
     "samples", "extra_samples", "failed", "unfinished", "case_counts", "no_result", "nominal",
     "limits", "rare_flights", "statistics", "cases",
@@ -231,6 +233,9 @@ class Dispersion(PathAccess):
         for name, broken in self.limits.items():
             if broken.doubt:
                 found.append(wording.doubt_about(name, broken))
+            lacking = self._findings.without_result(name, self._estimates)
+            if lacking > _NOTABLE_SHARE * broken.estimate:
+                found.append(wording.without_result(name, lacking / broken.estimate))
         reached = max((each.precision for each in self.limits.values()), default=0.0)
         if self.precision is not None and reached > self.precision:
             found.append(

@@ -1,5 +1,6 @@
 """`DispersionSettings`: the ``[dispersion]`` table of a scenario, or the same keys in Python."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
@@ -126,6 +127,12 @@ class DispersionSettings(Section):
             f"cannot be {given!r:.60}. Give {{ sd_m_s = ..., correlation_length_m = ... }}, false "
             f"for none, or one of {kinds}."
         )
+
+    @field_validator("replay", mode="before")
+    @classmethod
+    def _an_index_in_quotes(cls, given: Any) -> Any:
+        is_index = isinstance(given, str) and re.fullmatch(r"\s*[0-9]{1,18}\s*", given)
+        return int(given) if is_index else given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

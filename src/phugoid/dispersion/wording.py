@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from phugoid.dispersion.probability import Probability
+from phugoid.dispersion.probability import NONE_FOUND, Probability
 from phugoid.dispersion.requirements import Limit, Outside, Requirement
 from phugoid.dispersion.strata import MAX_SAMPLES
 from phugoid.display import DataTable, Headline, format_number, format_percent
@@ -134,6 +134,14 @@ def doubt_about(name: str, broken: Probability) -> str:
     )
 
 
+def without_result(name: str, share: float) -> str:
+    """Say how much of a rare probability is that of flights which only count as breaking."""
+    return (
+        f"{100 * share:.0f} % of the probability of breaking the {limit_label(name)} limit is that "
+        "of rare flights without a result: they fail, do not end in time, or leave their data."
+    )
+
+
 def limit_headline(
     name: str, limit: Requirement, broken: Probability, accepted: float, needed: float | None
 ) -> Headline:
@@ -147,7 +155,7 @@ def limit_headline(
         label = "Limit: land inside the boundary"
         side = "outside"
     verdict = broken.verdict(accepted)
-    if broken.estimate or (broken.rare_flights and not broken.doubt):
+    if broken.estimate or (broken.rare_flights and broken.doubt != NONE_FOUND):
         how_many = estimate(broken)
     else:
         how_many = "none found" if broken.rare_flights else "none"

@@ -51,6 +51,8 @@ def scattered_design_loads(
         result = _under_both_laws(nominal, summary, path, risk, execution)
 
     greatest = _over_every_case(result, path, risk, nominal_loads["design_load_N"])
+    if result is not summary.result:
+        greatest = replace(greatest, needs_a_limit=bool(summary.result.rare_flights))
     systems = {name: nominal.system_in(x) for name, x in summary.planned.variants.items()}
     names = [
         name for x in systems.values() for canopy in x.canopies for name in canopy.load_names()

@@ -150,7 +150,8 @@ class Campaign:
 
     def _needs_a_bound(self, question: TailQuestion, findings: RareFindings) -> bool:
         """Say whether a case gave up on a limit that another case has since been seen to break."""
-        gave_up = findings.limits[question.name][question.case].weighted is None
+        answer = findings.limits[question.name][question.case]
+        gave_up = not (answer.weighted or answer.doubt)
         can_break = findings.can_break(question.name, self._estimates)
         return question.needs_a_break and gave_up and can_break
 

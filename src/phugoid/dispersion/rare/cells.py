@@ -29,6 +29,8 @@ class RecordCells:
         Other probabilities of the cells, spread evenly over the features.
     outlying
         Others again, half of which go to the outliers, such as the one storm of a year.
+    values
+        Of all records that can be drawn.
     width
         Of a cell, in the scaled features.
     """
@@ -60,7 +62,7 @@ class RecordCells:
         self.outlying: FloatArray = (self.even + outliers / outliers.sum()) / 2
 
         self._first = first
-        self._values = (first + possible).astype(float)
+        self.values: FloatArray = (first + possible).astype(float)
         self._records = _Groups(cells, chances)
         self._cell_of = np.zeros(len(choice.probabilities), np.intp)
         self._cell_of[possible] = cells
@@ -75,7 +77,7 @@ class RecordCells:
 
     def within(self, cells: NDArray[np.intp], rng: np.random.Generator) -> FloatArray:
         """Draw a record from each of these cells."""
-        return self._values[self._records.draw(cells, rng)]
+        return self.values[self._records.draw(cells, rng)]
 
     def draw(self, chances: FloatArray, count: int, rng: np.random.Generator) -> FloatArray:
         """Draw records from cells with these probabilities."""

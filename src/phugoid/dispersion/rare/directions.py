@@ -11,7 +11,8 @@ from phugoid.math import FloatArray
 
 # With so few scores, a fit in all of them does no harm.
 _FEW = 8
-_GRADIENTS_OF_A_SEARCH = 24
+_GRADIENTS_OF_A_SEARCH = 16
+_CHECKED_OF_A_SEARCH = 300
 # Wide enough that the error of integration does not show in the differences.
 _STEP = 0.25
 # The directions hold this share of the squared gradients.
@@ -19,7 +20,7 @@ _HELD = 0.997
 # If more are needed, the margin has no such structure.
 _MOST_DIRECTIONS = 12
 # What the gradients may cost, in flights.
-_MOST_FLIGHTS = 24_000
+_MOST_FLIGHTS = 20_000
 
 
 def directions_of(probe: Probe, rng: np.random.Generator, searches: list[Flown]) -> FloatArray:
@@ -28,19 +29,37 @@ def directions_of(probe: Probe, rng: np.random.Generator, searches: list[Flown])
     every = np.eye(len(smooth))
     if len(smooth) <= _FEW:
         return every
-    count = min(_GRADIENTS_OF_A_SEARCH, _MOST_FLIGHTS // (len(searches) * len(smooth)))
-    base = Flown.joined([some_of(found, count, rng) for found in searches])
+    count = min(_GRADIENTS_OF_A_SEARCH, _MOST_FLIGHTS // (3 * len(smooth)))
+    gradients = _gradients(probe, Flown.joined([some_of(x, count, rng) for x in searches]))
+    if len(gradients) <= count * len(searches) / 2:  # flights fail, or margins jump
+        return every
+    directions = _leading(gradients)
+    if directions.shape[1] > _MOST_DIRECTIONS:
+        return every
+
+    # A small region may have had no gradient. Its flights are then safe without the other scores.
+    found = Flown.joined([some_of(x, _CHECKED_OF_A_SEARCH, rng) for x in searches])
+    found = found.only(np.isfinite(found.margins))
+    projected = found.points.copy()
+    projected[:, smooth] = projected[:, smooth] @ directions @ directions.T
+    least_explained = np.argsort(found.margins - probe.fly(projected).margins)[:count]
+    directions = _leading(np.vstack([gradients, _gradients(probe, found.only(least_explained))]))
+    return directions if directions.shape[1] <= _MOST_DIRECTIONS else every
+
+
+def _gradients(probe: Probe, base: Flown) -> FloatArray:
+    """Return a row of length 1 for each flight at which the margin has a slope."""
+    smooth = probe.space.smooth
     base = base.only(np.isfinite(base.margins))
-    steps = np.zeros((len(smooth), probe.space.scores.size))
-    steps[:, smooth] = _STEP * every
+    steps = _STEP * np.eye(probe.space.scores.size)[smooth]
     stepped = probe.fly((base.points[:, None] + steps).reshape(-1, steps.shape[1]))
     gradients = stepped.margins.reshape(-1, len(smooth)) - base.margins[:, None]
     lengths = np.linalg.norm(gradients, axis=1)
     usable = np.isfinite(lengths) & (lengths > 0)
-    if np.count_nonzero(usable) <= count * len(searches) / 2:  # flights fail, or margins jump
-        return every
-    _, values, vectors = np.linalg.svd(gradients[usable] / lengths[usable, None], False)
+    return np.asarray(gradients[usable] / lengths[usable, None])
+
+
+def _leading(gradients: FloatArray) -> FloatArray:
+    _, values, vectors = np.linalg.svd(gradients, full_matrices=False)
     needed = 1 + int(np.cumsum(values**2).searchsorted(_HELD * np.sum(values**2)))
-    if needed <= _MOST_DIRECTIONS:
-        return np.asarray(vectors[:needed].T)
-    return every[:, gradients[usable].any(axis=0)]
+    return np.asarray(vectors[:needed].T)

@@ -9,10 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phugoid.dispersion.estimates import Estimates
-from phugoid.dispersion.probability import Bound, Count, Probability, binomial, mixed
+from phugoid.dispersion.probability import NONE_FOUND, Bound, Count, Probability, binomial, mixed
 from phugoid.dispersion.rare.weighing import TailAnswer
-
-NONE_FOUND = "no flight that breaks the limit was found"
 
 # Plain samples that break a limit contradict an estimate if they do so at this confidence.
 _CONTRADICTION = 0.999
@@ -77,10 +75,19 @@ class RareFindings:
             doubt="; ".join(doubts) or None if self.can_break(limit, estimates) else NONE_FOUND,
         )
 
+    def without_result(self, limit: str, estimates: Estimates) -> float:
+        """Return what weighted flights that lack a result add to the probability of a limit."""
+        total = 0.0
+        for share in self.shares(limit, estimates):
+            if share.weighted and (flights := self.limits[limit][share.plain.case].weighted):
+                lacking = flights.weights[np.isneginf(flights.margins)]
+                total += share.plain.probability * float(lacking.sum())
+        return total
+
     def bound(self, result: str, risk: float, estimates: Estimates) -> Bound | None:
         """Return the least value that is shown to hold at a risk; None if none is."""
         answers = {k: x for k, x in self.tails.get(result, {}).items() if k in estimates.cases}
-        aimed = {k: x.weighted for k, x in answers.items() if x.weighted and not x.doubt}
+        aimed = {k: x.weighted for k, x in answers.items() if x.weighted}
         if not aimed:
             return None
         mixture = estimates.mixture(estimates.plan.row(result))
@@ -103,11 +110,14 @@ def _judged(plain: Count, answer: TailAnswer, confidence: float) -> CaseShare:
     """Return what an answer shows of a limit. One that is in doubt gets the plain interval."""
     if answer.weighted is None:
         is_found = answer.nearest.margins[0] < 0 or plain.count
-        return CaseShare(plain, doubt="the search lost its way" if is_found else NONE_FOUND)
+        lost = "the search lost its way" if is_found else NONE_FOUND
+        return CaseShare(plain, doubt=answer.doubt or lost)
     direct = answer.weighted.below(0.0)
     shown = answer.weighted.below(answer.level) if direct.doubt else direct
+    if not shown.total:
+        return CaseShare(plain, doubt=shown.doubt)
     found = shown.probability(confidence)
-    doubt = answer.doubt or shown.doubt
+    doubt = shown.doubt
     if not doubt and binomial(plain.count, plain.samples, _CONTRADICTION).low > found.high:
         doubt = "more plain samples break the limit than the weighted flights explain"
     if doubt and (plain.count or not direct.total):
@@ -125,7 +135,7 @@ def _judged(plain: Count, answer: TailAnswer, confidence: float) -> CaseShare:
 
 def _above(value: float, plain: Count, answer: TailAnswer | None, confidence: float) -> CaseShare:
     """Return the probability that a result exceeds a value in one case."""
-    if answer is None or answer.weighted is None or answer.doubt or plain.count >= _ENOUGH_ABOVE:
+    if answer is None or answer.weighted is None or plain.count >= _ENOUGH_ABOVE:
         return CaseShare(plain)
     direct = answer.weighted.below(-value)
     shown = answer.weighted.trusted_below(-value)

@@ -26,11 +26,14 @@ _WIDE_CHAINS = 100
 _WIDE_MOVES = 30
 _WIDE_KEPT = 8
 
+MOST_RECORDS_TRIED = 10_000
+"""Of a choice without features. Among more, the one that matters may never be met."""
+
 # Flights that come nearest to the limit are tried with their scores up to so many times as large.
 _MOST_STRETCH = 5.0
 
 # A flight owes its margin to its seed if other seeds stay so many standard deviations off,
-_LUCKY_SCORE = 3.3
+_LUCKY_SCORE = 2.8
 # as measured with so many seeds at so many flights.
 _SEEDS_TRIED = 16
 _SEEDED_FLIGHTS = 64
@@ -86,9 +89,10 @@ def _has_stalled(rungs: list[Rung], goal: float) -> bool:
 def scatter_widely(probe: Probe, rng: np.random.Generator, level: float, known: Flown) -> Flown:
     """Find flights below a level that the margin's slope leads away from.
 
-    ``known`` flights below it start chains too.
+    Those of the ``known`` flights that are below it start chains too.
     """
     space = probe.space
+    known = known.only(known.margins < level)
     found = known.only(np.arange(0))
     for factor in _WIDENINGS:
         points = space.draw(_WIDE_FLIGHTS, rng)
@@ -107,6 +111,18 @@ def scatter_widely(probe: Probe, rng: np.random.Generator, level: float, known: 
         return start
     start = start.only(np.arange(max(len(start.points), _WIDE_CHAINS)) % len(start.points))
     return Flown.joined(Chains(probe, rng).walk(start, level, _WIDE_MOVES)[-_WIDE_KEPT:])
+
+
+def worst_records(probe: Probe, rng: np.random.Generator, near: FloatArray) -> Flown:
+    """Try every record that has no features in flights ``near`` the limit; return the worst."""
+    tried = [probe.fly(near[:0])]
+    for column, cells in probe.space.choices.items():
+        if not cells.features.size:
+            points = near[rng.integers(len(near), size=min(len(cells.values), MOST_RECORDS_TRIED))]
+            points[:, column] = cells.values[: len(points)]
+            tried.append(probe.fly(points))
+    flown = Flown.joined(tried)
+    return flown.only(np.argsort(flown.margins)[: _WIDE_CHAINS // 4])
 
 
 def some_of(flown: Flown, most: int, rng: np.random.Generator) -> Flown:

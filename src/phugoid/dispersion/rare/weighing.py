@@ -18,6 +18,8 @@ from phugoid.dispersion.requirements import Requirement
 from phugoid.math import FloatArray
 
 _COMPONENTS = (1, 6, 24)
+# Without a few directions that matter, each score may have a region of its own.
+_MOST_COMPONENTS = 64
 # A chain repeats itself, so one of its points is worth only so many independent ones.
 _WORTH_IN_A_CHAIN = 0.3
 # Of the first proposal, one wide component has this share, and the wide scatter's points this.
@@ -89,7 +91,7 @@ class TailAnswer:
     points, values
         Of those among them that break a limit, in their order; a row of values for each result.
     doubt
-        Why none of its figures is to be trusted, if so.
+        Why there are no final flights although the search found its way, if so.
     """
 
     flights: int
@@ -115,9 +117,8 @@ class Weigher:
         rungs, searches = _searched(question, probe, rng)
         if not searches:
             return TailAnswer(probe.flights, probe.least)
-        doubt = None
-        if search.share_owed_to_seeds(probe, rng, rungs[-1]) > _MOST_OWED_TO_SEEDS:
-            doubt = f"{' or '.join(self.space.plan.draws.seeds)} decides it, and cannot be steered"
+        if doubt := _out_of_reach(probe, rng, rungs[-1]):
+            return TailAnswer(probe.flights, probe.least, doubt=doubt)
 
         frame = Frame(self.space, directions_of(probe, rng, searches))
         interest = _interest_in(rungs)
@@ -128,7 +129,7 @@ class Weigher:
         weighted, points, values = self._weighed(
             probe, proposal, levels[:-1] or levels, question, rng
         )
-        return TailAnswer(probe.flights, probe.least, levels[-1], weighted, points, values, doubt)
+        return TailAnswer(probe.flights, probe.least, levels[-1], weighted, points, values)
 
     def _weighed(
         self,
@@ -179,6 +180,8 @@ def _searched(
         probe, rng, goal=goal, depth=question.depth, may_stall=question.needs_a_break
     )
     known = probe.fly(probe.space.draw(0, rng) if question.known is None else question.known)
+    near = rungs[-1].flown.points if rungs else probe.least.points
+    known = Flown.joined([known, search.worst_records(probe, rng, near)])
     is_deep = bool(rungs) and (rungs[-1].level == goal or rungs[-1].probability <= question.depth)
     if question.top is not None:
         rungs = rungs[max(sum(x.probability > question.top for x in rungs) - 1, 0) :]
@@ -198,6 +201,17 @@ def _searched(
     return rungs, [descended, wide] if len(wide.points) else [descended]
 
 
+def _out_of_reach(probe: Probe, rng: np.random.Generator, rung: Rung) -> str | None:
+    """Say why weighted flights might miss most of the risk without a sign of it, if so."""
+    for cells in probe.space.choices.values():
+        if not cells.features.size and len(cells.values) > search.MOST_RECORDS_TRIED:
+            return f"a Choice of more than {search.MOST_RECORDS_TRIED} records needs features"
+    if search.share_owed_to_seeds(probe, rng, rung) > _MOST_OWED_TO_SEEDS:
+        seeds = " or ".join(probe.space.plan.draws.seeds)
+        return f"it depends too much on {seeds}, which no search can steer"
+    return None
+
+
 def _interest_in(rungs: list[Rung]) -> _Interest:
     """Want as many flights between any two rungs, and none above the first."""
     levels = np.array([rung.level for rung in reversed(rungs)])
@@ -205,14 +219,18 @@ def _interest_in(rungs: list[Rung]) -> _Interest:
     return lambda margins: wanted[levels.searchsorted(margins, "right")]
 
 
+def _most_components(frame: Frame) -> int:
+    return int(np.clip(3 * frame.size, _COMPONENTS[-1], _MOST_COMPONENTS))
+
+
 def _first_proposal(frame: Frame, searches: list[Flown], rng: np.random.Generator) -> Proposal:
     def fit(found: Flown, components: int) -> Proposal:
         weights = np.ones(len(found.points))
         return fitted(frame, found.points, weights, components, rng, worth=_WORTH_IN_A_CHAIN)
 
-    proposal = fit(searches[0], _COMPONENTS[-1]).mixed(fit(searches[0], 1), _SINGLE_SHARE)
+    proposal = fit(searches[0], _most_components(frame)).mixed(fit(searches[0], 1), _SINGLE_SHARE)
     for found in searches[1:]:
-        proposal = proposal.mixed(fit(found, _COMPONENTS[-1]), _WIDE_SHARE)
+        proposal = proposal.mixed(fit(found, _most_components(frame)), _WIDE_SHARE)
     return proposal
 
 
@@ -254,7 +272,13 @@ def _best_fit(
         by_both = 1 / ((1 - _OLD_SHARE) / trial.weights(points[test_half]) + _OLD_SHARE / by_old)
         return float(by_both @ (wanted * weights)[test_half])
 
-    return fitted(old.frame, points, weights, min(_COMPONENTS, key=second_moment), rng)
+    return fitted(
+        old.frame,
+        points,
+        weights,
+        min(*_COMPONENTS[:-1], _most_components(old.frame), key=second_moment),
+        rng,
+    )
 
 
 def _effective_number(weights: FloatArray) -> float:

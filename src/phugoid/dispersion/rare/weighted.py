@@ -14,6 +14,10 @@ from phugoid.math import FloatArray
 MOST_ERROR = 0.3
 # or if one flight holds more than this share of it.
 _MOST_SHARE = 0.2
+# The error is itself estimated, from skewed weights, and the greater it is the more it is apt to be
+# too low. With these factors, intervals hold often enough on problems with exact answers.
+_CAUTION = 1.1
+_CAUTION_BY_ERROR = 2.0
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,8 @@ class WeightedSum:
 
     def probability(self, confidence: float) -> Probability:
         """Return it with a log-normal interval, and room for one more of its heaviest flight."""
-        reach = math.exp(scipy.special.ndtri((1 + confidence) / 2) * self.error)
+        error = self.error * (_CAUTION + _CAUTION_BY_ERROR * self.error)
+        reach = math.exp(scipy.special.ndtri((1 + confidence) / 2) * error)
         high = min(self.total * reach + self.greatest, 1.0)
         estimate = min(self.total, 1.0)
         return Probability(self.count, self.drawn, estimate / reach, high, confidence, estimate)
