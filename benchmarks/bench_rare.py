@@ -20,7 +20,8 @@ SEEDS = 100
 PEER_SEEDS = 10
 # The peer gets so many times our flights, with each of these shares kept and ranges of a move.
 ADVANTAGE = 5
-PEER_SETTINGS = list(itertools.product((0.1, 0.25), (0.5, 1.0, 2.0)))
+# Its default range is 2. With 1 or less its error is several times as large.
+PEER_SETTINGS = list(itertools.product((0.1, 0.25), (2.0, 3.0)))
 
 
 def relative_error(estimates, exact):

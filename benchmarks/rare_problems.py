@@ -170,7 +170,7 @@ def in_weather(winds, wind_sd, kind, *, wind_limit=np.inf, probability=1e-7):
 
 
 def with_a_seed(share, score=5.2):
-    """Return a normal tail in which a seed, which no search can steer, has a share of the variance."""
+    """Return a normal tail in which a seed has a share of the variance."""
     source = RandomValues("gust.values", (), stats.norm.ppf)
 
     def results(drawn):

@@ -38,6 +38,7 @@ from phugoid.dispersion.rare.weighted import WeightedFlights
 pytestmark = pytest.mark.filterwarnings("ignore::phugoid.PhugoidWarning")
 
 YEAR = rare_problems.made_up_year()
+STORMS = np.vstack([np.random.default_rng(0).normal(0, 3, (8758, 2)), [1.6, 15], [-16.8, 2]])
 OFFSETS = np.random.default_rng(0).normal(size=3000)
 TAIL = of_scores(2, lambda u: 5.2 - u[0], Q(5.2))
 SUM = Problem(lambda x: {"x": x["a"] + x["b"]}, {"a": STANDARD, "b": STANDARD}, None, math.nan)
@@ -47,6 +48,7 @@ PROBLEMS = REFERENCE | {
     "two zones, 17 inputs": on_the_route(zones=TWO_ZONES, layers=8),
     "a year": on_the_route(half_width=450, wind_sd=1.8, winds=YEAR),
     "a year, small error": on_the_route(zones=[(3000, 250, 3100, 300)], wind_sd=0.3, winds=YEAR),
+    "two storms, one at the route's end": on_the_route(half_width=385, wind_sd=1.0, winds=STORMS),
     "records without features": Problem(
         lambda x: {"x": OFFSETS[x["record"].astype(int)] + 0.2 * x["u"]},
         {"record": Choice(np.ones(3000)), "u": STANDARD},
@@ -262,6 +264,8 @@ def test_a_clearance_moves_the_edge_of_a_zone():
 SINKING = {
     "study": "recovery",
     "mass_kg": 10,
+    "canopies": [],
+    "wind": {"type": "constant", "speed_m_s": 0, "from_deg": 0},
     "body_cds_m2": 2 * 10 * 9.80665 / (1.225 * 25),
     "height_agl_m": 100,
     "airspeed_m_s": 5,

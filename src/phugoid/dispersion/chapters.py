@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from phugoid.dispersion import charts, wording
 from phugoid.dispersion.case_chapter import case_blocks
 from phugoid.dispersion.choice import Choice
@@ -254,7 +252,7 @@ def _figures(summary: Summary) -> _Blocks:
 
 def _in_words(distribution: Distribution) -> str:
     if isinstance(distribution, Choice):
-        return f"one of {wording.count(np.count_nonzero(distribution.probabilities))}"
+        return f"one of {wording.count(int((distribution.probabilities > 0).sum()))}"
     numbers = distribution.model_dump(exclude_none=True)
     words = [numbers.pop("distribution")]
     words += [f"{k} {x:g}" if isinstance(x, float) else f"{k} {x}" for k, x in numbers.items()]

@@ -52,7 +52,7 @@ class Choice:
         ndarray
             In the same shape.
         """
-        counted = (np.floor(value) + 1).clip(0, len(self.probabilities))
+        counted = (np.floor(np.asarray(value)) + 1).clip(0, len(self.probabilities))
         return np.asarray(self._edges[counted.astype(np.intp)])
 
     def ppf(self, probability: Numbers) -> FloatArray:

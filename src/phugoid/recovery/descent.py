@@ -184,7 +184,7 @@ class Descent(DescentSetup):
         inputs
             A distribution for each uncertain number, by its dotted path: one of
             `phugoid.dispersion`, such as ``Normal(sd=1.2)``, or one of `scipy.stats`.
-        samples, seed, sampling, relative_precision, correlations
+        samples, seed, sampling, correlations
             As for `phugoid.dispersion.disperse`.
         wind_error
             Added to the wind: a `WindError`, its keys, or a kind such as ``"forecast"``. By
@@ -196,6 +196,8 @@ class Descent(DescentSetup):
         precision
             Stop once no limit's interval of probability reaches further than this from its
             estimate.
+        relative_precision
+            The standard error at which rare-event sampling stops, as a share of the probability.
         confidence
             Of every interval, as a probability.
         workers, executor, progress, checkpoint

@@ -1,7 +1,6 @@
 """`DescentSubject`: a descent as the subject of a dispersion."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -102,10 +101,8 @@ class DescentSubject:
         if landings.lacks_wind.any():
             # These drift furthest, so to set them aside would shrink every region.
             reason = landings.explain(int(landings.lacks_wind.argmax()))
-            raise NoAnswerError(
-                f"Samples of the dispersion leave the wind's levels. {reason}",
-                best=replace(outcomes, failed=outcomes.failed | landings.lacks_wind),
-            )
+            message = f"Samples of the dispersion leave the wind's levels. {reason}"
+            raise NoAnswerError(message, best=outcomes)
         return outcomes
 
     def replay(self, samples: Samples) -> Run:

@@ -102,8 +102,12 @@ def _under_both_laws(
 ) -> Dispersion:
     enough = max(_LEAST_SAMPLES, math.ceil(_SAMPLES_BEYOND / risk))
     draws = summary.result.plan.draws
-    plain = {"samples": min(enough, draws.samples), "sampling": draws.sampling, "precision": None}
-    plain |= {"relative_precision": RELATIVE_PRECISION}
+    plain = {
+        "samples": min(enough, draws.samples),
+        "sampling": draws.sampling,
+        "precision": None,
+        "relative_precision": RELATIVE_PRECISION,
+    }
     settings = summary.settings.model_copy(update=plain)
     planned = plan_dispersion(nominal, settings, {"design_load_N": Limit(path)})
     return planned.run(Execution(execution.workers, execution.executor))

@@ -33,8 +33,8 @@ class Breaking:
     inputs
         What was drawn for each input that is one number; NaN where the case does not use it.
     unseen
-        The weight of one flight that might have gone unseen: the greatest of any case. In a case
-        that is only bounded, it is the weight at which seeing no flight would give that bound.
+        The probability that one flight which went unseen might stand for: the greatest weight. For
+        a case that is only bounded, the weight at which seeing no flight would give that bound.
     """
 
     weights: FloatArray

@@ -12,6 +12,7 @@ _CELLS = 96**2
 _CELLS_IN_A_BLOCK = 4
 # A record counts as an outlier by this power of its distance from the mean.
 _OUTLIER_POWER = 8
+_SECTORS = 24
 # A move to a neighbour stays within a block whose side is between these shares of the range.
 _NEIGHBOURHOODS = (0.03, 0.5)
 
@@ -51,7 +52,7 @@ class RecordCells:
         self.mass: FloatArray = np.bincount(cells, chances)
         self.features = np.zeros((len(self.mass), scaled.shape[1]))
         np.add.at(self.features, cells, scaled * (chances / self.mass[cells])[:, None])
-        blocks = np.arange(len(self.mass))
+        blocks: NDArray[np.intp] = np.arange(len(self.mass))
         if scaled.size:
             blocks = _boxes(self.features / (_CELLS_IN_A_BLOCK * self.width))
         self.even: FloatArray = self.mass / np.bincount(blocks, self.mass)[blocks]
@@ -70,6 +71,13 @@ class RecordCells:
     def radii(self, features: FloatArray) -> FloatArray:
         """Return how many standard deviations from the mean each row lies; never quite 0."""
         return np.asarray(np.linalg.norm((features - self._mean) / self._sd, axis=1) + self.width)
+
+    def sectors_of(self, values: FloatArray, rng: np.random.Generator) -> NDArray[np.intp]:
+        """Sort records by the side of the mean on which their features lie."""
+        sides = rng.standard_normal((_SECTORS, self.features.shape[1]))
+        sides /= np.linalg.norm(sides, axis=1, keepdims=True)
+        offsets = (self.features[self.cells_of(values)] - self._mean) / self._sd
+        return np.asarray(np.argmax(offsets @ sides.T, axis=1))
 
     def cells_of(self, values: FloatArray) -> NDArray[np.intp]:
         """Return the cell of each record."""

@@ -35,7 +35,7 @@ class Chains:
         self._steps = [_FIRST_STEP] * len(self._kinds)
 
     def walk(self, start: Flown, level: float, moves: int) -> list[Flown]:
-        """Return where the chains are after each move."""
+        """Return where the chains are after each move. One above the level only goes down."""
         visited = [start]
         for _ in range(moves):
             visited.append(self._move(visited[-1], level))
@@ -48,7 +48,7 @@ class Chains:
             part = np.ix_(kinds == kind, columns)
             points[part] = self._changed(kind, points[part])
         tried = self._probe.fly(points)
-        accepted = tried.margins < level
+        accepted = tried.margins < np.maximum(level, now.margins)
         for kind in np.unique(kinds):
             step = self._steps[kind] * math.exp(accepted[kinds == kind].mean() - _ACCEPTED)
             self._steps[kind] = min(max(step, _LEAST_STEP), 1.0)

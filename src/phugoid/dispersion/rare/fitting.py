@@ -59,7 +59,7 @@ def fitted(
     own_cells = [cells.cells_of(points[:, column]) for column, cells in choices.items()]
     features = [x.features[own] for x, own in zip(choices.values(), own_cells, strict=True)]
     data = np.hstack([frame.coordinates(points), *features])
-    fit = _Fit(frame, data, weights, worth)
+    fit = _Components(frame, data, weights, worth)
     fit.start(components, rng)
     for _ in range(_ITERATIONS if components > 1 else 0):
         fit.improve()
@@ -92,7 +92,7 @@ def _widened(proposal: Proposal) -> Proposal:
     return nearby.mixed(anywhere, 0.5)
 
 
-class _Fit:
+class _Components:
     """Normal components for rows of data: directions, then places, then features.
 
     Attributes
@@ -149,7 +149,7 @@ class _Fit:
         kept = _beyond_noise(means, noise / counts)
         variances += np.square(means - kept)
         means[:] = kept
-        common = 1.0
+        common = np.ones_like(counts)
         if self._scores > _MANY_SCORES:  # together they show what each alone is too noisy for
             excess = variances.mean(axis=1, keepdims=True) - 1
             common += _beyond_noise(excess, 2 * noise / (counts * self._scores))

@@ -18,7 +18,7 @@ class Frame:
 
     @property
     def size(self) -> int:
-        return self.directions.shape[1] + len(self.space.places)
+        return len(self.directions.T) + len(self.space.places)
 
     def coordinates(self, points: FloatArray) -> FloatArray:
         along = points[:, self.space.smooth] @ self.directions

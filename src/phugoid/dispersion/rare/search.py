@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phugoid.dispersion.rare.chains import Chains
-from phugoid.dispersion.rare.space import Flown, Probe
+from phugoid.dispersion.rare.space import Flown, PointSpace, Probe
 from phugoid.math import FloatArray
 
 _CHAINS = 400
@@ -25,6 +25,9 @@ _WIDENINGS = (2.0, 3.0)
 _WIDE_CHAINS = 100
 _WIDE_MOVES = 30
 _WIDE_KEPT = 8
+# The scores at which a route is cut into stretches, and the chains that start in each.
+_STRETCHES = (-2.0, -1.3, -0.85, -0.5, -0.25, 0.0, 0.25, 0.5, 0.85, 1.3, 2.0)
+_OF_A_NICHE = 2
 
 MOST_RECORDS_TRIED = 10_000
 """Of a choice without features. Among more, the one that matters may never be met."""
@@ -93,24 +96,43 @@ def scatter_widely(probe: Probe, rng: np.random.Generator, level: float, known: 
     """
     space = probe.space
     known = known.only(known.margins < level)
-    found = known.only(np.arange(0))
+    tried = []
     for factor in _WIDENINGS:
         points = space.draw(_WIDE_FLIGHTS, rng)
         points[:, space.smooth] *= factor
         points[::2, space.places] *= factor  # which favours the ends of a route
         for column, cells in space.choices.items():
             points[:, column] = cells.draw(cells.outlying, _WIDE_FLIGHTS, rng)
-        flown = probe.fly(points)
-        found = Flown.joined([found, flown.only(flown.margins < level)])
+        tried.append(probe.fly(points))
+        scattered = Flown.joined(tried)
+        found = scattered.only(scattered.margins < level)
         if len(found.points) >= _WIDE_CHAINS:
             break
-    start = Flown.joined(
-        [some_of(known, _WIDE_CHAINS // 2, rng), some_of(found, _WIDE_CHAINS, rng)]
-    )
+    starts = [some_of(known, _WIDE_CHAINS // 2, rng), some_of(found, _WIDE_CHAINS, rng)]
+    start = Flown.joined([*starts, *_best_of_each_niche(scattered, space, rng)])
     if not len(start.points):
         return start
     start = start.only(np.arange(max(len(start.points), _WIDE_CHAINS)) % len(start.points))
-    return Flown.joined(Chains(probe, rng).walk(start, level, _WIDE_MOVES)[-_WIDE_KEPT:])
+    reached = Flown.joined(Chains(probe, rng).walk(start, level, _WIDE_MOVES)[-_WIDE_KEPT:])
+    return reached.only(reached.margins < level)
+
+
+def _best_of_each_niche(flown: Flown, space: PointSpace, rng: np.random.Generator) -> list[Flown]:
+    """Return the least margins on each stretch of a route, and in each kind of record.
+
+    A region may need the one storm of a year at the very end of the route, and so be met by no
+    scatter. Its near misses lead to it.
+    """
+    flown = flown.only(np.argsort(flown.margins))
+    sortings = [np.digitize(flown.points[:, column], _STRETCHES) for column in space.places]
+    for column, cells in space.choices.items():
+        if cells.features.size:
+            sortings.append(cells.sectors_of(flown.points[:, column], rng))
+    return [
+        flown.only(np.flatnonzero(niches == niche)[:_OF_A_NICHE])
+        for niches in sortings
+        for niche in np.unique(niches)
+    ]
 
 
 def worst_records(probe: Probe, rng: np.random.Generator, near: FloatArray) -> Flown:

@@ -51,7 +51,7 @@ class PointSpace:
     def new_seeds(self, count: int, rng: np.random.Generator) -> FloatArray:
         """Return the columns of seeds. Those in a row are cheapest to turn into values."""
         firsts = rng.integers(FIRST_SEEDS, size=len(self.seeds))
-        return np.add.outer(np.arange(count, dtype=float), firsts)
+        return np.arange(count, dtype=float)[:, None] + firsts
 
 
 class Flown(NamedTuple):
@@ -110,7 +110,7 @@ class Probe:
         flown = Flown(points, np.where(ended, margins, -np.inf))
         self.flights += len(points)
         if len(points) and flown.margins.min() < self.least.margins[0]:
-            self.least = flown.only(flown.margins.argmin(keepdims=True))
+            self.least = flown.only(flown.margins.argmin(axis=0, keepdims=True))
         return flown, values
 
     def _outcomes(self, points: FloatArray) -> Outcomes:

@@ -140,7 +140,10 @@ class Weigher:
         rng: np.random.Generator,
     ) -> tuple[WeightedFlights, FloatArray, FloatArray]:
         """Fly blocks from the frozen proposal until it is precise at all the levels."""
-        margins, ratios, points, values = [], [], [], []
+        margins = []
+        ratios = []
+        points = []
+        values = []
         drawn = 0
         count = _FINAL_FLIGHTS
         while count > 0:
