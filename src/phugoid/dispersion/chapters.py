@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from phugoid.dispersion import charts, wording
 from phugoid.dispersion.case_chapter import case_blocks
 from phugoid.dispersion.choice import Choice
@@ -153,6 +151,10 @@ def _limits(summary: Summary) -> _Blocks:
     return blocks
 
 
+def _score_cell(score: float | None) -> WordedNumber | None:
+    return None if score is None else WordedNumber(score, f"{round(score, 1) + 0.0:.1f}")
+
+
 def _likeliest(summary: Summary) -> _Blocks:
     """Return a table of the likeliest flight for each limit that has one."""
     nominal = {name: x.valid.nominal for name, x in summary.result.plan.draws.marginals.items()}
@@ -167,11 +169,11 @@ def _likeliest(summary: Summary) -> _Blocks:
                 "Input": path,
                 "Value": value if isinstance(value, float) else None,
                 "Nominal": nominal.get(path),
-                "Standard deviations out": round(scores[path], 1) + 0.0 if path in scores else None,
+                "Standard deviations out": _score_cell(scores.get(path)),
             }
             for path, value in flight["inputs"].items()
         ]
-        rows.sort(key=lambda row: -abs(row["Standard deviations out"] or 0.0))
+        rows.sort(key=lambda row: -abs(scores.get(row["Input"], 0.0)))
         case = f", in the case “{flight['case']}”" if summary.settings.failures else ""
         caption = (
             f"The likeliest flight that breaks the {wording.limit_label(name)} limit{case}. The "
@@ -275,7 +277,7 @@ def _figures(summary: Summary) -> _Blocks:
 
 def _in_words(distribution: Distribution) -> str:
     if isinstance(distribution, Choice):
-        return f"one of {wording.count(np.count_nonzero(distribution.probabilities))}"
+        return f"one of {wording.count(int((distribution.probabilities > 0).sum()))}"
     numbers = distribution.model_dump(exclude_none=True)
     words = [numbers.pop("distribution")]
     words += [f"{k} {x:g}" if isinstance(x, float) else f"{k} {x}" for k, x in numbers.items()]

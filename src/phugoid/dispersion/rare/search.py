@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phugoid.dispersion.rare.chains import Chains
-from phugoid.dispersion.rare.space import Flown, Probe
+from phugoid.dispersion.rare.space import Flown, PointSpace, Probe
 from phugoid.math import FloatArray
 
 _CHAINS = 400
@@ -25,12 +25,18 @@ _WIDENINGS = (2.0, 3.0)
 _WIDE_CHAINS = 100
 _WIDE_MOVES = 30
 _WIDE_KEPT = 8
+# The scores at which a route is cut into stretches, and the chains that start in each.
+_STRETCHES = (-2.0, -1.3, -0.85, -0.5, -0.25, 0.0, 0.25, 0.5, 0.85, 1.3, 2.0)
+_OF_A_NICHE = 2
+
+MOST_RECORDS_TRIED = 10_000
+"""Of a choice without features. Among more, the one that matters may never be met."""
 
 # Flights that come nearest to the limit are tried with their scores up to so many times as large.
 _MOST_STRETCH = 5.0
 
 # A flight owes its margin to its seed if other seeds stay so many standard deviations off,
-_LUCKY_SCORE = 3.3
+_LUCKY_SCORE = 2.8
 # as measured with so many seeds at so many flights.
 _SEEDS_TRIED = 16
 _SEEDED_FLIGHTS = 64
@@ -86,27 +92,59 @@ def _has_stalled(rungs: list[Rung], goal: float) -> bool:
 def scatter_widely(probe: Probe, rng: np.random.Generator, level: float, known: Flown) -> Flown:
     """Find flights below a level that the margin's slope leads away from.
 
-    ``known`` flights below it start chains too.
+    Those of the ``known`` flights that are below it start chains too.
     """
     space = probe.space
-    found = known.only(np.arange(0))
+    known = known.only(known.margins < level)
+    tried = []
     for factor in _WIDENINGS:
         points = space.draw(_WIDE_FLIGHTS, rng)
         points[:, space.smooth] *= factor
         points[::2, space.places] *= factor  # which favours the ends of a route
         for column, cells in space.choices.items():
             points[:, column] = cells.draw(cells.outlying, _WIDE_FLIGHTS, rng)
-        flown = probe.fly(points)
-        found = Flown.joined([found, flown.only(flown.margins < level)])
+        tried.append(probe.fly(points))
+        scattered = Flown.joined(tried)
+        found = scattered.only(scattered.margins < level)
         if len(found.points) >= _WIDE_CHAINS:
             break
-    start = Flown.joined(
-        [some_of(known, _WIDE_CHAINS // 2, rng), some_of(found, _WIDE_CHAINS, rng)]
-    )
+    starts = [some_of(known, _WIDE_CHAINS // 2, rng), some_of(found, _WIDE_CHAINS, rng)]
+    start = Flown.joined([*starts, *_best_of_each_niche(scattered, space, rng)])
     if not len(start.points):
         return start
     start = start.only(np.arange(max(len(start.points), _WIDE_CHAINS)) % len(start.points))
-    return Flown.joined(Chains(probe, rng).walk(start, level, _WIDE_MOVES)[-_WIDE_KEPT:])
+    reached = Flown.joined(Chains(probe, rng).walk(start, level, _WIDE_MOVES)[-_WIDE_KEPT:])
+    return reached.only(reached.margins < level)
+
+
+def _best_of_each_niche(flown: Flown, space: PointSpace, rng: np.random.Generator) -> list[Flown]:
+    """Return the least margins on each stretch of a route, and in each kind of record.
+
+    A region may need the one storm of a year at the very end of the route, and so be met by no
+    scatter. Its near misses lead to it.
+    """
+    flown = flown.only(np.argsort(flown.margins))
+    sortings = [np.digitize(flown.points[:, column], _STRETCHES) for column in space.places]
+    for column, cells in space.choices.items():
+        if cells.features.size:
+            sortings.append(cells.sectors_of(flown.points[:, column], rng))
+    return [
+        flown.only(np.flatnonzero(niches == niche)[:_OF_A_NICHE])
+        for niches in sortings
+        for niche in np.unique(niches)
+    ]
+
+
+def worst_records(probe: Probe, rng: np.random.Generator, near: FloatArray) -> Flown:
+    """Try every record that has no features in flights ``near`` the limit; return the worst."""
+    tried = [probe.fly(near[:0])]
+    for column, cells in probe.space.choices.items():
+        if not cells.features.size:
+            points = near[rng.integers(len(near), size=min(len(cells.values), MOST_RECORDS_TRIED))]
+            points[:, column] = cells.values[: len(points)]
+            tried.append(probe.fly(points))
+    flown = Flown.joined(tried)
+    return flown.only(np.argsort(flown.margins)[: _WIDE_CHAINS // 4])
 
 
 def some_of(flown: Flown, most: int, rng: np.random.Generator) -> Flown:
