@@ -128,9 +128,9 @@ def to_decide(samples: float) -> str:
 def doubt_about(name: str, broken: Probability) -> str:
     """Say why rare-event sampling leaves a limit with the bound of the plain samples."""
     return (
-        f"Rare-event sampling does not settle the {limit_label(name)} limit: {broken.doubt}. That "
-        f"proves nothing, so the probability is only shown to be below {chance(broken.high)}, by "
-        "the plain samples."
+        f"Rare-event sampling gives no figure for the {limit_label(name)} limit: {broken.doubt}. "
+        "That proves nothing, so the interval of the plain samples stands in. The probability is "
+        f"shown only to be below {chance(broken.high)}."
     )
 
 
