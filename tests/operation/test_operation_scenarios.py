@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import shapely
-
 from operation.sinking import SINKER, along, scatter
+
 from phugoid import InputError, examples, run
 from phugoid.files.boundary import read_boundary
 from phugoid.files.population import read_population

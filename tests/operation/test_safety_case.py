@@ -122,6 +122,77 @@ def test_a_fixed_wing_circles_in_its_loiter():
     assert np.median(radius) == pytest.approx(100, abs=0.1)  # 80 m out, and 60 m along the tangent
 
 
+@pytest.mark.parametrize(
+    ("keys", "seconds"), [({"loiter_turns": 3}, 3 * 2 * np.pi * 80 / 20), ({}, 0)]
+)
+def test_a_loiter_without_a_stay_is_flown_on_its_circle_too(keys, seconds):
+    waypoints = [{"east_north_m": [0, 0]}, {"east_north_m": [400, 0], "loiter_radius_m": 80} | keys]
+    found = assessed(along(EAST, speed_m_s=20, route={"waypoints": waypoints}), samples=2000)
+    assert found["operation.duration_s"] == pytest.approx(20 + seconds)
+    east, north = (found.dispersion.kept(f"operation.{x}_m") for x in ("east", "north"))
+    on_it = np.isclose(np.hypot(east - 400, north), 80)
+    assert on_it.mean() == pytest.approx((seconds or 4) / (20 + seconds), abs=0.03)
+    assert found["operation.reach_m"] > 75
+
+
+def test_a_case_with_a_speed_flies_away_from_a_hover_on_any_heading():
+    waypoints = [{"east_north_m": [0, 0]}, {"east_north_m": [1, 0], "hover_s": 1e6}]
+    away = {"operation.speed_m_s": 10, "operation.fly_on_s": 30}
+    failures = [{"name": "away", "probability": 0.5, "set": away}]
+    operation = along(EAST, speed_m_s=10, route={"waypoints": waypoints})
+    cases = assessed(operation, failures=failures).dispersion.cases
+    east, north = (cases["away"].kept(f"touchdown.{x}_m") for x in ("east", "north"))
+    assert np.hypot(east - 1, north) == pytest.approx(300, abs=0.5)
+    assert np.mean((east < 0) & (north < 0)) == pytest.approx(0.25, abs=0.04)
+    assert cases["normal"].statistics["touchdown.drift_m"].maximum < 0.1
+
+
+@pytest.mark.parametrize("given", ["operation", "vehicle"])
+def test_a_case_takes_the_glide_away_by_either_key(given):
+    glide = {"glide": {"glide_ratio": 10, "airspeed_m_s": 20}} if given == "operation" else {}
+    vehicle = {"gravity_m_s2": 9.81, "body_cds_m2": 1} | ({} if glide else {"glide_ratio": 10})
+    failures = [
+        {"name": "a", "probability": 0.3, "set": {"glide_ratio": 0}},
+        {"name": "b", "probability": 0.3, "set": {"operation.glide": False}},
+    ]
+    operation = along(EAST, speed_m_s=20, **glide)
+    cases = assessed(operation, vehicle=vehicle, failures=failures, samples=300).dispersion.cases
+    drift = {name: x.statistics["touchdown.drift_m"].mean for name, x in cases.items()}
+    assert drift["normal"] == pytest.approx(10 * HEIGHT, rel=0.1)
+    assert drift["a"] == pytest.approx(drift["b"])
+    assert drift["a"] < 20 * math.sqrt(2 * HEIGHT / 9.81)  # a throw without any drag
+
+
+def test_what_the_rules_call_a_fixed_wing_holds_its_airspeed_and_drawn_figures_count():
+    operation = along(EAST, speed_m_s=15, size_m=2, sora={"kind": "fixed_wing"})
+    inputs = {"operation.speed_m_s": {"distribution": "uniform", "low": 15, "high": 25}}
+    found = assessed(operation, vehicle={"wind": {"speed_m_s": 5, "from_deg": 90}}, inputs=inputs)
+    assert found["operation.duration_in_wind_s"] == pytest.approx(2000 / 10)
+    assert found["operation.sora.top_speed_m_s"] == pytest.approx(24.9, abs=0.1)
+
+
+def test_a_town_that_no_sample_reached_still_keeps_a_limit_on_harm_from_passing():
+    town = {"east_m": [-900, 3000], "north_m": [-900, 500, 900], "density_per_km2": [[0], [1e4]]}
+    operation = along(EAST, size_m=1, population=town)
+    judged = assessed(operation, {"people_hit_per_h": 1e-12}, **scatter(30))["operation.limits"]
+    assert judged["people_hit_per_h"]["per_h"] == 0
+    assert judged["people_hit_per_h"]["verdict"] == "undecided"
+
+
+def test_people_who_were_read_for_another_origin_are_refused():
+    people = {"density_per_km2": 5, "origin_lat_lon_deg": [50, 8]}
+    with pytest.raises(InputError, match=r"read for the origin \[50.0, 8.0\], but the flight's is"):
+        assessed(along(EAST, size_m=1, population=people), vehicle={"origin_lat_lon_deg": [51, 8]})
+
+
+def test_a_replay_shows_its_own_landing():
+    found = assessed(along(EAST), replay=7)
+    results = found["dispersion.replay.results"]
+    shown = {headline.label: headline.value for headline in found.headlines}
+    assert shown["Sample 7"].startswith(f"lands {results['touchdown.east_m']:.1f} m east")
+    assert shown["It fails at"].startswith(f"{results['operation.east_m']:.1f} m east")
+
+
 def test_a_vehicle_that_holds_its_airspeed_is_slow_upwind_and_flies_on_in_the_wind():
     wind = {"wind": {"speed_m_s": 5, "from_deg": 90}}
     operation = along([[0, 0], [2000, 0], [0, 0]], speed_m_s=15, speed_is="air", fly_on_s=10)
@@ -254,7 +325,7 @@ def test_the_rules_take_what_they_lack_from_the_flight():
         ({"limits": {"accepted_risk_per_h": {"keep_out": 1e-7}}}, "that limit is not set"),
         ({"inputs": {"height_agl_m": {"distribution": "normal", "sd": 1}}}, "height_sd_m"),
         (
-            {"failures": [{"name": "a", "probability": 0.1, "set": {"operation.corridor_m": 1}}]},
+            {"failures": [{"name": "a", "probability": 0.1, "set": {"operation.duration_s": 1}}]},
             "same",
         ),
     ],

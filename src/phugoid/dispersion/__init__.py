@@ -63,6 +63,7 @@ from phugoid.dispersion.subject import Mask as Mask
 from phugoid.dispersion.subject import block_size as block_size
 from phugoid.dispersion.summary import Summary as Summary
 from phugoid.dispersion.wind_error import WindError
+from phugoid.dispersion.wind_error import member_draw as member_draw
 from phugoid.dispersion.wording import WordedNumber as WordedNumber
 from phugoid.dispersion.wording import table_of as table_of
 

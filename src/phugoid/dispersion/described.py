@@ -107,6 +107,10 @@ class Dispersible(ABC, Generic[_Description]):
         """Return the distributions that it brings itself, such as that of a place on a route."""
         return {}
 
+    def weight(self, settings: DispersionSettings) -> str | None:
+        """Return the result that weighs the samples, if any does; see `Plan`."""
+        return None
+
 
 @dataclass(frozen=True)
 class DescribedPlan(Generic[_Description]):
@@ -197,7 +201,12 @@ def plan_dispersion(
         with _under_key(f"failures[{number}]"):
             cases.append(case(failure.label, failure.probability))
     plan = Plan(
-        draws, cases, limits=limits, landing=nominal.site.landing, start=nominal.site.release
+        draws,
+        cases,
+        limits=limits,
+        landing=nominal.site.landing,
+        start=nominal.site.release,
+        weight=nominal.weight(settings),
     )
     return DescribedPlan(plan, settings, nominal.site, changes, variants)
 

@@ -12,10 +12,12 @@ from phugoid.dispersion import statistics
 from phugoid.dispersion.mixture import Mixture, Ranks
 from phugoid.dispersion.plan import Plan
 from phugoid.dispersion.probability import Bound, Count, Probability, mixed, sobol_worth
+from phugoid.dispersion.sample_weights import SampleWeights, relative_weights
 from phugoid.dispersion.sampling import REPLICATES
 from phugoid.dispersion.statistics import QUANTILES, Statistics
 from phugoid.dispersion.strata import MAX_SAMPLES, shares_of, unseen_share, weights_of
-from phugoid.dispersion.tally import CaseTally, Tally
+from phugoid.dispersion.subject import Mask
+from phugoid.dispersion.tally import ENDED, CaseTally, Tally
 from phugoid.math import FloatArray
 
 # The share of the flights beyond each quantile, on its nearer side.
@@ -45,6 +47,7 @@ class Estimates:
             self.probabilities = {only: 1.0}
         self.cases = {number: tally.cases[number] for number in self.probabilities}
         self._possible = [number for number, chance in self.probabilities.items() if chance]
+        self._kept_breaks: dict[tuple[str, int], Mask] = {}
 
     @property
     def drawn(self) -> int:
@@ -75,7 +78,56 @@ class Estimates:
         """Count the samples that break a limit."""
         row = list(self.plan.limits).index(limit)
         counts = self.counts(lambda case: int(case.breaks[row].sum()))
-        return [self._with_worth(x, self.cases[x.case].breaks[row]) for x in counts]
+        counts = [self._with_worth(x, self.cases[x.case].breaks[row]) for x in counts]
+        return self._weighted(counts, lambda case: self._breaks_among_kept(limit, case))
+
+    def none_seen(self) -> list[Count]:
+        """Count something that happened in no sample."""
+        return self._weighted(self.counts(lambda case: 0), lambda case: np.empty(0, np.intp))
+
+    @cached_property
+    def _weights(self) -> dict[int, SampleWeights]:
+        """Those of each case whose samples have any."""
+        row = self.plan.weight_row
+        if row is None:
+            return {}
+        return {
+            number: SampleWeights(
+                self.kept(number, row),
+                mean=self.plan.centres[number, row] + case.moments[1, row],
+                greatest=case.greatest[row],
+            )
+            for number, case in self.cases.items()
+            if case.moments[0, row]
+        }
+
+    def mean_weight(self, case: int) -> float:
+        """Return the mean of a case's weights, as its samples give them; 1 if they have none."""
+        return self._weights[case].mean if case in self._weights else 1.0
+
+    def weights_of(self, case: int, values: FloatArray) -> FloatArray:
+        """Return the relative weights of flights, from their results with a row for each."""
+        if case not in self._weights:
+            return np.ones(values.shape[1])
+        return relative_weights(values[self.plan.weight_row], self.mean_weight(case))
+
+    def _weighted(
+        self, counts: list[Count], among_kept: Callable[[int], np.ndarray]
+    ) -> list[Count]:
+        weights = self._weights
+        return [
+            weights[x.case].applied_to(x, among_kept(x.case)) if x.case in weights else x
+            for x in counts
+        ]
+
+    def _breaks_among_kept(self, limit: str, case: int) -> Mask:
+        if (limit, case) not in self._kept_breaks:
+            required = self.plan.limits[limit]
+            met = required.met({x: self.kept(case, self.plan.row(x)) for x in required.results})
+            blocks = self._positions[case].items()
+            statuses = np.concatenate([self.tally.kept[x].statuses[chosen] for x, chosen in blocks])
+            self._kept_breaks[limit, case] = ~(met & (statuses == ENDED))
+        return self._kept_breaks[limit, case]
 
     def _with_worth(self, count: Count, by_replicate: NDArray[np.int64] | None) -> Count:
         """Say what the samples are worth in random ones.
@@ -211,13 +263,21 @@ class Estimates:
         variance = weights @ squares + shares @ np.square(means - mean)
         return mean, math.sqrt(variance * statistics.bessel_factor(float(shares @ weights)))
 
+    def counter_above(self, row: int, mixture: Mixture) -> Callable[[float], list[Count]]:
+        """Return what counts the samples whose result is above a value, or is lacking."""
+        replicates = {case: self._by_replicate(case, row) for case in self._possible}
+        kept = {x: self.plan.unwrapped(x, row, self.kept(x, row)) for x in self._weights}
+
+        def above(value: float) -> list[Count]:
+            counts = [self._with_worth(x, replicates[x.case](value)) for x in mixture.above(value)]
+            return self._weighted(counts, lambda case: ~(kept[case] <= value))
+
+        return above
+
     def bound(self, row: int, risk: float) -> Bound:
         """Return the least value that passes as a limit on a result; see `Dispersion.bound`."""
         mixture = self.mixture(row)
-        replicates = {case: self._by_replicate(case, row) for case in self._possible}
-
-        def above(value: float) -> list[Count]:
-            return [self._with_worth(x, replicates[x.case](value)) for x in mixture.above(value)]
+        above = self.counter_above(row, mixture)
 
         def passes(counts: Sequence[Count]) -> bool:
             return self.probability(counts).verdict(risk) == "pass"
@@ -231,7 +291,7 @@ class Estimates:
             return Bound(greatest, least_risk.high, self.samples_needed(lacking, passes))
         value = mixture.first(lambda value: passes(above(value)))
         likely = mixture.first(
-            lambda value: sum(x.probability * x.fraction for x in mixture.above(value)) <= risk
+            lambda value: sum(x.probability * x.fraction for x in above(value)) <= risk
         )
         assert value is not None  # the greatest passes
         assert likely is not None

@@ -100,6 +100,9 @@ class Plan:
         East and north of where the flights begin, for a radius from there.
     angles
         The results that are directions in degrees; by default all whose names end in ``_deg``.
+    weight
+        A result that says how much more often a sample occurs than it is drawn, on any scale.
+        Probabilities, bounds and tables allow for it. Statistics and regions do not.
 
     Attributes
     ----------
@@ -127,6 +130,7 @@ class Plan:
         landing: Sequence[str] | None = None,
         start: Sequence[float] = (0.0, 0.0),
         angles: Collection[str] | None = None,
+        weight: str | None = None,
     ) -> None:
         if len({case.name for case in cases}) < len(cases):
             raise InputError("Each failure case needs a name of its own, other than 'normal'.")
@@ -153,6 +157,7 @@ class Plan:
         if angles is None:
             angles = [name for name in self.rows if name.partition("[")[0].endswith("_deg")]
         self.angle_rows = [self.row(name) for name in angles]
+        self.weight_row = None if weight is None else self.row(weight)
         self.nominal = self.nominals[0]
         own = np.array([[each.get(name, np.nan) for name in self.rows] for each in self.nominals])
         own = np.where(np.isnan(own), np.nan_to_num(own[0]), own)

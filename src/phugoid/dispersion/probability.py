@@ -130,10 +130,19 @@ class Count:
     count: float  # whole, unless it is scaled to a longer run
     samples: float
     worth: float = 1.0  # of one sample, in random ones
+    weight: float = 1.0  # the mean of those counted, over that of all
+
+    @property
+    def weighted(self) -> float:
+        return min(self.weight * self.count, self.samples)
 
     @property
     def fraction(self) -> float:
-        return self.count / self.samples
+        return self.weighted / self.samples
+
+    def within_case(self, confidence: float) -> Probability:
+        found = binomial(self.weighted, self.samples, confidence, self.worth)
+        return replace(found, count=round(self.count))
 
 
 def binomial(count: float, samples: float, confidence: float, worth: float = 1.0) -> Probability:
@@ -156,7 +165,7 @@ def mixed(counts: Sequence[Count], confidence: float) -> Probability:
     count = round(sum(each.count for each in counts))
     samples = round(sum(each.samples for each in counts))
     possible = [each for each in counts if each.probability]
-    apart = [binomial(x.count, x.samples, confidence, x.worth) for x in possible]
+    apart = [each.within_case(confidence) for each in possible]
     if len(apart) == 1:
         return replace(apart[0], count=count, samples=samples)
     chances = np.array([each.probability for each in possible])

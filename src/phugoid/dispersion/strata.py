@@ -71,7 +71,7 @@ class Strata:
                 chance = self.probabilities[each.case]
                 shortfall = _BAD_LUCK * math.sqrt(samples * chance * (1 - chance))
                 flown = max(max(samples * chance - shortfall, 0) + extra[each.case], 1)
-                scaled.append(replace(each, count=each.fraction * flown, samples=flown))
+                scaled.append(replace(each, count=each.count / each.samples * flown, samples=flown))
             return is_enough(scaled)
 
         choices = [samples for samples in _ROUND_NUMBERS if above < samples <= most]

@@ -73,10 +73,13 @@ def _table(estimates: Estimates, block: int, weights: FloatArray) -> dict[str, A
     drawn, cases = plan.draws.block(block)
     flown = estimates.tally.kept.get(block) or plan.results(block)
     indices = plan.draws.indices(block)
+    own_weights = np.ones(len(cases))
+    for case in estimates.cases if plan.weight_row is not None else ():
+        own_weights[cases == case] = estimates.weights_of(case, flown.values[:, cases == case])
     table: dict[str, Any] = {
         "sample": np.arange(indices.start, indices.stop),
         "case": np.take([case.name for case in plan.cases], cases),
-        "weight": weights[cases],
+        "weight": weights[cases] * own_weights,
         "extra": np.full(len(cases), block < 0),
         "status": np.take(STATUS_NAMES, flown.statuses),
     }

@@ -124,7 +124,8 @@ def read_population(
         lattice=Lattice(bounds, width * places.real + 1j * height * places.imag),
     )
     name = Path(file).name
-    return Population(cells=cells, source=name), _notes(name, known_unit)
+    population = Population(cells=cells, source=name, origin_lat_lon_deg=list(origin_lat_lon_deg))
+    return population, _notes(name, known_unit)
 
 
 def _checked_unit(unit: str | None, file: FileName) -> str:

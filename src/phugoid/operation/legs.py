@@ -59,6 +59,8 @@ class Legs:
         The number of the waypoint that the leg leads to.
     loiter_radius
         Of a loiter around the leg's end, or 0; in m.
+    is_circling
+        Whether a stay is spent on that circle by any vehicle, and not by a fixed wing alone.
     notes
         What was left out of the route, or is only sketched.
     """
@@ -73,6 +75,7 @@ class Legs:
     duration: FloatArray
     waypoint: Indices
     loiter_radius: FloatArray
+    is_circling: Flags
     notes: tuple[str, ...] = ()
 
     @property
@@ -104,6 +107,7 @@ class Corners:
     speed: FloatArray  # NaN if there is none
     is_airspeed: Flags
     hover: FloatArray
+    is_circling: Flags
     loiter_radius: FloatArray
     number: Indices
     in_degrees: bool  # as the route was given
@@ -154,6 +158,7 @@ def lay_out(corners: Corners, ground: Ground, climb_rate: float | None) -> tuple
         duration=np.maximum(at_speed, least_duration),
         waypoint=corners.number[corner],
         loiter_radius=loiter_radius,
+        is_circling=corners.is_circling[corner] & is_hover,
     )
     return legs, corner
 

@@ -59,6 +59,8 @@ class Waypoint(Section):
         How long the vehicle stays here.
     loiter_radius_m
         Of the circle that it flies here.
+    loiter_turns
+        How many times it flies that circle, at the speed of the leg that ends here.
     number
         Its name in messages and results. By default its place in the route, from 1.
     """
@@ -71,6 +73,7 @@ class Waypoint(Section):
     speed_is: SpeedKind | None = None
     hover_s: NonNegative = 0.0
     loiter_radius_m: NonNegative = 0.0
+    loiter_turns: NonNegative = 0.0
     number: Annotated[int, Field(ge=0, lt=2**31)] | None = None
 
     @model_validator(mode="after")
@@ -255,12 +258,16 @@ class Route(Section):
         heights = [flight.height_agl_m if x.datum is None else x.altitude_m for x in waypoints]
         speed = flight.speed_m_s or self.speed_m_s or np.nan
         speed_is = flight.speed_is or ("air" if self.fixed_wing else "ground")
+        speeds = np.array([point.speed_m_s or speed for point in waypoints])
+        around = np.array([2 * np.pi * x.loiter_radius_m * x.loiter_turns for x in waypoints])
+        circling = np.where(around > 0, around / speeds, 0.0)
         corners = Corners(
             point=np.column_stack([places, levels + np.array(heights)]),
             follows_terrain=datums == "terrain",
-            speed=np.array([point.speed_m_s or speed for point in waypoints]),
+            speed=speeds,
             is_airspeed=np.array([(point.speed_is or speed_is) == "air" for point in waypoints]),
-            hover=np.array([point.hover_s for point in waypoints]),
+            hover=np.array([point.hover_s for point in waypoints]) + circling,
+            is_circling=around > 0,
             loiter_radius=np.array([point.loiter_radius_m for point in waypoints]),
             number=np.array([point.number for point in waypoints]),
             in_degrees=in_degrees,
@@ -381,7 +388,7 @@ def _check_altitudes(waypoints: list[Waypoint], ground: Ground, flight: _FlightF
 
 def _check_speeds(waypoints: list[Waypoint], corners: Corners, flight: _FlightFigures) -> list[str]:
     """Refuse a leg without a speed, and a speed that no leg takes. Note one that only some take."""
-    flown = corners.is_reached_by_a_leg
+    flown = corners.is_reached_by_a_leg | corners.is_circling
     missing = flown & np.isnan(corners.speed)
     if missing.any():
         raise InputError(

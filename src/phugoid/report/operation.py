@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -56,7 +57,10 @@ def operation_report(assessment: OperationAssessment, exports: Writers) -> Repor
     recovery = assessment.recovery
     summary = recovery.scatter
     if assessment.no_answer or not isinstance(summary, Summary):
-        return recovery_report(recovery, exports)
+        report = recovery_report(recovery, exports)
+        if assessment.no_answer:
+            return report
+        return replace(report, lead=assessment.lead, headlines=assessment.headlines)
     values = assessment.values["operation"]
     chapters = [
         _where(assessment),

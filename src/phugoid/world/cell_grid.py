@@ -78,6 +78,11 @@ class CellGrid:
         """The side of a square as large as the smallest cell, in m."""
         return math.sqrt(np.diff(self.x).min() * np.diff(self.y).min())
 
+    @property
+    def greatest_of_all(self) -> float:
+        """The greatest value of any cell."""
+        return float(np.fmax.reduce(self.values, axis=None, initial=0.0))
+
     def digest(self) -> str:
         """Return a SHA-256 that tells this grid from any other."""
         arrays: list[Any] = [self.values.shape, self.x, self.y, self.values]

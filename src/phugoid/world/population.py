@@ -10,7 +10,7 @@ from pydantic import Field, InstanceOf, PlainSerializer, model_validator
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray, Numbers
-from phugoid.schema import Distance, FaultyKeyError, Section
+from phugoid.schema import Distance, FaultyKeyError, Section, Vector2
 from phugoid.world.cell_grid import CellGrid
 
 if TYPE_CHECKING:
@@ -56,6 +56,8 @@ class Population(Section):
         gives them. A dump holds only their digest.
     source
         Where the densities come from, such as a file's name.
+    origin_lat_lon_deg
+        That of the grid, if it is known. An operation with another origin is refused.
 
     Examples
     --------
@@ -69,6 +71,7 @@ class Population(Section):
     north_m: _Edges | None = None
     cells: Annotated[InstanceOf[CellGrid], PlainSerializer(CellGrid.digest)] | None = None
     source: str | None = None
+    origin_lat_lon_deg: Vector2 | None = None
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -119,13 +122,13 @@ class Population(Section):
         density, no_data = self._grid.at(x, y)
         return Residents(density / M2_PER_KM2, no_data)
 
-    def densest(self, shape: "Geometry", *, over_m: float | None = None) -> float:
+    def densest(self, shape: "Geometry | None" = None, *, over_m: float | None = None) -> float:
         """Return the density of the densest cell that an area touches.
 
         Parameters
         ----------
         shape
-            A Shapely geometry, in m east and north of the origin.
+            A Shapely geometry, in m east and north of the origin. By default the whole grid.
         over_m
             If this is larger than the cells, return the greatest mean over a square of this side
             instead. The square lies along the grid, and its centre within a cell of the area.
@@ -135,6 +138,10 @@ class Population(Section):
         float
             In people per km². NaN if the grid does not cover the whole area.
         """
+        if shape is None:
+            if over_m is not None:
+                raise InputError("over_m needs an area. Give a shape too.")
+            return self._even_density if self._grid is None else self._grid.greatest_of_all
         if shape.is_empty:
             raise InputError("The area is empty, so no place in it is the densest. Check it.")
         if over_m is not None and not over_m > 0:

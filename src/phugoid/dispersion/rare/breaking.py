@@ -66,10 +66,12 @@ def breaks_by_case(
         if share.weighted is None:
             least = min(int(count.count), _ENOUGH_FLIGHTS)
             points, values = plain_breaks(estimates, scores, limit, count.case, least=least)
-            weight = count.probability * (
-                count.fraction / len(points) if least else 1 / count.samples
-            )
-            return CaseBreaks(count.case, points, values, np.full(len(points), weight), weight)
+            weights = estimates.weights_of(count.case, values)
+            if least:
+                weights *= count.probability * count.fraction / weights.sum()
+            (none,) = (x for x in estimates.none_seen() if x.case == count.case)
+            one = count.probability * (count.count / len(points) if least else 1) / count.samples
+            return CaseBreaks(count.case, points, values, weights, one * max(1 / none.worth, 1))
         answer = findings.limits[limit][count.case]
         assert answer.weighted
         weights = count.probability * answer.weighted.weights[answer.weighted.margins < 0]

@@ -83,7 +83,8 @@ class Campaign:
         if not (limits or bounds):
             return findings
         space = PointSpace(self._plan)
-        weigher = Weigher(space, self._aims.precision, self._plan.draws.most_rare_flights)
+        means = {case: self._estimates.mean_weight(case) for case in self._estimates.cases}
+        weigher = Weigher(space, self._aims.precision, self._plan.draws.most_rare_flights, means)
         questions = [x for name, risk in bounds.items() for x in self._of_a_tail(name, risk)]
         questions += [x for name in limits for x in self._of_a_limit(name, space)]
         findings = _with_answers(findings, questions, answerer(weigher, questions))
@@ -97,7 +98,7 @@ class Campaign:
         A short run is meant to be short. So a risk that the usual number shows never counts.
         """
         estimates = self._estimates
-        least = estimates.probability(estimates.counts(lambda case: 0)).high
+        least = estimates.probability(estimates.none_seen()).high
         usual = binomial(0, USUAL_SAMPLES, estimates.confidence).high
         return self._plan.draws.asked == "auto" and risk < min(least, usual)
 
@@ -120,10 +121,7 @@ class Campaign:
         return self._is_forced or self._is_beyond_reach(min(risks))
 
     def _upper_end(self, count: Count) -> float:
-        return (
-            count.probability
-            * binomial(count.count, count.samples, self._estimates.confidence).high
-        )
+        return count.probability * count.within_case(self._estimates.confidence).high
 
     def _of_a_limit(self, name: str, space: PointSpace) -> list[TailQuestion]:
         counts = self._estimates.breaks(name)
@@ -141,7 +139,7 @@ class Campaign:
 
     def _of_a_tail(self, result: str, risk: float) -> list[TailQuestion]:
         questions = []
-        for count in self._estimates.counts(lambda case: 0):
+        for count in self._estimates.none_seen():
             if self._upper_end(count) > _BEYOND_THE_RISK * risk:
                 depth = max(_BEYOND_THE_RISK * risk / count.probability, _DEEPEST)
                 limit = Limit(result, most=0.0)  # whose margin is the value with its sign changed

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phugoid.dispersion.estimates import Estimates
-from phugoid.dispersion.probability import NONE_FOUND, Bound, Count, Probability, binomial, mixed
+from phugoid.dispersion.probability import NONE_FOUND, Bound, Count, Probability, mixed
 from phugoid.dispersion.rare.weighing import TailAnswer
 
 # Plain samples that break a limit contradict an estimate if they do so at this confidence.
@@ -90,12 +90,14 @@ class RareFindings:
         aimed = {k: x.weighted for k, x in answers.items() if x.weighted}
         if not aimed:
             return None
-        mixture = estimates.mixture(estimates.plan.row(result))
+        row = estimates.plan.row(result)
+        mixture = estimates.mixture(row)
+        plain_above = estimates.counter_above(row, mixture)
         values = np.hstack([mixture.values, *(-x.margins for x in aimed.values())])
         values = np.sort(values[np.isfinite(values)])
 
         def above(value: float) -> Probability:
-            counts = mixture.above(value)
+            counts = plain_above(value)
             shares = [_above(value, x, answers.get(x.case), estimates.confidence) for x in counts]
             return _total(shares, estimates.confidence)
 
@@ -118,13 +120,13 @@ def _judged(plain: Count, answer: TailAnswer, confidence: float) -> CaseShare:
         return CaseShare(plain, doubt=shown.doubt)
     found = shown.probability(confidence)
     doubt = shown.doubt
-    if not doubt and binomial(plain.count, plain.samples, _CONTRADICTION).low > found.high:
+    if not doubt and plain.within_case(_CONTRADICTION).low > found.high:
         doubt = "more plain samples break the limit than the weighted flights explain"
     if doubt and (plain.count or not direct.total):
         return CaseShare(plain, doubt=doubt)
     estimate = min(direct.total, 1.0)
     if doubt:
-        high = max(binomial(0, plain.samples, confidence).high, found.high)
+        high = max(plain.within_case(confidence).high, found.high)
     elif shown is direct:
         return CaseShare(plain, found)
     else:  # every flight that breaks the limit is among the near misses
@@ -142,7 +144,7 @@ def _above(value: float, plain: Count, answer: TailAnswer | None, confidence: fl
     if shown is None or -value > answer.weighted.level:
         return CaseShare(plain)
     found = shown.probability(confidence)
-    if binomial(plain.count, plain.samples, _CONTRADICTION).low > found.high:
+    if plain.within_case(_CONTRADICTION).low > found.high:
         return CaseShare(plain)
     if shown.count == direct.count:
         return CaseShare(plain, found)

@@ -1,7 +1,7 @@
 """Answers one `TailQuestion`: searches, fits, refines, and weighs fresh flights."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -15,6 +15,7 @@ from phugoid.dispersion.rare.search import Rung
 from phugoid.dispersion.rare.space import Flown, PointSpace, Probe
 from phugoid.dispersion.rare.weighted import MOST_ERROR, WeightedFlights
 from phugoid.dispersion.requirements import Requirement
+from phugoid.dispersion.sample_weights import relative_weights
 from phugoid.math import FloatArray
 
 _COMPONENTS = (1, 6, 24)
@@ -110,6 +111,7 @@ class Weigher:
     space: PointSpace
     precision: float
     most_flights: int
+    mean_weights: Mapping[int, float]  # by case, of a plan that weighs its samples
 
     def __call__(self, question: TailQuestion) -> TailAnswer:
         probe = Probe(self.space, question.case, question.requirement)
@@ -149,9 +151,12 @@ class Weigher:
         while count > 0:
             flown, results = probe.fly_for_results(proposal.draw(count, rng))
             drawn += count
-            wanted = flown.only(flown.margins < levels[0])
-            margins.append(wanted.margins)
-            ratios.append(proposal.weights(wanted.points))
+            is_wanted = flown.margins < levels[0]
+            margins.append(flown.margins[is_wanted])
+            ratios.append(proposal.weights(flown.points[is_wanted]))
+            if (row := self.space.plan.weight_row) is not None:
+                mean = self.mean_weights[question.case]
+                ratios[-1] *= relative_weights(results[row, is_wanted], mean)
             is_kept = (flown.margins < 0) & (question.top is None)
             points.append(flown.points[is_kept])
             values.append(results[:, is_kept])

@@ -58,8 +58,8 @@ _AS_A_STAY = "A loiter is taken as a hover, or for a fixed wing as a circle of t
 _SKETCHED: dict[int, str] = {
     MavCommand.LOITER_UNLIMITED: _AS_A_STAY,
     MavCommand.LOITER_TIME: _AS_A_STAY,
-    MavCommand.LOITER_TURNS: "A loiter of turns is taken as a waypoint, without their time",
-    MavCommand.LOITER_TO_ALTITUDE: "A loiter to an altitude is taken as a waypoint",
+    MavCommand.LOITER_TURNS: "Turns take the time of the radius given, and none without one",
+    MavCommand.LOITER_TO_ALTITUDE: "A loiter to an altitude takes no more time than a waypoint",
     MavCommand.SPLINE: "A spline is taken as a straight leg, though it swings wider",
     MavCommand.ARC: "An arc is taken as a straight leg, though it swings wider",
     MavCommand.PLACE_PAYLOAD: "Placing a payload is taken as a waypoint, without its descent",
@@ -122,6 +122,7 @@ class _MissionStop(NamedTuple):
     speed_is: SpeedKind | None = None
     hover_s: float = 0.0
     loiter_radius_m: float = 0.0
+    loiter_turns: float = 0.0
 
 
 def route_of_mission(
@@ -258,7 +259,7 @@ class _MissionWalk:
         self.stops.append(place._replace(number=item.number, speed_m_s=speed, speed_is=speed_is))
 
     def _here(self) -> _MissionStop:
-        return self.stops[-1]._replace(hover_s=0.0, loiter_radius_m=0.0)
+        return self.stops[-1]._replace(hover_s=0.0, loiter_radius_m=0.0, loiter_turns=0.0)
 
     def _fly_to(self, item: MissionItem) -> None:
         here = self._here()
@@ -277,6 +278,7 @@ class _MissionWalk:
             lat_lon_deg=item.position or here.lat_lon_deg,
             hover_s=max(item.parameters[0], 0.0) if item.command in _HOLDS else 0.0,
             loiter_radius_m=0.0 if radius is None else abs(item.parameters[radius]),
+            loiter_turns=max(item.parameters[0], 0.0) * (item.command == MavCommand.LOITER_TURNS),
         )
         self._go(item, there)
         self.ends_in_loiter = item.command == MavCommand.LOITER_UNLIMITED

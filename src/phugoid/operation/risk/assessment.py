@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from phugoid.dispersion import Dispersion, DispersionSettings, Execution, Inside, Outside, Summary
+from phugoid.dispersion import (
+    Dispersion,
+    DispersionSettings,
+    Execution,
+    Inside,
+    Outside,
+    Replay,
+    Summary,
+)
 from phugoid.display import Headline, failing_first, summary_lines, summary_text
 from phugoid.math import FloatArray
 from phugoid.operation.risk import headlines, rules
@@ -94,6 +102,8 @@ class OperationAssessment(PathAccess):
     def headlines(self) -> list[Headline]:
         """The answers that a report puts first, each with its ``label``, ``value`` and ``note``."""
         summary = self.recovery.scatter
+        if isinstance(summary, Replay) and not self.no_answer:
+            return headlines.replay_headlines(summary)
         if self.no_answer or not isinstance(summary, Summary):
             return self.recovery.headlines
         own = headlines.operation_headlines(self.values["operation"], summary)
@@ -131,7 +141,7 @@ def assess_operation(
         further=areas,
         bounds={BEYOND: risks} if scene.starts else {},
     )
-    rates = Rates.of(scene)
+    rates = Rates.of(scene, recovery.dispersion)
     values = recovery.values | {"operation": _flight_values(scene, rates)}
     if recovery.scatter:
         values["dispersion"] = recovery.scatter.values
@@ -204,11 +214,11 @@ def _add_buffers(
     )
     sora = scene.setup.operation.sora
     if sora is None:
-        values |= buffer_values(result, risks, scene, rates, contingency=0.0)
+        values |= buffer_values(result, risks, rates, contingency=0.0)
         return
-    sora = rules.completed(sora, nominal, opening)
+    sora = rules.completed(sora, nominal, opening, result)
     values["sora"] = rules.distance_values(sora, nominal)
-    values |= buffer_values(result, risks, scene, rates, values["sora"]["contingency_m"])
+    values |= buffer_values(result, risks, rates, values["sora"]["contingency_m"])
     values["sora"] |= rules.class_values(sora, nominal, result, values)
 
 

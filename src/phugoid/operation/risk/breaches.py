@@ -1,6 +1,6 @@
 """How often each limit of an operation is broken, and by which cases, legs and days."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from phugoid.operation.risk.rates import Rates
 from phugoid.operation.risk.scene import RECORD, Scene
 from phugoid.operation.risk.weather import Days
 
+WAYPOINT = "operation.waypoint"
 _NAMED_RECORDS = 5
 
 
@@ -28,11 +29,18 @@ def limit_values(summary: Summary, name: str, scene: Scene, rates: Rates) -> dic
         "by_case": _shares(np.asarray(flights.cases), flights.weights),
         "likeliest": judged.get("likeliest"),
     }
-    # A flight without a result has no leg and no day either, so these may add up to less than 1.
+    return found | by_leg_and_day(flights.values, flights.weights, scene)
+
+
+def by_leg_and_day(
+    values: Mapping[str, FloatArray], weights: FloatArray, scene: Scene
+) -> dict[str, Any]:
+    """Return shares of a risk. A flight without a result has no leg and no day, and is in none."""
+    found: dict[str, Any] = {}
     if scene.setup.operation.route:
-        found["by_leg"] = _shares(flights.values["operation.waypoint"], flights.weights)
+        found["by_leg"] = _shares(values[WAYPOINT], weights)
     if scene.days:
-        found |= _by_day(scene.days, flights.values[RECORD], flights.weights)
+        found |= _by_day(scene.days, values[RECORD], weights)
     return found
 
 

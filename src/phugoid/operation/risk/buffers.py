@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from phugoid.dispersion import Dispersion
 from phugoid.operation.risk.rates import Rates
-from phugoid.operation.risk.scene import Scene
 from phugoid.operation.risk.subject import BEYOND
 
 if TYPE_CHECKING:
@@ -27,18 +26,17 @@ def buffer_risks(accepted: float) -> list[float]:
 
 
 def buffer_values(
-    result: Dispersion, risks: Sequence[float], scene: Scene, rates: Rates, contingency: float
+    result: Dispersion, risks: Sequence[float], rates: Rates, contingency: float
 ) -> dict[str, Any]:
     """Return the keys of a result. The last risk is the accepted one."""
-    volume = scene.setup.operation.corridor_m + contingency
     bounds = {risk: result.bound(BEYOND, risk) for risk in risks}
     reaches = {
         risk: None if x.risk > risk or math.isinf(x.value) else x.value
         for risk, x in bounds.items()
     }
-    widths = {risk: None if x is None else max(x - volume, 0.0) for risk, x in reaches.items()}
+    widths = {risk: None if x is None else max(x - contingency, 0.0) for risk, x in reaches.items()}
     return {
-        "operational_volume_m": volume,
+        "operational_volume_m": contingency,
         "reach_m": reaches[risks[-1]],
         "buffer_m": {
             "at_accepted_risk": widths[risks[-1]],

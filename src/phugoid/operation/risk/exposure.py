@@ -5,20 +5,20 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from phugoid.dispersion import Dispersion
+from phugoid.dispersion import Dispersion, Statistics
 from phugoid.display import format_percent
 from phugoid.math import FloatArray
+from phugoid.operation.risk.breaches import WAYPOINT, by_leg_and_day
 from phugoid.operation.risk.limits import LANDING, OperationLimits
-from phugoid.operation.risk.rates import Rates
-from phugoid.operation.risk.scene import Scene
+from phugoid.operation.risk.rates import Rates, is_weighted
+from phugoid.operation.risk.scene import RECORD, Scene
+from phugoid.operation.risk.subject import TIME_FACTOR
 from phugoid.operation.risk.sums import WeightedSum, weighted_sum
 from phugoid.world.population import M2_PER_KM2
 
 HARMS = {"people_hit": "operation.critical_area_m2", "deaths": "operation.lethal_area_m2"}
 """Each kind of harm, with the result that is the area in which it is done."""
 
-# A landing that went unseen may lie this many times as far out as the furthest that was seen.
-_FURTHER = 1.5
 # Below this share, landings in cells without data change nothing that a reader would act on.
 _NOTABLE_SHARE = 1e-3
 
@@ -33,11 +33,28 @@ class WeightedSamples(NamedTuple):
 def kept_samples(result: Dispersion, *paths: str) -> WeightedSamples:
     """Return results of the kept samples, with weights that add up to 1."""
     columns = [[alone.kept(path) for alone in result.cases.values()] for path in paths]
-    weights = [
-        np.full(len(column), case.probability / len(column))
-        for case, column in zip(result.plan.cases, columns[0], strict=True)
-    ]
+    weights = []
+    for case, column in zip(result.plan.cases, columns[0], strict=True):
+        own = np.ones(len(column))
+        if is_weighted(result):
+            own = np.nan_to_num(result.cases[case.name].kept(TIME_FACTOR), nan=1.0)
+        weights.append(case.probability * own / own.sum())
     return WeightedSamples(np.concatenate(weights), [np.concatenate(x) for x in columns])
+
+
+def _by_time(alone: Dispersion, harm: str) -> tuple[Statistics, float]:
+    """Return the statistics of one case's weighted harm, and what scales its weights to 1."""
+    if not is_weighted(alone):
+        return alone.statistics[f"operation.{harm}"], 1.0
+    scale = np.nan_to_num(1 / alone.statistics[TIME_FACTOR].mean, nan=1.0)
+    return alone.statistics[f"operation.{harm}_by_time"], scale
+
+
+def _heaviest(alone: Dispersion) -> float:
+    if not is_weighted(alone):
+        return 1.0
+    factor = alone.statistics[TIME_FACTOR]
+    return float(np.nan_to_num(factor.maximum / factor.mean, nan=1.0))
 
 
 class Exposure:
@@ -66,44 +83,23 @@ class Exposure:
             chance * (1 - alone.statistics["operation.people_hit"].count / alone.samples)
             for chance, alone in self._cases
         )
-        densest = [self._densest_in_reach(alone) / M2_PER_KM2 for _, alone in self._cases]
-        exposed = scene.setup.operation.exposed_share
+        # The samples say nothing of where a landing that none of them met would lie.
+        exposed = scene.population.densest() / M2_PER_KM2 * scene.setup.operation.exposed_share
         self.worst = {
             harm: [
-                np.nan_to_num(density * exposed * alone.statistics[area].maximum)
-                for density, (_, alone) in zip(densest, self._cases, strict=True)
+                np.nan_to_num(exposed * alone.statistics[area].maximum) * _heaviest(alone)
+                for _, alone in self._cases
             ]
             for harm, area in HARMS.items()
         }
         self.sums = {harm: self._sum(harm) for harm in HARMS}
 
-    def _densest_in_reach(self, alone: Dispersion) -> float:
-        """Return the people per km² where a case could come down, if not where it was seen to."""
-        import shapely
-
-        population = self._scene.population
-        assert population
-        seen = alone.statistics["operation.density_per_km2"].maximum
-        reach = alone.statistics["touchdown.drift_m"].maximum
-        if not math.isfinite(reach):
-            return seen
-        if self._scene.starts:
-            reach = alone.statistics["operation.beyond_m"].maximum
-            flown = self._scene.starts.core
-        else:
-            flown = shapely.Point([alone.statistics[path].mean for path in LANDING])
-        reach = max(reach, 1.0)
-        # The grid may end within the wider area.
-        areas = (flown.simplify(reach / 10).buffer(x * reach, quad_segs=3) for x in (_FURTHER, 1))
-        densest = next((x for x in map(population.densest, areas) if not math.isnan(x)), seen)
-        return float(np.fmax(densest, seen))
-
     def _sum(self, harm: str) -> WeightedSum:
         total = squares = 0.0
         for chance, alone in self._cases:
-            each = alone.statistics[f"operation.{harm}"]
+            each, scale = _by_time(alone, harm)
             if each.count:
-                weight = chance / alone.samples
+                weight = scale * chance / alone.samples
                 total += weight * each.count * each.mean
                 squares += weight**2 * each.count * (each.mean**2 + np.nan_to_num(each.sd) ** 2)
         sizes = [alone.samples for _, alone in self._cases]
@@ -136,16 +132,23 @@ class Exposure:
             if (most := getattr(limits, f"{harm}_per_h")) is not None:
                 verdict = _verdict(figures["per_h_interval"], most)
                 judged = {"accepted_per_h": most, "verdict": verdict, "passed": verdict == "pass"}
-                found["limits"][f"{harm}_per_h"] = (
-                    figures | judged | {"by_case": self._by_case(harm)}
-                )
+                found["limits"][f"{harm}_per_h"] = figures | judged | self._shares(harm)
         return found
+
+    def _shares(self, harm: str) -> dict[str, Any]:
+        paths = [x for x in (WAYPOINT, RECORD) if x in self._result.plan.rows]
+        weights, (done, *columns) = kept_samples(self._result, f"operation.{harm}", *paths)
+        hurts = done > 0
+        values = {path: column[hurts] for path, column in zip(paths, columns, strict=True)}
+        where = by_leg_and_day(values, (weights * done)[hurts], self._scene)
+        return {"by_case": self._by_case(harm), **where}
 
     def _by_case(self, harm: str) -> dict[str, float]:
         parts = {}
         for chance, alone in self._cases:
             (name,) = alone.case_counts
-            parts[name] = chance * float(np.nan_to_num(alone.statistics[f"operation.{harm}"].mean))
+            each, scale = _by_time(alone, harm)
+            parts[name] = chance * scale * float(np.nan_to_num(each.mean))
         total = sum(parts.values())
         greatest_first = sorted(parts.items(), key=lambda item: -item[1])
         return {name: part / total for name, part in greatest_first if part}

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from phugoid.dispersion import Inside, Summary
+from phugoid.dispersion import Inside, Replay, Summary
 from phugoid.display import Headline, format_amount, format_percent
 from phugoid.recovery import LIMITED
 
@@ -92,7 +93,7 @@ def _limit_headline(name: str, judged: Mapping[str, Any], summary: Summary) -> H
     notes[0] += f", and {rate(accepted)} is accepted"
     if summary.settings.failures and judged["by_case"]:
         case, share = next(iter(judged["by_case"].items()))
-        notes.append(f"{format_percent(share, 2)} of it in the case “{case}”")
+        notes.append(f"{100 * share:.0f} % of it in the case “{case}”")
     verdict = judged["verdict"]
     label = f"Limit: {limit_label(name, summary)}"
     return Headline(label, f"{verdict.capitalize()}: {figure}", "; ".join(notes), verdict)
@@ -113,16 +114,18 @@ def _buffer_headline(values: Mapping[str, Any]) -> Headline:
     else:
         figure = _distance(buffer["at_accepted_risk"])
     flown = "volume" if values["length_m"] is None else "route"
-    notes.append(
-        f"beyond {_distance(volume)} of operational volume around the {flown}"
-        if volume
-        else f"around the {flown}"
-    )
+    if volume and values["reach_m"] is not None:
+        notes.append(
+            f"beyond {_distance(volume)} of contingency volume, since landings reach "
+            f"{_distance(max(values['reach_m'], 0))} from the {flown}"
+        )
+    else:
+        notes.append(f"around the {flown}")
     if rules := values.get("sora"):
         given = [
             f"{name} {_distance(rules[key])}" for key, name in BUFFER_RULES.items() if rules[key]
         ]
-        notes.append(f"the rules of thumb give {', '.join(given)}")
+        notes.append(f"for a fall from that volume's edge, the rules give {', '.join(given)}")
     return Headline("Ground risk buffer", figure, "; ".join(notes))
 
 
@@ -132,7 +135,7 @@ def _weather_headline(values: Mapping[str, Any]) -> Headline:
     records = f"of {weather['records']} records"
     if "usable_share" not in weather:
         return Headline("Flyable weather", flyable, f"{records}; there is no limit to judge it by")
-    notes = [f"{records} are flyable, and in a wind in which every limit is shown to hold"]
+    notes = [f"{records} have a wind in which every limit is shown to hold"]
     if weather["undecided_share"]:
         notes.append(f"{format_percent(weather['undecided_share'], 2)} more are undecided")
     notes.append(f"{flyable} are flyable")
@@ -148,8 +151,8 @@ def _class_headline(rules: Mapping[str, Any]) -> Headline:
     else:
         note = (
             f"{format_amount(density, 'people')} per km² at the densest place within a buffer of "
-            f"{_distance(rules['class_buffer_m'])}; by the mean critical area "
-            f"{rules['continuous_class']:.1f}"
+            f"{_distance(rules['class_buffer_m'])}; the simulated critical area would make the "
+            f"class {rules['continuous_class']:.1f}"
         )
     figure = "None" if rules["igrc"] is None else str(rules["igrc"])
     return Headline("Ground risk class, by SORA's table", figure, note)
@@ -169,6 +172,24 @@ def _harm_headlines(values: Mapping[str, Any]) -> list[Headline]:
     return found
 
 
+def replay_headlines(replay: Replay) -> list[Headline]:
+    """Return where one sample fails and how it lands."""
+    results = replay.results
+
+    def place(prefix: str) -> str:
+        east, north = (results[f"{prefix}.{axis}_m"] for axis in ("east", "north"))
+        return f"{east:.1f} m east, {north:.1f} m north"
+
+    (sample,) = replay.headlines()
+    found = [replace(sample, value=f"lands {place('touchdown')}")]
+    if "operation.east_m" in results:
+        note = f"{results['operation.height_m']:.1f} m above the ground"
+        found.append(Headline("It fails at", place("operation"), note))
+    speed = format_amount(results["touchdown.ground_speed_3d_m_s"], "m/s")
+    energy = format_amount(results["touchdown.energy_total_J"], "J")
+    return [*found, Headline("Its impact", energy, f"at {speed}")]
+
+
 def operation_headlines(values: Mapping[str, Any], summary: Summary) -> list[Headline]:
     """Return the answers of the whole flight."""
     found = [_buffer_headline(values)] if "buffer_m" in values else []
@@ -180,7 +201,7 @@ def operation_headlines(values: Mapping[str, Any], summary: Summary) -> list[Hea
     if "sora" in values:
         found.append(_class_headline(values["sora"]))
     if values.get("lowest_height_m"):
-        share = format_percent(values["share_below_lowest_height"], 2)
+        share = format_percent(round(values["share_below_lowest_height"], 3), 3)
         note = f"from a failure to a steady descent; {share} of the flight's time is lower"
         found.append(Headline("Height needed", _distance(values["lowest_height_m"]), note))
     return found

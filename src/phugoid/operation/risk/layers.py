@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # Landings are counted in squares, of which at most this many hold any.
 _DENSITY_CELLS = 2400
+_LANDINGS_IN_A_CELL = 20  # at least, on average
 _CELL_SIDES = [step * 10.0**power for power in range(6) for step in (1, 2, 5)]
 
 
@@ -87,7 +88,7 @@ def density_layers(result: Dispersion) -> list[Layer]:
     for side in _CELL_SIDES:
         corners = np.floor(east[landed] / side) + 1j * np.floor(north[landed] / side)
         cells, cell = np.unique(corners, return_inverse=True)
-        if len(cells) <= _DENSITY_CELLS:
+        if len(cells) <= min(_DENSITY_CELLS, max(len(cell) / _LANDINGS_IN_A_CELL, 4)):
             break
     density = np.bincount(cell, weights[landed]) * M2_PER_KM2 / side**2
     classes = np.floor(2 * np.log10(density))

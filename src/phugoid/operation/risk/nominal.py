@@ -16,16 +16,20 @@ from phugoid.dispersion import (
     Requirement,
     Site,
     Subject,
+    Uniform,
     changes_by_path,
+    member_draw,
 )
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
 from phugoid.operation.risk.scene import RECORD, Scene
 from phugoid.operation.risk.setup import AtTheFailure, Operation
+from phugoid.operation.risk.starts import HEADING
 from phugoid.operation.risk.subject import (
     BEYOND,
     ERROR_SCORES,
     PREFIX,
+    TIME_FACTOR,
     FailureCase,
     FailureStarts,
     FailureSubject,
@@ -81,7 +85,29 @@ class Failures(DescentAlone):
         changes = super().changes(failure)
         for path in changes:
             self._check_can_vary(path)
-        return changes
+        return self._implied_by({path.lower(): x for path, x in changes.items()}) | changes
+
+    def _implied_by(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Return what else a case must set, for its own changes to have their effect."""
+        case = self.description
+        implied: dict[str, Any] = {}
+        if "operation.speed_m_s" in changes and self.scene.starts:
+            implied["operation.flies_away"] = True
+        if case.operation.glide and (ratio := changes.get("glide_ratio")) is not None:
+            implied |= (
+                {"operation.glide.glide_ratio": ratio} if ratio else {PREFIX + "glide": False}
+            )
+        if case.glide_ratio and changes.get("operation.glide") is False:
+            implied["glide_ratio"] = 0.0
+        return implied
+
+    def weight(self, settings: DispersionSettings) -> str | None:
+        """Places are drawn by their time in the planned wind, which a drawn one changes."""
+        starts = self.scene.starts
+        error = settings.wind_error
+        is_drawn = (error and error.sd_m_s) or any(x.startswith("wind") for x in settings.inputs)
+        is_drawn = is_drawn or bool(member_draw(self.description.wind))
+        return TIME_FACTOR if starts and starts.time_feels_wind and is_drawn else None
 
     def _check_can_vary(self, path: str) -> None:
         head, key, *_ = [*path.lower().partition("[")[0].split("."), ""]
@@ -105,6 +131,8 @@ class Failures(DescentAlone):
                 draws[score] = Normal(sd=1)
         if not self.scene.starts.hovers:
             draws.pop("operation.along_score", None)
+        elif "operation.speed_m_s" in varied[len(settings.inputs) :]:
+            draws[HEADING] = Uniform(0, 360)
         return draws
 
     def subject(  # type: ignore[override]

@@ -32,8 +32,7 @@ def tail_notes(values: Mapping[str, Any], summary: Summary, scene: Scene) -> lis
         if share >= _MOST_OF_IT and len(records) < values["weather"]["flyable"]:
             named = "; ".join(each["record"] for each in records)
             notes.append(
-                f"{format_percent(share, 2)} of the risk of the limit {name} comes from the "
-                f"records of {named}. Another year may differ much: give more years, or a lower "
-                "wind limit."
+                f"{100 * share:.0f} % of the risk of the limit {name} comes from the records of "
+                f"{named}. Other records may differ much: give more of them, or a lower wind limit."
             )
     return notes

@@ -4,9 +4,16 @@ import math
 from dataclasses import dataclass
 from typing import Any, Self
 
+from phugoid.dispersion import Dispersion
 from phugoid.operation.risk.scene import Scene
+from phugoid.operation.risk.subject import TIME_FACTOR
 
 HOUR = 3600.0
+
+
+def is_weighted(result: Dispersion) -> bool:
+    """Say whether the samples are weighted by their `TIME_FACTOR`."""
+    return result.plan.weight_row is not None
 
 
 @dataclass(frozen=True)
@@ -17,11 +24,14 @@ class Rates:
     duration: float | None  # the mean over the days on which it flies, in s
 
     @classmethod
-    def of(cls, scene: Scene) -> Self:
+    def of(cls, scene: Scene, result: Dispersion | None) -> Self:
         operation = scene.setup.operation
         duration = None
         if operation.route or operation.duration_s:
             duration = float(scene.durations[scene.durations > 0].mean())
+            if result and is_weighted(result):
+                factor = result.statistics[TIME_FACTOR].mean
+                duration *= factor if math.isfinite(factor) else 1.0
         return cls(operation.failure_rate_per_h, duration)
 
     @property

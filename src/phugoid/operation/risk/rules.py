@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from phugoid.dispersion import Dispersion
+from phugoid.dispersion import NORMAL, Dispersion
 from phugoid.engine import curve_times
 from phugoid.operation.risk.buffers import widened
 from phugoid.operation.risk.nominal import Failures
@@ -18,6 +18,7 @@ _STEADY = 0.1
 # A failure is flown from this high, in m, so that the ground does not cut its opening short.
 _AMPLE_HEIGHT = 500.0
 _HEIGHTS_OF_THE_WIND = 50
+_NEARLY_ALL = 0.99
 
 
 class Opening:
@@ -84,15 +85,26 @@ def _height_to_steady(landing: Landing) -> float:
     return float(altitude[0] - altitude[first])
 
 
-def completed(sora: Sora, nominal: Failures, opening: Opening) -> Sora:
+def completed(sora: Sora, nominal: Failures, opening: Opening, result: Dispersion) -> Sora:
     """Return the rules with the figures that the user left to the flight."""
     starts = nominal.scene.starts
     assert starts
+    normal = result.cases[NORMAL]
+
+    def with_drawn(planned: float, path: str) -> float:
+        """Return a planned figure, or that which nearly all samples keep to if it is more."""
+        drawn = normal.kept(path)
+        drawn = drawn[~np.isnan(drawn)]
+        return max(planned, float(np.quantile(drawn, _NEARLY_ALL))) if len(drawn) else planned
+
+    wind = _strongest_wind(nominal)
+    if any(path.startswith("wind") for path in result.plan.draws.marginals):
+        wind = with_drawn(wind, "operation.wind_m_s")
     found = {
-        "top_speed_m_s": float(starts.speeds.max()),
+        "top_speed_m_s": with_drawn(float(starts.speeds.max()), "operation.speed_at_failure_m_s"),
         "opening_s": opening.time,
         "sink_rate_m_s": opening.sink_rate,
-        "wind_m_s": _strongest_wind(nominal),
+        "wind_m_s": wind,
         "glide_ratio": nominal.flights.descent.glide_ratio,
     }
     return sora.changed(**{key: x for key, x in found.items() if getattr(sora, key) is None})

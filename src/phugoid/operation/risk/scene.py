@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from phugoid.dispersion import Choice, Distribution, Input
-from phugoid.errors import NoAnswerError
+from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
 from phugoid.operation.risk.setup import SafetyCaseSetup, StartOfAnOperation
 from phugoid.operation.risk.starts import InAVolume, OnARoute, Starts
@@ -19,6 +19,7 @@ from phugoid.world.geodesy import to_east_north
 from phugoid.world.outline import Outline
 
 RECORD = "operation.record"
+_SAME_PLACE = 1e-5  # in degrees: about a metre
 
 _Start = TypeVar("_Start", bound=StartOfAnOperation)
 
@@ -80,6 +81,7 @@ class Scene:
         operation = setup.operation
         self.setup = setup
         self.population = operation.population
+        _check_origin(setup)
         self.days = days = Days(operation.weather, setup) if operation.weather else None
         self.starts: Starts | None = None
         if operation._roams:
@@ -132,6 +134,18 @@ class Scene:
     def digest(self) -> str:
         """Tells a checkpoint of this operation from that of another."""
         return hashlib.sha256(pickle.dumps(self.setup.operation.model_dump())).hexdigest()
+
+
+def _check_origin(setup: SafetyCaseSetup) -> None:
+    """Refuse people who would be laid out in the wrong place."""
+    population = setup.operation.population
+    theirs = population.origin_lat_lon_deg if population else None
+    own = setup.origin_lat_lon_deg
+    if theirs and own and not np.allclose(theirs, own, rtol=0, atol=_SAME_PLACE):
+        raise InputError(
+            f"operation.population was read for the origin {theirs}, but the flight's is {own}. "
+            "Give both the same origin_lat_lon_deg."
+        )
 
 
 def _never_flown(days: Days) -> str:

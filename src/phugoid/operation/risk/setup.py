@@ -11,7 +11,7 @@ from phugoid.operation.route import Route
 from phugoid.operation.sora import Sora
 from phugoid.operation.volume import Volume
 from phugoid.recovery import SLOWEST_GLIDE, START_FORMS, DescentSetup, Start
-from phugoid.schema import FaultyKeyError, NonNegative, Positive, Section
+from phugoid.schema import FaultyKeyError, Positive, Section
 from phugoid.world.population import Population
 from phugoid.world.wind import CALM, WeatherRecords
 
@@ -19,7 +19,7 @@ _Speed = Annotated[float, Field(ge=0, le=1e3)]
 _Hour = Annotated[float, Field(ge=0, le=24)]
 _Error = Annotated[float, Field(ge=0, le=1e4)]
 
-_OF_A_ROUTE = ("height_agl_m", "climb_rate_m_s", "geoid_height_m", "corridor_m")
+_OF_A_ROUTE = ("height_agl_m", "climb_rate_m_s", "geoid_height_m")
 _OF_A_FLIGHT = (
     *_OF_A_ROUTE, "speed_m_s", "speed_is", "duration_s", "failure_rate_per_h", "track_sd_m",
     "height_sd_m", "fly_on_s", "turn_deg", "glide", "sora",
@@ -78,6 +78,11 @@ class FlyingWeather(FlyingHours):
 
     records: WeatherRecords
 
+    @model_validator(mode="before")
+    @classmethod
+    def _records_alone(cls, given: Any) -> Any:
+        return {"records": given} if isinstance(given, WeatherRecords) else given
+
 
 class AtTheFailure(Harm):
     """The keys of an `Operation` that a failure case may set, and a dispersion may draw."""
@@ -103,7 +108,8 @@ class Operation(AtTheFailure):
         In its place, a `Volume`. A failure is as likely anywhere over it, on any heading.
     speed_m_s, speed_is
         Wherever the route commands none; and whether that is through the ``"air"`` or over the
-        ``"ground"``. By default a fixed wing's plan holds its airspeed, and any other the latter.
+        ``"ground"``. By default a fixed wing holds its airspeed: one that glides, or that its plan
+        or ``sora`` calls so.
     height_agl_m
         Of a route that has no altitudes. It follows any terrain.
     climb_rate_m_s
@@ -112,8 +118,6 @@ class Operation(AtTheFailure):
         Of a flight in a volume, or of a route that never ends.
     geoid_height_m
         Of sea level above the ellipsoid, for a route whose altitudes count from that.
-    corridor_m
-        How far to each side of the route the vehicle means to fly. The buffer lies beyond that.
     track_sd_m, height_sd_m
         Standard deviations of the vehicle's place at the failure: across the track, and in height.
     failure_rate_per_h
@@ -130,7 +134,7 @@ class Operation(AtTheFailure):
     population
         A `Population`, or what `phugoid.files.population.read_population` returns.
     weather
-        A `FlyingWeather`, in place of the one wind of a descent.
+        A `FlyingWeather`, or just its records, in place of the one wind of a descent.
     sora
         A `Sora`, for the rules of thumb beside the simulated figures.
     """
@@ -142,7 +146,6 @@ class Operation(AtTheFailure):
     climb_rate_m_s: Positive | None = None
     duration_s: Positive | None = None
     geoid_height_m: float | None = Field(None, ge=-120, le=120)
-    corridor_m: NonNegative = 0.0
     failure_rate_per_h: Positive | None = None
     population: Population | None = None
     weather: FlyingWeather | None = None
@@ -188,6 +191,17 @@ class StartOfAnOperation(Start):
     @property
     def _roams(self) -> bool:
         return self.operation._roams
+
+    @property
+    def _has_wings(self) -> bool:
+        """Whether anything says that the vehicle is a fixed wing."""
+        operation = self.operation
+        return bool(
+            (operation.route and operation.route.fixed_wing)
+            or (operation.sora and operation.sora.kind == "fixed_wing")
+            or operation.glide
+            or getattr(self, "glide_ratio", None)
+        )
 
     @model_validator(mode="after")
     def _said_once(self) -> Self:

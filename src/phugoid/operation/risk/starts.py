@@ -18,6 +18,8 @@ from phugoid.operation.volume import AreaSampler
 if TYPE_CHECKING:
     from shapely import Geometry
 
+HEADING = "operation.heading_deg"
+
 # The flight's time is cut this finely, for the heights that it is spent at.
 _MOMENTS = 4096
 _NO_HEADWAY = (
@@ -35,7 +37,13 @@ class Moments(NamedTuple):
     direction: FloatArray  # a row of true east, north and up; zeros in a hover
     speed: FloatArray
     is_airspeed: Mask
+    headway: FloatArray  # that its time here rests on; NaN if no wind changes that time
     facts: dict[str, FloatArray]  # results that say where on the flight that is
+
+
+def _holds_its_airspeed(setup: SafetyCaseSetup) -> bool:
+    stated = setup.operation.speed_is
+    return stated == "air" if stated else setup._has_wings
 
 
 class OnARoute:
@@ -49,6 +57,8 @@ class OnARoute:
         Of the flight in each weather record, in s; infinite where it cannot be flown.
     core, geography
         What distances count from; and the area in which the vehicle means to fly.
+    time_feels_wind
+        Whether the wind changes how long the vehicle takes anywhere.
     heights
         Above the ground, at evenly spaced times in calm.
     calm_ends
@@ -58,7 +68,8 @@ class OnARoute:
     def __init__(self, setup: SafetyCaseSetup, days: Days | None) -> None:
         operation = setup.operation
         assert operation.route
-        self.legs = legs = operation.route.legs(
+        route = operation.route.model_copy(update={"fixed_wing": setup._has_wings})
+        self.legs = legs = route.legs(
             setup,
             speed_m_s=operation.speed_m_s,
             speed_is=operation.speed_is,
@@ -68,9 +79,15 @@ class OnARoute:
             geoid_height_m=operation.geoid_height_m,
         )
         self.notes = list(legs.notes)
+        if operation.route.fixed_wing and operation.sora and operation.sora.kind != "fixed_wing":
+            self.notes.append(
+                "The plan is a fixed wing's, but the rules of thumb are for a rotorcraft, which "
+                "needs less room. Check operation.sora.kind."
+            )
         self._surface = setup.surface()
         self.timetable = Timetable(legs, self._leg_winds(setup, days), len(days) if days else 1)
         self.duration = self.timetable.duration
+        self.time_feels_wind = bool(self.timetable.is_airspeed.any())
         if days is None and np.isinf(self.duration[0]):
             times = self.timetable.times(np.zeros(1, np.intp), np.arange(len(legs.speed)))
             waypoint = legs.waypoint[times.argmax()]
@@ -82,16 +99,15 @@ class OnARoute:
         self.inputs = {"operation.place": Input(float(middle), 0.0, 1.0)}
         self.draws: dict[str, Distribution] = {"operation.place": Place(low=0, high=1)}
         self.hovers = bool((legs.ground_length == 0).any())
+        self.inputs[HEADING] = Input(0.0, 0.0, 360.0)  # of a fly-away from a hover
         # What holds its airspeed cannot hover. It circles, at the speed of the leg before.
         moves = legs.speed > 0
         self._last_moving = np.maximum.accumulate(np.where(moves, np.arange(len(moves)), 0))
-        has_wings = operation.speed_is == "air" or (
-            operation.route.fixed_wing and not operation.speed_is
-        )
-        self._circles = ~moves & moves[self._last_moving] & has_wings
+        self._circles = ~moves & moves[self._last_moving] & _holds_its_airspeed(setup)
+        self._circles |= ~moves & legs.is_circling
         self.speeds = self.timetable.speed[~self._circles]
         self.core = legs.line
-        self.geography = self._geography(operation.corridor_m)
+        self.geography = self._geography()
         times = (np.arange(_MOMENTS) + 0.5) * legs.duration_s / _MOMENTS
         self.heights = self._height_of(self.in_calm(times))
         corners = np.vstack([legs.start, legs.end])
@@ -110,15 +126,14 @@ class OnARoute:
         ground = setup.origin_elevation
         return SteadyLegWinds(setup.wind.velocity(middles, ground_elevation=ground, height=heights))
 
-    def _geography(self, corridor: float) -> Geometry:
+    def _geography(self) -> Geometry:
         import shapely
 
         legs = self.legs
         circling = legs.loiter_radius > 0
         centres = shapely.points(legs.end[circling, :2])
-        loiters = shapely.buffer(centres, legs.loiter_radius[circling] + corridor)
-        track = self.core.buffer(corridor) if corridor else self.core
-        return shapely.union_all([track, *loiters]) if circling.any() else track
+        loiters = shapely.buffer(centres, legs.loiter_radius[circling])
+        return shapely.union_all([self.core, *loiters]) if circling.any() else self.core
 
     def _points(self, leg: Indices, fraction: FloatArray) -> FloatArray:
         start = self.legs.start[leg]
@@ -139,15 +154,23 @@ class OnARoute:
             "calm_time_s": self.calm_ends[leg] - (1 - fraction) * self.legs.duration[leg],
         }
         direction = table.direction[leg]
-        if (circles := self._circles[leg]).any():
+        headway = np.where(table.is_airspeed[leg], table.headway(record, leg), np.nan)
+        radius = self.legs.loiter_radius[leg]
+        # A loiter without a time of its own gets that of the way from its circle to its centre.
+        length = self.legs.ground_length[leg]
+        to_go = (1 - fraction) * length
+        is_within = (to_go < radius) & (length > 0)
+        if (circles := self._circles[leg] | is_within).any():
+            turns = np.divide(to_go, np.minimum(radius, length), out=fraction, where=is_within)
             # One turn stands for all, since the file does not say where on it they begin.
-            angle = 2 * np.pi * fraction[circles]
+            angle = 2 * np.pi * turns[circles]
             outward = np.column_stack([np.sin(angle), np.cos(angle)])
-            points[circles, :2] += self.legs.loiter_radius[leg[circles], None] * outward
-            direction[circles, :2] = outward[:, ::-1] * [1, -1]
+            points[circles, :2] = self.legs.end[leg[circles], :2] + radius[circles, None] * outward
+            direction[circles] = np.column_stack([outward[:, 1], -outward[:, 0], 0 * angle])
+            headway[circles] = np.nan
             leg = np.where(circles, self._last_moving[leg], leg)
         east, north, _ = points.T
-        motion = direction, table.speed[leg], table.is_airspeed[leg]
+        motion = direction, table.speed[leg], table.is_airspeed[leg], headway
         return Moments(east, north, self._height_of(points), *motion, facts)
 
 
@@ -173,8 +196,9 @@ class InAVolume:
         self.area = Inside(shape, "east", "north")
         self._sampler = AreaSampler(shape)
         self._speed = operation.speed_m_s
-        self._is_airspeed = operation.speed_is == "air" and self._speed > 0
+        self._is_airspeed = _holds_its_airspeed(setup) and self._speed > 0
         self.hovers = not self._speed
+        self.time_feels_wind = False
         self.speeds = np.array([self._speed])
 
         self.top_height = ceiling = volume.ceiling_agl_m
@@ -185,13 +209,13 @@ class InAVolume:
         self.inputs = {
             "operation.place_east": Input(0.5, 0.0, 1.0),
             "operation.place_north": Input(0.5, 0.0, 1.0),
-            "operation.heading_deg": Input(0.0, 0.0, 360.0),
+            HEADING: Input(0.0, 0.0, 360.0),
             "operation.level_m": Input(ceiling, floor, ceiling),
         }
         self.draws: dict[str, Distribution] = {
             "operation.place_east": Place(low=0, high=1),
             "operation.place_north": Place(low=0, high=1),
-            "operation.heading_deg": Uniform(0, 360),
+            HEADING: Uniform(0, 360),
         }
         if floor < ceiling:
             self.draws["operation.level_m"] = Uniform(floor, ceiling)
@@ -211,11 +235,12 @@ class InAVolume:
         """Return the vehicle at the places drawn."""
         shares = drawn["operation.place_east"], drawn["operation.place_north"]
         east, north = self._sampler.points(*shares)
-        heading = np.radians(drawn["operation.heading_deg"])
+        heading = np.radians(drawn[HEADING])
         direction = np.column_stack([np.sin(heading), np.cos(heading), np.zeros(len(record))])
         speed = np.full(len(record), self._speed)
         is_airspeed = np.full(len(record), self._is_airspeed)
-        return Moments(east, north, drawn["operation.level_m"], direction, speed, is_airspeed, {})
+        motion = direction, speed, is_airspeed, np.full(len(record), np.nan)
+        return Moments(east, north, drawn["operation.level_m"], *motion, {})
 
 
 Starts: TypeAlias = OnARoute | InAVolume

@@ -14,7 +14,8 @@ from phugoid.operation.risk.fly_on import FlyingOn, Terminated
 from phugoid.operation.risk.limits import LANDING
 from phugoid.operation.risk.scene import Scene
 from phugoid.operation.risk.setup import AtTheFailure, GlidePath
-from phugoid.operation.risk.starts import Moments
+from phugoid.operation.risk.starts import HEADING, Moments
+from phugoid.operation.risk.timetable import LEAST_HEADWAY, headway_in
 from phugoid.recovery import START_FORMS, Descent, DescentSubject, Flights
 from phugoid.world.geodesy import bearing
 from phugoid.world.population import M2_PER_KM2
@@ -28,6 +29,8 @@ ERROR_SCORES = {
 }
 """The errors of the vehicle's place, in standard deviations, each with the key that scales it."""
 BEYOND = "operation.beyond_m"
+TIME_FACTOR = "operation.time_factor"
+"""The time that a sample's true wind makes the vehicle spend at its place, over that planned."""
 
 _START_KEYS = tuple(key for vector, keys in START_FORMS.items() for key in (vector, *keys))
 _DRAWABLE = ("speed_m_s", "track_sd_m", "height_sd_m", "fly_on_s", "turn_deg")
@@ -37,10 +40,14 @@ _MET_THE_GROUND = Flag(
 )
 
 
+class KeysOfACase(AtTheFailure):
+    flies_away: bool = False  # from a hover too, as in a case that sets a speed
+
+
 class FailureCase(Descent):
     """A descent from the nominal failure, with the keys of its operation that a case may set."""
 
-    operation: AtTheFailure
+    operation: KeysOfACase
     roams: bool
     digest: str  # of the rest of the operation, for checkpoints
 
@@ -121,17 +128,50 @@ class FailureStarts:
         starts = self._scene.starts
         assert starts
         planned = starts.at(drawn, self._scene.records_of(drawn, block_size(drawn)))
-        moments = _astray(planned, drawn, self._scene.setup.operation.speed_m_s)
+        moments = _astray(planned, drawn)
+        moments = _at_its_own_speed(moments, drawn, self._scene.setup.operation.speed_m_s)
+        if self._keys.flies_away:
+            moments = _out_of_the_hover(moments, drawn)
         place = {"east_m": moments.east, "north_m": moments.north, "height_m": moments.height}
         facts |= planned.facts | place
         end = self._flying_on(moments, drawn["operation.fly_on_s"], flown)
+        facts["speed_at_failure_m_s"] = moments.speed
+        facts["wind_m_s"] = np.hypot(*end.wind.T[:2])
+        if starts.time_feels_wind:
+            facts["time_factor"] = _time_factor(planned, end.wind)
         start = {"east_m": end.east, "north_m": end.north, "height_agl_m": end.height}
+        # A search for rare flights goes further out than a descent may start.
+        start = {key: x.clip(*Descent.bounds(key)) for key, x in start.items()}
         motion = _gliding(end, moments, drawn) if self._keys.glide else {}
         return start | (motion or {"velocity_enu_m_s": end.velocity}), end.met_the_ground
 
 
-def _astray(planned: Moments, drawn: Samples, planned_speed: float | None) -> Moments:
-    """Add the errors of the place, any other speed, and the turn."""
+def _time_factor(planned: Moments, wind: FloatArray) -> FloatArray:
+    true = headway_in(list(wind.T[:2]), planned.direction, planned.speed)
+    true = np.maximum(true, LEAST_HEADWAY * planned.speed)
+    return np.divide(planned.headway, true, out=np.ones(len(true)), where=planned.headway > 0)
+
+
+def _at_its_own_speed(moments: Moments, drawn: Samples, planned: float | None) -> Moments:
+    own = drawn.get("operation.speed_m_s")
+    if own is None:
+        return moments
+    return moments._replace(speed=moments.speed * (own / planned) if planned else own)
+
+
+def _out_of_the_hover(moments: Moments, drawn: Samples) -> Moments:
+    """Send a vehicle that hovers off at the case's speed, on the heading drawn."""
+    hovers = np.linalg.norm(moments.direction, axis=1) == 0
+    heading = np.radians(drawn[HEADING])
+    away = np.column_stack([np.sin(heading), np.cos(heading), 0 * heading])
+    return moments._replace(
+        direction=np.where(hovers[:, None], away, moments.direction),
+        speed=np.where(hovers, drawn["operation.speed_m_s"], moments.speed),
+    )
+
+
+def _astray(planned: Moments, drawn: Samples) -> Moments:
+    """Add the errors of the place, and the turn."""
     east, north, up = planned.direction.T
     level = np.hypot(east, north)
     has_track = level > 0
@@ -142,10 +182,6 @@ def _astray(planned: Moments, drawn: Samples, planned_speed: float | None) -> Mo
     # Without a track, the place is as uncertain one way as the other.
     along = sd * drawn["operation.along_score"] * ~(has_track & (planned.speed > 0))
     height = planned.height + drawn["operation.height_sd_m"] * drawn["operation.height_score"]
-
-    speed = planned.speed
-    if (own := drawn.get("operation.speed_m_s")) is not None:
-        speed = speed * (own / planned_speed) if planned_speed else own
     turn = np.radians(drawn["operation.turn_deg"])
     cosine = np.cos(turn)
     sine = np.sin(turn)
@@ -154,7 +190,6 @@ def _astray(planned: Moments, drawn: Samples, planned_speed: float | None) -> Mo
         north=planned.north + along * forward_north - across * forward_east,
         height=np.maximum(height, 0.0),
         direction=np.column_stack([cosine * east + sine * north, cosine * north - sine * east, up]),
-        speed=speed,
     )
 
 
@@ -210,6 +245,9 @@ class FailureSubject:
             values[BEYOND] = self._scene.beyond(east, north) + (self._harm.size_m or 0.0) / 2
         if self._scene.population:
             facts |= self._harm_done(values)
+            if "time_factor" in facts:
+                for harm in ("people_hit", "deaths"):
+                    facts[f"{harm}_by_time"] = facts[harm] * facts["time_factor"]
         values |= {PREFIX + key: column for key, column in facts.items()}
         return replace(
             landed, values=values, flags={**landed.flags, _MET_THE_GROUND: met_the_ground}

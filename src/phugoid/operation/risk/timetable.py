@@ -1,7 +1,7 @@
 """`Timetable`: how long each leg takes in each wind, and where the vehicle is at a given time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +16,14 @@ LegWinds: TypeAlias = Callable[[Indices, Indices], tuple[FloatArray, FloatArray]
 
 LEAST_HEADWAY = 0.1
 """A leg cannot be flown at less than this fraction of its airspeed over the ground."""
+
+
+def headway_in(wind: Sequence[FloatArray], direction: FloatArray, speed: FloatArray) -> FloatArray:
+    """Return the speed along a track at an airspeed; 0 if the wind across it is stronger."""
+    east, north = wind
+    along = east * direction[..., 0] + north * direction[..., 1]
+    spare = speed**2 - (east**2 + north**2 - along**2)
+    return np.where(spare > 0, along + np.sqrt(np.maximum(spare, 0.0)), 0.0)
 
 
 class Timetable:
@@ -59,15 +67,15 @@ class Timetable:
         leg = np.minimum(leg, self._count - 1)
         time = self._calm[leg] + np.zeros(np.shape(record))
         if self._feels_wind:
-            east, north = self._winds(record, leg)
-            speed = self.speed[leg]
-            along = east * self.direction[leg, 0] + north * self.direction[leg, 1]
-            spare = speed**2 - (east**2 + north**2 - along**2)
-            headway = along + np.sqrt(np.maximum(spare, 0.0))
-            can_fly = (spare > 0) & (headway > LEAST_HEADWAY * speed)
+            headway = headway_in(self._winds(record, leg), self.direction[leg], self.speed[leg])
+            can_fly = headway > LEAST_HEADWAY * self.speed[leg]
             in_wind = np.where(can_fly, self._slant[leg] / np.where(can_fly, headway, 1.0), np.inf)
             time = np.where(self.is_airspeed[leg], in_wind, time)
         return np.where(exists, time, 0.0)
+
+    def headway(self, record: Indices, leg: Indices) -> FloatArray:
+        """Return the speeds along legs that their times rest on, in m/s."""
+        return np.asarray(self._slant[leg] / self.times(record, leg))
 
     def place(self, record: Indices, share: FloatArray) -> tuple[Indices, FloatArray]:
         """Return the leg, and the fraction of it, after a share of the flight's time."""
