@@ -27,6 +27,8 @@ _SAMPLINGS = {
     "sobol": "drawn from 16 scrambled Sobol sequences. Intervals follow from how those differ",
 }
 _REPLAY_PANELS = 8
+# Few data tell of a distribution beyond so many standard deviations.
+_FAR_OUT = 3.0
 # A result that spreads less than this does not vary but for round-off.
 _NO_SPREAD = 1e-9
 
@@ -175,11 +177,10 @@ def _likeliest(summary: Summary) -> _Blocks:
         ]
         rows.sort(key=lambda row: -abs(scores.get(row["Input"], 0.0)))
         case = f", in the case “{flight['case']}”" if summary.settings.failures else ""
-        caption = (
-            f"The likeliest flight that breaks the {wording.limit_label(name)} limit{case}. The "
-            "probability rests on how the inputs are distributed this far out, where they have "
-            f'seldom been measured. dispersion.replay = "{name}" flies it with its history.'
-        )
+        caption = f"The likeliest flight that breaks the {wording.limit_label(name)} limit{case}. "
+        if math.hypot(*scores.values()) > _FAR_OUT:
+            caption += "The probability rests on the inputs' tails, which are seldom measured. "
+        caption += f'dispersion.replay = "{name}" flies it with its history.'
         if rows:
             blocks.append(table_of(f"likeliest-{len(blocks) + 1}", rows, caption))
     return blocks

@@ -49,7 +49,7 @@ class RecordCells:
             scaled = (given - given.min(axis=0)) / np.where(spans > 0, spans, 1.0)
             self.width = _CELLS ** (-1 / scaled.shape[1])
             cells = _boxes(scaled / self.width)
-        self.mass: FloatArray = np.bincount(cells, chances)
+        self.mass = np.asarray(np.bincount(cells, chances), float)
         self.features = np.zeros((len(self.mass), scaled.shape[1]))
         np.add.at(self.features, cells, scaled * (chances / self.mass[cells])[:, None])
         blocks: NDArray[np.intp] = np.arange(len(self.mass))
