@@ -61,6 +61,7 @@ from phugoid.dispersion.subject import Flag, Flyer, Input, Outcomes, Samples, Su
 from phugoid.dispersion.subject import History as History
 from phugoid.dispersion.subject import Mask as Mask
 from phugoid.dispersion.subject import block_size as block_size
+from phugoid.dispersion.subject import completing as completing
 from phugoid.dispersion.summary import Summary as Summary
 from phugoid.dispersion.wind_error import WindError
 from phugoid.dispersion.wind_error import member_draw as member_draw

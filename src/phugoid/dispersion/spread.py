@@ -89,8 +89,10 @@ class Spread:
         if self.samples_needed:
             needed = wording.count(self.samples_needed)
             shown = wording.chance(self.risk)
-            remedy = "a limit on it" if self.needs_a_limit else f"{needed} samples"
-            return f"shown only to a risk of {shown}; {accepted} takes {remedy}"
+            remedy = f"{accepted} takes {needed} samples"
+            if self.needs_a_limit:
+                remedy = f"give it a limit to reach {accepted}"
+            return f"shown only to a risk of {shown}; {remedy}"
         return f"at a risk of {accepted}"
 
     def headline(self, label: str, unit: str, remark: str = "") -> Headline:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from phugoid.display import fields_repr
 from phugoid.engine import Run
-from phugoid.errors import InputError
+from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
 from phugoid.model import Model
 
@@ -210,6 +210,17 @@ class Flyer:
     inputs: Mapping[str, Input]
     fly: Callable[[Samples], Outcomes]
     replay: Callable[[Samples], History] = _no_history
+
+
+def completing(fly: Callable[[], Outcomes], complete: Callable[[Outcomes], Outcomes]) -> Outcomes:
+    """Complete another subject's outcomes; also those of a refusal, which a search goes on with."""
+    try:
+        outcomes = fly()
+    except NoAnswerError as error:
+        if isinstance(error.best, Outcomes):
+            error.best = complete(error.best)
+        raise
+    return complete(outcomes)
 
 
 def block_size(samples: Samples) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from phugoid import paths
@@ -12,6 +13,7 @@ from phugoid.dispersion import (
     Outcomes,
     Requirement,
     Samples,
+    completing,
 )
 from phugoid.engine import Run
 from phugoid.operation.ends import FlightEnds
@@ -81,7 +83,9 @@ class HandoverSubject:
 
     def fly(self, samples: Samples) -> Outcomes:
         ends, starts = self._handed_over(samples)
-        landed = self._descent.fly(starts)
+        return completing(partial(self._descent.fly, starts), partial(self._joined, ends))
+
+    def _joined(self, ends: FlightEnds, landed: Outcomes) -> Outcomes:
         values = dict(paths.leaves(ends.values))
         values |= {PREFIX + path: column for path, column in landed.values.items()}
         flags = {**ends.flags(), _TOO_LATE: ends.on_the_ground & ~ends.handed_over, **landed.flags}

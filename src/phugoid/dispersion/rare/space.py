@@ -101,11 +101,7 @@ class Probe:
         ended = np.zeros(len(points), bool)
         for first in range(0, len(points), BLOCK):
             part = slice(first, first + BLOCK)
-            outcomes = self._outcomes(points[part])
-            ended[part] = outcomes.ended
-            for name, column in outcomes.values.items():
-                values[plan.row(name), part] = column
-        values[np.isinf(values) | ~ended] = np.nan
+            values[:, part], ended[part] = plan.table_of(self._outcomes(points[part]))
         margins = margins_of(self.requirement, dict(zip(plan.rows, values, strict=True)))
         flown = Flown(points, np.where(ended, margins, -np.inf))
         self.flights += len(points)

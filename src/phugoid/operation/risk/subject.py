@@ -3,12 +3,21 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from phugoid.dispersion import Flag, Input, Mask, Outcomes, Requirement, Samples, block_size
+from phugoid.dispersion import (
+    Flag,
+    Input,
+    Mask,
+    Outcomes,
+    Requirement,
+    Samples,
+    block_size,
+    completing,
+)
 from phugoid.engine import Run
-from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray
 from phugoid.operation.risk.fly_on import FlyingOn, Terminated
 from phugoid.operation.risk.limits import LANDING
@@ -227,16 +236,11 @@ class FailureSubject:
 
     def fly(self, samples: Samples) -> Outcomes:
         flown, facts, met_the_ground = self._starts(samples)
-        try:
-            landed = self._descent.fly(flown)
-        except NoAnswerError as error:
-            if isinstance(error.best, Outcomes):  # with which a search for rare flights goes on
-                error.best = self._completed(error.best, facts, met_the_ground)
-            raise
-        return self._completed(landed, facts, met_the_ground)
+        complete = partial(self._completed, facts, met_the_ground)
+        return completing(partial(self._descent.fly, flown), complete)
 
     def _completed(
-        self, landed: Outcomes, facts: dict[str, FloatArray], met_the_ground: Mask
+        self, facts: dict[str, FloatArray], met_the_ground: Mask, landed: Outcomes
     ) -> Outcomes:
         values = dict(landed.values)
         east, north = (values[path] for path in LANDING)
