@@ -54,6 +54,8 @@ def exact_answers():
     measured("Keep-out zone", on_the_route(zones=[ZONE]), 10)
     for name, problem in REFERENCE.items():
         measured(name, problem, 5)
+    for name, problem in rare_problems.HIDDEN.items():
+        measured(name, problem, 10)
 
 
 def weather(year):

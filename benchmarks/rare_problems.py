@@ -90,6 +90,39 @@ REFERENCE = {
     "six regions": of_scores(60, six_regions, 1.260552e-7),
 }
 
+
+def small_zones(squares, inputs):
+    """Return squares to keep out of, each as east, north and half its side, in deviations."""
+    drawn = {f"{axis}{number}": STANDARD for axis in "xy" for number in range(inputs // 2)}
+
+    def landing(u):
+        return {x: sum(u[k] for k in u if k[0] == x) / np.sqrt(inputs // 2) for x in "xy"}
+
+    zones = shapely.union_all([shapely.box(x - h, y - h, x + h, y + h) for x, y, h in squares])
+    exact = sum((Q(x - h) - Q(x + h)) * (Q(y - h) - Q(y + h)) for x, y, h in squares)
+    return Problem(landing, drawn, Outside(zones, "x", "y"), exact)
+
+
+def with_a_jump(count, jumps, chance):
+    """Return a plane in the last ten inputs, and a jump past the limit that no slope leads to."""
+    return of_scores(
+        count, lambda u: 5.6 - u[-10:].sum(axis=0) / np.sqrt(10) - 100 * jumps(u), Q(5.6) + chance
+    )
+
+
+SQUARES = [(5, 0, 0.15), (-3.4, 3.4, 0.08), (0, -4.5, 0.04), (-3, -3, 0.02)]
+# Regions that are easily lost.
+HIDDEN = {
+    "four small zones": small_zones(SQUARES, 2),
+    "four small zones, 6 inputs": small_zones(SQUARES, 6),
+    "four small zones, 20 inputs": small_zones(SQUARES, 20),
+    "a field and a small zone": small_zones([(7.4, 0, 2), (0, -4.3, 0.05)], 20),
+    "a jump in one input": with_a_jump(20, lambda u: u[0] > 5, Q(5)),
+    "a jump in two": with_a_jump(20, lambda u: (u[0] > 3.3) & (u[1] < -3.3), Q(3.3) ** 2),
+    "a jump in a sum": with_a_jump(20, lambda u: u[:10].sum(axis=0) > 5 * np.sqrt(10), Q(5)),
+    "forty regions": of_scores(20, lambda u: 5.8 - abs(u).max(axis=0), 40 * Q(5.8)),
+}
+
 LENGTH = 5000.0
 
 

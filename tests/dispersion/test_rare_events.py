@@ -42,7 +42,9 @@ STORMS = np.vstack([np.random.default_rng(0).normal(0, 3, (8758, 2)), [1.6, 15],
 OFFSETS = np.random.default_rng(0).normal(size=3000)
 TAIL = of_scores(2, lambda u: 5.2 - u[0], Q(5.2))
 SUM = Problem(lambda x: {"x": x["a"] + x["b"]}, {"a": STANDARD, "b": STANDARD}, None, math.nan)
-PROBLEMS = REFERENCE | {
+PROBLEMS = {
+    **REFERENCE,
+    **rare_problems.HIDDEN,
     "corridor": replace(on_the_route(half_width=330), exact=3.8057245e-8),
     "zone": replace(on_the_route(zones=TWO_ZONES[:1]), exact=4.5154962e-8),
     "two zones, 17 inputs": on_the_route(zones=TWO_ZONES, layers=8),
@@ -199,11 +201,36 @@ def test_too_many_records_without_features_give_no_pass():
 
 @pytest.mark.parametrize(
     ("weights", "words"),
-    [([1.0] * 9, "relative error"), ([1.0] * 300 + [80.0], "one flight holds")],
+    [([1.0] * 9, "relative error"), ([1.0] * 300 + [80.0], "one flight could hold")],
 )
 def test_few_or_uneven_weights_are_in_doubt(weights, words):
     flights = WeightedFlights(10_000, 0.0, -np.ones(len(weights)), 1e-9 * np.array(weights))
     assert words in flights.below(0.0).doubt
+
+
+def test_a_region_that_only_the_search_met_is_allowed_for():
+    searched = -np.ones(8), np.full(8, 5e-7)
+    found = WeightedFlights(10_000, 0.0, -np.ones(1000), np.full(1000, 1e-9), searched).below(0.0)
+    assert "one flight could hold 50 %" in found.doubt
+
+
+def test_a_rating_is_not_passed_on_the_worst_load_seen():
+    canopy = {"name": "main", "cds_m2": 3, "trigger": {"type": "time", "time_s": 0.5}}
+    canopy |= {"inflation": {"law": "fill_time", "fill_time_s": 0.6}}
+    scenario = {"study": "recovery", "mass_kg": 4, "height_agl_m": 60, "airspeed_m_s": 18}
+    scenario |= {"body_cds_m2": 0.05, "canopies": [canopy]}
+    canopy["rated_load_N"] = phugoid.run(scenario | {"airspeed_m_s": 26})["design_load_N"]
+    inputs = {"airspeed_m_s": {"distribution": "normal", "sd": 2}}  # so it is exceeded at 3e-5
+    scenario["dispersion"] = {"inputs": inputs, "samples": 500}
+
+    def verdict(**limits):
+        result = phugoid.run(scenario | {"limits": limits})
+        headlines = result.details["assessment"].headlines
+        return next(x.verdict for x in headlines if "rated load" in x.label)
+
+    assert verdict(accepted_risk=0.05) == "pass"
+    assert verdict(accepted_risk=1e-7) == "undecided"
+    assert verdict(accepted_risk=1e-7, design_load_N=1e4) == "fail"
 
 
 def test_bounds_hold_at_every_risk_over_all_cases():
@@ -221,7 +248,7 @@ def test_bounds_hold_at_every_risk_over_all_cases():
         assert (bound.risk, bound.samples_needed) == (risk, None)
         assert 0.6 * risk < exceeded(bound.value) <= risk
         assert exceeded(bound.estimate) == pytest.approx(risk, rel=0.2)
-    assert result.bound("x", 1e-13).samples_needed
+    assert result.bound("x", 1e-30).samples_needed
 
 
 class WithoutMargin:

@@ -197,3 +197,14 @@ def test_a_long_route_over_real_terrain_and_people(real):
     assert np.ptp(samples["touchdown.altitude_msl_m"]) > 500
     # It sinks at 1 m/s from its own height over the ground, wherever that is.
     assert np.median(abs(samples["touchdown.time_s"] - samples["operation.height_m"])) < 0.5
+
+
+def test_a_route_with_a_loiter_is_exported_with_its_circle(tmp_path):
+    waypoints = [{"east_north_m": [0, 0]}, {"east_north_m": [900, 0], "loiter_radius_m": 100}]
+    operation = along([], route={"waypoints": waypoints})
+    scenario = {"study": "recovery", **SINKER, "origin_lat_lon_deg": [47, 8]}
+    result = run(scenario | {"operation": operation, "dispersion": {"samples": 500}})
+    result.save(tmp_path / "out")
+    features = json.loads((tmp_path / "out" / "operation.geojson").read_text())["features"]
+    kinds = {x["properties"]["name"]: x["geometry"]["type"] for x in features}
+    assert (kinds["route"], kinds["flight geography"]) == ("LineString", "Polygon")

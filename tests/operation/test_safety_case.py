@@ -135,6 +135,34 @@ def test_a_loiter_without_a_stay_is_flown_on_its_circle_too(keys, seconds):
     assert found["operation.reach_m"] > 75
 
 
+@pytest.mark.parametrize("clockwise", [True, False])
+def test_a_climb_on_the_spot_with_a_radius_is_a_spiral_at_full_speed(clockwise):
+    spot = {"east_north_m": [0, 0], "datum": "terrain"}
+    loiter = {"altitude_m": 90, "loiter_radius_m": 200, "loiter_clockwise": clockwise}
+    operation = {"route": {"waypoints": [spot | {"altitude_m": 20}, spot | loiter]}}
+    operation |= {"speed_m_s": 18, "climb_rate_m_s": 2, "fly_on_s": 1, "failure_rate_per_h": 1}
+    flown = assessed(operation, samples=300).dispersion
+    start, end = (
+        flown.kept(f"{x}.east_m") + 1j * flown.kept(f"{x}.north_m")
+        for x in ("operation", "touchdown")
+    )
+    assert abs(start) == pytest.approx(200)
+    assert (end - start) / start == pytest.approx((-18j if clockwise else 18j) / 200, abs=0.002)
+
+
+@pytest.mark.parametrize("stay", [{"loiter_turns": 1000}, {"hover_s": 1000 * 2 * np.pi * 200 / 18}])
+def test_on_a_circle_more_failures_fall_upwind_and_turns_take_longer(stay):
+    waypoints = [{"east_north_m": [0, 1]}, {"east_north_m": [0, 0], "loiter_radius_m": 200} | stay]
+    operation = along(EAST, speed_m_s=18, speed_is="air", route={"waypoints": waypoints})
+    limits = {"boundary": box(-900, 900, -900, 0)}  # on the northern half it flies east
+    found = assessed(operation, limits, {"wind": {"speed_m_s": 10, "from_deg": 90}})
+    angle = np.linspace(0, 2 * np.pi, 10_000, endpoint=False)
+    time = 18 / (-10 * np.cos(angle) + np.sqrt(18**2 - (10 * np.sin(angle)) ** 2))
+    assert holds(found["operation.limits.boundary"], time[np.cos(angle) > 0].sum() / time.sum())
+    longer = found["operation.duration_in_wind_s"] / found["operation.duration_s"]
+    assert longer == pytest.approx(time.mean() if "loiter_turns" in stay else 1, rel=0.03)
+
+
 def test_a_case_with_a_speed_flies_away_from_a_hover_on_any_heading():
     waypoints = [{"east_north_m": [0, 0]}, {"east_north_m": [1, 0], "hover_s": 1e6}]
     away = {"operation.speed_m_s": 10, "operation.fly_on_s": 30}

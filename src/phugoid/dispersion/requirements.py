@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phugoid.dispersion.subject import Mask
 from phugoid.errors import InputError
@@ -156,6 +157,17 @@ class AreaRequirement:
         distance = self._outline.distance(*(values[name] for name in self.results))
         beyond = np.minimum(-distance, _ON_THE_EDGE)
         return np.where(self._on_the_safe_side(values), distance, beyond) - self.clearance
+
+    def _nearest_rings(self, values: Mapping[str, FloatArray]) -> NDArray[np.intp]:
+        """Return which of the area's outlines and holes is nearest to each point; -1 for none."""
+        import shapely
+
+        east, north = (values[name] for name in self.results)
+        known = np.isfinite(east + north)
+        rings = shapely.STRtree(shapely.get_rings(shapely.get_parts(self.shape)))
+        nearest = np.full(len(east), -1, np.intp)
+        nearest[known] = rings.nearest(shapely.points(east[known], north[known]))
+        return nearest
 
     def __repr__(self) -> str:
         east, north = self.results

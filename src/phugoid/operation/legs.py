@@ -61,6 +61,8 @@ class Legs:
         Of a loiter around the leg's end, or 0; in m.
     is_circling
         Whether a stay is spent on that circle by any vehicle, and not by a fixed wing alone.
+    turns_left
+        Whether that circle is flown anticlockwise.
     notes
         What was left out of the route, or is only sketched.
     """
@@ -76,6 +78,7 @@ class Legs:
     waypoint: Indices
     loiter_radius: FloatArray
     is_circling: Flags
+    turns_left: Flags
     notes: tuple[str, ...] = ()
 
     @property
@@ -108,6 +111,7 @@ class Corners:
     is_airspeed: Flags
     hover: FloatArray
     is_circling: Flags
+    turns_left: Flags
     loiter_radius: FloatArray
     number: Indices
     in_degrees: bool  # as the route was given
@@ -158,6 +162,7 @@ def lay_out(corners: Corners, ground: Ground, climb_rate: float | None) -> tuple
         duration=np.maximum(at_speed, least_duration),
         waypoint=corners.number[corner],
         loiter_radius=loiter_radius,
+        turns_left=np.isin(np.arange(len(corner)), last_leg[corners.turns_left]),
         is_circling=corners.is_circling[corner] & is_hover,
     )
     return legs, corner

@@ -60,7 +60,9 @@ class Waypoint(Section):
     loiter_radius_m
         Of the circle that it flies here.
     loiter_turns
-        How many times it flies that circle, at the speed of the leg that ends here.
+        How many times it flies that circle, at the speed of the leg that ends here. Dimensionless.
+    loiter_clockwise
+        Whether it flies that circle clockwise, as seen from above.
     number
         Its name in messages and results. By default its place in the route, from 1.
     """
@@ -74,6 +76,7 @@ class Waypoint(Section):
     hover_s: NonNegative = 0.0
     loiter_radius_m: NonNegative = 0.0
     loiter_turns: NonNegative = 0.0
+    loiter_clockwise: bool = True
     number: Annotated[int, Field(ge=0, lt=2**31)] | None = None
 
     @model_validator(mode="after")
@@ -267,6 +270,7 @@ class Route(Section):
             speed=speeds,
             is_airspeed=np.array([(point.speed_is or speed_is) == "air" for point in waypoints]),
             hover=np.array([point.hover_s for point in waypoints]) + circling,
+            turns_left=np.array([not point.loiter_clockwise for point in waypoints]),
             is_circling=around > 0,
             loiter_radius=np.array([point.loiter_radius_m for point in waypoints]),
             number=np.array([point.number for point in waypoints]),

@@ -152,17 +152,28 @@ def _design_load_headlines(values: Mapping[str, Any], spread: Spread | None) -> 
 def _rating_headlines(canopies: Sequence[Canopy], values: Mapping[str, Any]) -> list[Headline]:
     """Judge each rating by the design load: a flight tears only under its own fill law."""
     loads = values["design_load"] | values["reserve_design_load"]
+    greatest = values.get("at_risk", {}).get("design_load_N")
+    shown_for_all = greatest["value"] if greatest and not greatest["samples_needed"] else math.inf
     found = []
     for canopy in canopies:
-        forces = [loads[name]["force_N"] for name in canopy.load_names() if name in loads]
+        own = [loads[name] for name in canopy.load_names() if name in loads]
+        forces = [load["force_N"] for load in own]
+        is_worst_seen = any(load.get("is_worst_seen") for load in own)
         for key, nominal in canopy._ratings().items() if forces else ():
             rating = values.get("least_rating_N", {}).get(f"canopies.{canopy.name}.{key}", nominal)
-            verdict: Literal["pass", "fail"] = "pass" if max(forces) <= rating else "fail"
+            verdict: Literal["pass", "fail", "undecided"] = (
+                "pass" if max(forces) <= rating else "fail"
+            )
             borne = format_amount(max(forces), "N")
             note = f"it must bear {borne}, and is rated for {format_amount(nominal, 'N')}"
             if rating < nominal:
                 note += (
                     f", or {format_amount(rating, 'N')} at the accepted risk or in a failure case"
+                )
+            if verdict == "pass" and is_worst_seen and not shown_for_all <= rating:
+                verdict = "undecided"
+                note += (
+                    "; that load is only the worst seen: give more samples, or limits.design_load_N"
                 )
             label = _LIMIT + _RATINGS[key].replace("NAME", canopy.name)
             found.append(Headline(label, verdict.capitalize(), note, verdict))

@@ -61,6 +61,8 @@ def scattered_design_loads(
     reserves: dict[str, Any] = {}
     for name in dict.fromkeys(names):
         load = _of_one_stage(result, f"{nominal.prefix}design_load.{name}", risk)
+        if len(set(names)) == 1 and not greatest.samples_needed and load.pop("is_worst_seen", None):
+            load["force_N"] = greatest.value  # which rare-event sampling has shown
         if load["force_N"] > 0:
             load |= load_assumptions(systems[load["case"]].canopy(name.partition(".")[0]))
             (planned if name in nominal_loads["design_load"] else reserves)[name] = load
@@ -130,9 +132,11 @@ def _of_one_stage(result: Dispersion, path: str, risk: float) -> dict[str, Any]:
     by_case = {k: x for k, x in values_by_case(result, force, risk).items() if k in having}
     case = worst_case_of(by_case) or NORMAL
     forces = list(by_case.values())
-    if len(having) == len(cases):
-        forces.append(result.bound(force, risk).value)
+    overall = result.bound(force, risk) if len(having) == len(cases) else None
+    forces += [overall.value] if overall else []
     load: dict[str, Any] = {"force_N": max(forces), "case": case}
+    if overall and overall.samples_needed:
+        load["is_worst_seen"] = True
     for key in (*(f"{law}_N" for law in FILL_LAWS), "snatch_N"):
         if f"{path}.{key}" in result.plan.nominals[[x.name for x in cases].index(case)]:
             load[key] = _in_case(result, case).bound(f"{path}.{key}", risk).value

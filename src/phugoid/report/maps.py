@@ -63,7 +63,11 @@ def in_degrees(
         return _cut_line(shapely.transform(shape, converted))
     if not shape.area:  # as is the ellipse of landings that do not scatter
         return shapely.Polygon()
-    whole = shapely.make_valid(shapely.transform(shapely.segmentize(shape, _PIECE), converted))
+    mended = shapely.make_valid(shapely.transform(shapely.segmentize(shape, _PIECE), converted))
+    # Lines that came with the area, or of its mending, cannot be cut along with it.
+    whole = shapely.MultiPolygon(
+        [x for x in shapely.get_parts(shapely.get_parts(mended)) if x.area]
+    )
     parts = []
     for turn in (-360.0, 0.0, 360.0):
         moved = shapely.transform(whole, lambda x, turn=turn: x + np.array([turn, 0.0]))

@@ -162,7 +162,7 @@ def _risks(assessment: OperationAssessment, summary: Summary) -> Chapter | None:
         "How often each limit is broken, and the harm to expect. The last four columns are in the "
         "unit of the one before them. In later chapters, every probability is per sample."
     )
-    blocks: list[Chart | DataTable] = [table_of("risks", rows, caption)]
+    blocks: list[Chart | DataTable | Text] = [table_of("risks", rows, caption)]
     shares = [
         {"Limit": labels[name].capitalize()}
         | {heading: _greatest(judged.get(key, {})) for key, heading in _SHARES.items()}
@@ -173,11 +173,25 @@ def _risks(assessment: OperationAssessment, summary: Summary) -> Chapter | None:
         used = [heading for heading in shares[0] if any(row[heading] for row in shares)]
         shares = [{heading: row[heading] for heading in used} for row in shares]
         blocks.append(table_of("risk-shares", shares, "Where most of each risk comes from."))
+    for name, judged in values["limits"].items():
+        if judged.get("likeliest") and (where := _where_it_fails(judged["likeliest"], assessment)):
+            blocks.append(Text(f"The likeliest failure against “{labels[name]}” is {where}."))
     if assessment.along_the_route:
         size = 9.0, 0.6 + 1.35 * (1 + len(risks_along(assessment)))
         caption = "What the failures in each hundredth of the flight add to the risk of one flight."
         blocks.append(Chart("risk-along", partial(draw_along_the_route, assessment), caption, size))
     return Chapter("The risks", blocks)
+
+
+def _where_it_fails(likeliest: Mapping[str, Any], assessment: OperationAssessment) -> str:
+    results = {k: x for k, x in likeliest["results"].items() if not math.isnan(x)}
+    words = []
+    if "operation.east_m" in results:
+        east, north, height = (results[f"operation.{x}_m"] for x in ("east", "north", "height"))
+        words.append(f"{east:.0f} m east, {north:.0f} m north and {height:.0f} m up")
+    if (days := assessment.scene.days) and "operation.record" in results:
+        words.append(f"in the weather of {days.records.label(int(results['operation.record']))}")
+    return ", ".join(words)
 
 
 def _weather(assessment: OperationAssessment) -> Chapter | None:

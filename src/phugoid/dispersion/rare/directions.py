@@ -19,6 +19,10 @@ _STEP = 0.25
 _HELD = 0.997
 # If more are needed, the margin has no such structure.
 _MOST_DIRECTIONS = 12
+# A flight is lost with the other scores if it gains this share of what is usual without any,
+_LOST = 0.5
+# and one of them is beyond this.
+_FAR_OUT = 2.5
 # What the gradients may cost, in flights.
 _MOST_FLIGHTS = 20_000
 
@@ -27,24 +31,41 @@ def directions_of(probe: Probe, rng: np.random.Generator, searches: list[Flown])
     """Return orthonormal columns, with a row for each of the smooth scores."""
     smooth = probe.space.smooth
     every = np.eye(len(smooth))
-    if len(smooth) <= _FEW:
+    if len(smooth) <= 2:
         return every
     count = min(_GRADIENTS_OF_A_SEARCH, _MOST_FLIGHTS // (3 * len(smooth)))
     gradients = _gradients(probe, Flown.joined([some_of(x, count, rng) for x in searches]))
     if len(gradients) <= count * len(searches) / 2:  # flights fail, or margins jump
         return every
     directions = _leading(gradients)
+    if len(smooth) <= _FEW:  # all are kept, but turned so that a small zone lies along them
+        return np.linalg.qr(directions, "complete")[0] if directions.shape[1] <= 2 else every
     if directions.shape[1] > _MOST_DIRECTIONS:
         return every
 
     # A small region may have had no gradient. Its flights are then safe without the other scores.
     found = Flown.joined([some_of(x, _CHECKED_OF_A_SEARCH, rng) for x in searches])
-    found = found.only(np.isfinite(found.margins))
+    least_explained = np.argsort(-_gain(probe, found, directions))[:count]
+    directions = _leading(np.vstack([gradients, _gradients(probe, found.only(least_explained))]))
+
+    # A jump has none either. What a flight still owes to the other scores is laid to the greatest.
+    owed_to_all = _gain(probe, found, directions[:, :0])
+    usual = np.median(np.abs(owed_to_all))
+    is_lost = _gain(probe, found, directions) > _LOST * usual
+    scores = found.points[is_lost][:, smooth]
+    others = np.abs(scores - scores @ directions @ directions.T)
+    axes = np.unique(others.argmax(axis=1)[others.max(axis=1) > _FAR_OUT])
+    directions = np.linalg.qr(np.hstack([directions, every[:, axes]]))[0]
+    return directions if directions.shape[1] <= _MOST_DIRECTIONS else every
+
+
+def _gain(probe: Probe, found: Flown, directions: FloatArray) -> FloatArray:
+    """Return how much safer flights are with only these directions of their scores."""
+    smooth = probe.space.smooth
     projected = found.points.copy()
     projected[:, smooth] = projected[:, smooth] @ directions @ directions.T
-    least_explained = np.argsort(found.margins - probe.fly(projected).margins)[:count]
-    directions = _leading(np.vstack([gradients, _gradients(probe, found.only(least_explained))]))
-    return directions if directions.shape[1] <= _MOST_DIRECTIONS else every
+    margins = probe.fly(projected).margins
+    return np.subtract(margins, found.margins, out=np.zeros(len(margins)), where=margins > -np.inf)
 
 
 def _gradients(probe: Probe, base: Flown) -> FloatArray:

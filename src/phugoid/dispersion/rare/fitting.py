@@ -27,6 +27,13 @@ _WIDENING = 1.3
 _PLACE_SCALE = 3.0
 _FEATURE_SCALE = 10.0
 
+# Points with less variance than this lie in a small zone, which a wide component would seldom hit.
+_NARROW = 0.05
+_ZONE_DIMENSIONS = 2
+_NARROW_SHARE = 0.4
+_NARROW_REACH = 3.0
+_NARROWEST = 1e-4
+
 _TWIN_SHARE = 0.3
 # This share of all weight is spread evenly over the components, so that none dies out.
 _EVEN_SHARE = 0.2
@@ -77,7 +84,26 @@ def fitted(
     chances = [own for own, _ in pairs]
     twin_chances = [twins for _, twins in pairs]
     main = Proposal(frame, shares, means, variances, chances)
-    return main.mixed(_widened(replace(main, chances=twin_chances)), _TWIN_SHARE)
+    twins = _widened(replace(main, chances=twin_chances))
+    return _with_narrow_ones(main, fit).mixed(twins, _TWIN_SHARE)
+
+
+def _with_narrow_ones(main: Proposal, fit: "_Components") -> Proposal:
+    """Add a copy of each component whose points lie far closer together than it can."""
+    means, variances = fit.unshrunk
+    is_narrow = variances < _NARROW
+    # Points that agree in more scores than a zone has sides are those of one slow chain.
+    is_narrow[is_narrow.sum(axis=1) > _ZONE_DIMENSIONS] = False
+    chosen = is_narrow.any(axis=1)
+    if not chosen.any():
+        return main
+    narrow = replace(main, means=main.means.copy(), variances=main.variances.copy())
+    scores = slice(means.shape[1])
+    narrow.means[:, scores][is_narrow] = means[is_narrow]
+    narrow.variances[:, scores][is_narrow] = _NARROW_REACH * variances[is_narrow] + _NARROWEST
+    kept = replace(main, shares=main.shares * np.where(chosen, 1 - _NARROW_SHARE, 1.0))
+    both = kept.mixed(narrow.only(chosen), 0.5)
+    return replace(both, shares=np.append(kept.shares, _NARROW_SHARE * main.shares[chosen]))
 
 
 def _widened(proposal: Proposal) -> Proposal:
@@ -99,6 +125,8 @@ class _Components:
     ----------
     parts
         By component and point, the part of the point's weight that the component takes.
+    unshrunk
+        The means and variances of the scores, as the points have them.
     """
 
     def __init__(self, frame: Frame, data: FloatArray, weights: FloatArray, worth: float) -> None:
@@ -146,6 +174,7 @@ class _Components:
         noise = 2 * math.log(2 + self._scores)
         means = self.means[:, : self._scores]
         variances = self.variances[:, : self._scores]
+        self.unshrunk = means.copy(), variances.copy()
         kept = _beyond_noise(means, noise / counts)
         variances += np.square(means - kept)
         means[:] = kept

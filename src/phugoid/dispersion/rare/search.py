@@ -10,6 +10,7 @@ import numpy as np
 
 from phugoid.dispersion.rare.chains import Chains
 from phugoid.dispersion.rare.space import Flown, PointSpace, Probe
+from phugoid.dispersion.requirements import AreaRequirement
 from phugoid.math import FloatArray
 
 _CHAINS = 400
@@ -28,6 +29,7 @@ _WIDE_KEPT = 8
 # The scores at which a route is cut into stretches, and the chains that start in each.
 _STRETCHES = (-2.0, -1.3, -0.85, -0.5, -0.25, 0.0, 0.25, 0.5, 0.85, 1.3, 2.0)
 _OF_A_NICHE = 2
+_OF_A_ZONE = 8
 
 MOST_RECORDS_TRIED = 10_000
 """Of a choice without features. Among more, the one that matters may never be met."""
@@ -97,24 +99,39 @@ def scatter_widely(probe: Probe, rng: np.random.Generator, level: float, known: 
     space = probe.space
     known = known.only(known.margins < level)
     tried = []
+    results = []
     for factor in _WIDENINGS:
         points = space.draw(_WIDE_FLIGHTS, rng)
         points[:, space.smooth] *= factor
         points[::2, space.places] *= factor  # which favours the ends of a route
         for column, cells in space.choices.items():
             points[:, column] = cells.draw(cells.outlying, _WIDE_FLIGHTS, rng)
-        tried.append(probe.fly(points))
+        flown, values = probe.fly_for_results(points)
+        tried.append(flown)
+        results.append(values)
         scattered = Flown.joined(tried)
         found = scattered.only(scattered.margins < level)
         if len(found.points) >= _WIDE_CHAINS:
             break
     starts = [some_of(known, _WIDE_CHAINS // 2, rng), some_of(found, _WIDE_CHAINS, rng)]
-    start = Flown.joined([*starts, *_best_of_each_niche(scattered, space, rng)])
+    starts.append(_one_for_each_score(found, space))
+    starts += _best_of_each_niche(scattered, space, rng)
+    start = Flown.joined([*starts, _best_of_each_zone(scattered, np.hstack(results), probe)])
     if not len(start.points):
         return start
     start = start.only(np.arange(max(len(start.points), _WIDE_CHAINS)) % len(start.points))
-    reached = Flown.joined(Chains(probe, rng).walk(start, level, _WIDE_MOVES)[-_WIDE_KEPT:])
+    visited = Chains(probe, rng, apart=True).walk(start, level, _WIDE_MOVES)
+    reached = Flown.joined(visited[-_WIDE_KEPT:])
     return reached.only(reached.margins < level)
+
+
+def _one_for_each_score(found: Flown, space: PointSpace) -> Flown:
+    """Return flights for each score that is the greatest in any, since each may be a cause."""
+    scores = found.points[:, space.smooth]
+    if not scores.size:
+        return found.only(np.arange(0))
+    _, firsts = np.unique(np.hstack([scores, -scores]).argmax(axis=1), return_index=True)
+    return found.only(np.repeat(firsts, _OF_A_NICHE)[: 2 * _WIDE_CHAINS])
 
 
 def _best_of_each_niche(flown: Flown, space: PointSpace, rng: np.random.Generator) -> list[Flown]:
@@ -133,6 +150,17 @@ def _best_of_each_niche(flown: Flown, space: PointSpace, rng: np.random.Generato
         for niches in sortings
         for niche in np.unique(niches)
     ]
+
+
+def _best_of_each_zone(flown: Flown, results: FloatArray, probe: Probe) -> Flown:
+    """Return the least margins near each part of an area. A large part would hide a small one."""
+    area = probe.requirement
+    if not isinstance(area, AreaRequirement):
+        return flown.only(np.arange(0))
+    rings = area._nearest_rings(dict(zip(probe.space.plan.rows, results, strict=True)))
+    order = np.argsort(flown.margins)
+    best = [order[rings[order] == ring][:_OF_A_ZONE] for ring in np.unique(rings)]
+    return flown.only(np.concatenate(best))
 
 
 def worst_records(probe: Probe, rng: np.random.Generator, near: FloatArray) -> Flown:

@@ -37,6 +37,11 @@ _LEAST_TO_REFIT = 40
 _EFFECTIVE_SHARE = 0.1
 _OLD_SHARE = 0.3
 
+# So many times, the searches' flights that would weigh most get this share of the proposal.
+_COVERINGS = 3
+_COVERED = 200
+_COVER_SHARE = 0.12
+
 # With this share of the true distribution, no flight weighs more than twenty plain ones.
 _NATURAL_SHARE = 0.05
 _FINAL_FLIGHTS = 10_000
@@ -126,10 +131,13 @@ class Weigher:
         interest = _interest_in(rungs)
         proposal = _refined(_first_proposal(frame, searches, rng), probe, interest, rng)
         proposal = proposal.mixed(Proposal.natural(frame), _NATURAL_SHARE)
+        found = Flown.joined(searches)
+        for _ in range(_COVERINGS):
+            proposal = _covering(proposal, found, interest, rng)
         levels = [rung.level for rung in rungs]
         # The deepest rung of a tail lies beyond what was asked for, and only has to be trusted.
         weighted, points, values = self._weighed(
-            probe, proposal, levels[:-1] or levels, question, rng
+            probe, proposal, found, levels[:-1] or levels, question, rng
         )
         return TailAnswer(probe.flights, probe.least, levels[-1], weighted, points, values)
 
@@ -137,6 +145,7 @@ class Weigher:
         self,
         probe: Probe,
         proposal: Proposal,
+        found: Flown,
         levels: list[float],
         question: TailQuestion,
         rng: np.random.Generator,
@@ -147,6 +156,7 @@ class Weigher:
         points = []
         values = []
         drawn = 0
+        of_the_found = proposal.weights(found.points)
         count = _FINAL_FLIGHTS
         while count > 0:
             flown, results = probe.fly_for_results(proposal.draw(count, rng))
@@ -161,7 +171,8 @@ class Weigher:
             points.append(flown.points[is_kept])
             values.append(results[:, is_kept])
             weights = np.hstack(ratios) / drawn
-            weighted = WeightedFlights(drawn, levels[0], np.hstack(margins), weights)
+            searched = found.margins, of_the_found / drawn
+            weighted = WeightedFlights(drawn, levels[0], np.hstack(margins), weights, searched)
             count = min(self._further(weighted, levels), self.most_flights - probe.flights)
         return weighted, np.vstack(points), np.hstack(values)
 
@@ -261,6 +272,21 @@ def _refined(
         if number >= _LEAST_REFINEMENTS and worth >= _EFFICIENT * _REFINING_FLIGHTS:
             break
     return proposal
+
+
+def _covering(
+    proposal: Proposal, found: Flown, interest: _Interest, rng: np.random.Generator
+) -> Proposal:
+    """Add components for the flights of the searches that a proposal would seldom draw.
+
+    Refining forgets a region in which none of its own flights happened to fall.
+    """
+    weights = proposal.weights(found.points) * interest(found.margins)
+    worst = np.argsort(-weights)[:_COVERED]
+    flat = np.sqrt(weights[worst] / weights.max()).clip(np.finfo(float).tiny)
+    frame = proposal.frame
+    cover = fitted(frame, found.points[worst], flat, _most_components(frame), rng)
+    return proposal.mixed(cover, _COVER_SHARE)
 
 
 def _best_fit(

@@ -18,6 +18,8 @@ _MOST_SHARE = 0.2
 # too low. With these factors, intervals hold often enough on problems with exact answers.
 _CAUTION = 1.1
 _CAUTION_BY_ERROR = 2.0
+# A search leaves at least so many flights in a region. Fewer are outliers of another.
+_OF_A_REGION = 4
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,15 @@ class WeightedFlights:
     ----------
     weights
         The probability that each stands for. They are never scaled to any sum.
+    searched
+        The margins of the flights that the searches found, and the weight that each would have had.
     """
 
     drawn: int
     level: float
     margins: FloatArray
     weights: FloatArray
+    searched: tuple[FloatArray, FloatArray] = (np.empty(0), np.empty(0))
 
     @cached_property
     def _running(self) -> tuple[FloatArray, FloatArray]:
@@ -57,8 +62,16 @@ class WeightedFlights:
             count += 1 + count // 8
         return None
 
+    def _unmet(self, level: float) -> float:
+        """Return what a flight would weigh in a region that only a search may have met."""
+        margins, weights = self.searched
+        heaviest = np.sort(weights[margins < level])[-_OF_A_REGION:]
+        return float(heaviest[0]) if len(heaviest) == _OF_A_REGION else 0.0
+
     def _of_the_least(self, count: int) -> "WeightedSum":
         total, squares, greatest = self._running[1][count].tolist()
+        level = np.append(self._running[0], self.level)[count]
+        greatest = max(greatest, self._unmet(level))
         if not squares:
             return WeightedSum(count, self.drawn, total, math.inf, greatest)
         variance = max(squares - total**2 / self.drawn, 0.0)
@@ -83,7 +96,7 @@ class WeightedSum:
         if self.error > MOST_ERROR:
             return f"the relative error is {self.error:.2f}, above {MOST_ERROR}"
         if self.greatest > _MOST_SHARE * self.total:
-            return f"one flight holds {100 * self.greatest / self.total:.0f} % of the estimate"
+            return f"one flight could hold {100 * self.greatest / self.total:.0f} % of the estimate"
         return None
 
     def probability(self, confidence: float) -> Probability:

@@ -123,6 +123,7 @@ class _MissionStop(NamedTuple):
     hover_s: float = 0.0
     loiter_radius_m: float = 0.0
     loiter_turns: float = 0.0
+    loiter_clockwise: bool = True
 
 
 def route_of_mission(
@@ -259,7 +260,9 @@ class _MissionWalk:
         self.stops.append(place._replace(number=item.number, speed_m_s=speed, speed_is=speed_is))
 
     def _here(self) -> _MissionStop:
-        return self.stops[-1]._replace(hover_s=0.0, loiter_radius_m=0.0, loiter_turns=0.0)
+        return self.stops[-1]._replace(
+            hover_s=0.0, loiter_radius_m=0.0, loiter_turns=0.0, loiter_clockwise=True
+        )
 
     def _fly_to(self, item: MissionItem) -> None:
         here = self._here()
@@ -278,6 +281,7 @@ class _MissionWalk:
             lat_lon_deg=item.position or here.lat_lon_deg,
             hover_s=max(item.parameters[0], 0.0) if item.command in _HOLDS else 0.0,
             loiter_radius_m=0.0 if radius is None else abs(item.parameters[radius]),
+            loiter_clockwise=radius is None or item.parameters[radius] >= 0,
             loiter_turns=max(item.parameters[0], 0.0) * (item.command == MavCommand.LOITER_TURNS),
         )
         self._go(item, there)

@@ -70,6 +70,7 @@ class _PlanItem(_PlanCommand):
     loiterAltitudeRelative: bool | None = None  # its former name
     useLoiterToAlt: bool = True
     loiterRadius: float = 0.0
+    loiterClockwise: bool = True
     useDoChangeSpeed: bool = False
     finalApproachSpeed: float = 0.0
 
@@ -183,7 +184,8 @@ def _landing_pattern(entry: _PlanItem, number: int) -> Iterator[MissionItem]:
         yield mission_item(number, NO_POSITION_FRAME, MavCommand.CHANGE_SPEED, airspeed)
         number += 1
     command = MavCommand.LOITER_TO_ALTITUDE if entry.useLoiterToAlt else MavCommand.WAYPOINT
-    yield mission_item(number, frame, command, [0, entry.loiterRadius, 0, 0, *approach])
+    radius = entry.loiterRadius if entry.loiterClockwise else -entry.loiterRadius
+    yield mission_item(number, frame, command, [0, radius, 0, 0, *approach])
     landing = [0, 0, 0, 0, *entry.landCoordinate[:2], 0]
     yield mission_item(number + 1, frame, MavCommand.LAND, landing)
 

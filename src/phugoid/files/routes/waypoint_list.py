@@ -41,8 +41,8 @@ def read_waypoint_list(text: str) -> Route:
     fixed_wing = any(x.command in (MavCommand.VTOL_TAKE_OFF, MavCommand.VTOL_LAND) for x in items)
     if not fixed_wing:
         notes.append(
-            "The file does not name the vehicle, which is taken as a rotorcraft. A fixed wing's "
-            'turns, take-off and landing reach beyond the route, and it needs speed_is = "air".'
+            "The file does not name the vehicle. If it is a fixed wing, its turns, take-off and "
+            'landing reach beyond the route; and unless it glides, it needs speed_is = "air".'
         )
     route = route_of_mission(items, home, fixed_wing=fixed_wing)
     return route.changed(notes=[*route.notes, *notes])

@@ -13,7 +13,7 @@ from phugoid.operation.risk.limits import LANDING, OperationLimits
 from phugoid.operation.risk.rates import Rates, is_weighted
 from phugoid.operation.risk.scene import RECORD, Scene
 from phugoid.operation.risk.subject import TIME_FACTOR
-from phugoid.operation.risk.sums import WeightedSum, weighted_sum
+from phugoid.operation.risk.sums import GammaSum, weighted_sum
 from phugoid.world.population import M2_PER_KM2
 
 HARMS = {"people_hit": "operation.critical_area_m2", "deaths": "operation.lethal_area_m2"}
@@ -40,6 +40,15 @@ def kept_samples(result: Dispersion, *paths: str) -> WeightedSamples:
             own = np.nan_to_num(result.cases[case.name].kept(TIME_FACTOR), nan=1.0)
         weights.append(case.probability * own / own.sum())
     return WeightedSamples(np.concatenate(weights), [np.concatenate(x) for x in columns])
+
+
+def mean_over_failures(result: Dispersion, path: str) -> float:
+    """Return the mean of a result, with any weights by time."""
+    if not is_weighted(result):
+        return result.statistics[path].mean
+    weights, (values,) = kept_samples(result, path)
+    known = ~np.isnan(values)
+    return float(np.average(values[known], weights=weights[known])) if known.any() else math.nan
 
 
 def _by_time(alone: Dispersion, harm: str) -> tuple[Statistics, float]:
@@ -94,7 +103,7 @@ class Exposure:
         }
         self.sums = {harm: self._sum(harm) for harm in HARMS}
 
-    def _sum(self, harm: str) -> WeightedSum:
+    def _sum(self, harm: str) -> GammaSum:
         total = squares = 0.0
         for chance, alone in self._cases:
             each, scale = _by_time(alone, harm)
@@ -115,13 +124,14 @@ class Exposure:
     def values(self, rates: Rates, limits: OperationLimits) -> dict[str, Any]:
         """Return the keys of a result."""
         assert self._scene.population
-        statistics = self._result.statistics
         found: dict[str, Any] = {
-            "critical_area_m2": statistics["operation.critical_area_m2"].mean,
+            "critical_area_m2": mean_over_failures(self._result, "operation.critical_area_m2"),
             "population": {
                 "cell_m": self._scene.population.cell_m,
-                "mean_density_per_km2": statistics["operation.density_per_km2"].mean,
-                "no_data_share": statistics["operation.no_data"].mean,
+                "mean_density_per_km2": mean_over_failures(
+                    self._result, "operation.density_per_km2"
+                ),
+                "no_data_share": mean_over_failures(self._result, "operation.no_data"),
                 "unknown_share": self.unknown_share,
             },
             "limits": {},

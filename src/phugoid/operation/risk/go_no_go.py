@@ -14,11 +14,14 @@ from phugoid.dispersion import Dispersion, DispersionSettings, Execution, Summar
 from phugoid.math import FloatArray
 from phugoid.operation.risk.exposure import HARMS, Exposure, kept_samples
 from phugoid.operation.risk.nominal import Failures
+from phugoid.operation.risk.rates import is_weighted
 from phugoid.operation.risk.scene import RECORD
+from phugoid.operation.risk.subject import TIME_FACTOR
 from phugoid.operation.risk.sums import weighted_sum
 
 SECTORS = 8
-GO, UNDECIDED, NO_GO, NOT_FLOWN = VERDICTS = ("go", "undecided", "no-go", "not flown")
+VERDICTS = ("go", "undecided", "no-go", "not flown")
+GO, UNDECIDED, NO_GO, NOT_FLOWN = VERDICTS
 
 _BAND_WIDTHS = (1.0, 2.0, 5.0, 10.0, 50.0)  # in m/s
 _MOST_BANDS = 6
@@ -32,7 +35,7 @@ _MOST_SAMPLES = 100_000
 _RARE_ABOVE = 400_000
 
 
-class _Evidence(NamedTuple):
+class _AddingFlights(NamedTuple):
     """The flights that add to a risk."""
 
     records: FloatArray  # NaN if it is not known
@@ -132,6 +135,8 @@ class GoNoGo:
         """Take in what a dispersion shows, whose records were drawn by these chances."""
         in_bin = np.bincount(self.bins, chances, self._count)
         is_new = self._open & (in_bin > 0)
+        if is_weighted(result):
+            in_bin = in_bin * self._time_factors(result)
         # A bin may be looked at in every round, and each look is another chance to err.
         confidence = 1 - (1 - result.confidence) / (1 + _MOST_ROUNDS)
         for name, evidence in self._evidence(result).items():
@@ -148,11 +153,22 @@ class GoNoGo:
             self._holds[name] |= is_open & (high <= accepted)
             self._breaks[name] |= is_open & (low > accepted)
 
-    def _evidence(self, result: Dispersion) -> dict[str, _Evidence]:
+    def _time_factors(self, result: Dispersion) -> FloatArray:
+        """Return how many times its chance each bin holds of the failures."""
+        weights, (records, factors) = kept_samples(result, RECORD, TIME_FACTOR)
+        known = ~np.isnan(records + factors)
+        bins = self.bins[records[known].astype(int)]
+        by_time = weights[known] / weights[known].sum()
+        as_drawn = by_time / factors[known]
+        drawn = np.bincount(bins, as_drawn / as_drawn.sum(), self._count)
+        held = np.bincount(bins, by_time, self._count)
+        return np.asarray(np.divide(held, drawn, out=np.ones(self._count), where=drawn > 0))
+
+    def _evidence(self, result: Dispersion) -> dict[str, _AddingFlights]:
         found = {}
         for name, broken in result.limits.items():
             flights = result.breaking(name)
-            found[name] = _Evidence(
+            found[name] = _AddingFlights(
                 flights.values[RECORD], flights.weights, flights.unseen, broken.high
             )
         if harms := [name for name in self._accepted if name in HARMS]:
@@ -160,7 +176,7 @@ class GoNoGo:
             for harm in harms:
                 weights, (records, done) = kept_samples(result, RECORD, f"operation.{harm}")
                 is_unknown = np.isnan(done)  # and so it may be any amount
-                found[harm] = _Evidence(
+                found[harm] = _AddingFlights(
                     records=np.where(is_unknown, np.nan, records),
                     weights=np.where(is_unknown, math.inf, weights * done),
                     unseen=exposure.unseen(harm),

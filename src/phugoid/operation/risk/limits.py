@@ -25,6 +25,10 @@ class OperationLimits(Limits):
 
     Parameters
     ----------
+    load_N, design_load_N, energy_J, vertical_energy_J, sink_rate_m_s, impact_speed_m_s
+        As in `Limits`.
+    height_lost_m, drift_m, miss_m, load_factor, contact_load_factor
+        Likewise; the factors are dimensionless. The drift counts from the failure.
     boundary
         The `Boundary` to land in; or ``"geofence"``, for that of the route's own file.
     keep_out

@@ -102,8 +102,10 @@ class Failures(DescentAlone):
         return implied
 
     def weight(self, settings: DispersionSettings) -> str | None:
-        """Places are drawn by their time in the planned wind, which a drawn one changes."""
+        """Places are drawn by their time in the planned wind, and those on a circle in calm."""
         starts = self.scene.starts
+        if starts and starts.circles_in_wind:
+            return TIME_FACTOR
         error = settings.wind_error
         is_drawn = (error and error.sd_m_s) or any(x.startswith("wind") for x in settings.inputs)
         is_drawn = is_drawn or bool(member_draw(self.description.wind))

@@ -9,6 +9,7 @@ import numpy as np
 from phugoid.dispersion import NORMAL, Dispersion
 from phugoid.engine import curve_times
 from phugoid.operation.risk.buffers import widened
+from phugoid.operation.risk.exposure import mean_over_failures
 from phugoid.operation.risk.nominal import Failures
 from phugoid.operation.sora import Sora
 from phugoid.recovery import After, AtAltitude, Landing
@@ -149,15 +150,14 @@ def class_values(
     if scene.population:
         area = widened(scene.starts.geography, rules["contingency_m"] + buffer)
         density = scene.population.densest(area, over_m=sora.mean_over_m)
-        statistics = result.statistics
-        critical = statistics["operation.critical_area_m2"].mean
+        critical = mean_over_failures(result, "operation.critical_area_m2")
         table_area = sora.table_area(size_m=size)
         found |= {
             "densest_cell_per_km2": scene.population.densest(area),
             "densest_mean_per_km2": density,
             "continuous_class": sora.continuous_class(density_per_km2=density, area_m2=critical),
             "lethal_area_ratio": table_area
-            and statistics["operation.lethal_area_m2"].mean / table_area,
+            and mean_over_failures(result, "operation.lethal_area_m2") / table_area,
         }
     mass = scene.setup.mass_kg
     return found | {"igrc": sora.ground_class(size_m=size, mass_kg=mass, density_per_km2=density)}

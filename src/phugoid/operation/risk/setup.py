@@ -130,7 +130,11 @@ class Operation(AtTheFailure):
     size_m
         The vehicle's largest dimension. Half of it must stay clear of every boundary.
     restitution, friction, obstacle_factor, exposed_share, shelter
-        Dimensionless; see `Harm`, whose other keys are taken too.
+        Dimensionless; see `Harm`.
+    person_height_m, person_radius_m, small_size_m, least_angle_deg, slide_gravity_m_s2
+        The constants of the critical area; see `Harm`.
+    lethal_slide_energy_J, half_lethal_energy_J, threshold_energy_J
+        Likewise, those of a slide and of the lethality.
     population
         A `Population`, or what `phugoid.files.population.read_population` returns.
     weather

@@ -38,6 +38,7 @@ class Moments(NamedTuple):
     speed: FloatArray
     is_airspeed: Mask
     headway: FloatArray  # that its time here rests on; NaN if no wind changes that time
+    is_timed: Mask  # on a circle, which the wind does not make it stay on any longer
     facts: dict[str, FloatArray]  # results that say where on the flight that is
 
 
@@ -57,8 +58,8 @@ class OnARoute:
         Of the flight in each weather record, in s; infinite where it cannot be flown.
     core, geography
         What distances count from; and the area in which the vehicle means to fly.
-    time_feels_wind
-        Whether the wind changes how long the vehicle takes anywhere.
+    time_feels_wind, circles_in_wind
+        Whether the wind changes how long the vehicle takes anywhere; and whether on a circle.
     heights
         Above the ground, at evenly spaced times in calm.
     calm_ends
@@ -87,7 +88,6 @@ class OnARoute:
         self._surface = setup.surface()
         self.timetable = Timetable(legs, self._leg_winds(setup, days), len(days) if days else 1)
         self.duration = self.timetable.duration
-        self.time_feels_wind = bool(self.timetable.is_airspeed.any())
         if days is None and np.isinf(self.duration[0]):
             times = self.timetable.times(np.zeros(1, np.intp), np.arange(len(legs.speed)))
             waypoint = legs.waypoint[times.argmax()]
@@ -104,8 +104,12 @@ class OnARoute:
         moves = legs.speed > 0
         self._last_moving = np.maximum.accumulate(np.where(moves, np.arange(len(moves)), 0))
         self._circles = ~moves & moves[self._last_moving] & _holds_its_airspeed(setup)
-        self._circles |= ~moves & legs.is_circling
-        self.speeds = self.timetable.speed[~self._circles]
+        self._circles |= legs.is_circling
+        self._circles |= moves & (legs.ground_length == 0) & (legs.loiter_radius > 0)  # a spiral
+        before = self._last_moving[self._circles | (moves & (legs.loiter_radius > 0))]
+        self.speeds = np.append(self.timetable.speed[~self._circles], legs.speed[before])
+        self.circles_in_wind = bool(legs.is_airspeed[before].any())
+        self.time_feels_wind = bool(self.timetable.is_airspeed.any()) or self.circles_in_wind
         self.core = legs.line
         self.geography = self._geography()
         times = (np.arange(_MOMENTS) + 0.5) * legs.duration_s / _MOMENTS
@@ -153,25 +157,48 @@ class OnARoute:
             "waypoint": self.legs.waypoint[leg].astype(float),
             "calm_time_s": self.calm_ends[leg] - (1 - fraction) * self.legs.duration[leg],
         }
-        direction = table.direction[leg]
-        headway = np.where(table.is_airspeed[leg], table.headway(record, leg), np.nan)
-        radius = self.legs.loiter_radius[leg]
-        # A loiter without a time of its own gets that of the way from its circle to its centre.
-        length = self.legs.ground_length[leg]
-        to_go = (1 - fraction) * length
-        is_within = (to_go < radius) & (length > 0)
-        if (circles := self._circles[leg] | is_within).any():
-            turns = np.divide(to_go, np.minimum(radius, length), out=fraction, where=is_within)
-            # One turn stands for all, since the file does not say where on it they begin.
-            angle = 2 * np.pi * turns[circles]
-            outward = np.column_stack([np.sin(angle), np.cos(angle)])
-            points[circles, :2] = self.legs.end[leg[circles], :2] + radius[circles, None] * outward
-            direction[circles] = np.column_stack([outward[:, 1], -outward[:, 0], 0 * angle])
-            headway[circles] = np.nan
-            leg = np.where(circles, self._last_moving[leg], leg)
         east, north, _ = points.T
-        motion = direction, table.speed[leg], table.is_airspeed[leg], headway
-        return Moments(east, north, self._height_of(points), *motion, facts)
+        straight = Moments(
+            east=east,
+            north=north,
+            height=self._height_of(points),
+            direction=table.direction[leg],
+            speed=table.speed[leg],
+            is_airspeed=table.is_airspeed[leg],
+            headway=np.where(table.is_airspeed[leg], table.headway(record, leg), np.nan),
+            is_timed=np.zeros(len(leg), bool),
+            facts=facts,
+        )
+        self._put_on_circles(straight, leg, fraction, points[:, 2])
+        return straight
+
+    def _put_on_circles(
+        self, moments: Moments, leg: Indices, fraction: FloatArray, altitude: FloatArray
+    ) -> None:
+        """Move those moments that are spent in a loiter."""
+        legs = self.legs
+        # A loiter without a time of its own gets that of the way from its circle to its centre.
+        length = legs.ground_length[leg]
+        within = np.minimum(legs.loiter_radius[leg], length)
+        to_go = (1 - fraction) * length
+        circles = self._circles[leg] | (to_go < within)
+        if not circles.any():
+            return
+        # One turn stands for all, since the file does not say where on it they begin.
+        turns = np.divide(to_go, within, out=fraction.copy(), where=within > 0)[circles]
+        leg = leg[circles]
+        outward = np.column_stack([np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)])
+        places = legs.end[leg, :2] + legs.loiter_radius[leg, None] * outward
+        moments.east[circles], moments.north[circles] = places.T
+        moments.height[circles] = self._height_of(np.column_stack([places, altitude[circles]]))
+        along = np.column_stack([outward[:, 1], -outward[:, 0], np.zeros(len(leg))])
+        moments.direction[circles] = np.where(legs.turns_left[leg, None], -along, along)
+        speed = legs.speed[self._last_moving[leg]]
+        is_airspeed = legs.is_airspeed[self._last_moving[leg]]
+        moments.speed[circles] = speed
+        moments.is_airspeed[circles] = is_airspeed
+        moments.headway[circles] = np.where(is_airspeed, speed, np.nan)
+        moments.is_timed[circles] = ~legs.is_circling[leg]
 
 
 class InAVolume:
@@ -198,7 +225,7 @@ class InAVolume:
         self._speed = operation.speed_m_s
         self._is_airspeed = _holds_its_airspeed(setup) and self._speed > 0
         self.hovers = not self._speed
-        self.time_feels_wind = False
+        self.time_feels_wind = self.circles_in_wind = False
         self.speeds = np.array([self._speed])
 
         self.top_height = ceiling = volume.ceiling_agl_m
@@ -240,7 +267,9 @@ class InAVolume:
         speed = np.full(len(record), self._speed)
         is_airspeed = np.full(len(record), self._is_airspeed)
         motion = direction, speed, is_airspeed, np.full(len(record), np.nan)
-        return Moments(east, north, drawn["operation.level_m"], *motion, {})
+        return Moments(
+            east, north, drawn["operation.level_m"], *motion, np.zeros(len(record), bool), {}
+        )
 
 
 Starts: TypeAlias = OnARoute | InAVolume

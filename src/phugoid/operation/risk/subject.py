@@ -24,7 +24,7 @@ from phugoid.operation.risk.limits import LANDING
 from phugoid.operation.risk.scene import Scene
 from phugoid.operation.risk.setup import AtTheFailure, GlidePath
 from phugoid.operation.risk.starts import HEADING, Moments
-from phugoid.operation.risk.timetable import LEAST_HEADWAY, headway_in
+from phugoid.operation.risk.timetable import LEAST_HEADWAY, headway_in, lap_factor
 from phugoid.recovery import START_FORMS, Descent, DescentSubject, Flights
 from phugoid.world.geodesy import bearing
 from phugoid.world.population import M2_PER_KM2
@@ -158,7 +158,10 @@ class FailureStarts:
 def _time_factor(planned: Moments, wind: FloatArray) -> FloatArray:
     true = headway_in(list(wind.T[:2]), planned.direction, planned.speed)
     true = np.maximum(true, LEAST_HEADWAY * planned.speed)
-    return np.divide(planned.headway, true, out=np.ones(len(true)), where=planned.headway > 0)
+    factor = np.divide(planned.headway, true, out=np.ones(len(true)), where=planned.headway > 0)
+    timed = planned.is_timed & (planned.headway > 0)
+    factor[timed] /= lap_factor(np.hypot(*wind[timed, :2].T) / planned.speed[timed])
+    return factor
 
 
 def _at_its_own_speed(moments: Moments, drawn: Samples, planned: float | None) -> Moments:

@@ -8,7 +8,7 @@ import scipy  # its submodules load on first use
 from phugoid.math import FloatArray
 
 
-class WeightedSum(NamedTuple):
+class GammaSum(NamedTuple):
     """Numbers, or arrays of one shape."""
 
     estimate: FloatArray
@@ -18,7 +18,7 @@ class WeightedSum(NamedTuple):
 
 def weighted_sum(
     total: FloatArray | float, squares: FloatArray | float, unseen: float, confidence: float
-) -> WeightedSum:
+) -> GammaSum:
     """Return Fay and Feuer's gamma interval, from the sum of the weights and of their squares.
 
     ``unseen`` is the greatest weight that a sample could have had. The upper end counts one more
@@ -34,4 +34,4 @@ def weighted_sum(
     total = np.asarray(total, float)
     squares = np.asarray(squares, float)
     high = quantile(np.asarray(total + unseen), np.asarray(squares + unseen**2), 1 - tail)
-    return WeightedSum(total, quantile(total, squares, tail), high)
+    return GammaSum(total, quantile(total, squares, tail), high)

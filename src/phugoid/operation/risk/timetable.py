@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
+import scipy  # its submodules load on first use
 from numpy.typing import NDArray
 
 from phugoid.math import FloatArray
@@ -24,6 +25,12 @@ def headway_in(wind: Sequence[FloatArray], direction: FloatArray, speed: FloatAr
     along = east * direction[..., 0] + north * direction[..., 1]
     spare = speed**2 - (east**2 + north**2 - along**2)
     return np.where(spare > 0, along + np.sqrt(np.maximum(spare, 0.0)), 0.0)
+
+
+def lap_factor(wind_over_airspeed: FloatArray) -> FloatArray:
+    """Return how many times longer than in calm a circle over the ground takes."""
+    square = np.minimum(wind_over_airspeed, 1 - LEAST_HEADWAY) ** 2
+    return np.asarray(2 / np.pi * scipy.special.ellipe(square) / (1 - square))
 
 
 class Timetable:
