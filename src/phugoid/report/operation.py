@@ -1,5 +1,6 @@
 """The report of an operation: its answers, map, buffer, risks, weather and rules of thumb."""
 
+import calendar
 import functools
 import math
 from collections.abc import Collection, Iterator, Mapping
@@ -142,9 +143,13 @@ def _risk_row(label: str, figures: Mapping[str, Any], prefix: str = "") -> dict[
     }
 
 
-def _greatest(shares: Mapping[str, float]) -> str:
-    greatest = list(shares.items())[:_GREATEST_SHARES]
-    return ", ".join(f"{name}: {100 * share:.0f} %" for name, share in greatest)
+def _greatest(judged: Mapping[str, Any], key: str) -> str:
+    parts = []
+    for name, share in list(judged.get(key, {}).items())[:_GREATEST_SHARES]:
+        label = calendar.month_abbr[int(name)] if key == "by_month" else name
+        if percent := round(100 * share):
+            parts.append(f"{label} ({percent} %)")
+    return ", ".join(parts)
 
 
 def _risks(assessment: OperationAssessment, summary: Summary) -> Chapter | None:
@@ -159,13 +164,13 @@ def _risks(assessment: OperationAssessment, summary: Summary) -> Chapter | None:
     if not rows:
         return None
     caption = (
-        "How often each limit is broken, and the harm to expect. The last four columns are in the "
-        "unit of the one before them. In later chapters, every probability is per sample."
+        "How often each limit is broken, and the harm to expect. The interval and the accepted "
+        "risk are in the unit of the column before. Later chapters count per sample."
     )
     blocks: list[Chart | DataTable | Text] = [table_of("risks", rows, caption)]
     shares = [
         {"Limit": labels[name].capitalize()}
-        | {heading: _greatest(judged.get(key, {})) for key, heading in _SHARES.items()}
+        | {heading: _greatest(judged, key) for key, heading in _SHARES.items()}
         for name, judged in values["limits"].items()
         if judged["by_case"]
     ]
@@ -252,9 +257,9 @@ def _rules(values: Mapping[str, Any]) -> Chapter | None:
         cell = values["population"]["cell_m"]
         place = f"cell of {cell:.0f} m" if cell else "place"
         text = (
-            f"Under the operational volume and {rules['class_buffer_m']:.0f} m of buffer, the "
-            f"densest {place} has {rules['densest_cell_per_km2']:.0f} people per km². The class "
-            f"takes the greatest mean, {rules['densest_mean_per_km2']:.0f}."
+            f"Under the operational volume and {math.ceil(rules['class_buffer_m'])} m of buffer, "
+            f"the densest {place} has {rules['densest_cell_per_km2']:.0f} people per km². The "
+            f"class takes the greatest mean, {rules['densest_mean_per_km2']:.0f}."
         )
         if ratio := rules["lethal_area_ratio"]:
             text += f" The critical area times the lethality is {ratio:.2g} of the table's area."

@@ -133,7 +133,7 @@ class GoNoGo:
 
     def _judge(self, result: Dispersion, chances: FloatArray) -> None:
         """Take in what a dispersion shows, whose records were drawn by these chances."""
-        in_bin = np.bincount(self.bins, chances, self._count)
+        in_bin = np.bincount(self.bins, chances, self._count).astype(float)
         is_new = self._open & (in_bin > 0)
         if is_weighted(result):
             in_bin = in_bin * self._time_factors(result)
