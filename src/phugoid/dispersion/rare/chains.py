@@ -10,6 +10,8 @@ from phugoid.math import FloatArray
 
 _FIRST_STEP = 0.6
 _LEAST_STEP = 1e-4
+# With steps no longer than this, a chain keeps to its own stretch of a route.
+_LOCAL_STEP = 0.04
 # Steps are tuned so that this share of the moves is accepted.
 _ACCEPTED = 0.4
 # This share of the moves of a place goes anywhere, so that a chain can change zones.
@@ -26,7 +28,8 @@ class Chains:
     small zone would shrink it until nothing else moved.
 
     Chains that walk ``apart`` start far out, in regions of very unlike sizes. Each tunes its own
-    steps, and some of its moves draw a few scores afresh, which sheds those that do not matter.
+    steps and keeps near its place. Some of its moves draw a few scores afresh, which sheds those
+    that do not matter.
     """
 
     def __init__(self, probe: Probe, rng: np.random.Generator, *, apart: bool = False) -> None:
@@ -45,7 +48,9 @@ class Chains:
             self._kinds.append(space.smooth)
             shares = np.append(shares, others)
         self._shares = shares / shares.sum()
-        self._steps = np.full(len(self._kinds), _FIRST_STEP)
+        stays = [apart and columns is space.places for columns in self._kinds]
+        self._steps = np.where(stays, _LOCAL_STEP, _FIRST_STEP)
+        self._longest = np.where(stays, _LOCAL_STEP, 1.0)
 
     def walk(self, start: Flown, level: float, moves: int) -> list[Flown]:
         """Return where the chains are after each move. One above the level only goes down."""
@@ -60,7 +65,7 @@ class Chains:
                     steps[own, kind] *= np.exp(accepted[own] - _ACCEPTED)
                 else:
                     steps[:, kind] *= math.exp(accepted[own].mean() - _ACCEPTED)
-            steps.clip(_LEAST_STEP, 1.0, out=steps)
+            steps.clip(_LEAST_STEP, self._longest, out=steps)
         self._steps = steps[0]
         return visited[1:]
 
@@ -88,6 +93,6 @@ class Chains:
             return space.choices[columns[0]].moved(old[:, 0], self._rng)[:, None]
         if kind == self._afresh:
             steps = (self._rng.random(old.shape) < _AFRESH_SHARE).astype(float)
-        if columns == space.places:
+        if columns == space.places and not self._apart:
             steps[self._rng.random(len(old)) < _LEAPS] = 1.0
         return np.asarray(np.sqrt(1 - steps**2) * old + steps * self._rng.normal(size=old.shape))

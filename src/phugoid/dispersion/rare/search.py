@@ -7,6 +7,7 @@ its levels share ancestors, and it can lose whole regions. So it only guides.
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # its submodules load on first use
 
 from phugoid.dispersion.rare.chains import Chains
 from phugoid.dispersion.rare.space import Flown, PointSpace, Probe
@@ -26,8 +27,9 @@ _WIDENINGS = (2.0, 3.0)
 _WIDE_CHAINS = 100
 _WIDE_MOVES = 30
 _WIDE_KEPT = 8
-# The scores at which a route is cut into stretches, and the chains that start in each.
-_STRETCHES = (-2.0, -1.3, -0.85, -0.5, -0.25, 0.0, 0.25, 0.5, 0.85, 1.3, 2.0)
+# A route is cut into so many stretches, since each corner may add to a risk. So many chains start
+# in each.
+_STRETCHES = 64
 _OF_A_NICHE = 2
 _OF_A_ZONE = 8
 
@@ -141,7 +143,8 @@ def _best_of_each_niche(flown: Flown, space: PointSpace, rng: np.random.Generato
     scatter. Its near misses lead to it.
     """
     flown = flown.only(np.argsort(flown.margins))
-    sortings = [np.digitize(flown.points[:, column], _STRETCHES) for column in space.places]
+    shares = scipy.special.ndtr(flown.points[:, space.places].T)
+    sortings = list((shares * (_STRETCHES // max(len(shares), 1))).astype(np.intp))
     for column, cells in space.choices.items():
         if cells.features.size:
             sortings.append(cells.sectors_of(flown.points[:, column], rng))
