@@ -65,6 +65,12 @@ def weather(year):
         measured(f"A year, {kind}, error {wind_sd} m/s, wind to {wind_limit:g}", problem, 10)
 
 
+def buildings(year):
+    for count, side, winds in [(5, 6, None), (40, 10, None), (7, 10, year), (200, 12, year)]:
+        name = f"{count} buildings of {side} m{'' if winds is None else ', in a year'}"
+        measured(name, rare_problems.buildings(count, side, winds))
+
+
 def seeds():
     for share in (0.05, 0.15, 0.3):
         measured(f"A seed with {share:.0%} of the variance", rare_problems.with_a_seed(share))
@@ -131,6 +137,7 @@ def main():
     warnings.simplefilter("ignore", PhugoidWarning)
     exact_answers()
     weather(rare_problems.made_up_year())
+    buildings(rare_problems.made_up_year())
     bounds()
     seeds()
     beside_openturns()

@@ -202,6 +202,17 @@ def in_weather(winds, wind_sd, kind, *, wind_limit=np.inf, probability=1e-7):
     return at(optimize.brentq(lambda x: at(x).exact - probability, 50, 2000, xtol=0.01))
 
 
+def buildings(count, side, winds=None):
+    """Return small squares, on both sides of the route and about five deviations from it."""
+    rng = np.random.default_rng(count)
+    east = np.linspace(100, LENGTH - 100, count) + rng.uniform(-5, 5, count)
+    north = rng.choice([-1, 1], count) * rng.uniform(240, 300, count)
+    zones = [(x, y, x + side, y + side) for x, y in zip(east, north, strict=True)]
+    if winds is None:
+        return on_the_route(zones=zones, layers=5)
+    return on_the_route(zones=zones, layers=5, wind_sd=1.8, winds=winds[np.hypot(*winds.T) <= 8])
+
+
 def with_a_seed(share, score=5.2):
     """Return a normal tail in which a seed has a share of the variance."""
     source = RandomValues("gust.values", (), stats.norm.ppf)

@@ -82,6 +82,14 @@ def test_an_exact_probability_is_found_within_100_000_flights(name):
     assert result.samples + result.rare_flights <= 100_000
 
 
+@pytest.mark.parametrize("problem", [(5, 6), (7, 10, YEAR)])
+def test_small_buildings_beside_a_route_get_the_flights_that_they_need(problem):
+    problem = rare_problems.buildings(*problem)
+    found = problem.run(confidence=0.99).limits["it"]
+    assert holds(found, problem.exact)
+    assert found.high < 2.2 * found.low
+
+
 def test_cases_add_up_and_each_stands_alone():
     cases = [Failure("shifted", 1e-3, {"b": 3.0}), Failure("sure", 2e-8, {"b": 99.0})]
     result = SUM.run(limits={"x": Limit("x", 7.5)}, failures=cases, confidence=0.999)

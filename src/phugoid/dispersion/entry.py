@@ -69,7 +69,7 @@ def disperse(
         A model's time limit, in s.
     samples
         Flights to draw; with ``precision``, the most. Rare failure cases get extra ones. With
-        ``"rare"``, the most for one limit in one case, though 100 000 are always allowed.
+        ``"rare"``, the most for one limit in one case, though 100 000 or more are allowed.
     seed
         Of the random numbers.
     sampling

@@ -52,7 +52,7 @@ class DispersionSettings(Section):
     ----------
     samples
         Flights to draw; with ``precision``, the most. Rare failure cases get extra ones. With
-        ``"rare"``, the most for one limit in one case, though 100 000 are always allowed.
+        ``"rare"``, the most for one limit in one case, though 100 000 or more are allowed.
     seed
         One seed gives the same numbers with any number of workers.
     sampling

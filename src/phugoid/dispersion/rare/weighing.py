@@ -14,7 +14,7 @@ from phugoid.dispersion.rare.proposal import Frame, Proposal
 from phugoid.dispersion.rare.search import Rung
 from phugoid.dispersion.rare.space import Flown, PointSpace, Probe
 from phugoid.dispersion.rare.weighted import MOST_ERROR, WeightedFlights
-from phugoid.dispersion.requirements import Requirement
+from phugoid.dispersion.requirements import AreaRequirement, Requirement
 from phugoid.dispersion.sample_weights import relative_weights
 from phugoid.math import FloatArray
 
@@ -36,6 +36,9 @@ _LEAST_TO_REFIT = 40
 # Weights are flattened until their effective number is this share of their number.
 _EFFECTIVE_SHARE = 0.1
 _OLD_SHARE = 0.3
+# An area is small if less than this share of so many flights hit it.
+_LEAST_HITS = 0.08
+_TRIAL_FLIGHTS = 600
 
 # So many times, the searches' flights that would weigh most get this share of the proposal.
 _COVERINGS = 3
@@ -46,6 +49,8 @@ _COVER_SHARE = 0.12
 _NATURAL_SHARE = 0.05
 _FINAL_FLIGHTS = 10_000
 _FURTHER_FLIGHTS = (2000, 20_000)
+# Few flights hit a building beside a long route, however well they are aimed.
+_ALLOWED_FOR_AN_AREA = 1_000_000
 # If seeds decide more than this share of the flights found, the weighted flights may miss those.
 _MOST_OWED_TO_SEEDS = 0.2
 
@@ -129,7 +134,9 @@ class Weigher:
 
         frame = Frame(self.space, directions_of(probe, rng, searches))
         interest = _interest_in(rungs)
-        proposal = _refined(_first_proposal(frame, searches, rng), probe, interest, rng)
+        proposal = _first_proposal(frame, searches, rng)
+        aim = _around_small_zones(proposal, probe, rungs[-1].level, rng) or interest
+        proposal = _refined(proposal, probe, aim, rng)
         proposal = proposal.mixed(Proposal.natural(frame), _NATURAL_SHARE)
         found = Flown.joined(searches)
         for _ in range(_COVERINGS):
@@ -156,6 +163,9 @@ class Weigher:
         points = []
         values = []
         drawn = 0
+        most = self.most_flights
+        if isinstance(probe.requirement, AreaRequirement):
+            most = max(most, _ALLOWED_FOR_AN_AREA)
         of_the_found = proposal.weights(found.points)
         count = _FINAL_FLIGHTS
         while count > 0:
@@ -173,7 +183,7 @@ class Weigher:
             weights = np.hstack(ratios) / drawn
             searched = found.margins, of_the_found / drawn
             weighted = WeightedFlights(drawn, levels[0], np.hstack(margins), weights, searched)
-            count = min(self._further(weighted, levels), self.most_flights - probe.flights)
+            count = min(self._further(weighted, levels), most - probe.flights)
         return weighted, np.vstack(points), np.hstack(values)
 
     def _further(self, weighted: WeightedFlights, levels: list[float]) -> int:
@@ -236,6 +246,18 @@ def _interest_in(rungs: list[Rung]) -> _Interest:
     levels = np.array([rung.level for rung in reversed(rungs)])
     wanted = np.array([rungs[-1].probability / rung.probability for rung in reversed(rungs)] + [0])
     return lambda margins: wanted[levels.searchsorted(margins, "right")]
+
+
+def _around_small_zones(
+    proposal: Proposal, probe: Probe, level: float, rng: np.random.Generator
+) -> _Interest | None:
+    """Want the near misses too, if so few flights hit an area that a fit would follow chance."""
+    if not isinstance(probe.requirement, AreaRequirement):
+        return None
+    wider = np.quantile(
+        probe.fly(proposal.draw(_TRIAL_FLIGHTS, rng)).margins, _LEAST_HITS, method="lower"
+    )
+    return (lambda margins: 1.0 * (margins < wider)) if wider > level else None
 
 
 def _most_components(frame: Frame) -> int:

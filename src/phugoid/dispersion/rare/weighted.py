@@ -94,7 +94,9 @@ class WeightedSum:
         if not self.total:
             return "no weighted flight broke the limit"
         if self.error > MOST_ERROR:
-            return f"the relative error is {self.error:.2f}, above {MOST_ERROR}"
+            return (
+                f"the relative error is {self.error:.2f}, above {MOST_ERROR}, for want of samples"
+            )
         if self.greatest > _MOST_SHARE * self.total:
             return f"one flight could hold {100 * self.greatest / self.total:.0f} % of the estimate"
         return None
