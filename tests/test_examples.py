@@ -11,7 +11,7 @@ from phugoid.engine.codegen import machine
 from phugoid.studies import load
 
 # These take far longer to optimise than to fly; see the fixture `quick_compiling`.
-FEW_SAMPLES = ("riser-snatch", "steered-parafoil", "swinging-canopy")
+FEW_SAMPLES = ("riser-snatch", "steered-parafoil", "survey", "swinging-canopy")
 
 
 @pytest.mark.parametrize("name", examples.descriptions())

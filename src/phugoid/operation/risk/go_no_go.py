@@ -96,7 +96,7 @@ class GoNoGo:
             if self._records[self._open].sum() <= _NEGLIGIBLE_SHARE * len(days):
                 break
             self._fly_again(nominal, summary, round_number, execution)
-            if self._settled == before:
+            if self._settled == before and round_number > 1:
                 break
 
     @property
@@ -122,9 +122,12 @@ class GoNoGo:
         chances = self._scene.chances * share[self.bins]
         asked = [name for name, holds in self._holds.items() if (is_open & ~holds).any()]
         limits = {name: x for name, x in summary.result.plan.limits.items() if name in asked}
+        has_harm = len(limits) < len(asked)
+        if has_harm and round_number == 1:  # that is quick, and leaves fewer bins to search in
+            limits = {}
         # If all bins together keep to this, then each does to its own.
         risks = {name: self._accepted[name] / is_open.sum() for name in limits}
-        changes = _effort(summary.settings, risks, has_harm=len(limits) < len(asked))
+        changes = _effort(summary.settings, risks, has_harm=has_harm)
         changes["seed"] = (summary.settings.seed + round_number) % 2**63
         settings = summary.settings.model_copy(update=changes)
         planned = plan_dispersion(nominal.on_other_days(chances), settings, limits)
