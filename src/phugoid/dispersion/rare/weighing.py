@@ -257,7 +257,7 @@ def _around_small_zones(
     wider = np.quantile(
         probe.fly(proposal.draw(_TRIAL_FLIGHTS, rng)).margins, _LEAST_HITS, method="lower"
     )
-    return (lambda margins: 1.0 * (margins < wider)) if wider > level else None
+    return (lambda margins: (margins < wider).astype(float)) if wider > level else None
 
 
 def _most_components(frame: Frame) -> int:
