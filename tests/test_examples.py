@@ -10,14 +10,21 @@ from phugoid.cli import app
 from phugoid.engine.codegen import machine
 from phugoid.studies import load
 
-# These take far longer to optimise than to fly; see the fixture `quick_compiling`.
-FEW_SAMPLES = ("riser-snatch", "steered-parafoil", "survey", "swinging-canopy")
+# These take longer to optimise than to fly; see the fixture `quick_compiling`.
+SLOW_TO_OPTIMISE = (
+    "gusty-landing",
+    "riser-snatch",
+    "steered-parafoil",
+    "survey",
+    "swinging-canopy",
+    "uav-turbulence",
+)
 
 
 @pytest.mark.parametrize("name", examples.descriptions())
 def test_example(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    if name in FEW_SAMPLES:
+    if name in SLOW_TO_OPTIMISE:
         monkeypatch.setattr(machine, "_OPTIMISED_LINES", 0)
     for arguments in (["new", name], ["run", f"{name}.toml"]):
         outcome = CliRunner().invoke(app, arguments, catch_exceptions=False)
