@@ -33,6 +33,7 @@ from phugoid.dispersion.landing_map import draw_area as draw_area
 from phugoid.dispersion.probability import ACCEPTED_RISK as ACCEPTED_RISK
 from phugoid.dispersion.probability import Bound, Probability
 from phugoid.dispersion.probability import risk_of as risk_of
+from phugoid.dispersion.probability import verdict_of as verdict_of
 from phugoid.dispersion.ranking import Ranking
 from phugoid.dispersion.rare.breaking import Breaking
 from phugoid.dispersion.rare.likeliest import Likeliest

@@ -180,6 +180,16 @@ class Plan:
                 block[name] = values if len(chosen) == len(values) else values[chosen]
         return block
 
+    def as_taken(self, name: str, drawn: Samples, cases: NDArray[np.intp]) -> FloatArray:
+        """Return what was drawn for an input, with NaN where a sample's case does not use it."""
+        is_drawn = np.array([case.takes(name) for case in self.cases])
+        return np.where(is_drawn[cases], drawn[name], np.nan)
+
+    def breaks(self, limit: str, flown: BlockResults | KeptBlock) -> Mask:
+        """Say which samples of a block break a limit, as all without a result do."""
+        met = self.limits[limit].met(dict(zip(self.rows, flown.values, strict=True)))
+        return np.asarray(~(met & (flown.statuses == ENDED)))
+
     def sample(self, index: int) -> DrawnSample:
         """Draw one sample."""
         last = self.draws.total - 1
@@ -248,9 +258,7 @@ class Plan:
     def tally(self, block: int, marks: Marks | None = None) -> Tally:
         """Fly a block and sum it up, case by case. With ``marks``, it is counted and not kept."""
         results = self.results(block)
-        named = dict(zip(self.rows, results.values, strict=True))
-        ended = results.statuses == ENDED
-        unsafe = [~(ended & limit.met(named)) for limit in self.limits.values()]
+        unsafe = [self.breaks(limit, results) for limit in self.limits]
         cases = {x: self._case_tally(block, x, results, unsafe, marks) for x in results.flags}
         if marks:
             return Tally(1, cases, {})

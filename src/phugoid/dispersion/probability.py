@@ -11,6 +11,7 @@ import numpy as np
 import scipy  # its submodules load on first use
 from numpy.typing import NDArray
 
+from phugoid.errors import InputError
 from phugoid.math import FloatArray
 
 ACCEPTED_RISK = 0.01
@@ -32,6 +33,19 @@ def risk_of(accepted: AcceptedRisk, name: str) -> float:
     if isinstance(accepted, Mapping):
         return accepted.get(name, accepted.get("default", ACCEPTED_RISK))
     return accepted
+
+
+def check_risk(risk: float) -> None:
+    """Refuse what is no risk."""
+    if not 0 < risk < 1:
+        raise InputError(f"A risk is a probability between 0 and 1, as 0.01; not {risk!r}.")
+
+
+def verdict_of(low: float, high: float, accepted: float) -> Literal["pass", "fail", "undecided"]:
+    """Judge an interval against the most that is accepted."""
+    if high <= accepted:
+        return "pass"
+    return "fail" if low > accepted else "undecided"
 
 
 @dataclass(frozen=True)
@@ -85,11 +99,7 @@ class Probability:
             ``"pass"`` if the whole interval is within it, ``"fail"`` if the whole interval is above
             it, and else ``"undecided"``.
         """
-        if self.high <= accepted:
-            return "pass"
-        if self.low > accepted:
-            return "fail"
-        return "undecided"
+        return verdict_of(self.low, self.high, accepted)
 
     def __repr__(self) -> str:
         doubt = f"; {self.doubt}" if self.doubt else ""

@@ -15,7 +15,7 @@ from phugoid.dispersion.choice import Choice
 from phugoid.dispersion.estimates import Estimates
 from phugoid.dispersion.landing_map import DOTS, MAP_SIZE, draw_map
 from phugoid.dispersion.plan import DrawnSample
-from phugoid.dispersion.probability import Bound
+from phugoid.dispersion.probability import Bound, check_risk
 from phugoid.dispersion.ranking import AdditiveFit, Ranking
 from phugoid.dispersion.rare.breaking import Breaking, CaseBreaks, breaks_by_case, joined
 from phugoid.dispersion.rare.findings import RareFindings
@@ -130,8 +130,7 @@ class Dispersion(PathAccess):
         Bound
             With the risk to which it is shown to hold, at this dispersion's confidence.
         """
-        if not 0 < risk < 1:
-            raise InputError(f"A risk is a probability between 0 and 1, as 0.01; not {risk!r}.")
+        check_risk(risk)
         weighted = self._findings.bound(name_of(result), risk, self._estimates)
         return weighted or self._estimates.bound(self.plan.row(name_of(result)), risk)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from phugoid.dispersion.estimates import Estimates
 from phugoid.dispersion.strata import BLOCK
-from phugoid.dispersion.tally import ENDED, STATUS_NAMES
+from phugoid.dispersion.tally import STATUS_NAMES
 from phugoid.engine import map_in_order
 from phugoid.math import FloatArray
 
@@ -84,12 +84,11 @@ def _table(estimates: Estimates, block: int, weights: FloatArray) -> dict[str, A
         "status": np.take(STATUS_NAMES, flown.statuses),
     }
     for name in plan.draws.marginals:
-        is_drawn = np.array([case.takes(name) for case in plan.cases])
-        table[f"input.{name}"] = np.where(is_drawn[cases], drawn[name], np.nan)
+        table[f"input.{name}"] = plan.as_taken(name, drawn, cases)
     for name in plan.draws.seeds:
         table[f"input.{name}"] = drawn[name].astype(np.int64)
     results = dict(zip(plan.rows, flown.values, strict=True))
     table |= {f"result.{name}" if name in table else name: x for name, x in results.items()}
-    for name, limit in plan.limits.items():
-        table[f"breaks.{name}"] = ~((flown.statuses == ENDED) & limit.met(results))
+    for name in plan.limits:
+        table[f"breaks.{name}"] = plan.breaks(name, flown)
     return table

@@ -215,9 +215,14 @@ def _position(value: Any, count: int = 2) -> list[float]:
     raise InputError(f"{value!r:.60} is not a position. Write longitude, then latitude.")
 
 
+def element_name(element: XmlElement) -> str:
+    """Return what a KML or GPX element is called."""
+    return plain_name(" ".join(each.text for each in element.all("name")))
+
+
 def _in_kml(element: XmlElement, name: str = "") -> Iterator[_DrawnShape]:
     if element.tag == "Placemark":
-        name = plain_name(" ".join(each.text for each in element.all("name")))
+        name = element_name(element)
     if element.tag == "Polygon":
         rings = element.one("outerBoundaryIs").all("LinearRing")
         if not rings:

@@ -89,14 +89,11 @@ def joined(parts: list[CaseBreaks], estimates: Estimates, scores: Scores) -> Bre
     plan = estimates.plan
     cases = np.hstack([np.full(len(part.weights), part.case) for part in parts])
     drawn = scores.at_points(np.vstack([part.points for part in parts]))
-    inputs = {}
-    for name in (*plan.draws.marginals, *plan.draws.seeds):
-        is_drawn = np.array([case.takes(name) for case in plan.cases])
-        inputs[name] = np.where(is_drawn[cases], drawn[name], np.nan)
+    names = (*plan.draws.marginals, *plan.draws.seeds)
     return Breaking(
         weights=np.hstack([part.weights for part in parts]),
         cases=np.take([case.name for case in plan.cases], cases),
         values=dict(zip(plan.rows, np.hstack([part.values for part in parts]), strict=True)),
-        inputs=inputs,
+        inputs={name: plan.as_taken(name, drawn, cases) for name in names},
         unseen=max(part.unseen for part in parts),
     )

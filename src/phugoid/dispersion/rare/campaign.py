@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from phugoid.dispersion.estimates import Estimates
 from phugoid.dispersion.plan import Plan
-from phugoid.dispersion.probability import AcceptedRisk, Count, binomial, risk_of
+from phugoid.dispersion.probability import AcceptedRisk, Count, binomial, check_risk, risk_of
 from phugoid.dispersion.rare.findings import RareFindings
 from phugoid.dispersion.rare.plain import plain_breaks
 from phugoid.dispersion.rare.space import PointSpace
@@ -55,8 +55,7 @@ class RareAims:
             plan.row(result)
             risks += own
         for risk in risks:
-            if not 0 < risk < 1:
-                raise InputError(f"A risk is a probability between 0 and 1, as 0.01; not {risk!r}.")
+            check_risk(risk)
 
 
 def check_risk_names(accepted_risk: AcceptedRisk, plan: Plan) -> None:

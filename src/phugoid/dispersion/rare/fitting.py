@@ -97,13 +97,19 @@ def _with_narrow_ones(main: Proposal, fit: "_Components") -> Proposal:
     chosen = is_narrow.any(axis=1)
     if not chosen.any():
         return main
-    narrow = replace(main, means=main.means.copy(), variances=main.variances.copy())
-    scores = slice(means.shape[1])
-    narrow.means[:, scores][is_narrow] = means[is_narrow]
-    narrow.variances[:, scores][is_narrow] = _NARROW_REACH * variances[is_narrow] + _NARROWEST
-    kept = replace(main, shares=main.shares * np.where(chosen, 1 - _NARROW_SHARE, 1.0))
-    both = kept.mixed(narrow.only(chosen), 0.5)
-    return replace(both, shares=np.append(kept.shares, _NARROW_SHARE * main.shares[chosen]))
+    narrow = np.nonzero(is_narrow)
+    narrow_means = main.means.copy()
+    narrow_means[narrow] = means[narrow]
+    narrow_variances = main.variances.copy()
+    narrow_variances[narrow] = _NARROW_REACH * variances[narrow] + _NARROWEST
+    kept = main.shares * np.where(chosen, 1 - _NARROW_SHARE, 1.0)
+    return Proposal(
+        main.frame,
+        shares=np.append(kept, _NARROW_SHARE * main.shares[chosen]),
+        means=np.vstack([main.means, narrow_means[chosen]]),
+        variances=np.vstack([main.variances, narrow_variances[chosen]]),
+        chances=[np.vstack([table, table[chosen]]) for table in main.chances],
+    )
 
 
 def _widened(proposal: Proposal) -> Proposal:

@@ -63,13 +63,13 @@ def likeliest_of(parts: list[CaseBreaks], space: PointSpace, limit: str) -> Like
         part.points, probe, plan.draws.rare_generator(part.case, f"likeliest {limit}")
     )
     _, values = probe.fly_for_results(point)
-    sample = plan.sample_of(probe.case, space.scores.at_points(point), 0)
+    sample = plan.sample_of(plan.cases[part.case], space.scores.at_points(point), 0)
     own = space.scores.own_scores(point)
     scores = {name: float(x[0]) for name, x in own.items() if name not in space.scores.places}
     for name in plan.draws.tables:
         scores[name] = float(np.linalg.norm(point[0, space.scores.columns[name]]))
     return Likeliest(
-        case=probe.case.name,
+        case=sample.case.name,
         inputs=sample.drawn,
         results=dict(zip(plan.rows, values[:, 0].tolist(), strict=True)),
         scores={name: score for name, score in scores.items() if name in sample.drawn},

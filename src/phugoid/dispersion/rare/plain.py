@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from phugoid.dispersion.estimates import Estimates
 from phugoid.dispersion.scores import Scores
 from phugoid.dispersion.strata import BLOCK, KEPT_BLOCKS
-from phugoid.dispersion.tally import ENDED
 from phugoid.math import FloatArray
 
 
@@ -39,7 +38,6 @@ def _by_block(
         if block not in kept and found >= least:
             return
         flown = kept.get(block) or plan.results(block)
-        met = plan.limits[limit].met(dict(zip(plan.rows, flown.values, strict=True)))
-        chosen = np.flatnonzero((flown.cases == case) & ~(met & (flown.statuses == ENDED)))
+        chosen = np.flatnonzero((flown.cases == case) & plan.breaks(limit, flown))
         found += len(chosen)
         yield block, chosen, flown.values

@@ -70,16 +70,6 @@ class Proposal:
             chances=[np.vstack(pair) for pair in zip(self.chances, other.chances, strict=True)],
         )
 
-    def only(self, chosen: np.ndarray) -> "Proposal":
-        """Return the mixture of some components."""
-        return Proposal(
-            self.frame,
-            self.shares[chosen] / self.shares[chosen].sum(),
-            self.means[chosen],
-            self.variances[chosen],
-            [table[chosen] for table in self.chances],
-        )
-
     @cached_property
     def _edges(self) -> list[FloatArray]:
         """For each choice, the summed probabilities, in which component k spans k to k + 1."""

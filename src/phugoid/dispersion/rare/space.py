@@ -11,7 +11,7 @@ from phugoid.dispersion.requirements import GradedRequirement, Requirement
 from phugoid.dispersion.sampling import FIRST_SEEDS
 from phugoid.dispersion.scores import Scores
 from phugoid.dispersion.strata import BLOCK
-from phugoid.dispersion.subject import Outcomes, Samples
+from phugoid.dispersion.subject import Mask, Outcomes
 from phugoid.errors import NoAnswerError
 from phugoid.math import FloatArray
 
@@ -81,15 +81,10 @@ class Probe:
 
     def __init__(self, space: PointSpace, case: int, requirement: Requirement) -> None:
         self.space = space
-        self.case = space.plan.cases[case]
+        self._case = case
         self.requirement = requirement
         self.flights = 0
         self.least = Flown(np.zeros((1, space.scores.size)), np.full(1, np.inf))
-
-    def block(self, points: FloatArray) -> Samples:
-        """Return what the case takes of some points."""
-        drawn = self.space.scores.at_points(points)
-        return self.space.plan.inputs_for(self.case, drawn, np.arange(len(points)))
 
     def fly(self, points: FloatArray) -> Flown:
         return self.fly_for_results(points)[0]
@@ -101,7 +96,7 @@ class Probe:
         ended = np.zeros(len(points), bool)
         for first in range(0, len(points), BLOCK):
             part = slice(first, first + BLOCK)
-            values[:, part], ended[part] = plan.table_of(self._outcomes(points[part]))
+            values[:, part], ended[part] = self._table(points[part])
         margins = margins_of(self.requirement, dict(zip(plan.rows, values, strict=True)))
         flown = Flown(points, np.where(ended, margins, -np.inf))
         self.flights += len(points)
@@ -109,13 +104,14 @@ class Probe:
             self.least = flown.only(flown.margins.argmin(axis=0, keepdims=True))
         return flown, values
 
-    def _outcomes(self, points: FloatArray) -> Outcomes:
+    def _table(self, points: FloatArray) -> tuple[FloatArray, Mask]:
+        plan = self.space.plan
         try:
-            return self.case.subject.fly(self.block(points))
+            return plan.fly(self._case, self.space.scores.at_points(points))
         except NoAnswerError as error:
             # A search goes far beyond where data end. Such a flight counts as breaking the limit.
             if isinstance(error.best, Outcomes):
-                return error.best
+                return plan.table_of(error.best)
             raise
 
 

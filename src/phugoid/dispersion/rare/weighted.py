@@ -70,7 +70,7 @@ class WeightedFlights:
 
     def _of_the_least(self, count: int) -> "WeightedSum":
         total, squares, greatest = self._running[1][count].tolist()
-        level = np.append(self._running[0], self.level)[count]
+        level = self._running[0][count] if count < len(self.margins) else self.level
         greatest = max(greatest, self._unmet(level))
         if not squares:
             return WeightedSum(count, self.drawn, total, math.inf, greatest)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from phugoid.errors import InputError
-from phugoid.files.boundary import in_geojson, kml_positions, listed_names, plain_name
+from phugoid.files.boundary import element_name, in_geojson, kml_positions, listed_names, plain_name
 from phugoid.files.routes.mission import checked_waypoint
 from phugoid.files.xml_tree import XmlElement
 from phugoid.operation import MAX_LEGS, Datum, Route
@@ -65,10 +65,6 @@ def _route_along(positions: list[list[float]], datum: Datum | None, notes: list[
     return Route(waypoints=waypoints, notes=notes)
 
 
-def _name_of(element: XmlElement) -> str:
-    return plain_name(" ".join(each.text for each in element.all("name")))
-
-
 def read_kml_line(root: XmlElement, name: str | None) -> Route:
     """Return the route of a ``LineString``."""
     line = chosen_line(list(_line_strings(root, "")), name)
@@ -93,12 +89,12 @@ def _line_strings(element: XmlElement, name: str) -> Iterator[tuple[str, XmlElem
     if element.tag == "LineString":
         yield name, element
     for child in element.children:
-        yield from _line_strings(child, _name_of(child) if child.tag == "Placemark" else name)
+        yield from _line_strings(child, element_name(child) if child.tag == "Placemark" else name)
 
 
 def read_gpx_line(root: XmlElement, name: str | None, *, ele_is_altitude: bool) -> Route:
     """Return the route of an ``rte``, or of a ``trk`` with its segments joined."""
-    lines = [(_name_of(x), x) for x in root.all("rte", "trk") if _gpx_points(x)]
+    lines = [(element_name(x), x) for x in root.all("rte", "trk") if _gpx_points(x)]
     line = chosen_line(lines, name)
     points = _gpx_points(line)
     positions = []

@@ -1,11 +1,11 @@
 """`Exposure`: the people that failures hit, from the plain samples of every case."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from phugoid.dispersion import Dispersion, Statistics
+from phugoid.dispersion import Dispersion, Statistics, verdict_of
 from phugoid.display import format_percent
 from phugoid.math import FloatArray
 from phugoid.operation.risk.breaches import WAYPOINT, by_leg_and_day
@@ -140,7 +140,8 @@ class Exposure:
             figures = rates.of_a_mean(*map(float, per_failure))
             found |= {f"{harm}_{key}": x for key, x in figures.items()}
             if (most := getattr(limits, f"{harm}_per_h")) is not None:
-                verdict = _verdict(figures["per_h_interval"], most)
+                low, high = figures["per_h_interval"]
+                verdict = verdict_of(low, high, most)
                 judged = {"accepted_per_h": most, "verdict": verdict, "passed": verdict == "pass"}
                 found["limits"][f"{harm}_per_h"] = figures | judged | self._shares(harm)
         return found
@@ -183,10 +184,3 @@ class Exposure:
                 "beyond the border of a country's file."
             )
         return notes
-
-
-def _verdict(interval: list[float], most: float) -> Literal["pass", "fail", "undecided"]:
-    low, high = interval
-    if high <= most:
-        return "pass"
-    return "fail" if low > most else "undecided"

@@ -109,8 +109,7 @@ def _draw_likeliest(axes: Axes, assessment: OperationAssessment) -> list[np.ndar
     """Join each area's likeliest breach to its failure, and return the ends."""
     ends = []
     for name in assessment.areas:
-        likeliest = assessment.dispersion and assessment.dispersion.likeliest(name)
-        results = likeliest.results if likeliest else {}
+        results = _likeliest_results(assessment, name)
         if not math.isfinite(results.get("operation.east_m", math.nan)):
             continue
         failure = [results["operation.east_m"], results["operation.north_m"]]
@@ -119,6 +118,14 @@ def _draw_likeliest(axes: Axes, assessment: OperationAssessment) -> list[np.ndar
         east, north = ends[-1].T
         axes.plot(east, north, ":X", color=INK, lw=1, markevery=[1], mec="white", ms=8, label=label)
     return ends
+
+
+def _likeliest_results(assessment: OperationAssessment, name: str) -> dict[str, float]:
+    """The result has them after rare-event sampling. To find them takes flights."""
+    if known := assessment.values["operation"]["limits"][name]["likeliest"]:
+        return dict(known["results"])
+    likeliest = assessment.dispersion and assessment.dispersion.likeliest(name)
+    return likeliest.results if likeliest else {}
 
 
 def _draw_people(axes: Axes, assessment: OperationAssessment, view: np.ndarray) -> None:

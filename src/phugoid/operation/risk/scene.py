@@ -10,9 +10,9 @@ import numpy as np
 from phugoid.dispersion import Choice, Distribution, Input
 from phugoid.errors import InputError, NoAnswerError
 from phugoid.math import FloatArray
+from phugoid.operation.legs import Indices
 from phugoid.operation.risk.setup import SafetyCaseSetup, StartOfAnOperation
 from phugoid.operation.risk.starts import InAVolume, OnARoute, Starts
-from phugoid.operation.risk.timetable import Indices
 from phugoid.operation.risk.weather import Days
 from phugoid.operation.route import MAX_REACH
 from phugoid.world.geodesy import to_east_north

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from phugoid.errors import InputError
 from phugoid.operation.harm import Harm
-from phugoid.operation.route import Route
+from phugoid.operation.route import Route, SpeedKind
 from phugoid.operation.sora import Sora
 from phugoid.operation.volume import Volume
 from phugoid.recovery import SLOWEST_GLIDE, START_FORMS, DescentSetup, Start
@@ -145,7 +145,7 @@ class Operation(AtTheFailure):
 
     route: Route | None = None
     volume: Volume | None = None
-    speed_is: Literal["air", "ground"] | None = None
+    speed_is: SpeedKind | None = None
     height_agl_m: Positive | None = None
     climb_rate_m_s: Positive | None = None
     duration_s: Positive | None = None

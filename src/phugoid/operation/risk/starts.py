@@ -10,8 +10,9 @@ import numpy as np
 from phugoid.dispersion import Distribution, Input, Inside, Mask, Place, Uniform
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
+from phugoid.operation.legs import Indices
 from phugoid.operation.risk.setup import SafetyCaseSetup
-from phugoid.operation.risk.timetable import LEAST_HEADWAY, Indices, LegWinds, Timetable
+from phugoid.operation.risk.timetable import LEAST_HEADWAY, LegWinds, Timetable
 from phugoid.operation.risk.weather import Days, RecordedLegWinds, SteadyLegWinds
 from phugoid.operation.volume import AreaSampler
 

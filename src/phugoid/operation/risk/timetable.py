@@ -6,12 +6,10 @@ from typing import TypeAlias
 
 import numpy as np
 import scipy  # its submodules load on first use
-from numpy.typing import NDArray
 
 from phugoid.math import FloatArray
-from phugoid.operation.legs import Legs
+from phugoid.operation.legs import Indices, Legs
 
-Indices: TypeAlias = NDArray[np.intp]
 LegWinds: TypeAlias = Callable[[Indices, Indices], tuple[FloatArray, FloatArray]]
 """Gives the east and north wind for records and legs, whose arrays broadcast."""
 

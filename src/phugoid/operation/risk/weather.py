@@ -6,8 +6,8 @@ import numpy as np
 
 from phugoid.errors import InputError
 from phugoid.math import FloatArray
+from phugoid.operation.legs import Indices
 from phugoid.operation.risk.setup import FlyingWeather, SafetyCaseSetup
-from phugoid.operation.risk.timetable import Indices
 from phugoid.world.atmosphere import StandardAtmosphere
 from phugoid.world.wind import GUST_HEIGHT, TableWind, WeatherRecords, speed_and_direction
 
